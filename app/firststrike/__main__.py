@@ -1,0 +1,3 @@
+from firststrike.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What an event is, and how one that was sent becomes one that can be stored."""

@@ -1,0 +1,170 @@
+"""Validates one event and gives it the form in which it is stored."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
+
+from firststrike.errors import quoted
+from firststrike.events.problems import Problem, Rejected, Unreadable
+from firststrike.events.schema import EVENT_TYPES, MAX_METADATA_BYTES, MAX_METADATA_DEPTH, OUTCOME_FIELDS
+from firststrike.events.tidy import replace_unstorable, tidy, too_deep
+from firststrike.events.times import read_time, write_time
+from firststrike.settings import Settings
+
+_VALIDATORS = {name: TypeAdapter[Any](kind).validator for name, kind in EVENT_TYPES.items()}
+_EXPECTED = {
+    "string_type": "a string",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "list_type": "a list",
+    "dict_type": "an object",
+}
+
+
+class Event(NamedTuple):
+    id: str
+    type: str
+    participant: str | None
+    interaction: str | None
+    # The time as it was sent, so that a resend is known although the server filled in or converted it.
+    sent_time: str | None
+    body: str
+
+
+def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, list[Problem]]:
+    """The event as it will be stored, and its warnings. Raises `Rejected`."""
+    if isinstance(sent, Unreadable):
+        raise Rejected(*sent.problem)
+    if not isinstance(sent, dict):
+        raise Rejected("wrong_type", None, f"An event must be a JSON object, not {quoted(sent)}.")
+    warnings: list[Problem] = []
+    if _may_be_unstorable(sent):
+        sent = replace_unstorable(sent, warnings)
+    kind = "interaction" if sent.get("type") is None else sent["type"]
+    if not isinstance(kind, str) or kind not in _VALIDATORS:
+        message = f"type must be interaction, feedback or rating, not {quoted(kind)}."
+        raise Rejected("invalid_value", "type", message)
+    tidied = tidy(sent, kind, warnings)
+    sent_time = tidied.get("time")
+    tidied["type"] = kind
+    tidied["time"] = arrival if sent_time is None else write_time(read_time(sent_time, settings.timezone))
+    if "id" not in tidied:
+        # Time first, so that new ids land at the end of the index.
+        tidied["id"] = f"{time.time_ns() // 1000:014x}{os.urandom(6).hex()}"
+    try:
+        event = _VALIDATORS[kind].validate_python(tidied)
+    except ValidationError as error:
+        raise _rejection(error.errors(include_url=False)[0], warnings) from None
+    _check_meaning(event, settings, warnings)
+    return Event(
+        event["id"],
+        kind,
+        event.get("participant"),
+        event.get("interaction"),
+        None if sent_time is None else str(sent_time),
+        to_json(event, inf_nan_mode="strings").decode(),
+    ), warnings
+
+
+def same_content(stored: Event, resent: Event) -> bool:
+    """Whether `resent` repeats `stored`, either as it was first sent or as it is exported."""
+    if stored.body == resent.body:
+        return True
+    first, second = json.loads(stored.body), json.loads(resent.body)
+    if stored.sent_time == resent.sent_time:
+        del first["time"], second["time"]
+    return bool(first == second)
+
+
+def _may_be_unstorable(sent: dict[str, Any]) -> bool:
+    # Serializing is far quicker than walking the event in Python.
+    try:
+        return b"\\u0000" in to_json(sent)
+    except (PydanticSerializationError, UnicodeEncodeError):
+        return True
+
+
+def _rejection(error: Mapping[str, Any], warnings: list[Problem]) -> Rejected:
+    field, kind, value = str(error["loc"][0]), error["type"], error["input"]
+    where = field + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"][1:])
+    if kind == "missing":
+        others = [quoted(warning.field) for warning in warnings if warning.code == "unknown_field"]
+        hint = f" The event has unknown fields: {', '.join(others)}." if others else ""
+        return Rejected("missing_field", field, f"{where} is required.{hint}")
+    if kind in ("string_too_long", "too_long"):
+        code, unit = ("too_long", "characters") if kind == "string_too_long" else ("too_many", "items")
+        limit = error["ctx"]["max_length"]
+        return Rejected(code, field, f"{where} has {len(value):,} {unit}; the limit is {limit:,}.")
+    if kind in _EXPECTED:
+        expected = (
+            "a string or an object" if len(error["loc"]) == 2 and kind == "dict_type" else _EXPECTED[kind]
+        )
+        return Rejected("wrong_type", field, f"{where} must be {expected}, not {quoted(value)}.")
+    code = "invalid_value" if kind == "literal_error" else "out_of_range"
+    return Rejected(
+        code, field, f"{error['msg'].replace('Input should', f'{where} must')}, not {quoted(value)}."
+    )
+
+
+def _check_meaning(event: dict[str, Any], settings: Settings, warnings: list[Problem]) -> None:
+    if event.get("speed_rating", 1) > settings.speed_scale:
+        message = (
+            f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
+        )
+        raise Rejected("out_of_range", "speed_rating", message)
+    if event["type"] == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating")):
+        message = "Feedback needs outcome, accepted, accepted_rank or speed_rating."
+        raise Rejected("missing_field", "outcome", message)
+    if "accepted" in event or "accepted_rank" in event:
+        _check_accept(event, warnings)
+    if "metadata" in event:
+        _check_metadata(event["metadata"])
+    if "latency_ms" in event and event.get("parse_ms", 0) > event["latency_ms"]:
+        # Two clocks may disagree by a little, which is no reason to lose the event.
+        message = f"parse_ms ({event['parse_ms']:g}) is more than latency_ms ({event['latency_ms']:g})."
+        warnings.append(Problem("parse_over_latency", "parse_ms", message))
+
+
+def _check_accept(event: dict[str, Any], warnings: list[Problem]) -> None:
+    accepted, rank = event.get("accepted"), event.get("accepted_rank")
+    if event.get("outcome", "accept") != "accept":
+        field = "accepted_rank" if accepted is None else "accepted"
+        raise Rejected("contradiction", field, f"{field} means an accept, but outcome is {event['outcome']}.")
+    candidates = event.get("candidates")
+    if candidates is None:
+        return
+    if rank is None:
+        if not any(candidate["id"] == accepted for candidate in candidates):
+            message = f"accepted {quoted(accepted)} is not among the candidates, so its rank is unknown."
+            warnings.append(Problem("not_offered", "accepted", message))
+    elif rank > len(candidates):
+        message = f"accepted_rank {rank} is past the list of {len(candidates)} candidates."
+        raise Rejected("out_of_range", "accepted_rank", message)
+    elif accepted is not None and (offered := candidates[rank - 1]["id"]) != accepted:
+        message = (
+            f"accepted is {quoted(accepted)}, but the candidate at accepted_rank {rank} is {quoted(offered)}."
+        )
+        raise Rejected("contradiction", "accepted_rank", message)
+
+
+def _check_metadata(metadata: dict[str, Any]) -> None:
+    level: list[Any] = [metadata]
+    for _ in range(MAX_METADATA_DEPTH):
+        level = [
+            item
+            for holder in level
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if isinstance(item, dict | list)
+        ]
+        if not level:
+            break
+    else:
+        raise too_deep("metadata")
+    if (size := len(to_json(metadata))) > MAX_METADATA_BYTES:
+        message = f"metadata, with any unknown fields, is {size:,} bytes; the limit is {MAX_METADATA_BYTES:,} (16 KB)."
+        raise Rejected("too_large", "metadata", message)

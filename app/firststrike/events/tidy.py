@@ -1,0 +1,148 @@
+"""Brings the spellings that an event may use to the one that is validated and stored."""
+
+import math
+import re
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any
+
+from firststrike.errors import quoted
+from firststrike.events.problems import Problem, Rejected
+from firststrike.events.schema import EVENT_TYPES, MAX_LIST, MAX_METADATA_DEPTH, NAME_FIELDS, Candidate
+
+FIELDS = {name: frozenset(kind.__annotations__) for name, kind in EVENT_TYPES.items()}
+_CANDIDATE_FIELDS = frozenset(Candidate.__annotations__)
+_NAMES = frozenset((*NAME_FIELDS, "id", "interaction"))
+_WHOLE_NUMBERS = frozenset(("accepted_rank", "speed_rating", "repertoire_size"))
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_MOST_UNKNOWN_FIELDS_NAMED = 20
+
+
+def storable(text: str) -> str:
+    """NUL and lone surrogates replaced: PostgreSQL refuses the one and UTF-8 the other."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def replace_unstorable(event: dict[str, Any], warnings: list[Problem]) -> dict[str, Any]:
+    cleaned = {}
+    for field, value in event.items():
+        name = storable(field)
+        changed = [field] if name != field else []
+        cleaned[name] = _replace_within(value, name, changed, 0)
+        if changed:
+            message = f"{name} held NUL, a lone surrogate or invalid UTF-8, which became U+FFFD."
+            warnings.append(Problem("replaced_character", name, message))
+    return cleaned
+
+
+def _replace_within(value: Any, field: str, changed: list[str], depth: int) -> Any:
+    if isinstance(value, str):
+        if _UNSTORABLE.search(value):
+            changed.append(value)
+        return storable(value)
+    if not isinstance(value, list | dict):
+        return value
+    if depth >= MAX_METADATA_DEPTH:
+        raise too_deep(field)
+    if isinstance(value, list):
+        return [_replace_within(item, field, changed, depth + 1) for item in value]
+    return {
+        _replace_within(key, field, changed, depth): _replace_within(item, field, changed, depth + 1)
+        for key, item in value.items()
+    }
+
+
+def too_deep(field: str) -> Rejected:
+    return Rejected("too_deep", field, f"{field} is nested more than {MAX_METADATA_DEPTH} levels deep.")
+
+
+def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, Any]:
+    """Nulls dropped, integer names as digits, candidates as objects, unknown fields in metadata."""
+    known = FIELDS[kind]
+    event: dict[str, Any] = {}
+    unknown: dict[str, Any] = {}
+    for field, value in sent.items():
+        if value is None:
+            continue
+        if field not in known:
+            unknown[field] = value
+        elif field in _NAMES:
+            if value != "":
+                event[field] = _digits(value)
+        elif field in _WHOLE_NUMBERS and type(value) is float and value.is_integer():
+            event[field] = int(value)
+        else:
+            event[field] = value
+    if "accepted" in event:
+        event["accepted"] = _digits(event["accepted"])
+    if _is_short_list(event.get("oracle")):
+        event["oracle"] = [_digits(item) for item in event["oracle"]]
+    if _is_short_list(event.get("candidates")):
+        event["candidates"] = _tidy_candidates(event["candidates"], unknown, warnings)
+    if unknown:
+        _keep_in_metadata(event, unknown, kind, warnings)
+    return event
+
+
+def _digits(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _is_short_list(value: Any) -> bool:
+    return type(value) is list and len(value) <= MAX_LIST
+
+
+def _tidy_candidates(sent: list[Any], unknown: dict[str, Any], warnings: list[Problem]) -> list[Any]:
+    candidates = []
+    dropped_score = False
+    for place, item in enumerate(sent):
+        if type(item) is not dict:
+            candidates.append({"id": _digits(item)} if type(item) in (str, int) else item)
+            continue
+        candidate = {}
+        for field, value in item.items():
+            if value is None:
+                continue
+            if field == "id":
+                candidate[field] = _digits(value)
+            elif field not in _CANDIDATE_FIELDS:
+                _note_candidate_field(unknown, field, place, value)
+            elif field == "score" and type(value) is float and not math.isfinite(value):
+                dropped_score = True
+            else:
+                candidate[field] = value
+        candidates.append(candidate)
+    if dropped_score:
+        warnings.append(Problem("score_dropped", "candidates", "A score that is not finite was left out."))
+    return candidates
+
+
+def _note_candidate_field(unknown: dict[str, Any], field: str, place: int, value: Any) -> None:
+    by_rank = unknown.setdefault(f"candidates.{field}", {})
+    if isinstance(by_rank, dict):
+        by_rank[str(place + 1)] = value
+
+
+def _keep_in_metadata(
+    event: dict[str, Any], unknown: dict[str, Any], kind: str, warnings: list[Problem]
+) -> None:
+    if not isinstance(event.get("metadata", {}), dict):
+        return
+    metadata = event["metadata"] = dict(event.get("metadata", {}))
+    for count, (field, value) in enumerate(unknown.items()):
+        key = field
+        while key in metadata:
+            key += "_"
+        metadata[key] = value
+        if count < _MOST_UNKNOWN_FIELDS_NAMED:
+            warnings.append(_unknown_field(field[:200], kind))
+
+
+@lru_cache(maxsize=256)
+def _unknown_field(field: str, kind: str) -> Problem:
+    known = FIELDS[kind]
+    if field.startswith("candidates."):
+        known = frozenset(f"candidates.{name}" for name in _CANDIDATE_FIELDS)
+    nearest = get_close_matches(field.lower(), known, 1, 0)[0]
+    message = f"{quoted(field)} is not a field of {kind} events, so it is kept in metadata."
+    return Problem("unknown_field", field, f"{message} The nearest known field is {nearest}.")

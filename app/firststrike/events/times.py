@@ -1,0 +1,56 @@
+"""Reading and writing instants."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from firststrike.errors import quoted
+from firststrike.events.problems import Rejected
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST_YEAR, _LAST_YEAR = 1900, 2999
+_UNIX_DIGITS = re.compile(r"[0-9]{9,13}(\.[0-9]+)?")
+_MILLISECONDS_ABOVE = 1e11
+
+
+def read_time(value: object, timezone: str, field: str = "time") -> datetime:
+    """ISO 8601 or a Unix time, as UTC. A time with no offset is read in `timezone`."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise Rejected("wrong_type", field, f"{field} must be a string or a number, not {quoted(value)}.")
+    try:
+        if isinstance(value, str) and not _UNIX_DIGITS.fullmatch(value):
+            instant = _from_iso(value, timezone, field)
+        else:
+            number = float(value)
+            unit = "milliseconds" if number > _MILLISECONDS_ABOVE else "seconds"
+            instant = _EPOCH + timedelta(**{unit: number})
+        if _FIRST_YEAR <= instant.year <= _LAST_YEAR:
+            return instant
+    except (OverflowError, ValueError):
+        pass
+    raise Rejected(
+        "out_of_range", field, f"{field} {quoted(value)} is outside the years {_FIRST_YEAR} to {_LAST_YEAR}."
+    )
+
+
+def _from_iso(text: str, timezone: str, field: str) -> datetime:
+    try:
+        instant = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise Rejected(
+            "invalid_value",
+            field,
+            f"{field} {quoted(text)} is neither ISO 8601, such as 2026-03-01T09:30:00Z, nor a Unix time.",
+        ) from None
+    if instant.tzinfo is None:
+        instant = instant.replace(tzinfo=ZoneInfo(timezone))
+    return instant.astimezone(UTC)
+
+
+def write_time(instant: datetime) -> str:
+    """The stored form of a UTC instant. Its fixed width makes text order time order."""
+    return instant.isoformat(timespec="microseconds")[:-6] + "Z"
+
+
+def now() -> str:
+    return write_time(datetime.now(UTC))

@@ -1,0 +1,114 @@
+"""Connections and transactions."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from firststrike.errors import BadInput, Unavailable
+
+Connection = sa.Connection
+WAIT_S = 5
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = _read_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+
+    @property
+    def file(self) -> Path | None:
+        return Path(str(self.url.database)) if self.is_sqlite else None
+
+    @property
+    def place(self) -> str:
+        """Where the data is, without any password."""
+        return str(self.file or f"the PostgreSQL database {self.url.database}")
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            raise self.unavailable(error) from None
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, on disk when the block ends."""
+        with self.read() as connection:
+            if self.is_sqlite:
+                # A transaction that took the lock later could fail at once instead of waiting for it.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+            connection.commit()
+
+    def unavailable(self, error: Exception) -> Unavailable:
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
+        return Unavailable("database_unavailable", f"The database is unavailable: {cause}.")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _read_url(text: str) -> sa.URL:
+    examples = "Use sqlite:///path/to/file.db or postgresql://user:password@host/database."
+    try:
+        url = sa.make_url(text.replace("postgres://", "postgresql://", 1))
+    except (sa.exc.ArgumentError, ValueError):
+        raise BadInput("bad_database_url", f"FIRSTSTRIKE_DATABASE_URL is not a URL. {examples}") from None
+    if url.get_backend_name() == "postgresql":
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:") or url.host:
+        raise BadInput("bad_database_url", f"FIRSTSTRIKE_DATABASE_URL names no usable database. {examples}")
+    return url.set(drivername="sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(
+        url, connect_args={"timeout": WAIT_S, "isolation_level": None}, max_overflow=-1, hide_parameters=True
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # Secure delete zeroes what is deleted, so that a deleted study leaves the file.
+        for pragma in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def use_write_ahead_log(connection: sa.Connection) -> None:
+    """The mode stays with the file. SQLite doesn't wait for the lock that the switch needs, so we do."""
+    deadline = time.monotonic() + WAIT_S
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            return
+        except sa.exc.OperationalError as error:
+            busy = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            if not busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    options = f"-c lock_timeout={WAIT_S}s -c synchronous_commit=on {url.query.get('options', '')}"
+    try:
+        return sa.create_engine(
+            url,
+            connect_args={"connect_timeout": WAIT_S, "options": options, "client_encoding": "utf8"},
+            pool_pre_ping=True,
+            pool_size=10,
+            max_overflow=20,
+            pool_timeout=WAIT_S,
+            hide_parameters=True,
+        )
+    except ImportError:
+        message = "PostgreSQL needs the psycopg driver: install firststrike with its postgres extra."
+        raise BadInput("missing_driver", message) from None

@@ -1,0 +1,95 @@
+"""Studies and their settings."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from firststrike.errors import Conflict, NotFound, quoted
+from firststrike.events.times import now
+from firststrike.settings import Settings, check_slug, is_slug
+from firststrike.store.tables import studies
+
+
+@dataclass(frozen=True)
+class Study:
+    id: int
+    slug: str
+    settings: Settings
+    ingest_key: str
+    created: str
+    revision: int
+    last_arrival: str | None
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.slug
+
+
+def _study(row: sa.Row[Any]) -> Study:
+    return Study(**{**row._asdict(), "settings": Settings.model_validate_json(row.settings)})
+
+
+def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) -> Study:
+    name = check_slug(slug)
+    statement = studies.insert().values(
+        slug=name,
+        settings=Settings(title=name).changed(changes).model_dump_json(),
+        ingest_key=f"fsi_{secrets.token_hex(16)}",
+        created=now(),
+        revision=0,
+    )
+    try:
+        return _study(connection.execute(statement.returning(studies)).one())
+    except sa.exc.IntegrityError:
+        raise Conflict("study_exists", f"A study with the slug {quoted(name)} already exists.") from None
+
+
+def find(connection: sa.Connection, slug: str) -> Study | None:
+    if not is_slug(slug):
+        return None
+    row = connection.execute(studies.select().where(studies.c.slug == slug)).one_or_none()
+    return None if row is None else _study(row)
+
+
+def get(connection: sa.Connection, slug: str) -> Study:
+    if study := find(connection, slug):
+        return study
+    raise no_such_study(slug)
+
+
+def no_such_study(slug: str) -> NotFound:
+    return NotFound("no_such_study", f"There is no study {quoted(slug)}.")
+
+
+def lock(connection: sa.Connection, study: Study) -> Study:
+    """The study as it is now, held against other writers until the transaction ends."""
+    row = connection.execute(studies.select().where(studies.c.id == study.id).with_for_update()).one_or_none()
+    if row is None:
+        raise no_such_study(study.slug)
+    return _study(row)
+
+
+def with_ingest_key(connection: sa.Connection, key: str) -> Study | None:
+    row = connection.execute(studies.select().where(studies.c.ingest_key == key)).one_or_none()
+    return None if row is None else _study(row)
+
+
+def every(connection: sa.Connection) -> list[Study]:
+    return [_study(row) for row in connection.execute(studies.select().order_by(studies.c.id))]
+
+
+def update(connection: sa.Connection, study: Study, **values: Any) -> Study:
+    statement = studies.update().where(studies.c.id == study.id).values(**values).returning(studies)
+    return _study(connection.execute(statement).one())
+
+
+def change_settings(connection: sa.Connection, study: Study, changes: Mapping[str, Any]) -> Study:
+    settings = lock(connection, study).settings.changed(changes)
+    return update(connection, study, settings=settings.model_dump_json())
+
+
+def delete(connection: sa.Connection, study: Study) -> None:
+    connection.execute(studies.delete().where(studies.c.id == study.id))

@@ -1,0 +1,69 @@
+"""The schema. Times are text in the fixed-width UTC form of `events.times`."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+def _study_id(primary_key: bool = True) -> sa.Column[int]:
+    return sa.Column(
+        "study_id",
+        sa.Integer,
+        sa.ForeignKey("studies.id", ondelete="CASCADE"),
+        primary_key=primary_key,
+        nullable=False,
+        autoincrement=False,
+    )
+
+
+studies = sa.Table(
+    "studies",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("slug", sa.Text, nullable=False, unique=True),
+    sa.Column("settings", sa.Text, nullable=False),
+    # Not a secret: it sits in web pages, and the dashboard shows it.
+    sa.Column("ingest_key", sa.Text, nullable=False, unique=True),
+    sa.Column("created", sa.Text, nullable=False),
+    # The last event's seq. Raised inside the writing transaction, since sequences don't commit in order.
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("last_arrival", sa.Text),
+    sqlite_autoincrement=True,
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    _study_id(),
+    sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("participant", sa.Text),
+    sa.Column("interaction", sa.Text),
+    sa.Column("sent_time", sa.Text),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.UniqueConstraint("study_id", "id", name="events_study_id_id_key"),
+)
+
+problems = sa.Table(
+    "problems",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    _study_id(primary_key=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("arrival", sa.Text, nullable=False),
+    sa.Column("code", sa.Text, nullable=False),
+    sa.Column("field", sa.Text),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("payload", sa.Text, nullable=False),
+    sa.Index("problems_by_study", "study_id", "kind", "id"),
+)
+
+problem_counts = sa.Table(
+    "problem_counts",
+    metadata,
+    _study_id(),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("code", sa.Text, primary_key=True),
+    sa.Column("count", sa.BigInteger, nullable=False),
+)

@@ -1,0 +1,7 @@
+"""Runs migrations on the connection that `firststrike.store.migrate` hands over, inside its transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+with context.begin_transaction():
+    context.run_migrations()
