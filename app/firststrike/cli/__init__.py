@@ -1,0 +1,21 @@
+"""The `firststrike` command. Each command imports what it needs, so that none pays for another."""
+
+import os
+import sys
+
+from firststrike.errors import Refusal
+
+
+def main() -> None:
+    try:
+        from firststrike.cli.commands import app
+
+        app(prog_name="firststrike")
+    except Refusal as refusal:
+        sys.exit(f"firststrike: {refusal.message}")
+    except BrokenPipeError:
+        # The reader, such as head, has left; keep Python from complaining as it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        sys.exit(f"firststrike: {error.filename or 'input or output'}: {error.strerror or error}.")

@@ -1,0 +1,29 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from firststrike import __version__
+from firststrike.cli import import_files, report, serve
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """A dashboard for user studies of embedded parsers.
+
+    The database is FIRSTSTRIKE_DATABASE_URL, by default the file firststrike.db in the working folder.
+    """
+    if version or context.invoked_subcommand is None:
+        print(__version__ if version else context.get_help())
+        raise typer.Exit
+
+
+app.command("serve")(serve.serve)
+app.command("import")(import_files.import_files)
+app.command("report")(report.report)

@@ -1,0 +1,1 @@
+"""Pure functions from a study's events to its measures. Nothing here knows the web or the database."""

@@ -1,0 +1,109 @@
+"""95% intervals that respect clustering, for many groups at once. docs/intervals.md explains the method.
+
+A cell holds one cluster's sums within one group. NaN stands for "undefined" throughout.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+CONFIDENCE = 0.95
+
+
+def critical_t(degrees: Floats | Indexes) -> Floats:
+    from scipy.special import stdtrit  # Slow to import, and not needed to start or to ingest.
+
+    distinct, places = np.unique(degrees, return_inverse=True)
+    return np.asarray(stdtrit(np.where(distinct > 0, distinct, np.nan), (1 + CONFIDENCE) / 2))[places]
+
+
+def divide(top: Floats, bottom: Floats | Indexes) -> Floats:
+    quotient = np.full(np.shape(top), np.nan)
+    np.divide(top, bottom, out=quotient, where=bottom > 0)
+    return quotient
+
+
+@dataclass(frozen=True)
+class ClusteredRatio:
+    """A ratio of sums in each group, with its delete-one-cluster jackknife variance."""
+
+    cell_numerators: Floats
+    cell_denominators: Floats
+    cell_groups: Indexes
+    group_count: int
+
+    def _by_group(self, values: Floats | NDArray[np.bool_]) -> Floats:
+        return np.bincount(self.cell_groups, values, self.group_count).astype(np.float64)
+
+    @cached_property
+    def numerator(self) -> Floats:
+        return self._by_group(self.cell_numerators)
+
+    @cached_property
+    def denominator(self) -> Floats:
+        return self._by_group(self.cell_denominators)
+
+    @cached_property
+    def value(self) -> Floats:
+        return divide(self.numerator, self.denominator)
+
+    @cached_property
+    def active(self) -> NDArray[np.bool_]:
+        return np.asarray((self.cell_numerators != 0) | (self.cell_denominators != 0))
+
+    @cached_property
+    def clusters(self) -> Floats:
+        return self._by_group(self.active)
+
+    @cached_property
+    def largest_share(self) -> Floats:
+        largest = np.zeros(self.group_count)
+        np.maximum.at(largest, self.cell_groups, self.cell_denominators)
+        return divide(largest, self.denominator)
+
+    @cached_property
+    def shifts(self) -> Floats:
+        """For each cell, how far its group's value moves when that cluster is left out."""
+        groups = self.cell_groups
+        rest = self.denominator[groups] - self.cell_denominators
+        return divide(self.numerator[groups] - self.cell_numerators, rest) - self.value[groups]
+
+    @cached_property
+    def variance(self) -> Floats:
+        mean = divide(self._by_group(self.shifts), self.clusters)
+        squares = self._by_group((self.shifts - mean[self.cell_groups]) ** 2 * self.active)
+        return np.where(self.clusters >= 2, divide(squares * (self.clusters - 1), self.clusters), np.nan)
+
+    @cached_property
+    def t(self) -> Floats:
+        return critical_t(self.clusters - 1)
+
+
+def share_interval(ratio: ClusteredRatio, size: Floats | None = None) -> tuple[Floats, Floats]:
+    """Wilson's interval with t, on the effective size. `size` caps it; by default the denominator does."""
+    share, variance, t = ratio.value, ratio.variance, ratio.t
+    size = ratio.denominator if size is None else size
+    spread = share * (1 - share)
+    effective = np.where((variance > 0) & (spread > 0), np.fmin(size, divide(spread, variance)), size)
+    pull = np.where(np.isnan(variance), np.nan, divide(t**2, effective))
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * np.maximum(spread, 0) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def floor_interval(ratio: ClusteredRatio) -> tuple[Floats, Floats]:
+    """Symmetric on log(θ − 1), for a measure that can't go under 1."""
+    excess = ratio.value - 1
+    factor = np.exp(divide(ratio.t * np.sqrt(ratio.variance), excess))
+    return 1 + excess / factor, 1 + excess * factor
+
+
+def plain_interval(ratio: ClusteredRatio, lowest: float, highest: float) -> tuple[Floats, Floats]:
+    half = ratio.t * np.sqrt(ratio.variance)
+    return np.maximum(ratio.value - half, lowest), np.minimum(
+        ratio.value + half, np.maximum(highest, ratio.value)
+    )

@@ -1,0 +1,72 @@
+"""A study's log after everything that is derived before any filter."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from firststrike.evaluation import negotiations, outcomes
+from firststrike.evaluation.columns import Columns
+from firststrike.evaluation.ranks import hits
+from firststrike.settings import Oracle, Settings
+
+UsedOracle = Literal["labels", "accepted"]
+
+
+@dataclass(frozen=True)
+class Log:
+    """`interactions` and `ratings` are in order of time, then arrival."""
+
+    interactions: pl.DataFrame
+    ratings: pl.DataFrame
+    feedback: pl.DataFrame
+    orphans: pl.DataFrame
+    events_carry_oracle: bool
+
+    def has(self, oracle: UsedOracle) -> bool:
+        return self.interactions["oracle" if oracle == "labels" else "intended"].count() > 0
+
+    def choose_oracle(self, wanted: Oracle) -> UsedOracle:
+        if wanted != "auto":
+            return wanted
+        return (
+            "labels" if self.events_carry_oracle or not self.interactions["accepted"].count() else "accepted"
+        )
+
+
+def derive(columns: Columns, settings: Settings) -> Log:
+    interactions, orphans = outcomes.join_feedback(columns.interactions, columns.feedback)
+    if not interactions["time"].is_sorted():
+        interactions = interactions.sort("time", maintain_order=True)
+    interactions = negotiations.cut(outcomes.settle(interactions, settings), settings)
+    ratings = (
+        columns.ratings.sort("time", "seq")
+        .with_row_index("cluster")
+        .with_columns(
+            pl.col("cluster").first().over("participant"),
+            latest=pl.struct("participant", "session", "condition").is_last_distinct(),
+        )
+    )
+    return Log(interactions, ratings, columns.feedback, orphans, interactions["oracle"].count() > 0)
+
+
+def judge(interactions: pl.DataFrame, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
+    """Sets `right` to the oracle in use, and adds what the accuracy measures count."""
+    candidates, intended, offered = pl.col("candidates"), pl.col("intended"), pl.col("offered")
+    right = pl.when(intended.is_not_null()).then(pl.concat_list(intended))
+    frame = interactions.with_columns(right=pl.col("oracle") if oracle == "labels" else right)
+    offered_at_n = offered.clip(upper_bound=top_n)
+    if frame.select((offered < candidates.list.len()).any()).item():
+        offered_at_n = candidates.list.head(top_n).list.n_unique().cast(pl.Int16)
+    judged = candidates.is_not_null() & pl.col("right").is_not_null()
+    return frame.hstack(hits(frame["candidates"], frame["right"], top_n)).with_columns(
+        judged=judged,
+        oracle_size=pl.when(judged).then(pl.col("right").list.len().cast(pl.Int16)),
+        offered_at_n=offered_at_n,
+        # An accepted oracle is right by construction, so it can't tell a false accept.
+        accepted_right=pl.when(judged & pl.col("accepted").is_not_null()).then(
+            pl.col("right").list.contains(pl.col("accepted"))
+        )
+        if oracle == "labels"
+        else pl.lit(None, pl.Boolean),
+    )

@@ -1,0 +1,60 @@
+"""Settles each interaction's outcome, accepted id, rank and rating from its own fields and its feedback."""
+
+import polars as pl
+
+from firststrike.evaluation.columns import OUTCOME
+from firststrike.evaluation.ranks import rank_of
+from firststrike.events.schema import OUTCOME_FIELDS
+from firststrike.settings import Settings
+
+_SAYS_OUTCOME = pl.any_horizontal(pl.col(OUTCOME_FIELDS).is_not_null())
+ACCEPT = pl.col("outcome").eq_missing("accept")
+UNRANKED_ACCEPT = ACCEPT & pl.col("accepted_rank").is_null()
+
+
+def join_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The interactions with their latest feedback applied, and the feedback that has no interaction."""
+    if feedback.is_empty():
+        return interactions, feedback
+    rows = interactions.select(interaction="id").with_row_index("row")
+    placed = feedback.join(rows, on="interaction", how="left", maintain_order="left")
+    orphans = placed.filter(pl.col("row").is_null()).drop("row")
+    placed = placed.drop("interaction").drop_nulls("row").sort("time", "seq")
+    said = pl.col("speed_rating").is_not_null()
+    for says, fields in ((_SAYS_OUTCOME, OUTCOME_FIELDS), (said, ("speed_rating",))):
+        latest = placed.filter(says).filter(pl.col("row").is_last_distinct())
+        # Each interaction reads its own row, or its feedback's row appended below.
+        source = pl.int_range(len(rows), dtype=pl.UInt32, eager=True).scatter(
+            latest["row"], pl.int_range(len(rows), len(rows) + len(latest), dtype=pl.UInt32, eager=True)
+        )
+        stacked = pl.concat([interactions.select(fields), latest.select(fields)], rechunk=True)
+        interactions = interactions.with_columns(stacked[source])
+    return interactions, orphans
+
+
+def settle(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Fills in whichever of outcome, accepted id and accepted rank the others imply."""
+    candidates, accepted, rank = pl.col("candidates"), pl.col("accepted"), pl.col("accepted_rank")
+    names_a_choice = accepted.is_not_null() | rank.is_not_null()
+    frame = interactions.with_columns(
+        silent=~_SAYS_OUTCOME,
+        outcome=pl.when(names_a_choice).then(pl.lit("accept", OUTCOME)).otherwise("outcome"),
+    )
+    if settings.no_outcome == "accept":
+        acted = pl.col("silent") & pl.col("offered").ne_missing(0)
+        frame = frame.with_columns(
+            outcome=pl.when(acted).then(pl.lit("accept", OUTCOME)).otherwise("outcome"),
+            accepted_rank=pl.when(acted).then(1).otherwise(rank),
+        )
+    sole = ACCEPT & ~names_a_choice & pl.col("offered").eq_missing(1)
+    frame = frame.with_columns(accepted_rank=pl.when(sole).then(1).otherwise(rank)).with_columns(
+        at_rank=candidates.list.get(rank - 1, null_on_oob=True)
+    )
+    at_rank = pl.col("at_rank")
+    frame = frame.with_columns(
+        accepted=pl.coalesce(accepted, at_rank),
+        misfit=rank.is_not_null() & accepted.is_not_null() & accepted.ne_missing(at_rank),
+    )
+    found = rank_of(frame["candidates"], frame["accepted"])
+    settled = pl.when(candidates.is_null()).then(rank).when(~pl.col("misfit")).then(found)
+    return frame.with_columns(accepted_rank=settled).drop("at_rank", "misfit")

@@ -1,0 +1,1 @@
+"""Files and request bodies, in and out."""

@@ -1,0 +1,1 @@
+"""Taking events into a study, from requests and from files."""

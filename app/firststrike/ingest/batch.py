@@ -1,0 +1,136 @@
+"""Checks a batch of events, stores it, and says what became of each."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from firststrike.errors import quoted
+from firststrike.events.check import Event, check_event, same_content
+from firststrike.events.problems import Problem, Rejected, Unreadable
+from firststrike.events.tidy import storable
+from firststrike.events.times import now
+from firststrike.settings import Settings
+from firststrike.store import event_log, problems, studies
+from firststrike.store.database import Connection, Database
+from firststrike.store.problems import Case, Kind
+from firststrike.store.studies import Study
+
+MAX_PAYLOAD_KEPT = 32_000
+
+
+@dataclass
+class Batch:
+    """Events that passed validation, and the problems found, each by its index in what was sent."""
+
+    sent: Sequence[Any]
+    events: dict[int, Event] = field(default_factory=dict)
+    warnings: dict[int, list[Problem]] = field(default_factory=dict)
+    rejected: dict[int, Problem] = field(default_factory=dict)
+
+
+@dataclass
+class Receipt:
+    stored: list[int] = field(default_factory=list)
+    duplicates: list[int] = field(default_factory=list)
+    rejected: dict[int, Problem] = field(default_factory=dict)
+
+
+def check_batch(sent: Sequence[Any], settings: Settings) -> Batch:
+    batch, arrival = Batch(sent), now()
+    for index, item in enumerate(sent):
+        try:
+            batch.events[index], warnings = check_event(item, settings, arrival)
+        except Rejected as rejection:
+            batch.rejected[index] = rejection.problem
+            continue
+        if warnings:
+            batch.warnings[index] = warnings
+    return batch
+
+
+def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
+    """Which events are new, repeated or in conflict. The new ones are added to `known`."""
+    receipt = Receipt(rejected=dict(batch.rejected))
+    for index, event in batch.events.items():
+        first = known.get(event.id)
+        if first is None:
+            known[event.id] = event
+            receipt.stored.append(index)
+        elif same_content(first, event):
+            receipt.duplicates.append(index)
+        else:
+            message = (
+                f"The id {quoted(event.id)} already names an event with other content, which stays. "
+                "To correct an outcome, send feedback."
+            )
+            receipt.rejected[index] = Problem("id_conflict", "id", message)
+    return receipt
+
+
+def store_batches(database: Database, study: Study, batches: Sequence[Batch]) -> list[Receipt]:
+    """Stores the batches in one transaction, and returns once it is on disk."""
+    with database.write() as connection:
+        locked, arrival = studies.lock(connection, study), now()
+        known = event_log.find(connection, locked, {e.id for batch in batches for e in batch.events.values()})
+        receipts = [sort_out(batch, known) for batch in batches]
+        pairs = list(zip(batches, receipts, strict=True))
+        new = [batch.events[index] for batch, receipt in pairs for index in receipt.stored]
+        event_log.append(connection, locked, new, arrival)
+        _record_problems(connection, locked, pairs, arrival)
+    return receipts
+
+
+def _record_problems(
+    connection: Connection, locked: Study, pairs: list[tuple[Batch, Receipt]], arrival: str
+) -> None:
+    counts: Counter[tuple[Kind, str]] = Counter()
+    rejections: list[tuple[Problem, Any]] = []
+    # A misspelt field warns on every event; one example a batch is enough.
+    warnings: dict[tuple[str, str | None], Case] = {}
+    for batch, receipt in pairs:
+        if receipt.duplicates:
+            counts["duplicate", "duplicate"] += len(receipt.duplicates)
+        for index, problem in sorted(receipt.rejected.items()):
+            counts["rejected", problem.code] += 1
+            rejections.append((problem, batch.sent[index]))
+        for index in receipt.stored if batch.warnings else ():
+            for problem in batch.warnings.get(index, ()):
+                counts["warning", problem.code] += 1
+                payload = batch.events[index].body[:MAX_PAYLOAD_KEPT]
+                warnings[problem.code, problem.field] = Case("warning", arrival, *problem, payload)
+    cases = [
+        Case("rejected", arrival, *problem, as_sent(sent)[:MAX_PAYLOAD_KEPT])
+        for problem, sent in rejections[-problems.CASES_KEPT :]
+    ]
+    problems.record(connection, locked, counts, [*cases, *warnings.values()])
+
+
+def as_sent(sent: Any) -> str:
+    """An event as one line of storable text."""
+    if isinstance(sent, Unreadable):
+        return storable(sent.source)
+    try:
+        return storable(json.dumps(sent, ensure_ascii=False))
+    except (RecursionError, ValueError):
+        return ""
+
+
+def reply(batch: Batch, receipt: Receipt) -> dict[str, Any]:
+    return {
+        "stored": len(receipt.stored),
+        "duplicates": len(receipt.duplicates),
+        "ids": [
+            None if index in receipt.rejected else batch.events[index].id for index in range(len(batch.sent))
+        ],
+        "warnings": [
+            {"index": index, **problem._asdict()}
+            for index, found in batch.warnings.items()
+            if index not in receipt.rejected
+            for problem in found
+        ],
+        "rejected": [
+            {"index": index, **problem._asdict()} for index, problem in sorted(receipt.rejected.items())
+        ],
+    }

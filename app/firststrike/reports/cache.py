@@ -1,0 +1,98 @@
+"""Keeps recently read studies in memory as columns, extended by the events past the last revision seen."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from firststrike.evaluation import columns
+from firststrike.evaluation.log import Log, UsedOracle, derive, judge
+from firststrike.store import event_log
+from firststrike.store.database import Database
+from firststrike.store.studies import Study
+
+EVENTS_PER_READ = 20_000
+_JUDGMENTS_KEPT = 3
+
+
+@dataclass
+class Loaded:
+    """A study's log at one revision."""
+
+    log: Log
+    _judged: dict[tuple[UsedOracle, int], pl.DataFrame] = field(default_factory=dict)
+    _values: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def values(self, name: str) -> pl.DataFrame:
+        """A field's distinct values, in order of first arrival."""
+        if name not in self._values:
+            self._values[name] = self.log.interactions.group_by(name).agg(pl.col("seq").min()).sort("seq")
+        return self._values[name]
+
+    def judged(self, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
+        with self._lock:
+            if (oracle, top_n) not in self._judged:
+                if len(self._judged) >= _JUDGMENTS_KEPT:
+                    del self._judged[next(iter(self._judged))]
+                self._judged[oracle, top_n] = judge(self.log.interactions, oracle, top_n)
+            return self._judged[oracle, top_n]
+
+
+class _Entry:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.coding = columns.new_coding()
+        self.columns = columns.decode([], [], self.coding)
+        self.revision = 0
+        self.loaded: Loaded | None = None
+        self.derived_for: object = None
+        self.size = 0
+
+    def load(self, database: Database, study: Study) -> Loaded:
+        if study.revision > self.revision:
+            self.loaded = None
+            self._extend(database, study)
+        wanted = (study.settings.no_outcome, study.settings.idle_timeout_s)
+        if self.loaded is None or self.derived_for != wanted:
+            self.loaded, self.derived_for = Loaded(derive(self.columns, study.settings)), wanted
+            frames = (*self.columns.frames, self.loaded.log.interactions)
+            self.size = sum(int(frame.estimated_size()) for frame in frames)
+        return self.loaded
+
+    def _extend(self, database: Database, study: Study) -> None:
+        parts = [self.columns]
+        for after in range(self.revision, study.revision, EVENTS_PER_READ):
+            with database.read() as connection:
+                rows = event_log.read_range(
+                    connection, study, after, min(after + EVENTS_PER_READ, study.revision)
+                )
+            parts.append(columns.decode([row[0] for row in rows], [row[1] for row in rows], self.coding))
+        self.columns, self.revision = columns.joined(parts), study.revision
+
+
+class Cache:
+    """Holds studies up to `megabytes` in all, and always the one read last."""
+
+    def __init__(self, database: Database, megabytes: int = 512) -> None:
+        self.database = database
+        self._limit = megabytes * 1024**2
+        self._entries: OrderedDict[tuple[int, str], _Entry] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def load(self, study: Study) -> Loaded:
+        key = (study.id, study.created)
+        with self._lock:
+            entry = self._entries[key] = self._entries.get(key) or _Entry()
+            self._entries.move_to_end(key)
+        with entry.lock:
+            loaded = entry.load(self.database, study)
+        with self._lock:
+            while len(self._entries) > 1 and sum(e.size for e in self._entries.values()) > self._limit:
+                self._entries.popitem(last=False)
+        return loaded
+
+    def forget(self, study: Study) -> None:
+        with self._lock:
+            self._entries.pop((study.id, study.created), None)

@@ -1,0 +1,76 @@
+"""One study seen through one query."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from firststrike.evaluation.estimate import estimate
+from firststrike.evaluation.log import Log, UsedOracle
+from firststrike.evaluation.selection import Filters, Selection
+from firststrike.reports.cache import Cache, Loaded
+from firststrike.reports.query import Query
+from firststrike.store import event_log
+from firststrike.store.database import Database
+from firststrike.store.studies import Study
+
+ROWS_PER_CHUNK = 2_000
+
+
+@dataclass(frozen=True)
+class View:
+    database: Database
+    study: Study
+    query: Query
+    filters: Filters
+    loaded: Loaded
+
+    @property
+    def log(self) -> Log:
+        return self.loaded.log
+
+    @cached_property
+    def oracle(self) -> UsedOracle:
+        return self.log.choose_oracle(self.query.oracle or self.study.settings.oracle)
+
+    @property
+    def top_n(self) -> int:
+        return self.query.top_n or self.study.settings.top_n
+
+    @cached_property
+    def selection(self) -> Selection:
+        return self.select(self.oracle)
+
+    def select(self, oracle: UsedOracle) -> Selection:
+        return Selection(
+            self.filters.apply(self.loaded.judged(oracle, self.top_n)),
+            self.filters.apply(self.log.ratings),
+            self.study.settings.model_copy(update={"oracle": oracle, "top_n": self.top_n}),
+        )
+
+    def counts(self) -> dict[str, int]:
+        return self.selection.counts() | {"orphans": len(self.log.orphans)}
+
+    def report(self, by: Sequence[str]) -> dict[str, Any]:
+        return {
+            "settings": {"slug": self.study.slug, **self.selection.settings.model_dump()},
+            "counts": self.counts(),
+            "rows": [row._asdict() for row in estimate(self.selection, list(dict.fromkeys(by)))],
+        }
+
+    def bodies(self, seqs: Sequence[int]) -> Iterator[dict[int, str]]:
+        """The stored events, a chunk at a time. No transaction stays open between chunks."""
+        for start in range(0, len(seqs), ROWS_PER_CHUNK):
+            wanted = list(seqs[start : start + ROWS_PER_CHUNK])
+            with self.database.read() as connection:
+                found = event_log.read_bodies(connection, self.study, wanted)
+            yield {seq: found[seq] for seq in wanted if seq in found}
+
+    def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
+        return {seq: json.loads(body) for chunk in self.bodies(seqs) for seq, body in chunk.items()}
+
+
+def open_view(cache: Cache, study: Study, query: Query | None = None) -> View:
+    query = query or Query()
+    return View(cache.database, study, query, query.filters(study.settings.timezone), cache.load(study))

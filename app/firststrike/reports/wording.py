@@ -1,0 +1,51 @@
+"""How figures are written for people."""
+
+from firststrike.evaluation.estimate import Row
+from firststrike.evaluation.measures import Measure, Ratio
+
+NOT_MEASURED = "–"
+UNNAMED = "(none)"
+
+
+def name(value: object) -> str:
+    return UNNAMED if value is None else str(value)
+
+
+def number(value: float | None, unit: str) -> str:
+    if value is None:
+        return NOT_MEASURED
+    if unit == "share":
+        percent = value * 100
+        # A near miss must not read as all or nothing.
+        digits = 2 if 0 < percent < 0.05 or 99.95 <= percent < 100 else 1
+        return f"{percent:.{digits}f}%"
+    if unit == "ms":
+        return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2}f} ms"
+    if unit == "count":
+        return f"{value:,.0f}"
+    return f"{value:,.{3 if unit == 'score' else 2}f}"
+
+
+def interval(low: float | None, high: float | None, unit: str) -> str:
+    if low is None or high is None:
+        return NOT_MEASURED
+    return f"{number(low, unit).removesuffix('%').removesuffix(' ms')}–{number(high, unit)}"
+
+
+def counts(row: Row, measure: Measure) -> str:
+    """Such as "322 of 391"."""
+    if row.value is None:
+        return NOT_MEASURED
+    if measure.unit == "attempts":
+        return f"{row.numerator:,.0f} in {row.denominator:,.0f}"
+    if isinstance(measure, Ratio) and measure.unit == "share":
+        return f"{row.numerator:,.10g} of {row.denominator:,.10g}"
+    return f"n = {row.denominator:,.0f}"
+
+
+def figures(row: Row, measure: Measure) -> tuple[str, str, str]:
+    return number(row.value, measure.unit), interval(row.low, row.high, measure.unit), counts(row, measure)
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
