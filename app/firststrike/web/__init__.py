@@ -1,0 +1,1 @@
+"""The HTTP server: the API, the pages and who may reach them."""

@@ -1,0 +1,82 @@
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic_core import to_json
+from starlette.concurrency import run_in_threadpool
+
+from firststrike.errors import BadInput, TooLarge
+from firststrike.events.problems import Problem, Unreadable
+from firststrike.formats.json_events import read_body
+from firststrike.ingest.batch import Batch, check_batch, reply
+from firststrike.settings import Settings
+from firststrike.store import studies
+from firststrike.store.studies import Study
+from firststrike.web.access import Role, caller, open_to
+from firststrike.web.api.shapes import ERRORS, PREFIX, IngestReply, json_body, reference
+from firststrike.web.bodies import read_bytes
+from firststrike.web.services import services
+
+router = APIRouter(prefix=PREFIX, tags=["Events"], responses=ERRORS)
+# Checking a body this small takes less time than handing it to a thread.
+_CHECK_INLINE_UP_TO = 16_384
+_EVENT = {"anyOf": [reference(name) for name in ("Interaction", "Feedback", "Rating")]}
+EXAMPLE: dict[str, Any] = {
+    "participant": "p03",
+    "text": "what do the specks look like",
+    "candidates": [{"id": "describe-bits", "score": 0.91}, {"id": "describe-colour", "score": 0.44}],
+    "accepted": "describe-bits",
+    "latency_ms": 140,
+    "speed_rating": 5,
+}
+
+
+@router.post(
+    "/{study}/events",
+    summary="Post events",
+    responses={
+        200: {"model": IngestReply},
+        422: {"model": IngestReply, "description": "Every event was rejected."},
+    },
+    openapi_extra=json_body(
+        {"anyOf": [_EVENT, {"type": "array", "items": _EVENT}]},
+        one_interaction={"id": "i-17", "condition": "indexed", **EXAMPLE},
+        an_interaction_then_its_feedback=[
+            {"id": "i-18", "participant": "p03", "text": "is it safe", "candidates": ["safety", "taste"]},
+            {"type": "feedback", "interaction": "i-18", "accepted_rank": 1, "speed_rating": 4},
+        ],
+        an_overall_rating={"type": "rating", "participant": "p03", "speed_rating": 4},
+    ),
+)
+@open_to(Role.ingest)
+async def post_events(request: Request, study: str) -> Response:
+    """Takes one JSON object, an array or JSON Lines, under any content type, gzipped or not.
+
+    The reply is sent once the events are on disk. Sending an event again under the same id is harmless.
+    """
+    target = caller(request).study or await run_in_threadpool(_find, request, study)
+    writer = services(request).writer
+    try:
+        body = await read_bytes(request)
+        if len(body) <= _CHECK_INLINE_UP_TO:
+            batch = _check(body, target.settings)
+        else:
+            batch = await run_in_threadpool(_check, body, target.settings)
+    except TooLarge as refusal:
+        # A beacon's sender never sees the reply, so the data-health page must.
+        problem = Problem(refusal.code, None, refusal.message)
+        await writer.store(target, check_batch([Unreadable("", problem)], target.settings))
+        raise
+    receipt = await writer.store(target, batch)
+    status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
+    return Response(to_json(reply(batch, receipt)), status, media_type="application/json")
+
+
+def _find(request: Request, slug: str) -> Study:
+    with services(request).database.read() as connection:
+        return studies.get(connection, slug)
+
+
+def _check(body: bytes, settings: Settings) -> Batch:
+    if not body or body.isspace():
+        raise BadInput("empty_body", "The body is empty. Send a JSON object, an array or JSON Lines.")
+    return check_batch(read_body(body), settings)

@@ -1,0 +1,79 @@
+from typing import Annotated
+
+import fastapi
+from fastapi import APIRouter, Request, Response
+from pydantic import ConfigDict, Field
+from pydantic_core import to_json
+
+from firststrike.formats.csv_out import csv_chunks
+from firststrike.reports import tables
+from firststrike.reports.query import Grouping, Query
+from firststrike.reports.view import View, open_view
+from firststrike.store.studies import Study
+from firststrike.web.api.shapes import ERRORS, PREFIX, Report, file_reply
+from firststrike.web.rendering import download
+from firststrike.web.services import NamedStudy, services
+
+router = APIRouter(prefix=PREFIX, tags=["Reports"], responses=ERRORS)
+CSV = file_reply("text/csv")
+
+
+class StrictQuery(Query):
+    """A misspelt filter must not quietly give the whole study's figures."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ReportQuery(StrictQuery):
+    by: list[Grouping] = Field([], description="Group by these.")
+
+
+Filtered = Annotated[StrictQuery, fastapi.Query()]
+Grouped = Annotated[ReportQuery, fastapi.Query()]
+
+
+def view_of(request: Request, study: Study, query: Query) -> View:
+    return open_view(services(request).cache, study, query)
+
+
+def json_reply(value: object) -> Response:
+    return Response(to_json(value), media_type="application/json")
+
+
+@router.get("/{study}/report", responses={200: {"model": Report}})
+def report(request: Request, found: NamedStudy, query: Grouped) -> Response:
+    """Every measure for every group, with 95% intervals clustered by participant. Shares are 0 to 1."""
+    return json_reply(view_of(request, found, query).report(query.by))
+
+
+@router.get("/{study}/report.csv", response_class=Response, responses=CSV)
+def report_csv(request: Request, found: NamedStudy, query: Grouped) -> Response:
+    """The report's rows."""
+    frame = tables.report_frame(view_of(request, found, query), query.by)
+    return download(csv_chunks([frame]), f"{found.slug}-report.csv")
+
+
+def _add_table_route(table: tables.Table) -> None:
+    def table_csv(request: Request, found: NamedStudy, query: Filtered) -> Response:
+        return download(
+            csv_chunks(table.frames(view_of(request, found, query))), f"{found.slug}-{table.name}.csv"
+        )
+
+    router.get(
+        f"/{{study}}/{table.name}.csv",
+        name=f"{table.name}_csv",
+        description=table.meaning,
+        response_class=Response,
+        responses=CSV,
+    )(table_csv)
+
+
+for _table in tables.TABLES.values():
+    _add_table_route(_table)
+
+
+@router.get("/{study}/events.jsonl", response_class=Response, responses=file_reply("application/x-ndjson"))
+def events_jsonl(request: Request, found: NamedStudy, query: Filtered) -> Response:
+    """Every event as stored, in order of arrival. Filters keep the selected interactions and their feedback."""
+    lines = tables.event_lines(view_of(request, found, query))
+    return download(lines, f"{found.slug}-events.jsonl", "application/x-ndjson")

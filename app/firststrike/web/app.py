@@ -1,0 +1,53 @@
+"""Puts the application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import Depends, FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from firststrike import __version__, paths
+from firststrike.config import Config
+from firststrike.reports.cache import Cache
+from firststrike.store.database import Database
+from firststrike.web import assets, failures
+from firststrike.web.access import guard
+from firststrike.web.api import events, meta, reports, studies
+from firststrike.web.headers import Headers
+from firststrike.web.pages import dashboard, health, interactions, manage, sign_in
+from firststrike.web.services import Services
+from firststrike.web.writer import Writer
+
+_API = (events, studies, reports, meta)
+_PAGES = (assets, sign_in, manage, dashboard, interactions, health)
+
+
+def create_app(config: Config, database: Database) -> FastAPI:
+    services = Services(config, database, Cache(database, config.cache_mb), Writer(database))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        services.writer.close()
+        database.close()
+
+    app = FastAPI(
+        title="firststrike",
+        version=__version__,
+        description="Post the interactions of a parser study, and read its measures.",
+        dependencies=[Depends(guard)],
+        lifespan=lifespan,
+        # Served by `meta` instead: the built-in routes would skip the guard and load scripts from a CDN.
+        openapi_url=None,
+        # Participants' texts must not leave through a tracer that the environment happens to configure.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    for api in _API:
+        app.include_router(api.router)
+    for page in _PAGES:
+        app.include_router(page.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=paths.STATIC))
+    app.add_middleware(Headers)
+    failures.install(app)
+    return app

@@ -1,0 +1,1 @@
+"""Charts: their points, their Plotly figures and their tables."""

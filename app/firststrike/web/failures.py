@@ -1,0 +1,64 @@
+"""Turns every failure into JSON for the API and a page for people."""
+
+from urllib.parse import urlencode
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from firststrike.errors import Refusal, quoted
+from firststrike.events.tidy import storable
+from firststrike.web.rendering import render, root
+
+RETRY_AFTER_S = 5
+
+
+def _answer(request: Request, status: int, code: str, message: str, headers: dict[str, str]) -> Response:
+    path = request.scope["path"].removeprefix(root(request))
+    message = storable(message)
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if status in (429, 503):
+        headers.setdefault("Retry-After", str(RETRY_AFTER_S))
+    if path.startswith(("/api/", "/healthz")) or "text/html" not in request.headers.get("accept", ""):
+        return JSONResponse({"code": code, "message": message}, status, headers)
+    here = path + (f"?{request.url.query}" if request.url.query else "")
+    if code == "no_key" and request.method == "GET":
+        return RedirectResponse(f"{root(request)}/sign-in?{urlencode({'next': here})}", 303)
+    response = render(request, "error.html", status, code=code, message=message, here=here)
+    response.headers.update(headers)
+    return response
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    assert isinstance(error, Refusal)
+    return _answer(request, error.status, error.code, error.message, {})
+
+
+def _invalid(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    name = first["loc"][1] if len(first["loc"]) > 1 else first["loc"][0]
+    given = "" if first["type"] == "missing" else f", not {quoted(first['input'])}"
+    return _answer(request, 422, "bad_parameter", f"{name}: {first['msg']}{given}.", {})
+
+
+def _unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
+    message = f"{error.detail}: {request.method} {quoted(request.scope['path'], 200)}."
+    return _answer(request, error.status_code, code, message, dict(error.headers or {}))
+
+
+def _crashed(request: Request, _: Exception) -> Response:
+    return _answer(request, 500, "internal_error", "The server failed. Its log has the details.", {})
+
+
+def install(app: FastAPI) -> None:
+    app.add_exception_handler(Refusal, _refused)
+    app.add_exception_handler(RequestValidationError, _invalid)
+    app.add_exception_handler(HTTPException, _unrouted)
+    app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
+    app.add_exception_handler(Exception, _crashed)

@@ -1,0 +1,45 @@
+"""Trades a key for a cookie."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+
+from firststrike.web import sessions
+from firststrike.web.access import Role, is_admin_token, open_to, refuse_cross_site
+from firststrike.web.bodies import Form
+from firststrike.web.rendering import redirect, render
+from firststrike.web.services import services
+
+router = APIRouter()
+_OWN_PATH = re.compile(r"/(?![/\\])[ -~]*")
+
+
+@router.get("/sign-in")
+@open_to(Role.anyone)
+def sign_in_page(request: Request, next: str = "/") -> Response:
+    if services(request).config.admin_token is None:
+        return redirect(request, "/")
+    return render(request, "sign_in.html", next=next, error=None)
+
+
+@router.post("/sign-in")
+@open_to(Role.anyone)
+def sign_in(request: Request, form: Form) -> Response:
+    refuse_cross_site(request)
+    token, target = services(request).config.admin_token, form.get("next", "/")
+    if token is None or not is_admin_token(request, form.get("key", "").strip()):
+        return render(
+            request, "sign_in.html", 401, next=target, error="That key does not sign anyone in here."
+        )
+    response = redirect(request, target if _OWN_PATH.fullmatch(target) else "/")
+    sessions.start(request, response, token, "owner")
+    return response
+
+
+@router.post("/sign-out")
+@open_to(Role.anyone)
+def sign_out(request: Request) -> Response:
+    refuse_cross_site(request)
+    response = redirect(request, "/sign-in")
+    sessions.end(request, response)
+    return response
