@@ -1,0 +1,60 @@
+import gzip
+import json
+
+import pytest
+
+from tests.support.logs import messy_log, said
+from tests.support.servers import read_csv, values
+
+
+def test_importing_again_or_a_longer_file_adds_only_what_is_new_and_twins_stay_two(install):
+    short = install.write("short.jsonl", [said(), said()])
+    longer = install.write(
+        "longer.json.gz", gzip.compress(json.dumps([said()] * 3 + [said("q")], indent=1).encode())
+    )
+    assert "2 stored, 0 already" in install.run("import", "s", short).stdout
+    assert "2 stored, 4 already" in install.run("import", "s", short, longer).stdout
+
+
+def test_a_bad_line_is_named_and_stops_the_import_unless_skipped(install):
+    path = install.write("log.jsonl", '{"text": "a"}\n\n{"text": "b", "latency_ms": -1}\n{"text"\n')
+    errors = install.run("import", "s", path, status=1).stderr
+    assert "line 3: latency_ms" in errors
+    assert "line 4: Not valid JSON" in errors
+    assert "no study 's'" in install.run("report", "s", status=1).stderr
+    assert "1 stored" in install.run("import", "s", path, "--skip-bad").stdout
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(None, "No such file"), (b"", "no events"), (gzip.compress(b'{"text": ""}')[:-6], "cut short")],
+)
+def test_an_unusable_file_gets_one_clear_line(install, content, cause):
+    path = "missing.jsonl" if content is None else install.write("log.jsonl", content)
+    errors = install.run("import", "s", path, status=1).stderr
+    assert cause in errors
+    assert errors.count("\n") == 1
+
+
+def test_the_report_command_matches_the_route(server, study):
+    study.post(messy_log(2))
+    options = (
+        "--by",
+        "condition",
+        "--participant",
+        "p",
+        "--participant",
+        "q",
+        "--top-n",
+        "2",
+        "--from",
+        "2026-03-01T10:00",
+    )
+    route = study.report(by="condition", participant=["p", "q"], top_n=2, **{"from": "2026-03-01T10:00"})
+    assert server.install.report(study.slug, *options) == route
+    rows = read_csv(server.install.run("report", study.slug, "--format", "csv", *options, text=False).stdout)
+    assert len(rows) == len(route["rows"])
+    assert (
+        f"{values(route, condition='x')['first_strike']:.1%}"
+        in server.install.run("report", study.slug, *options).stdout
+    )

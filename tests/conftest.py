@@ -1,0 +1,91 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.servers import Install
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def need(present, reason):
+    """Skips for want of something outside the project, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    need(
+        folder.is_dir(),
+        "the reference data sets, which may not be redistributed, are not beside the checkout",
+    )
+    return folder
+
+
+@pytest.fixture
+def install(tmp_path):
+    install = Install(tmp_path)
+    yield install
+    install.close()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for the tests that only need a study of their own. Its zone is not UTC, on purpose."""
+    install = Install(tmp_path_factory.mktemp("server"), TZ="Asia/Seoul")
+    server = install.serve()
+    yield server
+    install.close()
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def study(server):
+    return server.new_study()
+
+
+@pytest.fixture(scope="session")
+def vox(server, data):
+    server.install.run("import", "vox", data / "voxelurn" / "events.jsonl.gz")
+    return server.study("vox")
+
+
+@pytest.fixture(scope="session")
+def hint3(server, data):
+    server.install.run("import", "hint3", data / "hint3" / "events.jsonl")
+    return server.study("hint3")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    need(path, "no Chromium on PATH; install it, or name it in CHROMIUM")
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-quic",
+        "--disable-sync",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=quiet)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def tab(chromium):
+    from tests.support.browser import Tab
+
+    tab = Tab(chromium)
+    yield tab
+    tab.context.close()
+    assert tab.faults == []

@@ -1,0 +1,58 @@
+"""The docs fail a test when they fall behind the product."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from firststrike.cli.commands import app
+from firststrike.config import Config
+from firststrike.events.problems import REJECTION_CODES, WARNING_CODES
+from firststrike.events.tidy import FIELDS
+from firststrike.reports.measure_docs import markdown
+from firststrike.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def doc(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_the_measures_page_is_the_generated_one():
+    assert doc("measures.md") == markdown()
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("events.md", [*REJECTION_CODES, *WARNING_CODES, *set().union(*FIELDS.values())]),
+        ("model.md", Settings.model_fields),
+        ("api.md", [f"FIRSTSTRIKE_{name.upper()}" for name in Config.model_fields]),
+        ("api.md", [f"firststrike {command.name}" for command in app.registered_commands]),
+    ],
+)
+def test_every_public_name_is_documented(page, names):
+    assert [name for name in names if not re.search(f"`{name}[` ]", doc(page))] == []
+
+
+def test_every_route_is_documented(server):
+    paths = [
+        path.removeprefix("/api/v1/studies") for path in server.http.get("/openapi.json").json()["paths"]
+    ]
+    assert [path for path in paths if path and f"{path}`" not in doc("api.md")] == []
+
+
+def test_links_between_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_readmes_first_post(server):
+    script = re.search(r"```sh\n(curl.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    subprocess.run(
+        ["bash", "-c", script.replace("localhost:8000", server.url)], check=True, capture_output=True
+    )
+    assert server.study("pilot").values()["first_strike"] == 1

@@ -1,0 +1,79 @@
+import httpx
+import pytest
+
+from tests.support.logs import said
+
+ELSEWHERE = [
+    {"Host": "evil.example"},
+    {"Host": "localhost.evil.example"},
+    {"X-Forwarded-For": "127.0.0.1"},
+    {"Forwarded": "for=127.0.0.1"},
+    {"Origin": "https://app.example"},
+    {"Origin": "http://127.0.0.1:1"},
+    {"Origin": "null"},
+    {"Sec-Fetch-Site": "cross-site"},
+    {"Sec-Fetch-Site": "same-site"},
+]
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+@pytest.mark.parametrize("headers", ELSEWHERE)
+def test_without_a_token_only_local_requests_are_the_owners(study, headers):
+    assert study.http.get(f"{study.path}/report", headers=headers).status_code == 403
+    assert study.http.delete(study.path, headers=headers).status_code == 403
+    study.post(said(), 403, headers=headers)
+    assert study.post(said(), headers=headers | bearer(study.key))["stored"] == 1
+    assert study.post(said(), headers=headers, params={"key": study.key})["stored"] == 1
+
+
+def test_an_ingest_key_posts_to_its_own_study_and_nothing_else(server, study):
+    server.new_study().post(said(), 403, headers=bearer(study.key))
+    study.post(said(), 401, headers=bearer("wrong"))
+    for path in (study.path, f"{study.path}/events.jsonl", study.page, "/api/v1/studies"):
+        assert study.http.get(path, headers=bearer(study.key)).status_code == 403
+
+
+def test_only_events_are_shared_with_other_origins(study):
+    origin = {"Origin": "https://app.example"}
+    preflight = study.http.options(f"{study.path}/events", headers=origin)
+    assert "authorization" in preflight.headers["access-control-allow-headers"]
+    refused = study.http.post(f"{study.path}/events", headers=origin | bearer("wrong"))
+    assert refused.headers["access-control-allow-origin"] == "*"
+    assert "access-control-allow-origin" not in study.get("report").headers
+
+
+def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key(install):
+    study = install.serve(FIRSTSTRIKE_ADMIN_TOKEN="open sesame").new_study()
+    with httpx.Client(base_url=study.server.url) as stranger:
+        for path in (
+            "/",
+            "/docs",
+            "/openapi.json",
+            study.page,
+            f"{study.path}/report",
+            "/api/v1/studies/nothing",
+        ):
+            assert stranger.get(path).status_code == 401
+        for path in ("/healthz", "/sign-in", "/static/icon.svg"):
+            assert stranger.get(path).status_code == 200
+        assert stranger.get(study.path, params={"key": "open sesame"}).status_code == 401
+        assert stranger.post("/sign-in", data={"key": study.key}).status_code == 401
+        signed = stranger.post("/sign-in", data={"key": "open sesame", "next": "//evil.example"})
+        assert signed.headers["location"] == "/"
+        assert all(part in signed.headers["set-cookie"] for part in ("HttpOnly", "SameSite=lax"))
+        assert stranger.get(study.page).status_code == 200
+        forged = stranger.post(
+            f"{study.page}/delete", data={"confirm": study.slug}, headers={"Origin": "https://a.example"}
+        )
+        assert forged.status_code == 403
+        stranger.post("/sign-out")
+        assert stranger.get(study.page).status_code == 401
+
+
+def test_without_a_token_the_server_binds_to_loopback_only(install):
+    assert (
+        "FIRSTSTRIKE_ADMIN_TOKEN" in install.run("serve", "--host", "0.0.0.0", "--port", "0", status=1).stderr
+    )
