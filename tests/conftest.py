@@ -89,3 +89,10 @@ def tab(chromium):
     yield tab
     tab.context.close()
     assert tab.faults == []
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    install = Install(tmp_path_factory.mktemp("demo"))
+    yield install.serve("demo").study("demo")
+    install.close()

@@ -25,5 +25,6 @@ def options(
 
 
 app.command("serve")(serve.serve)
+app.command("demo")(serve.demo)
 app.command("import")(import_files.import_files)
 app.command("report")(report.report)

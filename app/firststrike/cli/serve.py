@@ -13,3 +13,17 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
     config = load_config()
     run(config, listen(config, host, port))
+
+
+def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Serve the dashboard with a simulated study, and a playground to type into."""
+    from firststrike.cli import shared
+    from firststrike.config import load_config
+    from firststrike.demo.seed import seed
+    from firststrike.web.server import listen, run
+
+    config = load_config()
+    listener = listen(config, host, port)
+    with shared.database() as database:
+        study = seed(database)
+    run(config, listener, demo_slug=study.slug)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.estimate import Row
 from firststrike.reports.view import ROWS_PER_CHUNK, View
 
 
@@ -187,7 +187,7 @@ def rows_frame(rows: Sequence[Row], by: Sequence[str]) -> pl.DataFrame:
 
 def report_frame(view: View, by: Sequence[str]) -> pl.DataFrame:
     by = list(dict.fromkeys(by))
-    frame = rows_frame(estimate(view.selection, by), by)
+    frame = rows_frame(view.rows(by), by)
     return frame.with_columns(oracle_used=pl.lit(view.oracle), top_n=view.top_n)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from firststrike.evaluation.estimate import estimate
+from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.log import Log, UsedOracle
 from firststrike.evaluation.selection import Filters, Selection
 from firststrike.reports.cache import Cache, Loaded
@@ -52,11 +52,20 @@ class View:
     def counts(self) -> dict[str, int]:
         return self.selection.counts() | {"orphans": len(self.log.orphans)}
 
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of any of this view's figures must know."""
+        return ["Simulated: no real people took part."] * self.study.simulated
+
+    def rows(self, by: Sequence[str]) -> list[Row]:
+        rows, notes = estimate(self.selection, list(dict.fromkeys(by))), self.notes
+        return [row._replace(notes=[*row.notes, *notes]) for row in rows] if notes else rows
+
     def report(self, by: Sequence[str]) -> dict[str, Any]:
         return {
             "settings": {"slug": self.study.slug, **self.selection.settings.model_dump()},
             "counts": self.counts(),
-            "rows": [row._asdict() for row in estimate(self.selection, list(dict.fromkeys(by)))],
+            "rows": [row._asdict() for row in self.rows(by)],
         }
 
     def bodies(self, seqs: Sequence[int]) -> Iterator[dict[int, str]]:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -11,6 +11,9 @@ from firststrike.errors import Conflict, NotFound, quoted
 from firststrike.events.times import now
 from firststrike.settings import Settings, check_slug, is_slug
 from firststrike.store.tables import studies
+
+# Set on the studies that the demo makes.
+Origin = Literal["simulated", "playground"]
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,15 @@ class Study:
     created: str
     revision: int
     last_arrival: str | None
+    origin: Origin | None
+
+    @property
+    def simulated(self) -> bool:
+        return self.origin == "simulated"
 
     @property
     def title(self) -> str:
-        return self.settings.title or self.slug
+        return (self.settings.title or self.slug) + " (simulated)" * self.simulated
 
 
 def _study(row: sa.Row[Any]) -> Study:

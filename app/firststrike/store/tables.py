@@ -28,6 +28,7 @@ studies = sa.Table(
     # The last event's seq. Raised inside the writing transaction, since sequences don't commit in order.
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("last_arrival", sa.Text),
+    sa.Column("origin", sa.Text),
     sqlite_autoincrement=True,
 )
 

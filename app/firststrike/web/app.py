@@ -14,15 +14,15 @@ from firststrike.web import assets, failures
 from firststrike.web.access import guard
 from firststrike.web.api import events, meta, reports, studies
 from firststrike.web.headers import Headers
-from firststrike.web.pages import dashboard, health, interactions, manage, sign_in
+from firststrike.web.pages import connect, dashboard, health, interactions, manage, playground, sign_in
 from firststrike.web.services import Services
 from firststrike.web.writer import Writer
 
 _API = (events, studies, reports, meta)
-_PAGES = (assets, sign_in, manage, dashboard, interactions, health)
+_PAGES = (assets, sign_in, manage, dashboard, interactions, health, connect)
 
 
-def create_app(config: Config, database: Database) -> FastAPI:
+def create_app(config: Config, database: Database, *, demo: bool = False) -> FastAPI:
     services = Services(config, database, Cache(database, config.cache_mb), Writer(database))
 
     @asynccontextmanager
@@ -45,7 +45,8 @@ def create_app(config: Config, database: Database) -> FastAPI:
     app.state.services = services
     for api in _API:
         app.include_router(api.router)
-    for page in _PAGES:
+    app.state.demo = demo
+    for page in (*_PAGES, playground) if demo else _PAGES:
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=paths.STATIC))
     app.add_middleware(Headers)

@@ -54,7 +54,11 @@ def public_url(request: Request) -> str:
 
 def render(request: Request, template: str, status: int = 200, **context: Any) -> Response:
     html = templates.get_template(template).render(
-        root=root(request), caller=caller(request), signed_in=sessions.COOKIE in request.cookies, **context
+        root=root(request),
+        caller=caller(request),
+        demo=request.app.state.demo,
+        signed_in=sessions.COOKIE in request.cookies,
+        **context,
     )
     return HTMLResponse(html, status)
 

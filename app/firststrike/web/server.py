@@ -23,19 +23,20 @@ def listen(config: Config, host: str, port: int) -> socket.socket:
         raise Unavailable("cannot_listen", message) from None
 
 
-def run(config: Config, listener: socket.socket, landing: str = "") -> None:
+def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -> None:
     import uvicorn
 
     from firststrike.store.migrate import open_database
     from firststrike.web.app import create_app
 
     database = open_database(config.database_url)
-    app = create_app(config, database)
+    app = create_app(config, database, demo=demo_slug is not None)
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    print(
-        f"firststrike is at {address}{landing} with its data in {database.place}", file=sys.stderr, flush=True
-    )
+    print(f"firststrike is at {address} with its data in {database.place}", file=sys.stderr, flush=True)
+    if demo_slug:
+        print(f"  A simulated study: {address}/studies/{demo_slug}", file=sys.stderr)
+        print(f"  Type into the tutor: {address}/playground", file=sys.stderr, flush=True)
     # No access log: a beacon's URL holds a key, and a filter holds participants' names.
     options = uvicorn.Config(
         app,

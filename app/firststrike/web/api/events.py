@@ -1,13 +1,14 @@
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
 from firststrike.errors import BadInput, TooLarge
 from firststrike.events.problems import Problem, Unreadable
 from firststrike.formats.json_events import read_body
-from firststrike.ingest.batch import Batch, check_batch, reply
+from firststrike.ingest.batch import Batch, Receipt, check_batch, reply
 from firststrike.settings import Settings
 from firststrike.store import studies
 from firststrike.store.studies import Study
@@ -66,6 +67,10 @@ async def post_events(request: Request, study: str) -> Response:
         problem = Problem(refusal.code, None, refusal.message)
         await writer.store(target, check_batch([Unreadable("", problem)], target.settings))
         raise
+    if not batch.sent:
+        # The rating widget holds only an ingest key, and this is all that it may know of the study.
+        question = target.settings.model_dump(include={"speed_question", "speed_scale"})
+        return JSONResponse(reply(batch, Receipt()) | {"study": question})
     receipt = await writer.store(target, batch)
     status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
     return Response(to_json(reply(batch, receipt)), status, media_type="application/json")

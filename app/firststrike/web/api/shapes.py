@@ -27,6 +27,7 @@ class NewStudy(Settings):
 class StudyReply(NewStudy):
     ingest_key: str
     created: str
+    simulated: bool
     events: int = Field(description="How many events have been stored.")
 
 

@@ -19,6 +19,7 @@ def _described(study: Study) -> dict[str, Any]:
         "ingest_key": study.ingest_key,
         "created": study.created,
         "events": study.revision,
+        "simulated": study.simulated,
     }
 
 
@@ -55,7 +56,7 @@ def change_settings(request: Request, found: NamedStudy, body: JsonObject) -> di
     if body.pop("slug", found.slug) != found.slug:
         raise BadInput("bad_setting", "A study's slug can't change, since apps post to it. Change its title.")
     # What a GET gave may be sent back whole.
-    changes = {name: value for name, value in body.items() if name not in ("created", "events")}
+    changes = {name: value for name, value in body.items() if name not in ("created", "events", "simulated")}
     if changes.get("ingest_key") == found.ingest_key:
         del changes["ingest_key"]
     with services(request).database.write() as connection:

@@ -42,6 +42,7 @@ TABS = (
     Tab("speed", "Speed", "Results"),
     Tab("interactions", "Interactions", "Data"),
     Tab("health", "Data health", "Data"),
+    Tab("connect", "Connect", "Study"),
     Tab("settings", "Settings", "Study"),
 )
 

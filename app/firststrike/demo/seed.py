@@ -1,0 +1,32 @@
+"""Creates the demo's two studies, once, and leaves every other study alone."""
+
+from itertools import count
+
+from firststrike.demo.simulation import simulate
+from firststrike.ingest.batch import check_batch, store_batches
+from firststrike.store import studies
+from firststrike.store.database import Database
+from firststrike.store.studies import Origin, Study
+
+
+def own_study(database: Database, origin: Origin, slug: str, title: str) -> Study:
+    """Found by its origin, since a user's own study may have the slug that we would like."""
+    with database.write() as connection:
+        existing = studies.every(connection)
+        if found := next((study for study in existing if study.origin == origin), None):
+            return found
+        taken = {study.slug for study in existing}
+        free = next(name for n in count(1) if (name := slug if n == 1 else f"{slug}-{n}") not in taken)
+        return studies.update(connection, studies.create(connection, free, {"title": title}), origin=origin)
+
+
+def playground_study(database: Database) -> Study:
+    return own_study(database, "playground", "playground", "Playground")
+
+
+def seed(database: Database) -> Study:
+    playground_study(database)
+    study = own_study(database, "simulated", "demo", "Help-desk tutor")
+    if not study.revision:
+        store_batches(database, study, [check_batch(simulate(), study.settings)])
+    return study

@@ -1,0 +1,34 @@
+"""The tutor's repertoire."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Representation:
+    id: str
+    label: str
+    situation: str
+    customer: str
+    phrasings: tuple[str, ...]
+
+
+def data_lines(name: str) -> list[str]:
+    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+@cache
+def repertoire() -> tuple[Representation, ...]:
+    """In an order that deals the situations in turn, so that any first part of it covers them all."""
+    situations: list[list[Representation]] = []
+    for line in data_lines("repertoire.txt"):
+        if line.startswith("= "):
+            situation, customer = line[2:].split(" | ")
+            situations.append([])
+        else:
+            name, label, *phrasings = line.split(" | ")
+            situations[-1].append(Representation(name, label, situation, customer, tuple(phrasings)))
+    return tuple(chain.from_iterable(zip(*situations, strict=True)))
