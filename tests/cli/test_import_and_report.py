@@ -27,7 +27,7 @@ def test_a_bad_line_is_named_and_stops_the_import_unless_skipped(install):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "No such file"), (b"", "no events"), (gzip.compress(b'{"text": ""}')[:-6], "cut short")],
+    [(None, "No such file"), (b"", "no events"), (gzip.compress(b'{"text": ""}', mtime=0)[:-6], "cut short")],
 )
 def test_an_unusable_file_gets_one_clear_line(install, content, cause):
     path = "missing.jsonl" if content is None else install.write("log.jsonl", content)

@@ -2,12 +2,15 @@
 
 import os
 import sys
+from importlib import import_module
 
 from firststrike.errors import Refusal
 
 
 def main() -> None:
     try:
+        if sys.argv[1:2] in (["evalb"], ["parseval"]):
+            sys.exit(import_module(f"{__name__}.{sys.argv[1]}").run(sys.argv[2:]))
         from firststrike.cli.commands import app
 
         app(prog_name="firststrike")

@@ -28,3 +28,6 @@ app.command("serve")(serve.serve)
 app.command("demo")(serve.demo)
 app.command("import")(import_files.import_files)
 app.command("report")(report.report)
+# Listed for --help only: `main` hands these two their raw arguments.
+app.command("parseval", help="Score trees with intervals, counting failed parses.")(lambda: None)
+app.command("evalb", help="Score trees exactly as the EVALB program does.")(lambda: None)

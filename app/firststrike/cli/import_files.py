@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firststrike.cli import shared
+from firststrike.cli import output, shared
 from firststrike.errors import BadInput
 
 if TYPE_CHECKING:
@@ -18,6 +18,12 @@ def import_files(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="JSON or JSON Lines, gzipped or not.")
     ],
+    gold: Annotated[
+        Path | None, typer.Option(help="Gold trees; each FILE is then one parser's trees.")
+    ] = None,
+    n_best: Annotated[
+        bool, typer.Option("--n-best", help="With --gold: the parses are ranked lists.")
+    ] = False,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Store the good events despite bad ones.")
     ] = False,
@@ -32,14 +38,14 @@ def import_files(
     with shared.database() as database, open_scratch() as scratch:
         with database.read() as connection:
             staging = Staging(database, studies.find(connection, study), scratch)
-        with shared.progress_bar() as progress:
+        with output.progress_bar() as progress:
             for path in files:
-                staging.add_file(_read(path, progress))
+                staging.add_file(_read_trees(gold, path, n_best) if gold else _read(path, progress))
         tally = staging.tally
         for refused in tally.examples:
-            shared.say(f"{refused.place}: {refused.problem.message}")
+            output.say(f"{refused.place}: {refused.problem.message}")
         for message, count in tally.warnings.items():
-            shared.say(f"Warning on {count:,}: {message}")
+            output.say(f"Warning on {count:,}: {message}")
         if tally.refused and not skip_bad:
             raise BadInput(
                 "bad_rows", f"{tally.refused:,} refused, so nothing was stored. --skip-bad stores the rest."
@@ -48,10 +54,18 @@ def import_files(
             raise BadInput("no_events", "There are no events to store.")
         with database.write() as connection:
             target = studies.find(connection, study) or studies.create(connection, study, {})
-        with shared.progress_bar() as progress:
+        with output.progress_bar() as progress:
             task = progress.add_task("Storing", total=tally.new)
             stored = staging.store(target, lambda count: progress.advance(task, count))
         print(f"{study}: {stored:,} stored, {tally.duplicates:,} already there, {tally.refused:,} refused.")
+
+
+def _read_trees(gold: Path, test: Path, n_best: bool) -> Iterator["Sent"]:
+    from firststrike.formats.tree_events import tree_events
+    from firststrike.formats.tree_files import Treebank
+    from firststrike.ingest.staging import Sent
+
+    return map(Sent._make, tree_events(Treebank(gold), Treebank(test, n_best=n_best), test.stem))
 
 
 def _read(path: Path, progress: "Progress") -> Iterator["Sent"]:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from firststrike.cli import shared
+from firststrike.cli import output, shared
 from firststrike.cli.shared import By, End, Format, FormatOption, Names, OracleName, Start, StudyName, TopN
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ def report(
     groups = list(dict.fromkeys(str(name) for name in by or ()))
     with shared.study_view(study, context) as view:
         if output_format == Format.json:
-            shared.print_json(view.report(groups))
+            output.print_json(view.report(groups))
         elif output_format == Format.csv:
-            shared.write_out(csv_chunks([report_frame(view, groups)], bom=False))
+            output.write_out(csv_chunks([report_frame(view, groups)], bom=False))
         else:
             _print_tables(view, groups)
 
@@ -45,7 +45,7 @@ def _print_tables(view: "View", by: list[str]) -> None:
 
     settings = view.selection.settings
     counts = ", ".join(f"{count:,} {name}" for name, count in view.counts().items())
-    print(shared.printable(f"{view.study.title}: {counts}. Oracle: {view.oracle}."))
+    print(output.printable(f"{view.study.title}: {counts}. Oracle: {view.oracle}."))
     for group, found in groupby(estimate(view.selection, by), lambda row: row.group):
         rows = list(found)
         notes: dict[str, list[str]] = {}
@@ -53,7 +53,7 @@ def _print_tables(view: "View", by: list[str]) -> None:
             for note in row.notes:
                 notes.setdefault(note, []).append(row.metric)
         print()
-        shared.print_table(
+        output.print_table(
             ", ".join(f"{name}: {wording.name(value)}" for name, value in group.items()),
             ("Measure", "Key", "Value", "95% interval", "Counts"),
             [

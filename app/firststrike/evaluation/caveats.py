@@ -13,6 +13,7 @@ from firststrike.evaluation.measures import (
     NEGOTIATIONS,
     RANKED,
     TIMED,
+    TREES,
     Basis,
 )
 from firststrike.evaluation.outcomes import ACCEPT, UNRANKED_ACCEPT
@@ -72,6 +73,21 @@ CAVEATS = (
         col("latency_ms").is_null(),
         EVERY.rows,
         "{part:,} of {whole:,} interactions have no latency_ms and are left out.",
+    ),
+    Caveat(
+        (TREES,),
+        col("tree_parsed") == 0,
+        TREES.rows,
+        "{part:,} of {whole:,} inputs have no usable parse, and count as misses.",
+    ),
+    Caveat(
+        (TREES,), col("tree_unreadable"), EVERY.rows, "{part:,} gold trees can't be read and are left out."
+    ),
+    Caveat(
+        (TREES,),
+        col("tree_rooted"),
+        TREES.rows,
+        "{part:,} of {whole:,} gold trees have a ROOT or unlabeled root, which inflates the score.",
     ),
 )
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from firststrike.evaluation.tree_columns import tree_columns
+
 _CODED = ("participant", "session", "condition", "situation", "parser_version", "accepted")
 OUTCOME = pl.Enum(["accept", "reject", "give_up"])
 _STORED = pl.Schema(
@@ -57,6 +59,7 @@ def decode(seqs: Sequence[int], bodies: Sequence[str], coding: pl.Categorical) -
         candidates.list.eval(pl.element().struct.field("id")).cast(pl.List(coding)),
         top_score=candidates.list.first().struct.field("score"),
     ).with_columns(offered=candidates.list.n_unique().cast(pl.Int16))
+    events = events.hstack(tree_columns(lines, len(events), coding))
     kind = pl.col("type")
     return Columns(
         events.filter(kind == "interaction").drop("type", "interaction"),

@@ -1,6 +1,5 @@
 """Takes measures over a selection: one row for each group and measure."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from firststrike.evaluation.cells import Groups, Rows
 from firststrike.evaluation.intervals import (
     ClusteredRatio,
     Floats,
+    finite,
     floor_interval,
     plain_interval,
     share_interval,
@@ -43,7 +43,7 @@ def estimate(
 
 
 def numbers(values: Floats) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    return [finite(value) for value in values.tolist()]
 
 
 def _count(value: float) -> float:

@@ -3,6 +3,7 @@
 A cell holds one cluster's sums within one group. NaN stands for "undefined" throughout.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,6 +22,10 @@ def critical_t(degrees: Floats | Indexes) -> Floats:
     return np.asarray(stdtrit(np.where(distinct > 0, distinct, np.nan), (1 + CONFIDENCE) / 2))[places]
 
 
+def finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
 def divide(top: Floats, bottom: Floats | Indexes) -> Floats:
     quotient = np.full(np.shape(top), np.nan)
     np.divide(top, bottom, out=quotient, where=bottom > 0)
@@ -35,9 +40,12 @@ class ClusteredRatio:
     cell_denominators: Floats
     cell_groups: Indexes
     group_count: int
+    # How many identical clusters each cell stands for, where that is not one.
+    cell_repeats: Floats | None = None
 
     def _by_group(self, values: Floats | NDArray[np.bool_]) -> Floats:
-        return np.bincount(self.cell_groups, values, self.group_count).astype(np.float64)
+        weights = values if self.cell_repeats is None else values * self.cell_repeats
+        return np.bincount(self.cell_groups, weights, self.group_count).astype(np.float64)
 
     @cached_property
     def numerator(self) -> Floats:

@@ -1,13 +1,15 @@
 """Every measure, defined once. The API, pages, files and docs/measures.md all loop over `MEASURES`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 from polars import col
 
 from firststrike.evaluation.outcomes import ACCEPT
+from firststrike.evaluation.parseval import formulas
 from firststrike.evaluation.selection import Population
+from firststrike.evaluation.tree_columns import COUNTS
 from firststrike.settings import Settings
 
 Unit = Literal["share", "attempts", "rank", "ms", "rating", "score"]
@@ -98,10 +100,21 @@ JUDGED_ACCEPTS = Basis(
     f"Log accepted. {_LOG_LABELS}",
     needs_labels=True,
 )
+TREES = Basis(
+    "trees",
+    "interactions with a gold tree",
+    col("tree_gold").is_not_null(),
+    "Log oracle_tree, and tree on the candidates.",
+)
 
 
 def right_within(n: int | pl.Expr) -> pl.Expr:
     return (col("first_right") <= n).fill_null(False)
+
+
+def _of_trees(formula: formulas.Formula) -> dict[str, Any]:
+    numerator, denominator = formula(lambda name: col(f"tree_{name}" if name in COUNTS else name))
+    return {"numerator": numerator, "denominator": denominator if isinstance(denominator, pl.Expr) else None}
 
 
 _AT_ONCE = ACCEPT & (col("attempt") == 1)
@@ -213,6 +226,31 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
     Ratio("false_accept", "False accepts", "share", "lower", JUDGED_ACCEPTS,
           "The share of judged accepts, of a known id, in which the participant accepted a wrong one.",
           ~col("accepted_right")),
+
+    Ratio("labeled_precision", "Labeled precision", "share", "higher", TREES,
+          "The share of the rank-1 trees' brackets that match a gold one in span and label.",
+          **_of_trees(formulas.precision("matched"))),
+    Ratio("labeled_recall", "Labeled recall", "share", "higher", TREES,
+          "The share of gold brackets matched in span and label. An input with no usable parse misses all of its own.",
+          **_of_trees(formulas.recall("matched"))),
+    Ratio("labeled_f", "Labeled F", "share", "higher", TREES,
+          "The F-score of labeled precision and recall, with the study's β.",
+          **_of_trees(formulas.f_score("matched"))),
+    Ratio("bracket_precision", "Bracket precision", "share", "higher", TREES,
+          "As labeled precision, matching on the span alone.",
+          **_of_trees(formulas.precision("matched_spans"))),
+    Ratio("bracket_recall", "Bracket recall", "share", "higher", TREES,
+          "As labeled recall, matching on the span alone.",
+          **_of_trees(formulas.recall("matched_spans"))),
+    Ratio("bracket_f", "Bracket F", "share", "higher", TREES,
+          "As labeled F, matching on the span alone.",
+          **_of_trees(formulas.f_score("matched_spans"))),
+    Ratio("tree_accuracy", "Tree accuracy", "share", "higher", TREES,
+          "The share of inputs whose rank-1 tree has exactly the gold tree's labeled brackets.",
+          **_of_trees(formulas.exact_match)),
+    Ratio("tree_n_best_accuracy", "Tree {n}-best accuracy", "share", "higher", TREES,
+          "The share of inputs with such a tree in the first n places.",
+          **_of_trees(formulas.n_best_match)),
 )
 # fmt: on
 

@@ -31,6 +31,7 @@ _NUMBERS = {
     "accepted_rank": "Accepted rank",
     "latency_ms": "Wall time (ms)",
     "speed_rating": "Speed rating",
+    "tree_length": "Words",
 }
 
 

@@ -24,11 +24,11 @@ class Bins:
     labels: list[str]
 
     @staticmethod
-    def for_counts(highest: int) -> "Bins":
-        if highest <= _MOST_BINS:
+    def for_counts(highest: int, edges: Sequence[int] | None = None) -> "Bins":
+        if highest <= _MOST_BINS and not edges:
             uppers = list(range(1, highest + 1))
         else:
-            ladder = [1, 2, 3, *(int(edge) for edge in _ladder((1, 2, 5)) if edge >= 5)]
+            ladder = edges or [1, 2, 3, *(int(edge) for edge in _ladder((1, 2, 5)) if edge >= 5)]
             uppers = [*ladder[: bisect_left(ladder, highest)], highest]
         labels = [
             f"{low + 1}–{high}" if high > low + 1 else f"{high}" for low, high in pairwise([0, *uppers])

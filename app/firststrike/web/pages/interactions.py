@@ -10,6 +10,7 @@ from fastapi import APIRouter, Response
 from firststrike.errors import NotFound
 from firststrike.reports.search import PAGE_SIZE, SORTS, Search
 from firststrike.web.pages.page import StudyPage
+from firststrike.web.pages.trees import drawn
 
 router = APIRouter(prefix="/studies/{study}")
 _ATTEMPTS_SHOWN = 200
@@ -50,6 +51,7 @@ def transcript_page(page: StudyPage, seq: Annotated[int, fastapi.Path(ge=0, lt=2
         "transcript.html",
         "interactions",
         chosen=chosen,
+        drawn=drawn,
         attempts=[(attempt, events[attempt["seq"]]) for attempt in attempts if attempt["seq"] in events],
         earlier=own.filter(pl.col("piece") < chosen["piece"])["seq"].last(),
         later=own.filter(pl.col("piece") > chosen["piece"])["seq"].first(),

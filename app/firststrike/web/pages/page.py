@@ -40,6 +40,7 @@ TABS = (
     Tab("accuracy", "Accuracy", "Results"),
     Tab("negotiation", "Negotiation", "Results"),
     Tab("speed", "Speed", "Results"),
+    Tab("trees", "Trees", "Results"),
     Tab("interactions", "Interactions", "Data"),
     Tab("health", "Data health", "Data"),
     Tab("connect", "Connect", "Study"),

@@ -1,0 +1,101 @@
+"""Compares the words and brackets of two trees."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from firststrike.evaluation.parseval.rules import Rules
+from firststrike.evaluation.parseval.trees import Bracket, Leaf, Reader, Tree
+
+_QUOTES = (b"'", b'"', b"/")
+
+
+class WordsDiffer(ValueError):
+    def __init__(self, place: int, gold: bytes, test: bytes) -> None:
+        self.place, self.gold, self.test = place, gold, test
+
+
+def right_tags(gold: list[Leaf], test: list[Leaf], rules: Rules) -> int:
+    """The lists are equally long. Raises `WordsDiffer`."""
+    right = len(gold)
+    if gold != test:
+        for place, (expected, found) in enumerate(zip(gold, test, strict=True)):
+            if expected != found:
+                if not rules.same_word(expected[0], found[0]):
+                    raise WordsDiffer(place, expected[0], found[0])
+                right -= not rules.same_label(expected[1], found[1])
+    return right
+
+
+def _shared(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
+    ones, others = set(first), set(second)
+    if len(ones) == len(first) or len(others) == len(second):
+        return len(ones & others)
+    return (Counter(first) & Counter(second)).total()
+
+
+def matched_spans(gold: list[Bracket], test: list[Bracket]) -> int:
+    if gold == test:
+        return len(gold)
+    golds, tests, same = set(gold), set(test), 0
+    if len(golds) == len(gold) and len(tests) == len(test):
+        # Few brackets are left once the identical ones are set aside.
+        same, gold, test = len(golds & tests), [*golds - tests], [*tests - golds]
+    return same + _shared([b[:2] for b in gold], [b[:2] for b in test])
+
+
+def matched_labels(gold: list[Bracket], test: list[Bracket], rules: Rules) -> int:
+    if gold == test:
+        return len(gold)
+    return _shared(gold, test) if rules.is_transitive else sum(pair_up(gold, test, rules)[0])
+
+
+def pair_up(gold: list[Bracket], test: list[Bracket], rules: Rules) -> tuple[list[bool], list[bool]]:
+    """Which brackets match. Each gold one, in order of opening, claims the first free test one that fits."""
+    free: dict[tuple[int, int], list[int]] = {}
+    # Brackets over one span are nested, so they opened in the reverse of their closing.
+    for index in reversed(range(len(test))):
+        free.setdefault(test[index][:2], []).append(index)
+    found, claimed = [False] * len(gold), [False] * len(test)
+    for index in reversed(range(len(gold))):
+        rivals = free.get(gold[index][:2], [])
+        for rival in rivals:
+            if rules.same_label(gold[index][2], test[rival][2]):
+                found[index] = claimed[rival] = True
+                rivals.remove(rival)
+                break
+    return found, claimed
+
+
+def crossing(gold: list[Bracket], test: list[Bracket]) -> list[Bracket]:
+    """The test brackets that overlap a gold one with neither containing the other."""
+    if gold == test or not (suspects := set(test).difference(gold)):
+        return []
+    by_start = sorted(gold)
+    crossed = set()
+    for suspect in suspects:
+        start, end, _ = suspect
+        if end - start < 2:
+            continue
+        for low, high, _ in by_start[: bisect_left(by_start, (end,))]:
+            if low < start < high < end or start < low < end < high:
+                crossed.add(suspect)
+                break
+    return [bracket for bracket in test if bracket in crossed] if crossed else []
+
+
+def repair_quotes(reader: Reader, gold_text: bytes, test_text: bytes) -> tuple[Tree, Tree]:
+    """Puts back a quote mark that only one side dropped, at a place where both have one."""
+    sides = [reader.all_leaves(text) for text in (gold_text, test_text)]
+    (_, gold_kept), (_, test_kept) = sides
+    gold_quotes, test_quotes = (
+        [index for index, (word, tag) in enumerate(leaves) if word in _QUOTES and tag in reader.rules.quotes]
+        for leaves, _ in sides
+    )
+    for mine in test_quotes:
+        for theirs in gold_quotes:
+            if gold_kept[theirs] == test_kept[mine]:
+                continue
+            if sum(gold_kept[:theirs]) == sum(test_kept[:mine]):
+                gold_kept[theirs] = test_kept[mine] = True
+    return reader.read_keeping(gold_text, gold_kept), reader.read_keeping(test_text, test_kept)
