@@ -6,14 +6,12 @@ result.measures["labeled_f"].value
 
 import math
 import os
-import shutil
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from firststrike.errors import Refusal
 from firststrike.evaluation.parseval.formulas import LENGTH_BINS, f_score, precision, recall
@@ -21,6 +19,7 @@ from firststrike.evaluation.parseval.rules import COLLINS, Rules
 from firststrike.evaluation.parseval.sentences import Sentence, has_dummy_root, labels, score_sentence
 from firststrike.evaluation.parseval.tally import Difference, Estimate, Tally
 from firststrike.evaluation.parseval.trees import BadTree, Reader
+from firststrike.formats.sources import rereadable
 from firststrike.formats.tree_files import Entry, Treebank, pair
 
 __all__ = ["Difference", "Estimate", "LabelScore", "Result", "score"]
@@ -113,14 +112,7 @@ class _Given(Treebank):
 def _treebank(trees: Trees, name: str, n_best: bool, stack: ExitStack) -> Treebank:
     if not isinstance(trees, str | os.PathLike):
         return _Given(trees, name)
-    path = Path(trees)
-    if path.is_fifo():
-        # A pipe can be read only once.
-        copy = Path(stack.enter_context(TemporaryDirectory()), name)
-        with path.open("rb") as pipe, copy.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
-        return Treebank(copy, n_best=n_best, name=str(path))
-    return Treebank(path, n_best=n_best)
+    return Treebank(rereadable(Path(trees), stack), n_best=n_best, name=str(trees))
 
 
 @dataclass

@@ -58,3 +58,20 @@ def test_the_report_command_matches_the_route(server, study):
         f"{values(route, condition='x')['first_strike']:.1%}"
         in server.install.run("report", study.slug, *options).stdout
     )
+
+
+def test_a_dry_run_explains_and_refused_rows_can_be_mended_and_imported(install):
+    path = install.write("log.csv", "User,Query,Rating\np,=a,7\np,-b,9\n")
+    options = ("import", "s", path, "--set", "speed_scale=7", "--skip-bad")
+    dry = install.run(*options, "--dry-run")
+    assert "1 would be stored" in dry.stdout
+    assert all(
+        words in dry.stderr for words in ("User → participant", "row 3: column 'Rating': speed_rating 9")
+    )
+    assert "no study" in install.run("report", "s", status=1).stderr
+    install.run(*options)
+    refused = install.folder / "log.refused.csv"
+    refused.write_bytes(refused.read_bytes().replace(b",9,", b",1,"))
+    install.run("import", "s", refused)
+    mended_and_reordered = install.write("log.csv", "User,Query,Rating\np,-b,1\np,=a,7\n")
+    assert "0 stored, 2 already there" in install.run("import", "s", mended_and_reordered).stdout

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from firststrike import __version__
-from firststrike.cli import import_files, report, serve
+from firststrike.cli import export, import_files, report, serve
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -28,6 +28,7 @@ app.command("serve")(serve.serve)
 app.command("demo")(serve.demo)
 app.command("import")(import_files.import_files)
 app.command("report")(report.report)
+app.command("export")(export.export)
 # Listed for --help only: `main` hands these two their raw arguments.
 app.command("parseval", help="Score trees with intervals, counting failed parses.")(lambda: None)
 app.command("evalb", help="Score trees exactly as the EVALB program does.")(lambda: None)

@@ -1,23 +1,49 @@
-from collections.abc import Iterator
+import shutil
+import tempfile
+from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 
 import typer
 
 from firststrike.cli import output, shared
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, quoted
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from firststrike.formats.reading import Reading
+    from firststrike.formats.sources import Source
 
-    from firststrike.ingest.staging import Sent
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON, TREC or trees; gzip too.")
+]
+Mappings = Annotated[
+    list[str] | None, typer.Option("--map", metavar="COLUMN=FIELD", help="Or =metadata, or =ignore.")
+]
+Dates = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2026.")]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet.")]
 
 
 def import_files(
     study: shared.StudyName,
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="JSON or JSON Lines, gzipped or not.")
-    ],
+    files: Files,
+    mappings: Mappings = None,
+    dates: Dates = None,
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="The decimal mark.")] = None,
+    sheet: Sheet = None,
+    blank: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Read this, such as NA, as empty.")
+    ] = None,
+    empty_is_none: Annotated[
+        bool,
+        typer.Option(
+            "--empty-is-none", help="An empty candidates cell means that the parser returned nothing."
+        ),
+    ] = False,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="SETTING=VALUE", help="For a new study.")
+    ] = None,
+    qrels: Annotated[Path | None, typer.Option(help="TREC judgments; each FILE is then a run.")] = None,
     gold: Annotated[
         Path | None, typer.Option(help="Gold trees; each FILE is then one parser's trees.")
     ] = None,
@@ -25,59 +51,77 @@ def import_files(
         bool, typer.Option("--n-best", help="With --gold: the parses are ranked lists.")
     ] = False,
     skip_bad: Annotated[
-        bool, typer.Option("--skip-bad", help="Store the good events despite bad ones.")
+        bool, typer.Option("--skip-bad", help="Store the good rows, and write out the rest.")
     ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and explain, but store nothing.")] = False,
 ) -> None:
     """Store the events in files. Creates the study if it is new; a second import adds nothing."""
-    from firststrike.ingest.staging import Staging
-    from firststrike.settings import check_slug
-    from firststrike.store import studies
-    from firststrike.store.scratch import open_scratch
+    from firststrike.formats.reading import open_files
+    from firststrike.formats.spreadsheet.options import Options
+    from firststrike.ingest.refused import RefusedRows
+    from firststrike.ingest.staging import open_staging
 
-    check_slug(study)
-    with shared.database() as database, open_scratch() as scratch:
-        with database.read() as connection:
-            staging = Staging(database, studies.find(connection, study), scratch)
-        with output.progress_bar() as progress:
-            for path in files:
-                staging.add_file(_read_trees(gold, path, n_best) if gold else _read(path, progress))
+    options = Options(assignments(mappings, "--map"), dates, decimal, sheet, blank or (), empty_is_none)
+    with ExitStack() as stack:
+        database = stack.enter_context(shared.database())
+        staging = stack.enter_context(open_staging(database, study, assignments(settings, "--set")))
+        sources = [source(path, stack) for path in files]
+        partners = {name: source(path, stack) for name, path in (("qrels", qrels), ("gold", gold)) if path}
+        refusals = []
+        for reading in open_files(sources, options, **partners, n_best=n_best):
+            held = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline=""))
+            refusals.append((reading.name, rows := RefusedRows(reading, held), held))
+            try:
+                with output.progress(f"Checking {Path(reading.name).name}", reading.size) as advance:
+                    staging.add_file(reading, rows.write, advance)
+            finally:
+                _explain(reading)
         tally = staging.tally
         for refused in tally.examples:
-            output.say(f"{refused.place}: {refused.problem.message}")
-        for message, count in tally.warnings.items():
-            output.say(f"Warning on {count:,}: {message}")
-        if tally.refused and not skip_bad:
-            raise BadInput(
-                "bad_rows", f"{tally.refused:,} refused, so nothing was stored. --skip-bad stores the rest."
-            )
-        if not tally.new + tally.duplicates:
-            raise BadInput("no_events", "There are no events to store.")
-        with database.write() as connection:
-            target = studies.find(connection, study) or studies.create(connection, study, {})
-        with output.progress_bar() as progress:
-            task = progress.add_task("Storing", total=tally.new)
-            stored = staging.store(target, lambda count: progress.advance(task, count))
-        print(f"{study}: {stored:,} stored, {tally.duplicates:,} already there, {tally.refused:,} refused.")
+            output.say(f"{refused.place}: {refused.explanation}")
+        for message, times in tally.warnings.items():
+            output.say(f"Warning ({times:,} ×): {message}")
+        staging.check_storable(skip_bad)
+        stored = f"{tally.new:,} would be stored"
+        if not dry_run:
+            for name, rows, held in refusals:
+                if rows.count:
+                    output.say(
+                        f"The {rows.count:,} refused are in {_keep(held, Path(name).name, rows.suffix)}."
+                    )
+            with output.progress("Storing", tally.new) as advance:
+                stored = f"{staging.store(advance):,} stored"
+        print(f"{study}: {stored}, {tally.duplicates:,} already there, {tally.refused:,} refused.")
 
 
-def _read_trees(gold: Path, test: Path, n_best: bool) -> Iterator["Sent"]:
-    from firststrike.formats.tree_events import tree_events
-    from firststrike.formats.tree_files import Treebank
-    from firststrike.ingest.staging import Sent
+def assignments(given: list[str] | None, option: str) -> dict[str, str]:
+    for text in given or ():
+        if "=" not in text:
+            raise BadInput("bad_option", f"{option} takes NAME=VALUE, not {quoted(text)}.")
+    split = str.rpartition if option == "--map" else str.partition
+    return {name: value for name, _, value in (split(text, "=") for text in given or ())}
 
-    return map(Sent._make, tree_events(Treebank(gold), Treebank(test, n_best=n_best), test.stem))
+
+def source(path: Path, stack: ExitStack) -> "Source":
+    from firststrike.formats.sources import Source, rereadable
+
+    return Source(rereadable(Path("/dev/stdin") if str(path) == "-" else path, stack), str(path))
 
 
-def _read(path: Path, progress: "Progress") -> Iterator["Sent"]:
-    from firststrike.formats.json_events import read_stream
-    from firststrike.formats.sources import Source
-    from firststrike.ingest.staging import Sent
+def _explain(reading: "Reading") -> None:
+    output.say(f"{reading.name}: {reading.description}.")
+    for column in reading.columns():
+        if column.heading != column.field:
+            output.say(f"  {column.heading} → {column.target} ({column.how})")
+    for note in reading.notes:
+        output.say(f"  {note}")
 
-    source = Source(path, str(path))
-    survey = source.survey()
-    task = progress.add_task(f"Checking {path.name}", total=survey.lines)
-    with source.open_text(survey.encoding) as stream:
-        for line, event in read_stream(stream):
-            if line % 1000 == 0:
-                progress.update(task, completed=line)
-            yield Sent(f"{path}, line {line}", event)
+
+def _keep(held: TextIO, name: str, suffix: str) -> Path:
+    """In the working folder, and never over a file that someone may have been mending."""
+    stem = name.split(".")[0] or "import"
+    path = next(path for n in count(1) if not (path := Path(f"{stem}{f'-{n}' * (n > 1)}{suffix}")).exists())
+    held.seek(0)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        shutil.copyfileobj(held, file)
+    return path

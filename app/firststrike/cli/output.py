@@ -1,11 +1,10 @@
 """Results go to standard output; progress and messages to standard error."""
 
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 
 def say(message: str) -> None:
@@ -50,17 +49,35 @@ def print_table(
     console.print(table)
 
 
-def progress_bar() -> "Progress":
+def write_file(path: Path, chunks: Iterable[bytes]) -> None:
+    """A file that was cut short must not pass for a whole one, so it gets its name last."""
+    partial = path if path.exists() and not path.is_file() else path.with_name(f"{path.name}.partial")
+    with partial.open("wb") as file:
+        file.writelines(chunks)
+    if partial != path:
+        partial.replace(path)
+    say(f"Wrote {path}")
+
+
+@contextmanager
+def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances the bar. There is a bar only on a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    return Progress(
+    columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
         TimeRemainingColumn(),
-        console=Console(stderr=True),
+    )
+    hidden = not sys.stderr.isatty()
+    with Progress(
+        *columns,
+        console=Console(stderr=True, quiet=hidden),
         transient=True,
         redirect_stdout=False,
-        disable=not sys.stderr.isatty(),
-    )
+        disable=hidden,
+    ) as bar:
+        task = bar.add_task(printable(title), total=total or None)
+        yield lambda count: bar.advance(task, count)

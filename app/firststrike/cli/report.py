@@ -25,15 +25,14 @@ def report(
     oracle: OracleName = None,
 ) -> None:
     """Print a study's measures with their 95% intervals."""
-    from firststrike.formats.csv_out import csv_chunks
-    from firststrike.reports.tables import report_frame
+    from firststrike.reports.exports import report_csv
 
     groups = list(dict.fromkeys(str(name) for name in by or ()))
     with shared.study_view(study, context) as view:
         if output_format == Format.json:
             output.print_json(view.report(groups))
         elif output_format == Format.csv:
-            output.write_out(csv_chunks([report_frame(view, groups)], bom=False))
+            output.write_out(report_csv(view, groups, bom=False))
         else:
             _print_tables(view, groups)
 

@@ -53,8 +53,11 @@ def settle(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     at_rank = pl.col("at_rank")
     frame = frame.with_columns(
         accepted=pl.coalesce(accepted, at_rank),
-        misfit=rank.is_not_null() & accepted.is_not_null() & accepted.ne_missing(at_rank),
+        # Feedback may name a rank that is past the list, or that is not its id's.
+        misfit_rank=pl.when(candidates.is_not_null() & (at_rank.is_null() | (accepted != at_rank))).then(
+            rank
+        ),
     )
     found = rank_of(frame["candidates"], frame["accepted"])
-    settled = pl.when(candidates.is_null()).then(rank).when(~pl.col("misfit")).then(found)
-    return frame.with_columns(accepted_rank=settled).drop("at_rank", "misfit")
+    settled = pl.when(candidates.is_null()).then(rank).when(pl.col("misfit_rank").is_null()).then(found)
+    return frame.with_columns(accepted_rank=settled).drop("at_rank")

@@ -3,11 +3,13 @@
 import codecs
 import gzip
 import io
+import shutil
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, TextIO, cast
 
 from firststrike.errors import BadInput, TooLarge
@@ -47,6 +49,16 @@ def refuse_oversize(name: str, unpacked: int, packed: int, limit: int = MAX_FILE
             f"{name} unpacks to over {MAX_PACKING_RATIO} times its size. Unpack it first if it is a log."
         )
         raise TooLarge("too_large", message)
+
+
+def rereadable(path: Path, stack: ExitStack) -> Path:
+    """The path itself or, since a pipe can be read only once, a copy that lasts until `stack` closes."""
+    if not path.is_fifo():
+        return path
+    copy = Path(stack.enter_context(TemporaryDirectory()), "piped")
+    with path.open("rb") as pipe, copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,9 @@ class Query(BaseModel):
     end: str | None = Field(None, alias="to", description="Exclusive.")
     top_n: int | None = Field(None, ge=1, le=MAX_TOP_N)
     oracle: Oracle | None = None
+    anonymous: bool = Field(
+        False, description="For sharing: drop texts and metadata, and rename participants."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,72 +1,35 @@
-"""A study as tidy tables, streamed in chunks. Each table's columns are described once, for the codebook."""
+"""A study as tidy tables."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from itertools import groupby
 
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.estimate import Row
-from firststrike.reports.view import ROWS_PER_CHUNK, View
+from firststrike.evaluation.estimate import estimate
+from firststrike.evaluation.measures import MEASURES
+from firststrike.evaluation.selection import Filters, Selection
+from firststrike.reports.anonymity import without_texts
+from firststrike.reports.table import Column, Table, chunks, compact_json, json_lists
+from firststrike.reports.view import View
 
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    meaning: str
-    source: pl.Expr | None = None
-
-    @property
-    def expression(self) -> pl.Expr:
-        return col(self.name) if self.source is None else self.source.alias(self.name)
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    meaning: str
-    columns: tuple[Column, ...]
-    rows: Callable[[View], Iterator[pl.DataFrame]]
-
-    def frames(self, view: View) -> Iterator[pl.DataFrame]:
-        for chunk in self.rows(view):
-            yield chunk.with_columns(oracle_used=pl.lit(view.oracle), top_n=view.top_n).select(
-                column.expression for column in self.columns
-            )
-
-
-def _chunks(view: View, frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """At least one chunk, so that an empty table still has its header."""
-    for start in range(0, max(len(frame), 1), ROWS_PER_CHUNK):
-        chunk = frame.slice(start, ROWS_PER_CHUNK)
-        yield chunk.with_columns(view.selection.local_time, day=view.selection.local_time.dt.date())
-
-
-def compact_json(value: Any) -> str | None:
-    return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def _json_lists(lists: pl.Series) -> pl.Series:
-    encoded = pl.struct(list=lists.cast(pl.List(pl.String))).struct.json_encode()
-    return pl.select(pl.when(lists.is_not_null()).then(encoded.str.slice(8).str.head(-1))).to_series()
+_PARTICIPANTS_AT_ONCE = 1000
 
 
 def _interactions(view: View) -> Iterator[pl.DataFrame]:
     ids = view.log.interactions["id"]
-    for chunk in _chunks(view, view.selection.interactions):
+    for chunk in chunks(view, view.selection.interactions):
         events = view.events(chunk["seq"].to_list())
         chunk = chunk.filter(col("seq").is_in(list(events)))
-        stored = list(events.values())
+        stored = [without_texts(event) if view.query.anonymous else event for event in events.values()]
         yield chunk.with_columns(
             candidates=pl.Series(
                 [compact_json(event.get("candidates")) for event in stored], dtype=pl.String
             ),
             metadata=pl.Series([compact_json(event.get("metadata")) for event in stored], dtype=pl.String),
             oracle_tree=pl.Series([event.get("oracle_tree") for event in stored], dtype=pl.String),
-            oracle=_json_lists(chunk["oracle"]),
-            right=_json_lists(chunk["right"]),
+            oracle=json_lists(chunk["oracle"]),
+            right=json_lists(chunk["right"]),
             first_attempt=ids.gather(chunk["piece"]),
         )
 
@@ -77,7 +40,7 @@ def _negotiations(view: View) -> Iterator[pl.DataFrame]:
         "piece", "attempt", "attempts", last_text="text", last_time="time", final_rank="accepted_rank"
     ).filter(col("attempt") == col("attempts"))
     lasts = lasts.drop("attempt", "attempts").sort("piece")
-    for chunk in _chunks(view, view.selection.interactions.filter("opens")):
+    for chunk in chunks(view, view.selection.interactions.filter("opens")):
         yield chunk.hstack(lasts.drop("piece")[lasts["piece"].search_sorted(chunk["piece"])])
 
 
@@ -115,6 +78,9 @@ INTERACTIONS = Table(
             pl.when(~col("silent")).then("accepted"),
         ),
         Column("accepted_rank", "Its rank from 1, if known.", pl.when(~col("silent")).then("accepted_rank")),
+        Column(
+            "misfit_rank", "A rank that feedback gave but that fits no candidate, so the rank is unknown."
+        ),
         Column("latency_ms", "The wall time that the participant waited."),
         Column("parse_ms", "The parser's own part of it."),
         Column("speed_rating", "From 1 (slowest) to the top of the study's scale."),
@@ -162,41 +128,120 @@ NEGOTIATIONS = Table(
     _negotiations,
 )
 
-TABLES = {table.name: table for table in (INTERACTIONS, NEGOTIATIONS)}
+
+def _candidates(view: View) -> Iterator[pl.DataFrame]:
+    kind = pl.List(pl.Struct({"id": pl.String, "label": pl.String, "score": pl.Float64}))
+    for chunk in chunks(view, view.selection.interactions.filter(col("offered").is_not_null())):
+        events = view.events(chunk["seq"].to_list())
+        lists = [
+            [{name: found.get(name) for name in ("id", "label", "score")} for found in event["candidates"]]
+            for event in events.values()
+        ]
+        rows = chunk.filter(col("seq").is_in(list(events))).with_columns(offer=pl.Series(lists, dtype=kind))
+        yield (
+            rows.select(
+                "id",
+                "participant",
+                "condition",
+                "situation",
+                "accepted_rank",
+                "offer",
+                right=col("right").cast(pl.List(pl.String)),
+            )
+            .explode("offer", empty_as_null=True)
+            .with_columns(
+                rank=pl.when(col("offer").is_not_null()).then(pl.int_range(1, pl.len() + 1).over("id"))
+            )
+            .with_columns(
+                col("offer").struct.field("label", "score"), candidate=col("offer").struct.field("id")
+            )
+        )
 
 
-def rows_frame(rows: Sequence[Row], by: Sequence[str]) -> pl.DataFrame:
-    """Report rows with each group spread over columns."""
-    groups = {
-        name: pl.Series([row.group[name] for row in rows], dtype=None if rows else pl.String) for name in by
-    }
-    figures = {
-        name: pl.Series([getattr(row, name) for row in rows], dtype=pl.Float64)
-        for name in ("value", "numerator", "denominator", "low", "high")
-    }
-    return pl.DataFrame(
-        {
-            **groups,
-            "metric": pl.Series([row.metric for row in rows], dtype=pl.String),
-            **figures,
-            "clusters": pl.Series([row.clusters for row in rows], dtype=pl.Int64),
-            "notes": pl.Series([" ".join(row.notes) or None for row in rows], dtype=pl.String),
-        }
+def _participants(view: View) -> Iterator[pl.DataFrame]:
+    selection = view.selection
+    names = (
+        pl.concat([selection.interactions["participant"], selection.ratings["participant"]])
+        .unique()
+        .sort()
+        .to_list()
     )
+    schema = pl.Schema(
+        {
+            "participant": pl.String(),
+            "condition": pl.String(),
+            "interactions": pl.Int64(),
+            "negotiations": pl.Int64(),
+        }
+        | {measure.key: pl.Float64() for measure in MEASURES}
+    )
+    for start in range(0, max(len(names), 1), _PARTICIPANTS_AT_ONCE):
+        some = Filters({"participant": names[start : start + _PARTICIPANTS_AT_ONCE]})
+        part = Selection(
+            some.apply(selection.interactions), some.apply(selection.ratings), selection.settings
+        )
+        counted = part.interactions.group_by("participant", "condition").agg(pl.len(), col("opens").sum())
+        counts = {row[:2]: row[2:] for row in counted.iter_rows()}
+        found = groupby(estimate(part, ["participant", "condition"]), lambda row: tuple(row.group.values()))
+        rows = [(*who, *counts.get(who, (0, 0)), *(row.value for row in own)) for who, own in found]
+        yield pl.DataFrame(rows, schema, orient="row")
 
 
-def report_frame(view: View, by: Sequence[str]) -> pl.DataFrame:
-    by = list(dict.fromkeys(by))
-    frame = rows_frame(view.rows(by), by)
-    return frame.with_columns(oracle_used=pl.lit(view.oracle), top_n=view.top_n)
+CANDIDATES = Table(
+    "candidates",
+    "A row for each candidate offered. An interaction that got none has one row with no rank.",
+    (
+        Column("interaction", "The interaction's id.", col("id")),
+        *(column for column in _WHO if column.name in ("participant", "condition", "situation")),
+        Column("rank", "Its place in the list, from 1."),
+        Column("candidate", "The representation's id."),
+        Column("label", "What the participant was shown."),
+        Column("score", "The parser's score."),
+        Column(
+            "accepted",
+            "1 if it was accepted, else 0.",
+            (col("rank") == col("accepted_rank").fill_null(0)).cast(pl.Int8),
+        ),
+        Column(
+            "right",
+            "1 if the oracle holds it, 0 if not; empty without an oracle.",
+            col("right").list.contains(col("candidate")).cast(pl.Int8),
+        ),
+        _ORACLE_USED,
+    ),
+    _candidates,
+)
 
+PARTICIPANTS = Table(
+    "participants",
+    "A row for each participant in each condition, with their own value of every measure.",
+    (
+        *(column for column in _WHO if column.name in ("participant", "condition")),
+        Column("interactions", "How many texts they entered."),
+        Column("negotiations", "How many negotiations they began."),
+        *(Column(measure.key, f"{measure.definition} Unit: {measure.unit}.") for measure in MEASURES),
+        _ORACLE_USED,
+        _TOP_N,
+    ),
+    _participants,
+)
 
-def event_lines(view: View) -> Iterator[bytes]:
-    """JSON Lines in order of arrival. With filters: the selected interactions, their feedback, and ratings."""
-    interactions, feedback = view.selection.interactions, view.log.feedback
-    if view.filters:
-        feedback = feedback.join(interactions.select(interaction="id"), on="interaction", how="semi")
-    seqs = pl.concat([interactions["seq"], feedback["seq"], view.selection.ratings["seq"]]).sort()
-    for part in seqs.to_frame().iter_slices(ROWS_PER_CHUNK):
-        for bodies in view.bodies(part["seq"].to_list()):
-            yield "".join(f"{body}\n" for body in bodies.values()).encode()
+RATINGS = Table(
+    "ratings",
+    "A row for each overall speed rating.",
+    (
+        Column("type", "Always rating, so that the file can be imported.", pl.lit("rating")),
+        Column("id", "The event's id."),
+        *(column for column in _WHO if column.name in ("participant", "session", "condition", "time")),
+        Column("speed_rating", "From 1 (slowest) to the top of the study's scale."),
+        Column(
+            "counts",
+            "1 for the latest in its participant, session and condition.",
+            col("latest").cast(pl.Int8),
+        ),
+        _ORACLE_USED,
+    ),
+    lambda view: chunks(view, view.selection.ratings),
+)
+
+TABLES = (INTERACTIONS, NEGOTIATIONS, CANDIDATES, PARTICIPANTS, RATINGS)

@@ -9,6 +9,7 @@ from typing import Any
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.log import Log, UsedOracle
 from firststrike.evaluation.selection import Filters, Selection
+from firststrike.reports.anonymity import anonymous_name
 from firststrike.reports.cache import Cache, Loaded
 from firststrike.reports.query import Query
 from firststrike.store import event_log
@@ -49,6 +50,10 @@ class View:
             self.study.settings.model_copy(update={"oracle": oracle, "top_n": self.top_n}),
         )
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.filters)
+
     def counts(self) -> dict[str, int]:
         return self.selection.counts() | {"orphans": len(self.log.orphans)}
 
@@ -59,6 +64,11 @@ class View:
 
     def rows(self, by: Sequence[str]) -> list[Row]:
         rows, notes = estimate(self.selection, list(dict.fromkeys(by))), self.notes
+        if self.query.anonymous and "participant" in by:
+            for group in {id(row.group): row.group for row in rows}.values():
+                group["participant"] = group["participant"] and anonymous_name(
+                    group["participant"], self.study
+                )
         return [row._replace(notes=[*row.notes, *notes]) for row in rows] if notes else rows
 
     def report(self, by: Sequence[str]) -> dict[str, Any]:

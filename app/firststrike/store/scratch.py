@@ -3,8 +3,9 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
 
 from firststrike.errors import Unavailable
 from firststrike.events.check import Event
@@ -66,11 +67,37 @@ def _marks(count: int) -> str:
 
 
 @contextmanager
-def open_scratch() -> Iterator[Scratch]:
+def _temporary_file() -> Iterator[sqlite3.Connection]:
     # An empty name makes a private temporary file, which is gone however the process ends.
     with closing(sqlite3.connect("")) as connection:
         try:
-            yield Scratch(connection)
+            yield connection
         except sqlite3.OperationalError as error:
             message = f"The temporary file for this import failed: {error}. TMPDIR says where it goes."
             raise Unavailable("no_scratch_space", message) from None
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    with _temporary_file() as connection:
+        yield Scratch(connection)
+
+
+class Sorter:
+    """Sorts rows of five values by their first two, on disk."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        connection.execute("CREATE TABLE rows (first, second, third, fourth, fifth)")
+
+    def add(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        self._connection.executemany("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", rows)
+
+    def sorted(self) -> Iterator[tuple[Any, ...]]:
+        return self._connection.execute("SELECT * FROM rows ORDER BY first, second")
+
+
+@contextmanager
+def open_sorter() -> Iterator[Sorter]:
+    with _temporary_file() as connection:
+        yield Sorter(connection)

@@ -26,6 +26,7 @@ class Study:
     revision: int
     last_arrival: str | None
     origin: Origin | None
+    salt: str
 
     @property
     def simulated(self) -> bool:
@@ -48,6 +49,7 @@ def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) 
         ingest_key=f"fsi_{secrets.token_hex(16)}",
         created=now(),
         revision=0,
+        salt=secrets.token_hex(16),
     )
     try:
         return _study(connection.execute(statement.returning(studies)).one())

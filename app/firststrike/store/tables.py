@@ -29,6 +29,8 @@ studies = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("last_arrival", sa.Text),
     sa.Column("origin", sa.Text),
+    # Secret; it keys the hashes that stand for names.
+    sa.Column("salt", sa.Text, nullable=False, server_default=""),
     sqlite_autoincrement=True,
 )
 

@@ -14,12 +14,22 @@ from firststrike.web import assets, failures
 from firststrike.web.access import guard
 from firststrike.web.api import events, meta, reports, studies
 from firststrike.web.headers import Headers
-from firststrike.web.pages import connect, dashboard, health, interactions, manage, playground, sign_in, trees
+from firststrike.web.pages import (
+    connect,
+    dashboard,
+    files,
+    health,
+    interactions,
+    manage,
+    playground,
+    sign_in,
+    trees,
+)
 from firststrike.web.services import Services
 from firststrike.web.writer import Writer
 
 _API = (events, studies, reports, meta)
-_PAGES = (assets, sign_in, manage, dashboard, interactions, health, connect, trees)
+_PAGES = (assets, sign_in, manage, dashboard, interactions, health, connect, trees, files)
 
 
 def create_app(config: Config, database: Database, *, demo: bool = False) -> FastAPI:

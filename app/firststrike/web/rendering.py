@@ -37,6 +37,7 @@ templates.filters.update(
     name=wording.name,
     plural=wording.plural,
     local_time=local_time,
+    pair=lambda value: (value, value),
     thousands=lambda count: f"{count:,}",
 )
 templates.globals.update(version=__version__, asset_path=asset_path, wording=wording)
@@ -60,7 +61,7 @@ def render(request: Request, template: str, status: int = 200, **context: Any) -
         signed_in=sessions.COOKIE in request.cookies,
         **context,
     )
-    return HTMLResponse(html, status)
+    return HTMLResponse(html.encode(errors="replace"), status)
 
 
 def redirect(request: Request, path: str) -> Response:

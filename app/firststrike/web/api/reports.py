@@ -5,8 +5,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import ConfigDict, Field
 from pydantic_core import to_json
 
-from firststrike.formats.csv_out import csv_chunks
-from firststrike.reports import tables
+from firststrike.reports import exports
 from firststrike.reports.query import Grouping, Query
 from firststrike.reports.view import View, open_view
 from firststrike.store.studies import Study
@@ -49,31 +48,24 @@ def report(request: Request, found: NamedStudy, query: Grouped) -> Response:
 @router.get("/{study}/report.csv", response_class=Response, responses=CSV)
 def report_csv(request: Request, found: NamedStudy, query: Grouped) -> Response:
     """The report's rows."""
-    frame = tables.report_frame(view_of(request, found, query), query.by)
-    return download(csv_chunks([frame]), f"{found.slug}-report.csv")
+    return download(exports.report_csv(view_of(request, found, query), query.by), f"{found.slug}-report.csv")
 
 
-def _add_table_route(table: tables.Table) -> None:
-    def table_csv(request: Request, found: NamedStudy, query: Filtered) -> Response:
+def _add_export_route(export: exports.Export) -> None:
+    def send(request: Request, found: NamedStudy, query: Filtered) -> Response:
         return download(
-            csv_chunks(table.frames(view_of(request, found, query))), f"{found.slug}-{table.name}.csv"
+            export.content(view_of(request, found, query)), f"{found.slug}-{export.name}", export.media_type
         )
 
     router.get(
-        f"/{{study}}/{table.name}.csv",
-        name=f"{table.name}_csv",
-        description=table.meaning,
+        f"/{{study}}/{export.name}",
+        name=export.name.replace(".", "_"),
+        description=export.meaning,
         response_class=Response,
-        responses=CSV,
-    )(table_csv)
+        responses=file_reply(export.media_type.partition(";")[0]),
+    )(send)
 
 
-for _table in tables.TABLES.values():
-    _add_table_route(_table)
-
-
-@router.get("/{study}/events.jsonl", response_class=Response, responses=file_reply("application/x-ndjson"))
-def events_jsonl(request: Request, found: NamedStudy, query: Filtered) -> Response:
-    """Every event as stored, in order of arrival. Filters keep the selected interactions and their feedback."""
-    lines = tables.event_lines(view_of(request, found, query))
-    return download(lines, f"{found.slug}-events.jsonl", "application/x-ndjson")
+for _export in exports.EXPORTS.values():
+    if _export.name != "report.csv":
+        _add_export_route(_export)

@@ -43,6 +43,8 @@ TABS = (
     Tab("trees", "Trees", "Results"),
     Tab("interactions", "Interactions", "Data"),
     Tab("health", "Data health", "Data"),
+    Tab("import", "Import", "Data"),
+    Tab("export", "Export", "Data"),
     Tab("connect", "Connect", "Study"),
     Tab("settings", "Settings", "Study"),
 )

@@ -1,0 +1,1 @@
+"""Reads events from tables as people save them: CSV, TSV and xlsx."""
