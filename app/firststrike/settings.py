@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from firststrike.errors import BadInput, quoted
 
 Oracle = Literal["auto", "labels", "accepted"]
+Model = TypeVar("Model", bound=BaseModel)
 MAX_TOP_N = 2000
 _SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 
@@ -86,6 +87,13 @@ class Settings(BaseModel):
             return Settings.model_validate(self.model_dump() | given)
         except ValidationError as error:
             raise BadInput("bad_setting", describe_invalid(error)) from None
+
+
+def parsed(model: type[Model], given: Any) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise BadInput("bad_input", describe_invalid(error)) from None
 
 
 def describe_invalid(error: ValidationError) -> str:

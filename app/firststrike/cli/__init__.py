@@ -1,5 +1,6 @@
 """The `firststrike` command. Each command imports what it needs, so that none pays for another."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -8,6 +9,8 @@ from firststrike.errors import Refusal
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal must not end the command.
     try:
         if sys.argv[1:2] in (["evalb"], ["parseval"]):
             sys.exit(import_module(f"{__name__}.{sys.argv[1]}").run(sys.argv[2:]))

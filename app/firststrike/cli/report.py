@@ -44,7 +44,11 @@ def _print_tables(view: "View", by: list[str]) -> None:
 
     settings = view.selection.settings
     counts = ", ".join(f"{count:,} {name}" for name, count in view.counts().items())
-    print(output.printable(f"{view.study.title}: {counts}. Oracle: {view.oracle}."))
+    print(
+        output.printable(
+            f"{view.study.title}: {counts}. Oracle: {view.oracle}; {view.labeling()['labeled']:,} labeled."
+        )
+    )
     for group, found in groupby(estimate(view.selection, by), lambda row: row.group):
         rows = list(found)
         notes: dict[str, list[str]] = {}

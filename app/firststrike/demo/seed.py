@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from firststrike.demo.annotations import annotate
 from firststrike.demo.simulation import simulate
 from firststrike.ingest.batch import check_batch, store_batches
 from firststrike.store import studies
@@ -27,6 +28,10 @@ def playground_study(database: Database) -> Study:
 def seed(database: Database) -> Study:
     playground_study(database)
     study = own_study(database, "simulated", "demo", "Help-desk tutor")
-    if not study.revision:
-        store_batches(database, study, [check_batch(simulate(), study.settings)])
+    if not study.annotations:
+        events = simulate()
+        if not study.revision:
+            store_batches(database, study, [check_batch(events, study.settings)])
+        with database.write() as connection:
+            annotate(connection, study, events)
     return study

@@ -128,7 +128,9 @@ class _Estimator:
         if not isinstance(measure, Ratio) or measure.doubt is None:
             return [None] * self.groups.count, [False] * self.groups.count
         part, whole = rows.totals(measure.doubt.part), rows.totals(measure.doubt.whole)
-        return _notes(measure.doubt.note, part, whole), (part > measure.doubt.allowed * whole).tolist()
+        return _notes(f"{measure.doubt.note} {measure.doubt.needs}", part, whole), (
+            part > measure.doubt.allowed * whole
+        ).tolist()
 
     def _caveat_notes(self, caveat: Caveat) -> list[str | None]:
         if caveat not in self._caveats:

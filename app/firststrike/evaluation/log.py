@@ -1,12 +1,14 @@
 """A study's log after everything that is derived before any filter."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
 
-from firststrike.evaluation import negotiations, outcomes
+from firststrike.evaluation import labels, negotiations, outcomes
 from firststrike.evaluation.columns import Columns
+from firststrike.evaluation.labels import Label
 from firststrike.evaluation.ranks import hits
 from firststrike.settings import Oracle, Settings
 
@@ -22,6 +24,14 @@ class Log:
     feedback: pl.DataFrame
     orphans: pl.DataFrame
     events_carry_oracle: bool
+    labels: Sequence[Label] = ()
+    standing: Mapping[str, list[Label]] = field(default_factory=dict)
+
+    def labeled(self, given: Sequence[Label]) -> "Log":
+        """Needed once, even with no labels."""
+        current = labels.standing(given)
+        interactions = labels.apply_verdicts(self.interactions, labels.verdicts(current))
+        return replace(self, interactions=interactions, labels=given, standing=current)
 
     def has(self, oracle: UsedOracle) -> bool:
         return self.interactions["oracle" if oracle == "labels" else "intended"].count() > 0
@@ -52,21 +62,32 @@ def derive(columns: Columns, settings: Settings) -> Log:
 
 def judge(interactions: pl.DataFrame, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
     """Sets `right` to the oracle in use, and adds what the accuracy measures count."""
-    candidates, intended, offered = pl.col("candidates"), pl.col("intended"), pl.col("offered")
-    right = pl.when(intended.is_not_null()).then(pl.concat_list(intended))
-    frame = interactions.with_columns(right=pl.col("oracle") if oracle == "labels" else right)
+    intended, accepted = pl.col("intended"), pl.col("accepted")
+    right = (
+        pl.col("oracle")
+        if oracle == "labels"
+        else pl.when(intended.is_not_null()).then(pl.concat_list(intended))
+    )
+    # Only a replayed parse can fail; a live one that did has no candidates.
+    frame = judge_against(interactions.with_columns(right=right, failed=False), top_n)
+    if oracle == "accepted":
+        # That oracle is right by construction, so it can't tell a false accept.
+        return frame.with_columns(accepted_right=pl.lit(None, pl.Boolean))
+    is_right = pl.col("right").list.contains(accepted)
+    return frame.with_columns(
+        accepted_right=pl.when(pl.col("judged") & accepted.is_not_null()).then(is_right)
+    )
+
+
+def judge_against(frame: pl.DataFrame, top_n: int) -> pl.DataFrame:
+    candidates, offered = pl.col("candidates"), pl.col("offered")
     offered_at_n = offered.clip(upper_bound=top_n)
     if frame.select((offered < candidates.list.len()).any()).item():
         offered_at_n = candidates.list.head(top_n).list.n_unique().cast(pl.Int16)
     judged = candidates.is_not_null() & pl.col("right").is_not_null()
-    return frame.hstack(hits(frame["candidates"], frame["right"], top_n)).with_columns(
+    return frame.with_columns(
+        *hits(frame["candidates"], frame["right"], top_n),
         judged=judged,
         oracle_size=pl.when(judged).then(pl.col("right").list.len().cast(pl.Int16)),
         offered_at_n=offered_at_n,
-        # An accepted oracle is right by construction, so it can't tell a false accept.
-        accepted_right=pl.when(judged & pl.col("accepted").is_not_null()).then(
-            pl.col("right").list.contains(pl.col("accepted"))
-        )
-        if oracle == "labels"
-        else pl.lit(None, pl.Boolean),
     )

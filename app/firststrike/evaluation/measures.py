@@ -50,6 +50,7 @@ class Doubt:
     whole: pl.Expr
     allowed: float
     note: str
+    needs: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +121,7 @@ def _of_trees(formula: formulas.Formula) -> dict[str, Any]:
 _AT_ONCE = ACCEPT & (col("attempt") == 1)
 _RIGHT_FIRST = col("first_right").eq_missing(1)
 _RIGHT_IN_TOP_N = right_within(col("top_n"))
-_RIGHTLY_SILENT = (col("oracle_size") == 0) & (col("offered") == 0)
+_RIGHTLY_SILENT = (col("oracle_size") == 0) & (col("offered") == 0) & ~col("failed")
 _FAST_ENOUGH = col("speed_rating") >= col("fast_enough_from")
 _BETA_SQUARED = col("beta_squared")
 
@@ -134,7 +135,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
           f"{_UNKNOWN_RANKS_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
           _AT_ONCE & col("accepted_rank").eq_missing(1),
           doubt=Doubt(_AT_ONCE & col("accepted_rank").is_null(), _AT_ONCE, _UNKNOWN_RANKS_ALLOWED,
-                      "{part:,} of {whole:,} first-attempt accepts have an unknown rank. " + RANKED.needs)),
+                      "{part:,} of {whole:,} first-attempt accepts have an unknown rank.", RANKED.needs)),
     Ratio("completion", "Completion", "share", "higher", NEGOTIATIONS,
           "The share of negotiations that end in an accept.",
           COMPLETED),

@@ -12,6 +12,7 @@ from firststrike.store.studies import Study
 _PREFIXES = {
     "participant": "P",
     "session": "S",
+    "labeler": "L",
     "negotiation": "N",
     "id": "E",
     "interaction": "E",

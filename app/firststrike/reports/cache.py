@@ -3,12 +3,13 @@
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from firststrike.evaluation import columns
 from firststrike.evaluation.log import Log, UsedOracle, derive, judge
-from firststrike.store import event_log
+from firststrike.store import annotations, event_log
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
@@ -21,9 +22,24 @@ class Loaded:
     """A study's log at one revision."""
 
     log: Log
+    annotations: int
     _judged: dict[tuple[UsedOracle, int], pl.DataFrame] = field(default_factory=dict)
     _values: dict[str, pl.DataFrame] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def representations(self) -> list[str]:
+        """Every id that was offered, accepted or called right."""
+        frame = self.log.interactions
+        lists = (frame[name].explode().unique() for name in ("candidates", "oracle"))
+        return pl.concat([*lists, frame["accepted"].unique()]).unique().drop_nulls().to_list()
+
+    @cached_property
+    def last_rows(self) -> pl.Series:
+        """At the row of each first attempt, the row of its negotiation's last."""
+        frame = self.log.interactions
+        lasts = (frame["attempt"] == frame["attempts"]).arg_true()
+        return frame["piece"].clone().scatter(frame["piece"].gather(lasts), lasts)
 
     def values(self, name: str) -> pl.DataFrame:
         """A field's distinct values, in order of first arrival."""
@@ -46,17 +62,23 @@ class _Entry:
         self.coding = columns.new_coding()
         self.columns = columns.decode([], [], self.coding)
         self.revision = 0
+        self.derived: Log | None = None
         self.loaded: Loaded | None = None
         self.derived_for: object = None
         self.size = 0
 
     def load(self, database: Database, study: Study) -> Loaded:
         if study.revision > self.revision:
-            self.loaded = None
+            self.derived = self.loaded = None
             self._extend(database, study)
         wanted = (study.settings.no_outcome, study.settings.idle_timeout_s)
-        if self.loaded is None or self.derived_for != wanted:
-            self.loaded, self.derived_for = Loaded(derive(self.columns, study.settings)), wanted
+        if self.derived is None or self.derived_for != wanted:
+            self.derived, self.derived_for, self.loaded = derive(self.columns, study.settings), wanted, None
+        if self.loaded is None or self.loaded.annotations < study.annotations:
+            with database.read() as connection:
+                self.loaded = Loaded(
+                    self.derived.labeled(annotations.labels(connection, study)), study.annotations
+                )
             frames = (*self.columns.frames, self.loaded.log.interactions)
             self.size = sum(int(frame.estimated_size()) for frame in frames)
         return self.loaded

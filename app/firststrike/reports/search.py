@@ -1,6 +1,7 @@
 """Finds interactions: by text, by outcome, or as the rows behind a figure."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
@@ -8,9 +9,10 @@ from polars import col
 from pydantic import BaseModel, Field
 
 from firststrike.errors import BadInput, quoted
+from firststrike.evaluation.diagnosis import MEANT, TOP
 from firststrike.evaluation.measures import BY_KEY, Ratio
 from firststrike.evaluation.outcomes import UNRANKED_ACCEPT
-from firststrike.evaluation.selection import Selection
+from firststrike.reports.view import View
 from firststrike.settings import Settings
 
 PAGE_SIZE = 50
@@ -32,6 +34,8 @@ _NUMBERS = {
     "latency_ms": "Wall time (ms)",
     "speed_rating": "Speed rating",
     "tree_length": "Words",
+    "offered": "Candidates",
+    "top_score": "Top score",
 }
 
 
@@ -42,10 +46,14 @@ class Search(BaseModel):
     measure: str = ""
     part: Literal["", "hit", "miss"] = ""
     within: list[str] = Field([], description="COLUMN:LOW:HIGH, for LOW < value ≤ HIGH; either may be blank.")
+    right: str | None = None
+    top: str | None = None
+    meant: str | None = None
+    tag: str | None = None
     sort: str = "newest"
     page: int = Field(1, ge=1, le=10**9)
 
-    def tests(self, settings: Settings) -> list[tuple[pl.Expr, str, tuple[str, str] | None]]:
+    def tests(self, view: View) -> list[tuple[pl.Expr, str, tuple[str, str] | None]]:
         """Each test, with its wording and URL parameter where no form field shows it."""
         found: list[tuple[pl.Expr, str, tuple[str, str] | None]] = []
         if self.q:
@@ -57,7 +65,16 @@ class Search(BaseModel):
         if self.result:
             found.append((col("result") == self.result, "", None))
         if self.measure:
-            found.append((*self._behind_measure(settings), ("measure", self.measure)))
+            found.append((*self._behind_measure(view.selection.settings), ("measure", self.measure)))
+        by_name: tuple[tuple[str, str, Callable[[str], pl.Expr]], ...] = (
+            ("right", "Right", lambda value: col("right").list.eval(pl.element() == value).list.any()),
+            ("top", "Came first", lambda value: TOP.is_in([value])),
+            ("meant", "Meant", lambda value: MEANT.is_in([value])),
+            ("tag", "Tag", lambda value: col("id").is_in(view.tags.filter(tag=value)["id"].implode())),
+        )
+        for name, words, test in by_name:
+            if (value := getattr(self, name)) is not None:
+                found.append((test(value), f"{words}: {value}", (name, value)))
         return found + [(*_within(text), ("within", text)) for text in self.within]
 
     @property
@@ -75,12 +92,12 @@ class Search(BaseModel):
             test &= measure.numerator.fill_null(False) == (self.part == "hit")
         return test, f"Behind: {measure.label_for(settings)}"
 
-    def run(self, selection: Selection) -> tuple[pl.DataFrame, int]:
+    def run(self, view: View) -> tuple[pl.DataFrame, int]:
         """One page of the matching interactions, and how many match in all."""
         if self.sort not in SORTS:
             raise BadInput("bad_parameter", f"sort must be one of {', '.join(SORTS)}.")
-        frame, key = selection.frame("interactions"), SORTS[self.sort][1]
-        tests = [test for test, _, _ in self.tests(selection.settings)]
+        frame, key = view.selection.frame("interactions"), SORTS[self.sort][1]
+        tests = [test for test, _, _ in self.tests(view)]
         rows = frame.select(
             pl.int_range(pl.len(), dtype=pl.UInt32).alias("row"), key=key if key is not None else 0
         )
@@ -103,7 +120,7 @@ def _within(text: str) -> tuple[pl.Expr, str]:
     except (KeyError, ValueError):
         message = f"within must be COLUMN:LOW:HIGH with one of {', '.join(_NUMBERS)}, not {quoted(text)}."
         raise BadInput("bad_parameter", message) from None
-    if high - low == 1 and name != "latency_ms":
+    if high - low == 1 and name not in ("latency_ms", "top_score"):
         words = f"{high:g}"
     else:
         words = ", ".join(filter(None, (low_text and f"over {low:,.6g}", high_text and f"up to {high:,.6g}")))

@@ -1,12 +1,16 @@
 """A study as tidy tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
 from polars import col
 
+from firststrike.evaluation import measures
+from firststrike.evaluation.diagnosis import REPHRASED
 from firststrike.evaluation.estimate import estimate
+from firststrike.evaluation.labels import Label
 from firststrike.evaluation.measures import MEASURES
 from firststrike.evaluation.selection import Filters, Selection
 from firststrike.reports.anonymity import without_texts
@@ -28,20 +32,30 @@ def _interactions(view: View) -> Iterator[pl.DataFrame]:
             ),
             metadata=pl.Series([compact_json(event.get("metadata")) for event in stored], dtype=pl.String),
             oracle_tree=pl.Series([event.get("oracle_tree") for event in stored], dtype=pl.String),
-            oracle=json_lists(chunk["oracle"]),
+            # Labels in this column would switch a re-imported study to the labels oracle.
+            oracle=json_lists(chunk["oracle" if view.oracle == "labels" else "own_oracle"]),
             right=json_lists(chunk["right"]),
             first_attempt=ids.gather(chunk["piece"]),
         )
 
 
-def _negotiations(view: View) -> Iterator[pl.DataFrame]:
-    everything = view.log.interactions
-    lasts = everything.select(
-        "piece", "attempt", "attempts", last_text="text", last_time="time", final_rank="accepted_rank"
-    ).filter(col("attempt") == col("attempts"))
-    lasts = lasts.drop("attempt", "attempts").sort("piece")
-    for chunk in chunks(view, view.selection.interactions.filter("opens")):
-        yield chunk.hstack(lasts.drop("piece")[lasts["piece"].search_sorted(chunk["piece"])])
+def with_endings(view: View, openings: pl.DataFrame) -> pl.DataFrame:
+    """First attempts, each with the text, time and rank of its negotiation's last."""
+    last = view.log.interactions[view.loaded.last_rows.gather(openings["piece"])]
+    return openings.hstack(last.select(last_text="text", last_time="time", final_rank="accepted_rank"))
+
+
+def _negotiations(view: View, which: pl.Expr = measures.NEGOTIATIONS.rows) -> Iterator[pl.DataFrame]:
+    return (with_endings(view, chunk.filter(which)) for chunk in chunks(view, view.selection.interactions))
+
+
+def _labels(view: View) -> Iterator[pl.DataFrame]:
+    given = replace(view, query=view.query.model_copy(update={"anonymous": False})).labels()
+    rows = [
+        label | {"oracle": compact_json(label["oracle"]) if label["status"] == "labeled" else None}
+        for label in given
+    ]
+    yield pl.DataFrame(rows, dict.fromkeys(Label._fields, pl.String))
 
 
 _WHO = (
@@ -84,7 +98,10 @@ INTERACTIONS = Table(
         Column("latency_ms", "The wall time that the participant waited."),
         Column("parse_ms", "The parser's own part of it."),
         Column("speed_rating", "From 1 (slowest) to the top of the study's scale."),
-        Column("oracle", "The labeled right ids as a JSON list. [] is out of scope; empty is unlabeled."),
+        Column(
+            "oracle",
+            "The event's oracle as a JSON list, with labels applied if they are the oracle used. [] is out of scope.",
+        ),
         Column("oracle_tree", "The gold tree."),
         Column("metadata", "A JSON object."),
         Column(
@@ -244,4 +261,31 @@ RATINGS = Table(
     lambda view: chunks(view, view.selection.ratings),
 )
 
-TABLES = (INTERACTIONS, NEGOTIATIONS, CANDIDATES, PARTICIPANTS, RATINGS)
+REPHRASINGS = Table(
+    "rephrasings",
+    "Training data: a row for each negotiation that was accepted only after rephrasing.",
+    tuple(
+        column
+        for column in NEGOTIATIONS.columns
+        if column.name
+        in ("id", "condition", "situation", "attempts", "accepted", "first_text", "last_text", "oracle_used")
+    ),
+    lambda view: _negotiations(view, REPHRASED),
+)
+
+LABELS = Table(
+    "labels",
+    "A row for each label ever given, in order of arrival.",
+    (
+        Column("interaction", "The interaction's id."),
+        Column("labeler", "Who gave it."),
+        Column("oracle", "The right ids, as a JSON list."),
+        Column("status", "labeled, cannot_judge or withdrawn."),
+        Column("role", "labeler or adjudicator."),
+        Column("time", "When, in UTC."),
+        _ORACLE_USED,
+    ),
+    _labels,
+)
+
+TABLES = (INTERACTIONS, NEGOTIATIONS, CANDIDATES, PARTICIPANTS, RATINGS, REPHRASINGS, LABELS)

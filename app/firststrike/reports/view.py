@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.log import Log, UsedOracle
 from firststrike.evaluation.selection import Filters, Selection
-from firststrike.reports.anonymity import anonymous_name
+from firststrike.reports.anonymity import anonymous_event, anonymous_name
 from firststrike.reports.cache import Cache, Loaded
 from firststrike.reports.query import Query
-from firststrike.store import event_log
+from firststrike.store import annotations, event_log
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
@@ -71,10 +73,34 @@ class View:
                 )
         return [row._replace(notes=[*row.notes, *notes]) for row in rows] if notes else rows
 
+    def labeling(self) -> dict[str, Any]:
+        """How much of the selection has an oracle by labels."""
+        frame = self.selection.interactions
+        labeled = frame["oracle"].count()
+        return {
+            "labeled": labeled,
+            "share": labeled / len(frame) if len(frame) else None,
+            "disputed": frame["disputed"].sum(),
+        }
+
+    def labels(self) -> list[dict[str, Any]]:
+        ids = self.selection.interactions["id"]
+        selected = set(ids.filter(ids.is_in(list({label.interaction for label in self.log.labels}))))
+        found = [label._asdict() for label in self.log.labels if label.interaction in selected]
+        return [anonymous_event(label, self.study) for label in found] if self.query.anonymous else found
+
+    @cached_property
+    def tags(self) -> pl.DataFrame:
+        with self.database.read() as connection:
+            return pl.DataFrame(
+                annotations.tags(connection, self.study), {"id": pl.String, "tag": pl.String}, orient="row"
+            )
+
     def report(self, by: Sequence[str]) -> dict[str, Any]:
         return {
             "settings": {"slug": self.study.slug, **self.selection.settings.model_dump()},
             "counts": self.counts(),
+            "labeling": self.labeling(),
             "rows": [row._asdict() for row in self.rows(by)],
         }
 

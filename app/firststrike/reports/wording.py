@@ -1,5 +1,6 @@
 """How figures are written for people."""
 
+from firststrike.evaluation.comparison import Comparison
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.measures import Measure, Ratio
 
@@ -49,3 +50,23 @@ def figures(row: Row, measure: Measure) -> tuple[str, str, str]:
 
 def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def signed(value: float | None, unit: str) -> str:
+    """A difference. That of two shares is in percentage points."""
+    if value is None:
+        return NOT_MEASURED
+    return f"{'−' if value < 0 else '+'}{number(abs(value), unit).replace('%', ' pt')}"
+
+
+def p_value(p: float | None) -> str:
+    return NOT_MEASURED if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def contrast(row: Comparison | None, unit: str) -> tuple[str, str, str, str]:
+    """The difference, its interval, p, and Holm's p."""
+    if row is None:
+        return (NOT_MEASURED,) * 4
+    low = signed(row.low, unit).partition(" ")[0]
+    span = NOT_MEASURED if row.low is None else f"{low} to {signed(row.high, unit)}"
+    return signed(row.difference, unit), span, p_value(row.p), p_value(row.p_holm)

@@ -27,6 +27,7 @@ class Study:
     last_arrival: str | None
     origin: Origin | None
     salt: str
+    annotations: int
 
     @property
     def simulated(self) -> bool:

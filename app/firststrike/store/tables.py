@@ -1,5 +1,7 @@
 """The schema. Times are text in the fixed-width UTC form of `events.times`."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
@@ -31,6 +33,8 @@ studies = sa.Table(
     sa.Column("origin", sa.Text),
     # Secret; it keys the hashes that stand for names.
     sa.Column("salt", sa.Text, nullable=False, server_default=""),
+    # Raised by every change to what is stored beside the log, such as labels.
+    sa.Column("annotations", sa.BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -69,4 +73,33 @@ problem_counts = sa.Table(
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("code", sa.Text, primary_key=True),
     sa.Column("count", sa.BigInteger, nullable=False),
+)
+
+
+def _owned(name: str, *columns: sa.Column[Any]) -> sa.Table:
+    """A table of a study's own rows, which `id` keeps in the order they were added."""
+    study_id = _study_id(primary_key=False)
+    table = sa.Table(name, metadata, sa.Column("id", sa.Integer, primary_key=True), study_id, *columns)
+    sa.Index(f"ix_{name}_study_id", study_id)
+    return table
+
+
+def _texts(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, nullable=False) for name in names]
+
+
+# Append-only: a change of mind is a further label. `oracle` is a JSON list.
+labels = _owned("labels", *_texts("interaction", "labeler", "oracle", "status", "role", "time"))
+repertoire = _owned("repertoire", *_texts("representation", "description"))
+tags = _owned("tags", *_texts("interaction", "tag"))
+runs = _owned("runs", *_texts("name", "parser", "created"))
+
+run_results = sa.Table(
+    "run_results",
+    metadata,
+    sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("interaction", sa.Text, primary_key=True),
+    sa.Column("candidates", sa.Text, nullable=False),
+    sa.Column("parse_ms", sa.Double),
+    sa.Column("error", sa.Text),
 )

@@ -12,24 +12,40 @@ from firststrike.reports.cache import Cache
 from firststrike.store.database import Database
 from firststrike.web import assets, failures
 from firststrike.web.access import guard
-from firststrike.web.api import events, meta, reports, studies
+from firststrike.web.api import events, meta, oracle, reports, studies
 from firststrike.web.headers import Headers
 from firststrike.web.pages import (
     connect,
     dashboard,
+    diagnose,
     files,
     health,
     interactions,
+    label,
     manage,
     playground,
+    replay,
     sign_in,
     trees,
 )
 from firststrike.web.services import Services
 from firststrike.web.writer import Writer
 
-_API = (events, studies, reports, meta)
-_PAGES = (assets, sign_in, manage, dashboard, interactions, health, connect, trees, files)
+_API = (events, studies, reports, oracle, meta)
+_PAGES = (
+    assets,
+    sign_in,
+    manage,
+    dashboard,
+    interactions,
+    health,
+    connect,
+    trees,
+    files,
+    diagnose,
+    label,
+    replay,
+)
 
 
 def create_app(config: Config, database: Database, *, demo: bool = False) -> FastAPI:

@@ -24,11 +24,18 @@ _FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 
 
 class Records:
-    """`notes` says what was decided, and on what evidence."""
+    """`notes` says what was decided, and on what evidence. In a `sparse` table, a nearly empty row is no fault."""
 
     def __init__(
-        self, name: str, grid: Grid, options: Options, fields: Sequence[str] = headings.EVENT_FIELDS
+        self,
+        name: str,
+        grid: Grid,
+        options: Options,
+        fields: Sequence[str] = headings.EVENT_FIELDS,
+        *,
+        sparse: bool = False,
     ) -> None:
+        self._sparse = sparse
         self.name, self.grid, self.options = name, grid, options
         self.columns = headings.plan(grid.headings, options.mapping, fields)
         self.notes: list[str] = []
@@ -183,6 +190,8 @@ class Records:
             raise _BadRow(f"{row.fault}.")
         if len(cells) > width and any(as_text(cell).strip() for cell in cells[width:]):
             raise _BadRow(f"It has {len(cells)} cells under {width} headings. Does a text need quotes?")
+        if self._sparse:
+            return
         first = as_text(cells[0]).strip()
         if width > 2 and not any(cells[1:]) and (self.columns[0].field != "text" or first.startswith("#")):
             raise _BadRow(f"It holds only {quoted(first)}, so it looks like a note and not an event.")

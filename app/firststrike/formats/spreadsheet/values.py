@@ -4,6 +4,7 @@ import ast
 import calendar
 import json
 import re
+import unicodedata
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -55,7 +56,7 @@ def outcome(cell: Cell) -> str:
 
 
 def _split_number(text: str) -> re.Match[str] | None:
-    return _NUMBER.fullmatch(_SPACERS.sub("", text.lower()).replace("−", "-"))
+    return _NUMBER.fullmatch(_SPACERS.sub("", unicodedata.normalize("NFKC", text).lower()).replace("−", "-"))
 
 
 def decimal_shown(text: str) -> Decimal | None:

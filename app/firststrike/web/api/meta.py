@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
 from firststrike.events.schema import Feedback, Interaction, Rating
+from firststrike.ingest.labels import SentLabel
 from firststrike.settings import Settings
 from firststrike.store import studies
 from firststrike.web.access import Role, open_to
@@ -28,7 +29,7 @@ def health(request: Request) -> dict[str, str]:
 @router.get("/openapi.json", include_in_schema=False)
 def openapi(request: Request) -> dict[str, Any]:
     document: dict[str, Any] = request.app.openapi()
-    bodies = TypeAdapter[Any](Interaction | Feedback | Rating | NewStudy | Settings)
+    bodies = TypeAdapter[Any](Interaction | Feedback | Rating | NewStudy | Settings | SentLabel)
     read_by_hand = bodies.json_schema(ref_template="#/components/schemas/{model}")["$defs"]
     components = {
         "schemas": read_by_hand | document["components"]["schemas"],

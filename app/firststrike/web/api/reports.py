@@ -35,8 +35,8 @@ def view_of(request: Request, study: Study, query: Query) -> View:
     return open_view(services(request).cache, study, query)
 
 
-def json_reply(value: object) -> Response:
-    return Response(to_json(value), media_type="application/json")
+def json_reply(value: object, status: int = 200) -> Response:
+    return Response(to_json(value), status, media_type="application/json")
 
 
 @router.get("/{study}/report", responses={200: {"model": Report}})

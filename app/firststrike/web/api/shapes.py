@@ -61,6 +61,7 @@ class ReportRow(BaseModel):
 class Report(BaseModel):
     settings: NewStudy = Field(description="As used for this report: oracle is labels or accepted.")
     counts: dict[str, int]
+    labeling: dict[str, float | None] = Field(description="How much has an oracle by labels.")
     rows: list[ReportRow]
 
 

@@ -18,13 +18,13 @@ _ATTEMPTS_SHOWN = 200
 
 @router.get("/interactions")
 def interactions_page(page: StudyPage, search: Annotated[Search, fastapi.Query()]) -> Response:
-    found, total = search.run(page.selection)
+    found, total = search.run(page.view)
     return page.respond(
         "interactions.html",
         "interactions",
         search=search,
         sorts={key: label for key, (label, _) in SORTS.items()},
-        chips=[(words, pair) for _, words, pair in search.tests(page.settings) if pair],
+        chips=[(words, pair) for _, words, pair in search.tests(page.view) if pair],
         rows=found.with_columns(top=pl.col("candidates").list.first()).drop("candidates").to_dicts(),
         total=total,
         pages=max(1, math.ceil(total / PAGE_SIZE)),
@@ -52,6 +52,8 @@ def transcript_page(page: StudyPage, seq: Annotated[int, fastapi.Path(ge=0, lt=2
         "interactions",
         chosen=chosen,
         drawn=drawn,
+        tags=lambda name: page.view.tags.filter(id=name)["tag"].to_list(),
+        known_tags=page.view.tags["tag"].unique().sort().head(100).to_list(),
         attempts=[(attempt, events[attempt["seq"]]) for attempt in attempts if attempt["seq"] in events],
         earlier=own.filter(pl.col("piece") < chosen["piece"])["seq"].last(),
         later=own.filter(pl.col("piece") > chosen["piece"])["seq"].first(),

@@ -21,6 +21,7 @@ from firststrike.reports.view import View, open_view
 from firststrike.settings import Settings
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.figure import figure
+from firststrike.web.charts.listing import Listing
 from firststrike.web.charts.palette import Palette
 from firststrike.web.rendering import download, public_url, render, root
 from firststrike.web.services import NamedStudy, services
@@ -41,6 +42,10 @@ TABS = (
     Tab("negotiation", "Negotiation", "Results"),
     Tab("speed", "Speed", "Results"),
     Tab("trees", "Trees", "Results"),
+    Tab("diagnose", "Diagnose", "Improve"),
+    Tab("label", "Label", "Improve"),
+    Tab("agreement", "Agreement", "Improve"),
+    Tab("replay", "Replay", "Improve"),
     Tab("interactions", "Interactions", "Data"),
     Tab("health", "Data health", "Data"),
     Tab("import", "Import", "Data"),
@@ -71,6 +76,7 @@ class Section:
     charts: Sequence[Chart] = ()
     table: MeasureTable | None = None
     lead: str = ""
+    listings: Sequence[Listing] = ()
 
 
 @dataclass
@@ -86,6 +92,10 @@ class Page:
     @property
     def settings(self) -> Settings:
         return self.selection.settings
+
+    @property
+    def root(self) -> str:
+        return root(self.request)
 
     @cached_property
     def base(self) -> str:
@@ -210,7 +220,9 @@ class Page:
     ) -> Response:
         """The page or, given ?csv=KEY, the points of that chart."""
         if key := self.request.query_params.get("csv"):
-            for chart in (chart for section in sections for chart in section.charts if chart.key == key):
+            items: list[Chart | Listing] = [chart for part in sections for chart in part.charts]
+            items += [listing for part in sections for listing in part.listings]
+            for chart in (item for item in items if item.key == key):
                 frame = chart.frame().with_columns(oracle_used=pl.lit(self.view.oracle))
                 return download(csv_chunks([frame]), f"{self.view.study.slug}-{chart.key}.csv")
             raise NotFound("no_such_chart", f"This page has no chart {quoted(key)}.")
