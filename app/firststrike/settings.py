@@ -37,6 +37,25 @@ def _storable(text: str) -> str:
 Storable = AfterValidator(_storable)
 
 
+Name = Annotated[str, Field(min_length=1, max_length=200), Storable]
+
+
+class Criterion(BaseModel):
+    """In the measure's own unit; shares are 0 to 1."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    measure: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("a criterion needs at_least or at_most")
+        return self
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -65,6 +84,14 @@ class Settings(BaseModel):
         description="What an interaction without an outcome is: reject if the app logs every accept, "
         "accept if it acts on rank 1 unless the person objects, unknown if feedback is occasional.",
     )
+
+    criteria: list[Criterion] = Field(
+        [], max_length=30, description="What the parser must reach to be acceptable."
+    )
+    situations: list[Name] = Field(
+        [], max_length=2000, description="Those that the app has, so that untested ones show."
+    )
+    budget_hours: float = Field(0, ge=0, le=1e9, description="The development budget; 0 for none.")
 
     @model_validator(mode="after")
     def _threshold_is_on_the_scale(self) -> Self:

@@ -15,7 +15,7 @@ class Tab:
 
     def _check_host(self, request):
         url = urlsplit(request.url)
-        if url.scheme not in ("data", "blob") and url.hostname not in ("127.0.0.1", "localhost"):
+        if url.scheme not in ("data", "blob", "file") and url.hostname not in ("127.0.0.1", "localhost"):
             self.faults.append(f"outside request: {request.url}")
 
     def open(self, url):

@@ -20,7 +20,9 @@ def select(events, **changes):
     log = derive(columns.decode(range(1, len(bodies) + 1), bodies, columns.new_coding()), settings)
     oracle = log.choose_oracle(settings.oracle)
     return Selection(
-        judge(log.interactions, oracle, settings.top_n), log.ratings, settings.changed({"oracle": oracle})
+        judge(log.annotated([], []).interactions, oracle, settings.top_n),
+        log.ratings,
+        settings.changed({"oracle": oracle}),
     )
 
 

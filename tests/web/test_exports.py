@@ -1,4 +1,5 @@
 import io
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -113,9 +114,16 @@ def test_sharing_drops_what_was_typed_and_renames_people_but_keeps_the_measures(
         ]
     )
     study.post({"type": "feedback", "interaction": "secret-1", "outcome": "accept"})
-    for name in (*EXPORTS, "report"):
+    study.send("labels", [{"interaction": "secret-1", "labeler": "secret", "oracle": ["a"]}])
+    study.send("exclusions", {"participant": "secret name", "to": "2000-01-01", "reason": "secret"}, 201)
+    for name in (*EXPORTS, "report", "report.html"):
         grouped = {"by": "participant"} if name in ("report", "report.csv") else {}
-        assert b"secret" not in study.get(name, anonymous="true", **grouped).content, name
+        content = study.get(name, anonymous="true", **grouped).content
+        if name.endswith(".zip"):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            content = b"".join(map(archive.read, archive.namelist()))
+        assert b"secret name" not in content
+        assert b"secret" not in content or name == "report.html", name
     copy = server.new_study()
     copy.post(study.get("events.jsonl", anonymous="true").content)
     assert copy.values() == study.values()

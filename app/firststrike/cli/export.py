@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from firststrike.cli import output, shared
-from firststrike.cli.shared import By, End, Names, OracleName, Start, StudyName, TopN
+from firststrike.cli.shared import By, End, Names, OracleName, Start, StudyName, TopN, Weight
 from firststrike.errors import BadInput, quoted
 
 
@@ -22,6 +22,7 @@ def export(
         bool, typer.Option("--anonymous", help="Drop texts and metadata; rename people.")
     ] = False,
     by: By = None,
+    weight: Weight = None,
     condition: Names = None,
     situation: Names = None,
     participant: Names = None,

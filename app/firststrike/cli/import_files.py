@@ -58,14 +58,21 @@ def import_files(
     """Store the events in files. Creates the study if it is new; a second import adds nothing."""
     from firststrike.formats.reading import open_files
     from firststrike.formats.spreadsheet.options import Options
+    from firststrike.ingest.bundle import import_bundle, is_bundle
     from firststrike.ingest.refused import RefusedRows
     from firststrike.ingest.staging import open_staging
 
     options = Options(assignments(mappings, "--map"), dates, decimal, sheet, blank or (), empty_is_none)
     with ExitStack() as stack:
         database = stack.enter_context(shared.database())
-        staging = stack.enter_context(open_staging(database, study, assignments(settings, "--set")))
         sources = [source(path, stack) for path in files]
+        if len(sources) == 1 and is_bundle(sources[0]):
+            new = import_bundle(database, study, sources[0], dry_run=dry_run)
+            print(
+                f"{study}: {new:,} {'would be ' * dry_run}stored from the bundle, with its settings and annotations."
+            )
+            return
+        staging = stack.enter_context(open_staging(database, study, assignments(settings, "--set")))
         partners = {name: source(path, stack) for name, path in (("qrels", qrels), ("gold", gold)) if path}
         refusals = []
         for reading in open_files(sources, options, **partners, n_best=n_best):

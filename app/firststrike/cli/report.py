@@ -1,10 +1,22 @@
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from firststrike.cli import output, shared
-from firststrike.cli.shared import By, End, Format, FormatOption, Names, OracleName, Start, StudyName, TopN
+from firststrike.cli.shared import (
+    By,
+    End,
+    Format,
+    FormatOption,
+    Names,
+    OracleName,
+    Start,
+    StudyName,
+    TopN,
+    Weight,
+)
+from firststrike.errors import BadInput
 
 if TYPE_CHECKING:
     from firststrike.reports.view import View
@@ -15,6 +27,10 @@ def report(
     study: StudyName,
     by: By = None,
     output_format: FormatOption = Format.table,
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 if an acceptance criterion is not met.")
+    ] = False,
+    weight: Weight = None,
     condition: Names = None,
     situation: Names = None,
     participant: Names = None,
@@ -35,6 +51,20 @@ def report(
             output.write_out(report_csv(view, groups, bom=False))
         else:
             _print_tables(view, groups)
+        if check:
+            _check(view)
+
+
+def _check(view: "View") -> None:
+    from firststrike.reports.paper import scorecard_table
+
+    rows = scorecard_table(view).rows
+    if not rows:
+        raise BadInput("no_criteria", "The study has no acceptance criteria. Set them on its Scale-up page.")
+    for place, criterion, verdict, value, interval in rows:
+        output.say(f"{verdict}: {criterion}; {place}; {value} ({interval})")
+    if failures := sum(row[2] == "not met" for row in rows):
+        raise BadInput("not_met", f"{failures:,} of {len(rows):,} checks are not met.")
 
 
 def _print_tables(view: "View", by: list[str]) -> None:
@@ -49,6 +79,8 @@ def _print_tables(view: "View", by: list[str]) -> None:
             f"{view.study.title}: {counts}. Oracle: {view.oracle}; {view.labeling()['labeled']:,} labeled."
         )
     )
+    for note in view.notes:
+        print(note)
     for group, found in groupby(estimate(view.selection, by), lambda row: row.group):
         rows = list(found)
         notes: dict[str, list[str]] = {}
@@ -57,7 +89,7 @@ def _print_tables(view: "View", by: list[str]) -> None:
                 notes.setdefault(note, []).append(row.metric)
         print()
         output.print_table(
-            ", ".join(f"{name}: {wording.name(value)}" for name, value in group.items()),
+            wording.group(group) if group else "",
             ("Measure", "Key", "Value", "95% interval", "Counts"),
             [
                 (measure.label_for(settings), row.metric, *wording.figures(row, measure))

@@ -36,6 +36,9 @@ Names = Annotated[list[str] | None, typer.Option(help="Only this one; repeatable
 Start = Annotated[str | None, typer.Option("--from", help="From this date or time, inclusive.")]
 End = Annotated[str | None, typer.Option("--to", help="Up to this date or time, exclusive.")]
 TopN = Annotated[int | None, typer.Option(help="Override the study's top_n.")]
+Weight = Annotated[
+    str | None, typer.Option(help="pooled, or participant for the mean of each person's own value.")
+]
 OracleName = Annotated[str | None, typer.Option(help="auto, labels or accepted.")]
 
 

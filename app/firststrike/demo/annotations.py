@@ -1,4 +1,4 @@
-"""What an experimenter would add to the simulated study: labels, tags and a replay. All of it is simulated too."""
+"""What an experimenter would add to the simulated study: labels, tags, criteria, costs and a replay."""
 
 import json
 import random
@@ -7,7 +7,7 @@ from typing import Any
 from firststrike.demo.parsers import parser
 from firststrike.demo.tutor import repertoire
 from firststrike.evaluation.labels import Label
-from firststrike.store import annotations, runs
+from firststrike.store import annotations, planning, runs, studies
 from firststrike.store.database import Connection
 from firststrike.store.runs import Result
 from firststrike.store.studies import Study
@@ -32,8 +32,33 @@ def annotate(connection: Connection, study: Study, events: list[dict[str, Any]])
     annotations.add_labels(connection, study, labels)
     failures = [event for event in sample if "outcome" in event]
     annotations.add_tags(connection, study, ((event["id"], _why_it_failed(event)) for event in failures))
+    _plan(connection, study)
     run = runs.start(connection, study, "concepts-for-all", "the demo's concept parser")
     runs.record(connection, study, run, [_replayed(event) for event in interactions])
+
+
+def _plan(connection: Connection, study: Study) -> None:
+    criteria = [
+        {"measure": "first_strike", "at_least": 0.65},
+        {"measure": "top_n_recall", "at_least": 0.8},
+        {"measure": "latency_p95", "at_most": 1000},
+    ]
+    situations = [*dict.fromkeys(item.situation for item in repertoire()), "complaint"]
+    studies.change_settings(
+        connection, study, {"criteria": criteria, "situations": situations, "budget_hours": 80}
+    )
+    planning.exclude(connection, study, planning.NewExclusion(participant="sim-01", reason="pilot"))
+    for day, added in (("2026-03-01", 24), ("2026-03-04", 18), ("2026-03-06", 24)):
+        for condition, hours_each in (("concepts", 0.75), ("keywords", 0.25)):
+            cost = {
+                "date": day,
+                "condition": condition,
+                "hours": added * hours_each,
+                "representations": added,
+            }
+            planning.add_cost(
+                connection, study, planning.NewCost.model_validate(cost | {"note": "simulated"})
+            )
 
 
 def _why_it_failed(event: dict[str, Any]) -> str:

@@ -20,6 +20,7 @@ from firststrike.evaluation.outcomes import ACCEPT, UNRANKED_ACCEPT
 
 FEW_CLUSTERS = 10
 EVERY = Basis("all", "interactions", col("seq").is_not_null(), "Send an interaction.")
+PER_PARTICIPANT = "The mean of each participant's own value."
 FLATTERS = (
     "The oracle is what each participant finally accepted. It leaves out those who gave up, "
     "and so flatters the parser."

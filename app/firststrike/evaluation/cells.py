@@ -1,13 +1,14 @@
 """Splits a selection into groups, and each group into clusters, so that sums are one pass each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from firststrike.errors import BadInput
-from firststrike.evaluation.intervals import ClusteredRatio, Floats, Indexes
+from firststrike.evaluation.intervals import ClusteredRatio, Floats, Indexes, divide
 from firststrike.evaluation.measures import Basis, Ratio
 from firststrike.evaluation.selection import Population, Selection
 
@@ -63,7 +64,9 @@ class Groups:
                     numbered, on=self.by, nulls_equal=True, maintain_order="left"
                 )
                 groups = matched["group_number"].to_numpy().astype(np.intp)
-            self._cells[population] = Cells(frame, groups, self.count)
+            self._cells[population] = Cells(
+                frame, groups, self.count, per_cluster=self.selection.weight == "participant"
+            )
         return self._cells[population]
 
 
@@ -77,7 +80,10 @@ def _renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
 
 
 class Cells:
-    def __init__(self, frame: pl.DataFrame, row_groups: Indexes, group_count: int) -> None:
+    def __init__(
+        self, frame: pl.DataFrame, row_groups: Indexes, group_count: int, *, per_cluster: bool
+    ) -> None:
+        self.per_cluster = per_cluster
         self.frame, self.row_groups, self.group_count = frame, row_groups, group_count
         names = frame["cluster"].to_numpy().astype(np.intp)
         clusters, row_clusters = _renumber(names, int(names.max(initial=0)) + 1)
@@ -134,7 +140,14 @@ class Rows:
 
     def ratio(self, measure: Ratio) -> ClusteredRatio:
         denominators = self.sizes if measure.denominator is None else self.sums(measure.denominator)
-        return self.clustered(self.sums(measure.numerator), denominators)
+        numerators = self.sums(measure.numerator)
+        if self.cells.per_cluster:
+            # Each person counts once, with their own ratio. One with nothing to divide by has none.
+            own = self.clustered(
+                np.nan_to_num(divide(numerators, denominators)), (denominators > 0).astype(float)
+            )
+            return replace(own, size=self.clustered(numerators, denominators).denominator)
+        return self.clustered(numerators, denominators)
 
     def clustered(self, numerators: Floats, denominators: Floats) -> ClusteredRatio:
         return ClusteredRatio(numerators, denominators, self.cells.cell_groups, self.cells.group_count)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.evaluation.caveats import CAVEATS, EVERY, Caveat, cluster_notes
+from firststrike.evaluation.caveats import CAVEATS, EVERY, PER_PARTICIPANT, Caveat, cluster_notes
 from firststrike.evaluation.cells import Groups, Rows
 from firststrike.evaluation.intervals import (
     ClusteredRatio,
@@ -110,6 +110,10 @@ class _Estimator:
                 value = low = high = None
             else:
                 notes += [note for per_group in caveats if (note := per_group[index])]
+                if rows.cells.per_cluster:
+                    notes.append(
+                        PER_PARTICIPANT if isinstance(measure, Ratio) else "Quantiles are always pooled."
+                    )
                 notes += cluster_notes(clusters, ratio.largest_share[index], low is not None, noun)
                 if isinstance(measure, Quantile) and denominator * (1 - measure.share) < 3:
                     notes.append(f"{denominator} values are too few to place this percentile well.")

@@ -42,6 +42,8 @@ class ClusteredRatio:
     group_count: int
     # How many identical clusters each cell stands for, where that is not one.
     cell_repeats: Floats | None = None
+    # How many observations lie behind each group, where that is not its denominator.
+    size: Floats | None = None
 
     def _by_group(self, values: Floats | NDArray[np.bool_]) -> Floats:
         weights = values if self.cell_repeats is None else values * self.cell_repeats
@@ -91,10 +93,10 @@ class ClusteredRatio:
         return critical_t(self.clusters - 1)
 
 
-def share_interval(ratio: ClusteredRatio, size: Floats | None = None) -> tuple[Floats, Floats]:
-    """Wilson's interval with t, on the effective size. `size` caps it; by default the denominator does."""
+def share_interval(ratio: ClusteredRatio) -> tuple[Floats, Floats]:
+    """Wilson's interval with t, on the effective size."""
     share, variance, t = ratio.value, ratio.variance, ratio.t
-    size = ratio.denominator if size is None else size
+    size = ratio.denominator if ratio.size is None else ratio.size
     spread = share * (1 - share)
     effective = np.where((variance > 0) & (spread > 0), np.fmin(size, divide(spread, variance)), size)
     pull = np.where(np.isnan(variance), np.nan, divide(t**2, effective))

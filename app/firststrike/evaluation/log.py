@@ -8,6 +8,7 @@ import polars as pl
 
 from firststrike.evaluation import labels, negotiations, outcomes
 from firststrike.evaluation.columns import Columns
+from firststrike.evaluation.exclusions import Exclusion, excluded
 from firststrike.evaluation.labels import Label
 from firststrike.evaluation.ranks import hits
 from firststrike.settings import Oracle, Settings
@@ -26,12 +27,18 @@ class Log:
     events_carry_oracle: bool
     labels: Sequence[Label] = ()
     standing: Mapping[str, list[Label]] = field(default_factory=dict)
+    exclusions: Sequence[Exclusion] = ()
 
-    def labeled(self, given: Sequence[Label]) -> "Log":
-        """Needed once, even with no labels."""
+    def annotated(self, given: Sequence[Label], exclusions: Sequence[Exclusion]) -> "Log":
+        """Needed once, even with no labels or exclusions."""
         current = labels.standing(given)
         interactions = labels.apply_verdicts(self.interactions, labels.verdicts(current))
-        return replace(self, interactions=interactions, labels=given, standing=current)
+        marked, ratings = (
+            frame.with_columns(excluded=excluded(exclusions)) for frame in (interactions, self.ratings)
+        )
+        return replace(
+            self, interactions=marked, ratings=ratings, labels=given, standing=current, exclusions=exclusions
+        )
 
     def has(self, oracle: UsedOracle) -> bool:
         return self.interactions["oracle" if oracle == "labels" else "intended"].count() > 0

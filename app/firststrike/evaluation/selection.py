@@ -10,6 +10,7 @@ import polars as pl
 from firststrike.settings import Settings
 
 Population = Literal["interactions", "ratings"]
+Weight = Literal["pooled", "participant"]
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,15 @@ class Filters:
     values: Mapping[str, Sequence[str | int | None]] = field(default_factory=dict)
     start: datetime | None = None
     end: datetime | None = None
+    drop_excluded: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.values or self.start or self.end)
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
         tests = [one_of(frame, name, allowed) for name, allowed in self.values.items()]
+        if self.drop_excluded:
+            tests.append(~pl.col("excluded"))
         if self.start:
             tests.append(pl.col("time") >= self.start)
         if self.end:
@@ -46,6 +50,7 @@ class Selection:
     interactions: pl.DataFrame
     ratings: pl.DataFrame
     settings: Settings
+    weight: Weight = "pooled"
 
     def frame(self, population: Population) -> pl.DataFrame:
         """The rows, with the settings as constant columns so that a measure can be a plain expression."""

@@ -18,7 +18,7 @@ _PREFIXES = {
     "interaction": "E",
     "first_attempt": "E",
 }
-_DROPPED = ("text", "first_text", "last_text", "metadata", "oracle_tree", "label", "tree")
+_DROPPED = ("text", "first_text", "last_text", "metadata", "oracle_tree", "label", "tree", "note")
 
 
 def _renamer(study: Study, field: str) -> Callable[[str], str]:
@@ -53,7 +53,7 @@ def without_texts(event: dict[str, Any]) -> dict[str, Any]:
 
 
 def anonymous_event(event: dict[str, Any], study: Study) -> dict[str, Any]:
+    kept = without_texts(event) | ({"error": "withheld"} if event.get("error") else {})
     return {
-        name: _renamer(study, name)(value) if name in _PREFIXES else value
-        for name, value in without_texts(event).items()
+        name: _renamer(study, name)(value) if name in _PREFIXES else value for name, value in kept.items()
     }

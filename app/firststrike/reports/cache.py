@@ -9,7 +9,7 @@ import polars as pl
 
 from firststrike.evaluation import columns
 from firststrike.evaluation.log import Log, UsedOracle, derive, judge
-from firststrike.store import annotations, event_log
+from firststrike.store import annotations, event_log, planning
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
@@ -76,9 +76,8 @@ class _Entry:
             self.derived, self.derived_for, self.loaded = derive(self.columns, study.settings), wanted, None
         if self.loaded is None or self.loaded.annotations < study.annotations:
             with database.read() as connection:
-                self.loaded = Loaded(
-                    self.derived.labeled(annotations.labels(connection, study)), study.annotations
-                )
+                given = annotations.labels(connection, study), planning.exclusions(connection, study)
+            self.loaded = Loaded(self.derived.annotated(*given), study.annotations)
             frames = (*self.columns.frames, self.loaded.log.interactions)
             self.size = sum(int(frame.estimated_size()) for frame in frames)
         return self.loaded

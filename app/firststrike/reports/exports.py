@@ -1,6 +1,5 @@
 """Every file that a study can be exported as. The API, the export page and the command all loop over `EXPORTS`."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,10 +9,12 @@ import polars as pl
 from firststrike.evaluation.measures import MEASURES
 from firststrike.formats import trec
 from firststrike.formats.csv_out import csv_chunks
-from firststrike.reports.anonymity import anonymous_event, anonymous_frame
-from firststrike.reports.table import Table, chunks, compact_json
+from firststrike.reports.anonymity import anonymous_frame
+from firststrike.reports.bundle import bundle
+from firststrike.reports.events import event_lines
+from firststrike.reports.table import Table, chunks
 from firststrike.reports.tables import TABLES
-from firststrike.reports.view import ROWS_PER_CHUNK, View
+from firststrike.reports.view import View
 
 CSV = "text/csv; charset=utf-8"
 _REPORT_COLUMNS = {
@@ -26,6 +27,7 @@ _REPORT_COLUMNS = {
     "clusters": "How many participants, or threads without one, add to it.",
     "notes": "What could mislead.",
     "oracle_used": "labels or accepted.",
+    "exclusions_applied": "How many exclusions were in force.",
     "top_n": "The n of the top-n measures.",
 }
 
@@ -53,7 +55,7 @@ def report_frame(view: View, by: Sequence[str]) -> pl.DataFrame:
     metrics = pl.Series([row.metric for row in rows], dtype=pl.String)
     notes = pl.Series([" ".join(row.notes) or None for row in rows], dtype=pl.String)
     frame = pl.DataFrame({**groups, "metric": metrics, **figures, "notes": notes})
-    return frame.with_columns(oracle_used=pl.lit(view.oracle), top_n=view.top_n)
+    return frame.with_columns(**view.provenance, top_n=view.top_n)
 
 
 def report_csv(view: View, by: Sequence[str] = (), *, bom: bool = True) -> Iterator[bytes]:
@@ -72,19 +74,6 @@ def _codebook(view: View) -> Iterator[bytes]:
     rows += [("settings", name, str(value)) for name, value in view.selection.settings.model_dump().items()]
     rows += [("notes", "", note) for note in view.notes]
     return csv_chunks([pl.DataFrame(rows, ["file", "column", "meaning"], orient="row")])
-
-
-def event_lines(view: View) -> Iterator[bytes]:
-    interactions, feedback = view.selection.interactions, view.log.feedback
-    if view.is_partial:
-        feedback = feedback.join(interactions.select(interaction="id"), on="interaction", how="semi")
-    seqs = pl.concat([interactions["seq"], feedback["seq"], view.selection.ratings["seq"]]).sort()
-    for part in seqs.to_frame().iter_slices(ROWS_PER_CHUNK):
-        for bodies in view.bodies(part["seq"].to_list()):
-            lines = list(bodies.values())
-            if view.query.anonymous:
-                lines = [str(compact_json(anonymous_event(json.loads(line), view.study))) for line in lines]
-            yield "".join(f"{line}\n" for line in lines).encode()
 
 
 def _trec_rows(view: View, rows: pl.Expr, *columns: str) -> Iterator[pl.DataFrame]:
@@ -111,7 +100,7 @@ EXPORTS = {
         Export("codebook.csv", "What every column of these tables means, and the settings used.", _codebook),
         Export(
             "events.jsonl",
-            "The events as stored, in order of arrival: the lossless form.",
+            "The events as stored, in order of arrival: the lossless form, excluded events and all.",
             event_lines,
             "application/x-ndjson",
         ),
@@ -121,6 +110,12 @@ EXPORTS = {
             "The right answers of the answerable interactions, as TREC judgments.",
             _trec_qrels,
             "text/plain",
+        ),
+        Export(
+            "bundle.zip",
+            "The whole study, whatever the filters. It imports elsewhere to identical numbers.",
+            bundle,
+            "application/zip",
         ),
     )
 }

@@ -2,12 +2,12 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from firststrike.errors import BadInput
-from firststrike.evaluation.selection import Filters
+from firststrike.evaluation.selection import Filters, Weight
 from firststrike.events.problems import Rejected
 from firststrike.events.times import read_time
 from firststrike.settings import MAX_TOP_N, Oracle, describe_invalid
@@ -28,6 +28,7 @@ _LOST_PLUS = re.compile(r"(?<=\d)(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
 
 class Query(BaseModel):
     model_config = ConfigDict(validate_by_name=True, allow_inf_nan=False)
+    FILTERS: ClassVar = (*FILTER_FIELDS, "without", "from", "to")
 
     condition: list[str] = []
     situation: list[str] = []
@@ -42,6 +43,7 @@ class Query(BaseModel):
     end: str | None = Field(None, alias="to", description="Exclusive.")
     top_n: int | None = Field(None, ge=1, le=MAX_TOP_N)
     oracle: Oracle | None = None
+    weight: Weight = Field("pooled", description="participant gives the mean of each person's own value.")
     anonymous: bool = Field(
         False, description="For sharing: drop texts and metadata, and rename participants."
     )

@@ -32,7 +32,7 @@ class Table:
 
     def frames(self, view: View) -> Iterator[pl.DataFrame]:
         for chunk in self.rows(view):
-            frame = chunk.with_columns(oracle_used=pl.lit(view.oracle), top_n=view.top_n)
+            frame = chunk.with_columns(**view.provenance, top_n=view.top_n)
             frame = frame.with_columns(column.expression for column in self.columns).select(
                 c.name for c in self.columns
             )

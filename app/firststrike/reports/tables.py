@@ -1,7 +1,6 @@
 """A study as tidy tables."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
@@ -50,7 +49,7 @@ def _negotiations(view: View, which: pl.Expr = measures.NEGOTIATIONS.rows) -> It
 
 
 def _labels(view: View) -> Iterator[pl.DataFrame]:
-    given = replace(view, query=view.query.model_copy(update={"anonymous": False})).labels()
+    given = view.through(view.query.model_copy(update={"anonymous": False})).labels()
     rows = [
         label | {"oracle": compact_json(label["oracle"]) if label["status"] == "labeled" else None}
         for label in given
@@ -68,7 +67,10 @@ _WHO = (
     Column("time", "When, in ISO 8601 with the offset of the study's time zone."),
     Column("day", "The date in the study's time zone."),
 )
-_ORACLE_USED = Column("oracle_used", "The oracle behind the accuracy figures: labels or accepted.")
+_PROVENANCE = (
+    Column("oracle_used", "The oracle behind the accuracy figures: labels or accepted."),
+    Column("exclusions_applied", "How many exclusions were in force; what they match is left out."),
+)
 _TOP_N = Column("top_n", "The n of the top-n measures.")
 _COUNTED = col("result").is_not_null()
 
@@ -109,7 +111,7 @@ INTERACTIONS = Table(
         ),
         Column("attempt", "Its number in its negotiation, from 1.", pl.when(_COUNTED).then("attempt")),
         Column("negotiation_result", "accepted, gave_up or unfinished.", col("result")),
-        _ORACLE_USED,
+        *_PROVENANCE,
         Column("right_ids", "The right ids under that oracle, as a JSON list.", col("right")),
         Column("first_right_rank", "The rank of the first right candidate.", col("first_right")),
     ),
@@ -140,7 +142,7 @@ NEGOTIATIONS = Table(
         ),
         Column("first_text", "What was entered first.", col("text")),
         Column("last_text", "What was entered last."),
-        _ORACLE_USED,
+        *_PROVENANCE,
     ),
     _negotiations,
 )
@@ -224,7 +226,7 @@ CANDIDATES = Table(
             "1 if the oracle holds it, 0 if not; empty without an oracle.",
             col("right").list.contains(col("candidate")).cast(pl.Int8),
         ),
-        _ORACLE_USED,
+        *_PROVENANCE,
     ),
     _candidates,
 )
@@ -237,7 +239,7 @@ PARTICIPANTS = Table(
         Column("interactions", "How many texts they entered."),
         Column("negotiations", "How many negotiations they began."),
         *(Column(measure.key, f"{measure.definition} Unit: {measure.unit}.") for measure in MEASURES),
-        _ORACLE_USED,
+        *_PROVENANCE,
         _TOP_N,
     ),
     _participants,
@@ -256,7 +258,7 @@ RATINGS = Table(
             "1 for the latest in its participant, session and condition.",
             col("latest").cast(pl.Int8),
         ),
-        _ORACLE_USED,
+        *_PROVENANCE,
     ),
     lambda view: chunks(view, view.selection.ratings),
 )
@@ -268,7 +270,17 @@ REPHRASINGS = Table(
         column
         for column in NEGOTIATIONS.columns
         if column.name
-        in ("id", "condition", "situation", "attempts", "accepted", "first_text", "last_text", "oracle_used")
+        in (
+            "id",
+            "condition",
+            "situation",
+            "attempts",
+            "accepted",
+            "first_text",
+            "last_text",
+            "oracle_used",
+            "exclusions_applied",
+        )
     ),
     lambda view: _negotiations(view, REPHRASED),
 )
@@ -283,7 +295,7 @@ LABELS = Table(
         Column("status", "labeled, cannot_judge or withdrawn."),
         Column("role", "labeler or adjudicator."),
         Column("time", "When, in UTC."),
-        _ORACLE_USED,
+        *_PROVENANCE,
     ),
     _labels,
 )

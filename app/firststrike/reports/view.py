@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.exclusions import Exclusion, flow
 from firststrike.evaluation.log import Log, UsedOracle
+from firststrike.evaluation.scale_up import Cost
 from firststrike.evaluation.selection import Filters, Selection
+from firststrike.reports import wording
 from firststrike.reports.anonymity import anonymous_event, anonymous_name
 from firststrike.reports.cache import Cache, Loaded
 from firststrike.reports.query import Query
-from firststrike.store import annotations, event_log
+from firststrike.store import annotations, event_log, planning
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
@@ -46,23 +49,52 @@ class View:
         return self.select(self.oracle)
 
     def select(self, oracle: UsedOracle) -> Selection:
+        filters = replace(self.filters, drop_excluded=bool(self.exclusions))
         return Selection(
-            self.filters.apply(self.loaded.judged(oracle, self.top_n)),
-            self.filters.apply(self.log.ratings),
+            filters.apply(self.loaded.judged(oracle, self.top_n)),
+            filters.apply(self.log.ratings),
             self.study.settings.model_copy(update={"oracle": oracle, "top_n": self.top_n}),
+            self.query.weight,
         )
 
+    def through(self, query: Query) -> "View":
+        return replace(self, query=query, filters=query.filters(self.study.settings.timezone))
+
     @property
-    def is_partial(self) -> bool:
-        return bool(self.filters)
+    def exclusions(self) -> Sequence[Exclusion]:
+        return self.log.exclusions
+
+    def described_exclusions(self) -> list[dict[str, Any]]:
+        found = [exclusion.described() for exclusion in self.exclusions]
+        if not self.query.anonymous:
+            return found
+        named = ({name: value for name, value in row.items() if value and name != "id"} for row in found)
+        return [anonymous_event(row, self.study) | {"reason": "withheld"} for row in named]
+
+    def flow(self) -> dict[str, dict[str, int]]:
+        return flow(self.filters.apply(self.log.interactions))
+
+    @cached_property
+    def costs(self) -> list[Cost]:
+        with self.database.read() as connection:
+            return planning.costs(connection, self.study)
+
+    @property
+    def provenance(self) -> dict[str, pl.Expr]:
+        """The columns with which a table says what it rests on."""
+        return {"oracle_used": pl.lit(self.oracle), "exclusions_applied": pl.lit(len(self.exclusions))}
 
     def counts(self) -> dict[str, int]:
         return self.selection.counts() | {"orphans": len(self.log.orphans)}
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """What a reader of any of this view's figures must know."""
-        return ["Simulated: no real people took part."] * self.study.simulated
+        notes = ["Simulated: no real people took part."] * self.study.simulated
+        if self.exclusions:
+            left_out = self.flow()["excluded"]["interactions"]
+            notes.append(f"Exclusions leave out {wording.plural(left_out, 'interaction')}.")
+        return notes
 
     def rows(self, by: Sequence[str]) -> list[Row]:
         rows, notes = estimate(self.selection, list(dict.fromkeys(by))), self.notes
@@ -98,9 +130,14 @@ class View:
 
     def report(self, by: Sequence[str]) -> dict[str, Any]:
         return {
-            "settings": {"slug": self.study.slug, **self.selection.settings.model_dump()},
+            "settings": {
+                "slug": self.study.slug,
+                **self.selection.settings.model_dump(),
+                "weight": self.query.weight,
+            },
             "counts": self.counts(),
             "labeling": self.labeling(),
+            "exclusions": self.flow(),
             "rows": [row._asdict() for row in self.rows(by)],
         }
 

@@ -1,8 +1,10 @@
 """How figures are written for people."""
 
+from firststrike.evaluation.caveats import PER_PARTICIPANT
 from firststrike.evaluation.comparison import Comparison
 from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.measures import Measure, Ratio
+from firststrike.evaluation.measures import BY_KEY, Measure, Ratio
+from firststrike.settings import Criterion, Settings
 
 NOT_MEASURED = "–"
 UNNAMED = "(none)"
@@ -37,6 +39,8 @@ def counts(row: Row, measure: Measure) -> str:
     """Such as "322 of 391"."""
     if row.value is None:
         return NOT_MEASURED
+    if PER_PARTICIPANT in row.notes:
+        return f"{row.denominator:,.0f} people’s"
     if measure.unit == "attempts":
         return f"{row.numerator:,.0f} in {row.denominator:,.0f}"
     if isinstance(measure, Ratio) and measure.unit == "share":
@@ -59,6 +63,10 @@ def signed(value: float | None, unit: str) -> str:
     return f"{'−' if value < 0 else '+'}{number(abs(value), unit).replace('%', ' pt')}"
 
 
+def signed_interval(low: float | None, high: float | None, unit: str) -> str:
+    return NOT_MEASURED if low is None else f"{signed(low, unit).partition(' ')[0]} to {signed(high, unit)}"
+
+
 def p_value(p: float | None) -> str:
     return NOT_MEASURED if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
@@ -67,6 +75,30 @@ def contrast(row: Comparison | None, unit: str) -> tuple[str, str, str, str]:
     """The difference, its interval, p, and Holm's p."""
     if row is None:
         return (NOT_MEASURED,) * 4
-    low = signed(row.low, unit).partition(" ")[0]
-    span = NOT_MEASURED if row.low is None else f"{low} to {signed(row.high, unit)}"
-    return signed(row.difference, unit), span, p_value(row.p), p_value(row.p_holm)
+    return (
+        signed(row.difference, unit),
+        signed_interval(row.low, row.high, unit),
+        p_value(row.p),
+        p_value(row.p_holm),
+    )
+
+
+VERDICTS = {
+    "met": "met",
+    "not_met": "not met",
+    "too_few_data": "too few data to tell",
+    "untested": "untested",
+}
+
+
+def group(names: dict[str, object]) -> str:
+    return ", ".join(f"{key.replace('_', ' ')}: {name(value)}" for key, value in names.items()) or "Overall"
+
+
+def criterion(wanted: Criterion, settings: Settings) -> str:
+    measure = BY_KEY[wanted.measure]
+    sides = (("≥", wanted.at_least), ("≤", wanted.at_most))
+    limits = " and ".join(
+        f"{sign} {number(value, measure.unit)}" for sign, value in sides if value is not None
+    )
+    return f"{measure.label_for(settings)} {limits}"

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from firststrike.errors import Conflict, NotFound, quoted
+from firststrike.errors import BadInput, Conflict, NotFound, quoted
+from firststrike.evaluation.measures import BY_KEY
 from firststrike.events.times import now
 from firststrike.settings import Settings, check_slug, is_slug
 from firststrike.store.tables import studies
@@ -42,11 +43,24 @@ def _study(row: sa.Row[Any]) -> Study:
     return Study(**{**row._asdict(), "settings": Settings.model_validate_json(row.settings)})
 
 
+def _stored(settings: Settings) -> str:
+    for criterion in settings.criteria:
+        if (measure := BY_KEY.get(criterion.measure)) is None:
+            raise BadInput("bad_setting", f"criteria: {quoted(criterion.measure)} is not a measure.")
+        if measure.unit == "share" and not all(
+            0 <= (limit or 0) <= 1 for limit in (criterion.at_least, criterion.at_most)
+        ):
+            raise BadInput(
+                "bad_setting", f"criteria: {measure.key} is a share, so its limit is from 0 to 1 (100%)."
+            )
+    return settings.model_dump_json()
+
+
 def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) -> Study:
     name = check_slug(slug)
     statement = studies.insert().values(
         slug=name,
-        settings=Settings(title=name).changed(changes).model_dump_json(),
+        settings=_stored(Settings(title=name).changed(changes)),
         ingest_key=f"fsi_{secrets.token_hex(16)}",
         created=now(),
         revision=0,
@@ -99,7 +113,7 @@ def update(connection: sa.Connection, study: Study, **values: Any) -> Study:
 
 def change_settings(connection: sa.Connection, study: Study, changes: Mapping[str, Any]) -> Study:
     settings = lock(connection, study).settings.changed(changes)
-    return update(connection, study, settings=settings.model_dump_json())
+    return update(connection, study, settings=_stored(settings))
 
 
 def delete(connection: sa.Connection, study: Study) -> None:

@@ -103,3 +103,16 @@ run_results = sa.Table(
     sa.Column("parse_ms", sa.Double),
     sa.Column("error", sa.Text),
 )
+
+exclusions = _owned(
+    "exclusions",
+    *(sa.Column(name, sa.Text) for name in ("participant", "session", "start", "end")),
+    *_texts("reason", "created"),
+)
+costs = _owned(
+    "costs",
+    *_texts("date", "note"),
+    sa.Column("condition", sa.Text),
+    sa.Column("hours", sa.Double, nullable=False),
+    sa.Column("representations", sa.Integer, nullable=False),
+)

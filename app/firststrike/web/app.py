@@ -12,12 +12,14 @@ from firststrike.reports.cache import Cache
 from firststrike.store.database import Database
 from firststrike.web import assets, failures
 from firststrike.web.access import guard
-from firststrike.web.api import events, meta, oracle, reports, studies
+from firststrike.web.api import events, meta, oracle, paper, planning, reports, studies
 from firststrike.web.headers import Headers
 from firststrike.web.pages import (
+    compare,
     connect,
     dashboard,
     diagnose,
+    exclusions,
     files,
     health,
     interactions,
@@ -25,13 +27,14 @@ from firststrike.web.pages import (
     manage,
     playground,
     replay,
+    scale_up,
     sign_in,
     trees,
 )
 from firststrike.web.services import Services
 from firststrike.web.writer import Writer
 
-_API = (events, studies, reports, oracle, meta)
+_API = (events, studies, reports, oracle, planning, paper, meta)
 _PAGES = (
     assets,
     sign_in,
@@ -45,6 +48,9 @@ _PAGES = (
     diagnose,
     label,
     replay,
+    compare,
+    scale_up,
+    exclusions,
 )
 
 

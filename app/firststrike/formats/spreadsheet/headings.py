@@ -55,7 +55,7 @@ _UNITS = {
 }
 # What our own exports derive, and so must not be read back.
 _DERIVED = frozenset(("day", "first_attempt", "attempt", "negotiation_result", "oracle_used", "right_ids"))
-_DERIVED |= {"first_right_rank", "misfit_rank", "counts"}
+_DERIVED |= {"first_right_rank", "misfit_rank", "counts", "exclusions_applied"}
 
 
 def _key(heading: str) -> str:

@@ -62,6 +62,9 @@ class Report(BaseModel):
     settings: NewStudy = Field(description="As used for this report: oracle is labels or accepted.")
     counts: dict[str, int]
     labeling: dict[str, float | None] = Field(description="How much has an oracle by labels.")
+    exclusions: dict[str, dict[str, int]] = Field(
+        description="How many were recruited, excluded and analyzed."
+    )
     rows: list[ReportRow]
 
 

@@ -50,12 +50,13 @@ class Chart:
     """`categories` orders a categorical x, and draws only those; without it x is a number or a date.
 
     rows: a dot and interval for each category, down the side. strip: a dot for each `Point.name`.
+    pairs: the same upright, with each name's dots joined. `signed` values are differences.
     """
 
     key: str
     title: str
     caption: str
-    kind: Literal["bars", "line", "rows", "strip", "scatter"]
+    kind: Literal["bars", "line", "rows", "strip", "pairs"]
     x_title: str
     y_title: str
     unit: str
@@ -65,13 +66,21 @@ class Chart:
     marks: Sequence[Mark] = field(default_factory=list)
     series_title: str = "Condition"
     name_title: str = "Participant"
-    log_x: bool = False
+    signed: bool = False
     wide: bool = False
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
         if self.kind == "line" and any(point.is_thin for point in self.points):
             self.caption += f" Hollow dots rest on fewer than {THIN_BELOW} people."
+
+    def written(self, point: Point) -> tuple[str, str]:
+        """The value and its interval."""
+        if self.signed:
+            return wording.signed(point.value, self.unit), wording.signed_interval(
+                point.low, point.high, self.unit
+            )
+        return wording.number(point.value, self.unit), wording.interval(point.low, point.high, self.unit)
 
     @property
     def has_series(self) -> bool:
@@ -92,8 +101,7 @@ class Chart:
             (
                 [wording.name(column[index]) for column in identity.values()],
                 [
-                    wording.number(point.value, self.unit),
-                    wording.interval(point.low, point.high, self.unit),
+                    *self.written(point),
                     point.counts(self.unit),
                 ],
                 point.link,

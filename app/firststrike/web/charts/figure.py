@@ -30,7 +30,7 @@ def figure(chart: Chart, palette: Palette) -> Json:
     names = sorted(series, key=palette.place)
     one_each = all(point.x == point.series for point in chart.points)
     sideways = chart.kind in ("rows", "strip")
-    traces = []
+    traces = [_joins(chart, places)] if chart.kind == "pairs" and places and series else []
     for index, name in enumerate(names):
         points = series[name]
         if places is not None:
@@ -54,13 +54,15 @@ def figure(chart: Chart, palette: Palette) -> Json:
         "height": HEIGHT,
         "shapes": [_line(mark) for mark in chart.marks],
     }
+    if chart.kind == "pairs":
+        layout["height"] = 460
     if sideways:
         each = (
             max(60, 200 // max(len(names), 1))
             if chart.kind == "strip"
             else 42
             if one_each
-            else 20 + 9 * len(names)
+            else 14 + 9 * len(names)
         )
         layout["height"] = max(170, 90 + each * len(chart.categories or ()))
     return {"data": traces, "layout": layout}
@@ -103,10 +105,30 @@ def _trace(chart: Chart, points: list[Point], xs: list[Any], name: str | None, p
             "y": xs,
             "marker": marker | {"size": sizes, "opacity": 0.6, "line": {"width": 0}},
         }
-    if chart.kind == "scatter" or len(points) == 1:
+    if chart.kind == "pairs":
+        return trace | {"marker": marker | {"size": 8, "opacity": 0.7}}
+    if len(points) == 1:
         return trace | {"error_y": bars}
     marker["symbol"] = [palette.symbol(name) + "-open" * point.is_thin for point in points]
     return trace | {"mode": "lines+markers", "line": {"color": color, "width": 2}}
+
+
+def _joins(chart: Chart, places: dict[Any, int]) -> Json:
+    paths: dict[str | None, list[tuple[int, float | None]]] = {}
+    for point in chart.points:
+        if point.x in places:
+            paths.setdefault(point.name, []).append((places[point.x], point.value))
+    xs, ys = zip(*(stop for path in paths.values() for stop in (*sorted(path), (None, None))), strict=True)
+    line = {"color": "rgba(138,144,160,0.45)", "width": 1}
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": xs,
+        "y": ys,
+        "line": line,
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
 
 
 def _bands(points: list[Point], xs: list[Any], name: str | None, palette: Palette) -> list[Json]:
@@ -132,16 +154,15 @@ def _band(run: list[tuple[Point, Any]], name: str | None, palette: Palette) -> J
 
 def _hover(chart: Chart, point: Point) -> str:
     names = dict.fromkeys(text(part, 60) for part in (point.name, point.series, point.x) if part is not None)
-    value = f"<b>{wording.number(point.value, chart.unit)}</b>"
-    if point.low is not None:
-        value += f" ({wording.interval(point.low, point.high, chart.unit)})"
+    number, interval = chart.written(point)
+    value = f"<b>{number}</b>" + f" ({interval})" * (point.low is not None)
     return "<br>".join(filter(None, (" · ".join(names), value, point.counts(chart.unit))))
 
 
 def _category_axis(chart: Chart, sideways: bool) -> Json:
     axis: Json = {"title": {"text": "" if sideways else text(chart.x_title)}, "showgrid": False}
     if chart.categories is None:
-        return axis | ({"type": "log", "dtick": "D2"} if chart.log_x else {})
+        return axis | {"zeroline": False}
     count = len(chart.categories)
     return axis | {
         "tickmode": "array",
@@ -165,6 +186,11 @@ def _value_axis(chart: Chart, sideways: bool) -> Json:
     unit = _UNIT_NAMES.get(chart.unit)
     title = chart.y_title if unit is None or unit in chart.y_title.lower() else f"{chart.y_title} ({unit})"
     axis: Json = {"title": {"text": text(title)}, "showgrid": True, "zeroline": False}
+    if chart.signed:
+        return axis | {
+            "title": {"text": title.replace("%", "points")},
+            "tickformat": "+.0%" if unit == "%" else "+~r",
+        }
     marks = [mark.at for mark in chart.marks if mark.axis == ("x" if sideways else "y")]
     values = [*(point.value or 0 for point in chart.points), *marks]
     # One very wide interval must not flatten everything else.
@@ -174,8 +200,6 @@ def _value_axis(chart: Chart, sideways: bool) -> Json:
     )
     if chart.unit == "share":
         return axis | {"tickformat": ".0%", "range": [0, top * 1.08 if chart.kind == "bars" else 1.02]}
-    if chart.unit == "difference":
-        return axis
     floor = 1 if chart.unit in ("attempts", "rating", "rank") else 0
     return axis | {"range": [floor, floor + max(top - floor, 0.1) * 1.1], "tickformat": ",~r"}
 

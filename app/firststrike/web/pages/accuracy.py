@@ -8,8 +8,8 @@ from firststrike.evaluation.caveats import FLATTERS
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.log import UsedOracle
 from firststrike.evaluation.measures import ANSWERABLE, BY_KEY, RANKED, family, ratio, right_within
+from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart, Mark
-from firststrike.web.pages.page import Page, Section
 
 LEAD = "Does the parser offer what the participant meant, and how high in the list?"
 SITUATIONS_DRAWN = 20
@@ -20,9 +20,12 @@ _ORACLES: dict[UsedOracle, tuple[str, str]] = {
 }
 
 
-def sections(page: Page) -> list[Section]:
-    charts = [_recall_against_n(page), _accepted_ranks(page), _precision(page), _by_situation(page)]
-    found = [Section("", charts, lead=_ORACLES[page.view.oracle][1])]
+def charts(page: Canvas) -> list[Chart]:
+    return [_recall_against_n(page), _accepted_ranks(page), _precision(page), _by_situation(page)]
+
+
+def sections(page: Canvas) -> list[Section]:
+    found = [Section("", charts(page), lead=_ORACLES[page.view.oracle][1])]
     others = [oracle for oracle in _ORACLES if oracle != page.view.oracle and page.view.log.has(oracle)]
     for oracle in (page.view.oracle, *others):
         measures = [m for m in family("accuracy") if oracle == "labels" or not m.basis.needs_labels]
@@ -31,7 +34,7 @@ def sections(page: Page) -> list[Section]:
     return found
 
 
-def _recall_against_n(page: Page) -> Chart:
+def _recall_against_n(page: Canvas) -> Chart:
     top_n = page.settings.top_n
     longest = page.drawn.interactions.select(pl.col("candidates").list.len().max()).item() or 1
     places = sorted({*range(1, min(max(longest, top_n), _RANKS_DRAWN) + 1), top_n})
@@ -56,7 +59,7 @@ def _recall_against_n(page: Page) -> Chart:
     )
 
 
-def _accepted_ranks(page: Page) -> Chart:
+def _accepted_ranks(page: Canvas) -> Chart:
     shown = min(page.settings.top_n, _RANKS_DRAWN)
     labels = [*map(str, range(1, shown + 1)), f"{shown + 1}+"]
     points = page.shares(
@@ -80,7 +83,7 @@ def _accepted_ranks(page: Page) -> Chart:
     )
 
 
-def _precision(page: Page) -> Chart:
+def _precision(page: Canvas) -> Chart:
     measures = [BY_KEY[key] for key in ("coverage", "recall_at_n", "precision_at_n", "f_score_at_n")]
     points = page.points(
         estimate(page.drawn, ["condition"], measures),
@@ -101,7 +104,7 @@ def _precision(page: Page) -> Chart:
     )
 
 
-def _by_situation(page: Page) -> Chart:
+def _by_situation(page: Canvas) -> Chart:
     measure = BY_KEY["top_n_recall"]
     situations, rows = page.hardest("situation", measure, SITUATIONS_DRAWN)
     return Chart(

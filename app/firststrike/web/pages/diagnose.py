@@ -12,9 +12,10 @@ from firststrike.evaluation.measures import ANSWERABLE, LABELED, NEGOTIATIONS, r
 from firststrike.reports.tables import with_endings
 from firststrike.web.api.oracle import save_tags
 from firststrike.web.bodies import Form
+from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.listing import Listing
-from firststrike.web.pages.page import Page, Section, StudyPage
+from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.rendering import redirect
 
 router = APIRouter(prefix="/studies/{study}")

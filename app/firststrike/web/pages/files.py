@@ -18,6 +18,7 @@ from firststrike.formats.reading import Reading, open_files
 from firststrike.formats.sources import Source
 from firststrike.formats.spreadsheet.headings import EVENT_FIELDS
 from firststrike.formats.spreadsheet.options import Options
+from firststrike.ingest.bundle import import_bundle, is_bundle
 from firststrike.ingest.refused import RefusedRows
 from firststrike.ingest.staging import Tally, open_staging
 from firststrike.reports.exports import EXPORTS
@@ -89,9 +90,20 @@ def upload(page: StudyPage, form: Upload) -> Response:
     preview, refused, action = _Preview(), io.StringIO(newline=""), form.get("action")
     try:
         with ExitStack() as stack:
+            sources = uploaded(form, stack)
+            if is_bundle(sources[0]):
+                new = import_bundle(
+                    page.view.database, page.view.study.slug, sources[0], dry_run=action != "store"
+                )
+                about = Reading(
+                    sources[0].name, "a bundle, whose settings will replace this study's", lambda: iter(())
+                )
+                return _respond(
+                    page, form, _Preview([about], Tally(new), stored=new if action == "store" else None)
+                )
             staging = stack.enter_context(open_staging(page.view.database, page.view.study.slug, {}))
             preview.tally = staging.tally
-            for reading in open_files(uploaded(form, stack), _options(form)):
+            for reading in open_files(sources, _options(form)):
                 preview.readings.append(reading)
                 rows = RefusedRows(reading, refused)
                 staging.add_file(reading, rows.write if action == "refused" else lambda _: None)

@@ -9,8 +9,8 @@ from polars import col
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY, COMPLETED, NEGOTIATIONS, family, ratio
 from firststrike.web.charts.bins import Bins
+from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart
-from firststrike.web.pages.page import Page, Section
 
 LEAD = "How many tries does it take to be understood, and for whom?"
 PARTICIPANTS_DRAWN = 1500
@@ -18,15 +18,18 @@ _LONGEST_DRAWN = 8
 _NEEDS_PARTICIPANTS = f"Log participant. {NEGOTIATIONS.needs}"
 
 
-def sections(page: Page) -> list[Section]:
-    charts = [_path_lengths(page), _accepted_by_attempt(page), _participants(page), _learning(page)]
+def charts(page: Canvas) -> list[Chart]:
+    return [_path_lengths(page), _accepted_by_attempt(page), _participants(page), _learning(page)]
+
+
+def sections(page: Canvas) -> list[Section]:
     return [
-        Section("", charts),
+        Section("", charts(page)),
         Section("Measures", table=page.measure_table("Negotiation", family("negotiation"))),
     ]
 
 
-def _path_lengths(page: Page) -> Chart:
+def _path_lengths(page: Canvas) -> Chart:
     last = _LONGEST_DRAWN
     labels = [*map(str, range(1, last)), f"{last}+", "Gave up", "Left open"]
     place = (
@@ -58,7 +61,7 @@ def _path_lengths(page: Page) -> Chart:
     )
 
 
-def _accepted_by_attempt(page: Page) -> Chart:
+def _accepted_by_attempt(page: Canvas) -> Chart:
     attempts = list(range(1, _LONGEST_DRAWN + 1))
     measures = [
         replace(ratio("completion"), key=str(k), numerator=COMPLETED & (col("attempts") <= k))
@@ -83,7 +86,7 @@ def _accepted_by_attempt(page: Page) -> Chart:
     )
 
 
-def _participants(page: Page) -> Chart:
+def _participants(page: Canvas) -> Chart:
     named = page.drawn.where(col("participant").is_not_null()).largest("participant", PARTICIPANTS_DRAWN)
     rows = [
         r
@@ -107,7 +110,7 @@ def _participants(page: Page) -> Chart:
     )
 
 
-def _learning(page: Page) -> Chart:
+def _learning(page: Canvas) -> Chart:
     ordinal = col("ordinal")
     bins = Bins.for_counts(page.drawn.interactions.select(ordinal.max()).item() or 1)
     binned = page.drawn.with_columns(bin=bins.place(ordinal))

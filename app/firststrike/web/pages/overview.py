@@ -7,8 +7,8 @@ import polars as pl
 
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measures import BY_KEY, Measure, Quantile, Ratio
+from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart
-from firststrike.web.pages.page import Page, Section
 
 # Each tile shows the first of its measures that has a value, and its companion beneath.
 _TILES = (
@@ -36,7 +36,7 @@ class Tile(NamedTuple):
     companion_row: Row
 
 
-def tiles(page: Page) -> list[Tile]:
+def tiles(page: Canvas) -> list[Tile]:
     keys = [key for choices, companion in _TILES for key in (*choices, companion)]
     rows = {row.metric: row for row in estimate(page.selection, (), [BY_KEY[key] for key in keys])}
     chosen = [
@@ -46,7 +46,7 @@ def tiles(page: Page) -> list[Tile]:
     return [Tile(BY_KEY[key], rows[key], BY_KEY[companion], rows[companion]) for key, companion in chosen]
 
 
-def sections(page: Page) -> list[Section]:
+def sections(page: Canvas) -> list[Section]:
     if page.selection.interactions.is_empty():
         return []
     measures = [BY_KEY[choices[0]] for choices, _ in _TILES]
@@ -56,7 +56,7 @@ def sections(page: Page) -> list[Section]:
     return [section for section in found if section.charts]
 
 
-def _by_condition(page: Page, measures: list[Ratio | Quantile]) -> list[Chart]:
+def _by_condition(page: Canvas, measures: list[Ratio | Quantile]) -> list[Chart]:
     rows = estimate(page.drawn, ["condition"], measures)
     charts = [
         Chart(
@@ -80,7 +80,7 @@ def _by_condition(page: Page, measures: list[Ratio | Quantile]) -> list[Chart]:
     return [chart for chart in charts if chart.points]
 
 
-def _over_time(page: Page, measures: list[Ratio | Quantile]) -> list[Chart]:
+def _over_time(page: Canvas, measures: list[Ratio | Quantile]) -> list[Chart]:
     times = page.drawn.interactions["time"]
     step, period = next((step, name) for span, step, name in _PERIODS if times[-1] - times[0] <= span)
     # Wall-clock periods: a day runs from midnight to midnight in the study's zone.

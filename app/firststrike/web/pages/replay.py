@@ -6,9 +6,10 @@ from fastapi import APIRouter, Response
 from firststrike.reports.replays import NO_PATH_LENGTH, REPLAY_MEASURES, Replay, every_replay
 from firststrike.store import runs
 from firststrike.web.bodies import Form
+from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.listing import Listing
-from firststrike.web.pages.page import Page, Section, StudyPage
+from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.rendering import redirect
 
 router = APIRouter(prefix="/studies/{study}")

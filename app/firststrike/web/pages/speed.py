@@ -7,29 +7,35 @@ from polars import col
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY, RATED, TIMED, Quantile, family
 from firststrike.web.charts.bins import Bins
+from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart, Mark
-from firststrike.web.pages.page import Page, Section
 
 LEAD = "How long do participants wait, and when do they begin to notice?"
 _PERCENTILES = (10, 25, 50, 75, 90, 95, 99)
 
 
-def sections(page: Page) -> list[Section]:
+def charts(page: Canvas) -> list[Chart]:
     latency = col("latency_ms")
     lowest, highest = page.drawn.interactions.select(low=latency.min(), high=latency.max()).row(0)
     limit = page.settings.latency_limit_ms
     bins = Bins.for_spans(lowest or 0, highest or 0, limit)
     limit_mark = Mark("x", bins.uppers.index(limit) + 0.5, "limit")
-    charts = [
+    return [
         _spread(page, bins, limit_mark),
         _percentiles(page),
         _ratings(page),
         _noticing(page, bins, limit_mark),
     ]
-    return [Section("", charts), Section("Measures", table=page.measure_table("Speed", family("speed")))]
 
 
-def _spread(page: Page, bins: Bins, limit: Mark) -> Chart:
+def sections(page: Canvas) -> list[Section]:
+    return [
+        Section("", charts(page)),
+        Section("Measures", table=page.measure_table("Speed", family("speed"))),
+    ]
+
+
+def _spread(page: Canvas, bins: Bins, limit: Mark) -> Chart:
     points = page.shares(
         TIMED.rows,
         bins.place(col("latency_ms")),
@@ -50,7 +56,7 @@ def _spread(page: Page, bins: Bins, limit: Mark) -> Chart:
     )
 
 
-def _percentiles(page: Page) -> Chart:
+def _percentiles(page: Canvas) -> Chart:
     median = BY_KEY["latency_p50"]
     assert isinstance(median, Quantile)
     measures = [replace(median, key=f"p{percent}", share=percent / 100) for percent in _PERCENTILES]
@@ -75,7 +81,7 @@ def _percentiles(page: Page) -> Chart:
     )
 
 
-def _ratings(page: Page) -> Chart:
+def _ratings(page: Canvas) -> Chart:
     settings = page.settings
     points = page.shares(
         RATED.rows,
@@ -97,7 +103,7 @@ def _ratings(page: Page) -> Chart:
     )
 
 
-def _noticing(page: Page, bins: Bins, limit: Mark) -> Chart:
+def _noticing(page: Canvas, bins: Bins, limit: Mark) -> Chart:
     binned = page.drawn.with_columns(bin=bins.place(col("latency_ms")))
     rows = [
         r

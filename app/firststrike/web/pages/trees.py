@@ -13,9 +13,10 @@ from firststrike.evaluation.parseval.formulas import LENGTH_BINS
 from firststrike.evaluation.parseval.trees import BadTree
 from firststrike.evaluation.tree_columns import score_event, study_reader
 from firststrike.web.charts.bins import Bins
+from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.tree_drawing import draw_pair
-from firststrike.web.pages.page import Page, Section, StudyPage
+from firststrike.web.pages.page import Page, StudyPage
 
 router = APIRouter()
 _LABELS_DRAWN, _SENTENCES_A_PAGE = 12, 5
