@@ -5,12 +5,35 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.postgres import Cluster, program
 from tests.support.servers import Install
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="run on a throwaway PostgreSQL server instead of SQLite"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--postgres") and not hasattr(config, "workerinput"):
+        cluster = Cluster()
+        config.add_cleanup(cluster.remove)
+        os.environ["FIRSTSTRIKE_TEST_POSTGRES"] = cluster.url
+
+
+@pytest.fixture
+def cluster():
+    """A PostgreSQL server that one test may stop."""
+    need(program("initdb"), "PostgreSQL is not installed")
+    cluster = Cluster()
+    yield cluster
+    cluster.remove()
 
 
 def need(present, reason):

@@ -34,6 +34,14 @@ class BadInput(Refusal):
     status = 422
 
 
+class TooMany(Refusal):
+    status = 429
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__("rate_limited", message)
+        self.retry_after = retry_after
+
+
 class Unavailable(Refusal):
     status = 503
 

@@ -5,7 +5,7 @@ class Tab:
     """A page that records what must never happen: errors, dialogs and requests to other hosts."""
 
     def __init__(self, browser):
-        self.context = browser.new_context(viewport={"width": 1400, "height": 900})
+        self.context = browser.new_context(viewport={"width": 1400, "height": 900}, ignore_https_errors=True)
         self.page = self.context.new_page()
         self.faults = []
         self.page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))

@@ -1,4 +1,4 @@
-"""Runs the real command and the real server, on SQLite or, if FIRSTSTRIKE_TEST_POSTGRES is set, PostgreSQL."""
+"""Runs the real command and the real server on the database that the suite was told to use."""
 
 import json
 import os
@@ -14,13 +14,13 @@ import httpx
 import sqlalchemy as sa
 
 COMMAND = os.environ.get("FIRSTSTRIKE_TEST_COMMAND", str(Path(sys.executable).with_name("firststrike")))
-POSTGRES = os.environ.get("FIRSTSTRIKE_TEST_POSTGRES")
 
 
-def new_database_url(folder):
-    if not POSTGRES:
+def new_database_url(folder, postgres=None):
+    postgres = postgres or os.environ.get("FIRSTSTRIKE_TEST_POSTGRES")
+    if not postgres:
         return f"sqlite:///{folder / f'{uuid.uuid4().hex}.db'}"
-    url = sa.make_url(POSTGRES).set(drivername="postgresql+psycopg")
+    url = sa.make_url(postgres).set(drivername="postgresql+psycopg")
     name = f"firststrike_test_{uuid.uuid4().hex}"
     with sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool).connect() as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")

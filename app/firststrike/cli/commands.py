@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from firststrike import __version__
-from firststrike.cli import annotate, export, import_files, publish, replay, report, serve
+from firststrike.cli import annotate, backup, export, import_files, publish, replay, report, serve
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -34,6 +34,7 @@ app.command("import-repertoire")(annotate.import_repertoire)
 app.command("replay")(replay.replay)
 app.command("compare")(publish.compare)
 app.command("paper")(publish.paper)
+app.command("backup")(backup.backup)
 # Listed for --help only: `main` hands these two their raw arguments.
 app.command("parseval", help="Score trees with intervals, counting failed parses.")(lambda: None)
 app.command("evalb", help="Score trees exactly as the EVALB program does.")(lambda: None)

@@ -97,7 +97,12 @@ def import_files(
                         f"The {rows.count:,} refused are in {_keep(held, Path(name).name, rows.suffix)}."
                     )
             with output.progress("Storing", tally.new) as advance:
-                stored = f"{staging.store(advance):,} stored"
+                count_stored = staging.store(advance)
+            stored = f"{count_stored:,} stored"
+            if count_stored < tally.new:
+                output.say(
+                    f"{tally.new - count_stored:,} were left out: erased, or stored by another process meanwhile."
+                )
         print(f"{study}: {stored}, {tally.duplicates:,} already there, {tally.refused:,} refused.")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -42,18 +43,24 @@ Weight = Annotated[
 OracleName = Annotated[str | None, typer.Option(help="auto, labels or accepted.")]
 
 
-@contextmanager
-def database(*, must_exist: bool = False) -> Iterator["Database"]:
+def existing_file() -> Path | None:
+    """The SQLite file, which must exist; None for PostgreSQL."""
     from firststrike.config import load_config
     from firststrike.store.database import Database
+
+    file = Database(load_config().database_url).file
+    if file and not file.exists():
+        raise NotFound(
+            "no_database", f"There is no database at {file}. Change folder, or set FIRSTSTRIKE_DATABASE_URL."
+        )
+    return file
+
+
+def database() -> closing["Database"]:
+    from firststrike.config import load_config
     from firststrike.store.migrate import open_database
 
-    url = load_config().database_url
-    if must_exist and (file := Database(url).file) and not file.exists():
-        message = f"There is no database at {file}. Change folder, or set FIRSTSTRIKE_DATABASE_URL."
-        raise NotFound("no_database", message)
-    with closing(open_database(url)) as opened:
-        yield opened
+    return closing(open_database(load_config().database_url))
 
 
 @contextmanager
@@ -68,7 +75,8 @@ def study_view(slug: str, context: typer.Context) -> Iterator["View"]:
         name: list(value) if isinstance(value, tuple) else value for name, value in context.params.items()
     }
     query = make_query(**{name: value for name, value in given.items() if name in Query.model_fields})
-    with database(must_exist=True) as opened:
+    existing_file()
+    with database() as opened:
         with opened.read() as connection:
             study = studies.get(connection, slug)
         yield open_view(Cache(opened), study, query)

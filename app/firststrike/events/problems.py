@@ -14,6 +14,7 @@ REJECTION_CODES = (
     "too_large",
     "too_deep",
     "id_conflict",
+    "erased",
 )
 WARNING_CODES = ("unknown_field", "replaced_character", "not_offered", "score_dropped", "parse_over_latency")
 

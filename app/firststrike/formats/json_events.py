@@ -16,6 +16,8 @@ from firststrike.formats.sources import marked_encoding
 
 _PIECE = 1 << 16
 _STRUCTURE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[\]{},]')
+_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
+_MOST_VALUES = 1_000_000
 # A body this short can be parsed whole before its events are counted without straining memory.
 _PARSE_WHOLE_UP_TO = 2 * 1024 * 1024
 
@@ -152,6 +154,11 @@ def _refuse_endless(held: int, line: int) -> None:
 
 
 def _parse(source: str) -> Any:
+    if len(source) > _MOST_VALUES and sum(map(_STRING.sub("", source).count, ",[{")) > _MOST_VALUES:
+        # Parsing it would take some twenty times its size in memory, only to find it past the limits.
+        return Unreadable(
+            source, Problem("too_large", None, f"One JSON value holds over {_MOST_VALUES:,} others.")
+        )
     try:
         return from_json(source)
     except (ValueError, TypeError):

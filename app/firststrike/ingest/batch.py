@@ -12,12 +12,15 @@ from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.tidy import storable
 from firststrike.events.times import now
 from firststrike.settings import Settings
-from firststrike.store import event_log, problems, studies
+from firststrike.store import erasure, event_log, problems, studies
 from firststrike.store.database import Connection, Database
-from firststrike.store.problems import Case, Kind
+from firststrike.store.erasure import Mention
+from firststrike.store.problems import MAX_PAYLOAD_KEPT, Case, Kind
 from firststrike.store.studies import Study
 
-MAX_PAYLOAD_KEPT = 32_000
+_ERASED = Problem(
+    "erased", "participant", "This participant was erased from the study, so their events are refused."
+)
 
 
 @dataclass
@@ -73,6 +76,8 @@ def store_batches(database: Database, study: Study, batches: Sequence[Batch]) ->
     """Stores the batches in one transaction, and returns once it is on disk."""
     with database.write() as connection:
         locked, arrival = studies.lock(connection, study), now()
+        if locked.erasures:
+            _refuse_the_erased(connection, locked, batches)
         known = event_log.find(connection, locked, {e.id for batch in batches for e in batch.events.values()})
         receipts = [sort_out(batch, known) for batch in batches]
         pairs = list(zip(batches, receipts, strict=True))
@@ -80,6 +85,32 @@ def store_batches(database: Database, study: Study, batches: Sequence[Batch]) ->
         event_log.append(connection, locked, new, arrival)
         _record_problems(connection, locked, pairs, arrival)
     return receipts
+
+
+def _refuse_the_erased(connection: Connection, locked: Study, batches: Sequence[Batch]) -> None:
+    """Moves their events to the rejected, under a code for which no payload is kept."""
+    named: list[tuple[Batch, int, set[Mention]]] = []
+    for batch in batches:
+        named += [(batch, index, erasure.mentions(as_sent(batch.sent[index]))) for index in batch.rejected]
+        for index, event in batch.events.items():
+            links: list[tuple[Any, Any]] = [
+                ("participant", event.participant),
+                ("event", event.id),
+                ("event", event.interaction),
+            ]
+            named.append((batch, index, {link for link in links if link[1] is not None}))
+    dead = erasure.erased(connection, locked, (mention for _, _, own in named for mention in own))
+    # An interaction of theirs that we see only now must keep its feedback out too.
+    late: set[Mention] = {
+        ("event", b.events[index].id) for b, index, own in named if own & dead and index in b.events
+    }
+    late -= {("event", name) for name in event_log.find(connection, locked, [name for _, name in late])}
+    erasure.bury(connection, locked, late)
+    dead |= late
+    for batch, index, own in named:
+        if own & dead:
+            batch.events.pop(index, None)
+            batch.rejected[index] = _ERASED
 
 
 def _record_problems(
@@ -94,7 +125,7 @@ def _record_problems(
             counts["duplicate", "duplicate"] += len(receipt.duplicates)
         for index, problem in sorted(receipt.rejected.items()):
             counts["rejected", problem.code] += 1
-            rejections.append((problem, batch.sent[index]))
+            rejections.append((problem, Unreadable("", problem) if problem is _ERASED else batch.sent[index]))
         for index in receipt.stored if batch.warnings else ():
             for problem in batch.warnings.get(index, ()):
                 counts["warning", problem.code] += 1

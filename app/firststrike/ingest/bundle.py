@@ -106,7 +106,7 @@ def import_bundle(database: Database, slug: str, source: Source, *, dry_run: boo
         staging.settings = bundle.settings.changed({"speed_scale": 100})
         staging.add_file(Reading(source.name, "a bundle", bundle.events))
         tally, existing = staging.tally, staging.study
-        if existing and (existing.revision > tally.duplicates or (existing.annotations and tally.new)):
+        if existing and (existing.events > tally.duplicates or (existing.annotations and tally.new)):
             raise Conflict(
                 "study_exists", f"The study {slug} holds other data. Import a bundle into a new study."
             )

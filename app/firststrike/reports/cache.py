@@ -57,7 +57,8 @@ class Loaded:
 
 
 class _Entry:
-    def __init__(self) -> None:
+    def __init__(self, erasures: int) -> None:
+        self.erasures = erasures
         self.lock = threading.Lock()
         self.coding = columns.new_coding()
         self.columns = columns.decode([], [], self.coding)
@@ -105,7 +106,9 @@ class Cache:
     def load(self, study: Study) -> Loaded:
         key = (study.id, study.created)
         with self._lock:
-            entry = self._entries[key] = self._entries.get(key) or _Entry()
+            entry = self._entries.get(key)
+            if entry is None or entry.erasures < study.erasures:
+                entry = self._entries[key] = _Entry(study.erasures)
             self._entries.move_to_end(key)
         with entry.lock:
             loaded = entry.load(self.database, study)

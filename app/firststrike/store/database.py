@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from firststrike.errors import BadInput, Unavailable
 
 Connection = sa.Connection
-WAIT_S = 5
+WAIT_S = 3
 
 
 class Database:
@@ -35,7 +35,9 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except (sa.exc.IntegrityError, sa.exc.ProgrammingError, sa.exc.DataError):
+            raise  # Our own fault, which no retry would mend.
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             raise self.unavailable(error) from None
 
     @contextmanager
@@ -50,7 +52,9 @@ class Database:
 
     def unavailable(self, error: Exception) -> Unavailable:
         cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
-        return Unavailable("database_unavailable", f"The database is unavailable: {cause}.")
+        return Unavailable(
+            "database_unavailable", f"The database is unavailable: {cause.rstrip('.')} ({self.url.database})."
+        )
 
     def close(self) -> None:
         self.engine.dispose()
@@ -102,7 +106,12 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
     try:
         return sa.create_engine(
             url,
-            connect_args={"connect_timeout": WAIT_S, "options": options, "client_encoding": "utf8"},
+            connect_args={
+                "connect_timeout": WAIT_S,
+                "options": options,
+                "client_encoding": "utf8",
+                "tcp_user_timeout": 10_000,
+            },
             pool_pre_ping=True,
             pool_size=10,
             max_overflow=20,

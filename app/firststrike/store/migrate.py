@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from firststrike import paths
 from firststrike.errors import BadInput
 from firststrike.store.database import Database, use_write_ahead_log
+from firststrike.store.upkeep import copy_sqlite
 
 _MIGRATION_LOCK = 0x66697273
 
@@ -21,13 +22,10 @@ def open_database(url: str) -> Database:
     if (file := database.file) and not os.access(file.parent, os.W_OK):
         cause = "is not writable" if file.parent.is_dir() else "does not exist"
         raise BadInput("bad_database", f"The database's folder {file.parent} {cause}.")
-    try:
-        with database.read() as connection:
-            version = _version(connection)
-            if database.is_sqlite:
-                use_write_ahead_log(connection)
-    except sa.exc.DatabaseError as error:
-        raise BadInput("bad_database", f"{database.url.database} can't be opened: {error.orig}.") from None
+    with database.read() as connection:
+        version = _version(connection)
+        if database.is_sqlite:
+            use_write_ahead_log(connection)
     if version != known_versions()[-1]:
         upgrade(database)
     return database
@@ -57,5 +55,9 @@ def upgrade(database: Database, target: str = "head") -> None:
             # Two processes may start at once; SQLite's write lock already puts them in turn.
             connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        version = _version(connection)
+        if database.file and version not in (None, known_versions()[-1]):
+            # The write lock is ours, so this is the very state that is about to change.
+            copy_sqlite(database.file, database.file.with_name(f"{database.file.name}.schema-{version}"))
         config.attributes["connection"] = connection
         command.upgrade(config, target)

@@ -11,6 +11,7 @@ from firststrike.store.tables import problem_counts, problems
 
 Kind = Literal["rejected", "warning", "duplicate"]
 CASES_KEPT = 1000
+MAX_PAYLOAD_KEPT = 32_000
 
 
 class Case(NamedTuple):

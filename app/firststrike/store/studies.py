@@ -13,6 +13,7 @@ from firststrike.events.times import now
 from firststrike.settings import Settings, check_slug, is_slug
 from firststrike.store.tables import studies
 
+INGEST_PREFIX = "fsi_"
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
 
@@ -29,6 +30,17 @@ class Study:
     origin: Origin | None
     salt: str
     annotations: int
+    erasures: int
+    erased_events: int
+
+    @property
+    def events(self) -> int:
+        return self.revision - self.erased_events
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the log or its annotations do."""
+        return f"{self.revision}.{self.annotations}"
 
     @property
     def simulated(self) -> bool:
@@ -61,7 +73,7 @@ def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) 
     statement = studies.insert().values(
         slug=name,
         settings=_stored(Settings(title=name).changed(changes)),
-        ingest_key=f"fsi_{secrets.token_hex(16)}",
+        ingest_key=new_ingest_key(),
         created=now(),
         revision=0,
         salt=secrets.token_hex(16),
@@ -72,11 +84,17 @@ def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) 
         raise Conflict("study_exists", f"A study with the slug {quoted(name)} already exists.") from None
 
 
-def find(connection: sa.Connection, slug: str) -> Study | None:
-    if not is_slug(slug):
-        return None
-    row = connection.execute(studies.select().where(studies.c.slug == slug)).one_or_none()
+def new_ingest_key() -> str:
+    return INGEST_PREFIX + secrets.token_hex(16)
+
+
+def where(connection: sa.Connection, **unique: Any) -> Study | None:
+    row = connection.execute(studies.select().filter_by(**unique)).one_or_none()
     return None if row is None else _study(row)
+
+
+def find(connection: sa.Connection, slug: str) -> Study | None:
+    return where(connection, slug=slug) if is_slug(slug) else None
 
 
 def get(connection: sa.Connection, slug: str) -> Study:
@@ -95,11 +113,6 @@ def lock(connection: sa.Connection, study: Study) -> Study:
     if row is None:
         raise no_such_study(study.slug)
     return _study(row)
-
-
-def with_ingest_key(connection: sa.Connection, key: str) -> Study | None:
-    row = connection.execute(studies.select().where(studies.c.ingest_key == key)).one_or_none()
-    return None if row is None else _study(row)
 
 
 def every(connection: sa.Connection) -> list[Study]:

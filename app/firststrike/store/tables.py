@@ -35,6 +35,8 @@ studies = sa.Table(
     sa.Column("salt", sa.Text, nullable=False, server_default=""),
     # Raised by every change to what is stored beside the log, such as labels.
     sa.Column("annotations", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("erasures", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("erased_events", sa.BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -116,3 +118,9 @@ costs = _owned(
     sa.Column("hours", sa.Double, nullable=False),
     sa.Column("representations", sa.Integer, nullable=False),
 )
+
+keys = _owned(
+    "keys", *_texts("name", "role", "created"), sa.Column("digest", sa.Text, nullable=False, unique=True)
+)
+# Keyed hashes of erased participants' names and of their events' ids.
+tombstones = sa.Table("tombstones", metadata, _study_id(), sa.Column("digest", sa.Text, primary_key=True))

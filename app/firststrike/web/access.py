@@ -10,9 +10,10 @@ from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
 from firststrike.errors import Forbidden, Unauthorized, quoted
-from firststrike.store import studies
-from firststrike.store.studies import Study
+from firststrike.store import keys, studies
+from firststrike.store.studies import INGEST_PREFIX, Study
 from firststrike.web import origins, sessions
+from firststrike.web.limits import Limit
 from firststrike.web.services import services
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
@@ -20,20 +21,29 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 class Role(StrEnum):
     owner = "owner"
+    viewer = "viewer"
+    labeler = "labeler"
     ingest = "ingest"
     anyone = "anyone"
 
 
 @dataclass(frozen=True)
 class Caller:
-    """`study` is the only one that a key other than the owner's reaches."""
+    """`study` is the only one that a key other than the owner's reaches. `holder` goes in the session cookie."""
 
     role: Role
     study: Study | None = None
+    name: str = ""
+    holder: str = "owner"
 
 
 OWNER = Caller(Role.owner)
 _OPENED: dict[Callable[..., Any], frozenset[Role]] = {}
+_MAY = {
+    Role.ingest: "An ingest key can post events to its own study and nothing else.",
+    Role.viewer: "A viewer's key can read its own study's results and nothing else.",
+    Role.labeler: "A labeler's key can label in its own study and nothing else.",
+}
 
 
 def open_to(*roles: Role) -> Callable[[Endpoint], Endpoint]:
@@ -56,7 +66,7 @@ async def guard(request: Request) -> None:
     if who.role != Role.owner:
         assert who.study is not None
         if who.role not in roles:
-            raise Forbidden("forbidden", "An ingest key can post events to its own study and nothing else.")
+            raise Forbidden("forbidden", _MAY[who.role])
         if request.path_params.get("study", who.study.slug) != who.study.slug:
             raise Forbidden(
                 "wrong_study", f"This key is not for the study {quoted(request.path_params['study'])}."
@@ -64,19 +74,13 @@ async def guard(request: Request) -> None:
     request.scope["firststrike.caller"] = who
 
 
-def is_admin_token(request: Request, key: str) -> bool:
-    token = services(request).config.admin_token
-    return token is not None and hmac.compare_digest(key.encode(errors="replace"), token.encode())
-
-
 async def _identify(request: Request) -> Caller:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    bearer = bearer.strip() if scheme.lower() == "bearer" else ""
-    if bearer and is_admin_token(request, bearer):
-        return OWNER
-    # Only an ingest key may travel in a URL, where logs and histories keep it.
-    if key := bearer or request.query_params.get("key"):
-        return await run_in_threadpool(_holder_of, request, key)
+    if scheme.lower() == "bearer" and bearer.strip():
+        return await holder_of(request, bearer.strip(), services(request).wrong_keys)
+    if key := request.query_params.get("key"):
+        # Only an ingest key may travel in a URL, where logs and histories keep it.
+        return await _ingest_key_holder(request, key)
     token = services(request).config.admin_token
     if token is None:
         if reason := origins.why_not_local(request):
@@ -86,11 +90,15 @@ async def _identify(request: Request) -> Caller:
                 "To use the dashboard from elsewhere, set FIRSTSTRIKE_ADMIN_TOKEN.",
             )
         return OWNER
-    if sessions.holder(request, token) is None:
+    holder = sessions.holder(request, token)
+    who = OWNER if holder == OWNER.holder else None
+    if holder and not who:
+        who = await run_in_threadpool(_named_key_holder, request, holder)
+    if not who:
         raise Unauthorized("no_key", "This server needs a key. Send it as Authorization: Bearer KEY.")
     if request.method not in ("GET", "HEAD"):
         refuse_cross_site(request)
-    return OWNER
+    return who
 
 
 def refuse_cross_site(request: Request) -> None:
@@ -98,9 +106,37 @@ def refuse_cross_site(request: Request) -> None:
         raise Forbidden("cross_site", "This form was sent from another site's page.")
 
 
-def _holder_of(request: Request, key: str) -> Caller:
-    if key.isascii() and key.isprintable():
+def _wrong_key() -> Unauthorized:
+    return Unauthorized("wrong_key", "The key is not known to this server.")
+
+
+async def holder_of(request: Request, key: str, failures: Limit) -> Caller:
+    """Only the admin token might be guessed, so only that is ever held back by `failures`."""
+    if key.startswith(INGEST_PREFIX):
+        return await _ingest_key_holder(request, key)
+    config = services(request).config
+    address = origins.address(request, config.behind_proxy)
+    if config.admin_token and hmac.compare_digest(key.encode(errors="replace"), config.admin_token.encode()):
+        failures.check(address)
+        return OWNER
+    if who := await run_in_threadpool(_named_key_holder, request, keys.digest(key)):
+        return who
+    failures.check(address)
+    failures.spend(address)
+    raise _wrong_key()
+
+
+def _named_key_holder(request: Request, digest: str) -> Caller | None:
+    with services(request).database.read() as connection:
+        found = keys.holder(connection, digest)
+    return None if found is None else Caller(Role(found[0].role), found[1], found[0].name, digest)
+
+
+async def _ingest_key_holder(request: Request, key: str) -> Caller:
+    def find() -> Study | None:
         with services(request).database.read() as connection:
-            if study := studies.with_ingest_key(connection, key):
-                return Caller(Role.ingest, study)
-    raise Unauthorized("wrong_key", "The key is not known to this server.")
+            return studies.where(connection, ingest_key=key)
+
+    if key.isascii() and key.isprintable() and (study := await run_in_threadpool(find)):
+        return Caller(Role.ingest, study)
+    raise _wrong_key()

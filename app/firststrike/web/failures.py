@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from firststrike.errors import Refusal, quoted
+from firststrike.errors import Refusal, TooMany, quoted
 from firststrike.events.tidy import storable
 from firststrike.web.rendering import render, root
 
@@ -34,7 +34,13 @@ def _answer(request: Request, status: int, code: str, message: str, headers: dic
 
 def _refused(request: Request, error: Exception) -> Response:
     assert isinstance(error, Refusal)
-    return _answer(request, error.status, error.code, error.message, {})
+    return _answer(
+        request,
+        error.status,
+        error.code,
+        error.message,
+        {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else {},
+    )
 
 
 def _invalid(request: Request, error: Exception) -> Response:

@@ -43,3 +43,15 @@ def why_not_local(request: Request) -> str | None:
     if is_cross_site(request):
         return "it comes from another site's page"
     return None
+
+
+def address(request: Request, behind_proxy: bool) -> str:
+    """The last entry of X-Forwarded-For is our own proxy's; the client may have made up the rest."""
+    forwarded = request.headers.getlist("x-forwarded-for") if behind_proxy else []
+    return (
+        forwarded[-1].rpartition(",")[2].strip()
+        if forwarded
+        else request.client.host
+        if request.client
+        else ""
+    )

@@ -10,6 +10,7 @@ from firststrike.reports.cache import Cache
 from firststrike.store import studies
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
+from firststrike.web.limits import Limit
 from firststrike.web.writer import Writer
 
 
@@ -19,6 +20,9 @@ class Services:
     database: Database
     cache: Cache
     writer: Writer
+    failed_sign_ins: Limit
+    wrong_keys: Limit
+    events: Limit
 
 
 def services(request: Request) -> Services:

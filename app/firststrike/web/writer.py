@@ -27,7 +27,7 @@ class Writer:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         self._waiting[study.id].append((batch, future))
-        return await asyncio.shield(future)
+        return await future
 
     async def _drain(self, study: Study) -> None:
         loop = asyncio.get_running_loop()
@@ -40,10 +40,12 @@ class Writer:
                 )
             except Exception as error:
                 for _, future in group:
-                    future.set_exception(error)
+                    if not future.done():
+                        future.set_exception(error)
             else:
                 for (_, future), receipt in zip(group, receipts, strict=True):
-                    future.set_result(receipt)
+                    if not future.done():
+                        future.set_result(receipt)
         del self._waiting[study.id]
 
     def close(self) -> None:

@@ -55,7 +55,9 @@ async def post_events(request: Request, study: str) -> Response:
     The reply is sent once the events are on disk. Sending an event again under the same id is harmless.
     """
     target = caller(request).study or await run_in_threadpool(_find, request, study)
-    writer = services(request).writer
+    writer, limit = services(request).writer, services(request).events
+    limit.check(target.id)
+    limit.spend(target.id)
     try:
         body = await read_bytes(request)
         if len(body) <= _CHECK_INLINE_UP_TO:
@@ -71,6 +73,7 @@ async def post_events(request: Request, study: str) -> Response:
         # The rating widget holds only an ingest key, and this is all that it may know of the study.
         question = target.settings.model_dump(include={"speed_question", "speed_scale"})
         return JSONResponse(reply(batch, Receipt()) | {"study": question})
+    limit.spend(target.id, len(batch.sent) - 1)
     receipt = await writer.store(target, batch)
     status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
     return Response(to_json(reply(batch, receipt)), status, media_type="application/json")

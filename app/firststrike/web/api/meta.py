@@ -9,6 +9,7 @@ from firststrike.events.schema import Feedback, Interaction, Rating
 from firststrike.ingest.labels import SentLabel
 from firststrike.settings import Settings
 from firststrike.store import studies
+from firststrike.store.keys import NewKey
 from firststrike.store.planning import NewCost, NewExclusion
 from firststrike.web.access import Role, open_to
 from firststrike.web.api.shapes import ERRORS, NewStudy
@@ -31,7 +32,7 @@ def health(request: Request) -> dict[str, str]:
 def openapi(request: Request) -> dict[str, Any]:
     document: dict[str, Any] = request.app.openapi()
     bodies = TypeAdapter[Any](
-        Interaction | Feedback | Rating | NewStudy | Settings | SentLabel | NewExclusion | NewCost
+        Interaction | Feedback | Rating | NewStudy | Settings | SentLabel | NewExclusion | NewCost | NewKey
     )
     read_by_hand = bodies.json_schema(ref_template="#/components/schemas/{model}")["$defs"]
     components = {

@@ -6,7 +6,7 @@ import fastapi
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 
-from firststrike.errors import BadInput, NotFound, quoted
+from firststrike.errors import BadInput, Forbidden, NotFound, quoted
 from firststrike.evaluation import diagnosis
 from firststrike.formats.json_events import read_body
 from firststrike.ingest.labels import Name, store_labels
@@ -17,6 +17,7 @@ from firststrike.settings import parsed
 from firststrike.store import annotations, event_log, studies
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
+from firststrike.web.access import Role, caller, open_to
 from firststrike.web.api.reports import Filtered, ReportQuery, json_reply, view_of
 from firststrike.web.api.shapes import ERRORS, PREFIX, json_body, reference
 from firststrike.web.bodies import JsonObject, read_bytes
@@ -43,22 +44,32 @@ class Tags(BaseModel):
         one_label=[{"interaction": "i-17", "labeler": "first", "oracle": ["describe-bits"]}],
     ),
 )
+@open_to(Role.labeler)
 def post_labels(request: Request, found: NamedStudy, body: Annotated[bytes, Depends(read_bytes)]) -> Response:
     """Gives `{stored, duplicates, rejected}`, with status 422 if every label was rejected."""
     if not body.strip():
         raise BadInput("empty_body", "The body is empty. Send a list of labels.")
     items = read_body(body)
+    if (who := caller(request)).role == Role.labeler:
+        own = {"labeler": who.name, "role": "labeler"}
+        if any(
+            item.get(key) not in (None, own[key]) for item in items if isinstance(item, dict) for key in own
+        ):
+            raise Forbidden("forbidden", f"This key labels only as {quoted(who.name)}, and can't adjudicate.")
+        items = [item | own if isinstance(item, dict) else item for item in items]
     reply = store_labels(view_of(request, found, Query()), items)
     return json_reply(reply, 422 if items and len(reply["rejected"]) == len(items) else 200)
 
 
 @router.get("/{study}/labels")
+@open_to(Role.viewer)
 def get_labels(request: Request, found: NamedStudy, query: Filtered) -> Response:
     """Every label ever given to the selected interactions, with who and when, in order of arrival."""
     return json_reply(view_of(request, found, query).labels())
 
 
 @router.get("/{study}/agreement")
+@open_to(Role.viewer)
 def get_agreement(request: Request, found: NamedStudy, query: Filtered) -> Response:
     """Cohen's kappa for each pair of labelers, and Krippendorff's alpha over all."""
     return json_reply(agreement_report(view_of(request, found, query)))
@@ -83,6 +94,7 @@ def put_tags(request: Request, found: NamedStudy, body: JsonObject) -> Tags:
 
 
 @router.get("/{study}/thresholds")
+@open_to(Role.viewer)
 def thresholds(
     request: Request, found: NamedStudy, query: Annotated[ThresholdQuery, fastapi.Query()]
 ) -> Response:
@@ -101,6 +113,7 @@ def thresholds(
 
 
 @router.get("/{study}/replays")
+@open_to(Role.viewer)
 def replays(request: Request, found: NamedStudy, query: Filtered) -> Response:
     """Each replayed run beside the live parser. Only `firststrike replay` starts one."""
     return json_reply([replay.summary() for replay in every_replay(view_of(request, found, query))])

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from firststrike.formats.archives import zip_chunks
+from firststrike.web.access import Role, open_to
 from firststrike.web.api.planning import WithBaseline
 from firststrike.web.api.reports import view_of
 from firststrike.web.api.shapes import ERRORS, PREFIX, file_reply
@@ -14,6 +15,7 @@ router = APIRouter(prefix=PREFIX, tags=["Comparing and publishing"], responses=E
 
 
 @router.get("/{study}/report.html", response_class=Response, responses=file_reply("text/html"))
+@open_to(Role.viewer)
 def report_html(request: Request, found: NamedStudy, query: WithBaseline) -> Response:
     """A self-contained report that works offline and prints well."""
     content = Paper(view_of(request, found, query), query.baseline).html()
@@ -21,6 +23,7 @@ def report_html(request: Request, found: NamedStudy, query: WithBaseline) -> Res
 
 
 @router.get("/{study}/paper.zip", response_class=Response, responses=file_reply("application/zip"))
+@open_to(Role.viewer)
 def paper_zip(request: Request, found: NamedStudy, query: WithBaseline) -> Response:
     """That report, the tables as CSV, Markdown and LaTeX, and the methods paragraph."""
     files = Paper(view_of(request, found, query), query.baseline).files()

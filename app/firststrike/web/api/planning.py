@@ -12,6 +12,7 @@ from firststrike.reports.comparisons import compared
 from firststrike.reports.query import Query
 from firststrike.settings import parsed
 from firststrike.store import planning
+from firststrike.web.access import Role, open_to
 from firststrike.web.api.reports import CSV, Filtered, StrictQuery, json_reply, view_of
 from firststrike.web.api.shapes import ERRORS, PREFIX, json_body, reference
 from firststrike.web.bodies import JsonObject
@@ -30,18 +31,21 @@ WithBaseline = Annotated[CompareQuery, fastapi.Query()]
 
 
 @router.get("/{study}/compare")
+@open_to(Role.viewer)
 def compare(request: Request, found: NamedStudy, query: WithBaseline) -> Response:
     """Each condition less the baseline, on every ratio measure, with p and Holm's p."""
     return json_reply(compared(view_of(request, found, query), query.baseline).as_json())
 
 
 @router.get("/{study}/compare.csv", response_class=Response, responses=CSV)
+@open_to(Role.viewer)
 def compare_csv(request: Request, found: NamedStudy, query: WithBaseline) -> Response:
     frame = compared(view_of(request, found, query), query.baseline).frame()
     return download(csv_chunks([frame]), f"{found.slug}-compare.csv")
 
 
 @router.get("/{study}/scorecard")
+@open_to(Role.viewer)
 def get_scorecard(request: Request, found: NamedStudy, query: Filtered) -> Response:
     """Each acceptance criterion as met, not_met, too_few_data or untested: overall, by situation and by size."""
     view = view_of(request, found, query)
@@ -56,6 +60,7 @@ def get_scorecard(request: Request, found: NamedStudy, query: Filtered) -> Respo
 
 
 @router.get("/{study}/exclusions")
+@open_to(Role.viewer)
 def get_exclusions(request: Request, found: NamedStudy) -> dict[str, Any]:
     """The exclusions, and how many were recruited, excluded and analyzed."""
     view = view_of(request, found, Query())
@@ -79,6 +84,7 @@ def lift_exclusion(request: Request, found: NamedStudy, number: Number) -> None:
 
 
 @router.get("/{study}/costs")
+@open_to(Role.viewer)
 def get_costs(request: Request, found: NamedStudy) -> dict[str, Any]:
     """The development log, with hours per representation and the total against the budget."""
     with services(request).database.read() as connection:

@@ -9,6 +9,7 @@ from firststrike.reports import exports
 from firststrike.reports.query import Grouping, Query
 from firststrike.reports.view import View, open_view
 from firststrike.store.studies import Study
+from firststrike.web.access import Role, open_to
 from firststrike.web.api.shapes import ERRORS, PREFIX, Report, file_reply
 from firststrike.web.rendering import download
 from firststrike.web.services import NamedStudy, services
@@ -40,18 +41,21 @@ def json_reply(value: object, status: int = 200) -> Response:
 
 
 @router.get("/{study}/report", responses={200: {"model": Report}})
+@open_to(Role.viewer)
 def report(request: Request, found: NamedStudy, query: Grouped) -> Response:
     """Every measure for every group, with 95% intervals clustered by participant. Shares are 0 to 1."""
     return json_reply(view_of(request, found, query).report(query.by))
 
 
 @router.get("/{study}/report.csv", response_class=Response, responses=CSV)
+@open_to(Role.viewer)
 def report_csv(request: Request, found: NamedStudy, query: Grouped) -> Response:
     """The report's rows."""
     return download(exports.report_csv(view_of(request, found, query), query.by), f"{found.slug}-report.csv")
 
 
 def _add_export_route(export: exports.Export) -> None:
+    @open_to(Role.viewer)
     def send(request: Request, found: NamedStudy, query: Filtered) -> Response:
         return download(
             export.content(view_of(request, found, query)), f"{found.slug}-{export.name}", export.media_type

@@ -18,7 +18,7 @@ def _described(study: Study) -> dict[str, Any]:
         **study.settings.model_dump(),
         "ingest_key": study.ingest_key,
         "created": study.created,
-        "events": study.revision,
+        "events": study.events,
         "simulated": study.simulated,
     }
 

@@ -6,6 +6,7 @@ from polars import col
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY, NEGOTIATIONS
 from firststrike.reports.comparisons import Compared, compared, conditions
+from firststrike.web.access import Role, open_to
 from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart, Mark, Point
 from firststrike.web.pages.page import StudyPage
@@ -17,6 +18,7 @@ _FORESTS = {"share": "Shares", "attempts": "Attempts", "ms": "Times", "rating": 
 
 
 @router.get("/studies/{study}/compare")
+@open_to(Role.viewer)
 def compare_page(page: StudyPage, baseline: str = "", measure: str = "") -> Response:
     names = conditions(page.view)
     comparison = compared(page.view, baseline if baseline in names else None)

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from firststrike.web.access import Role, caller, open_to
 from firststrike.web.pages import accuracy, negotiation, overview, speed
 from firststrike.web.pages.page import StudyPage
 from firststrike.web.pages.snippets import curl_snippet
@@ -11,28 +12,34 @@ router = APIRouter(prefix="/studies/{study}")
 
 
 @router.get("")
+@open_to(Role.viewer)
 def overview_page(page: StudyPage) -> Response:
-    if page.view.log.interactions.is_empty():
+    # That page shows the ingest key.
+    if page.view.log.interactions.is_empty() and caller(page.request).role == Role.owner:
         return page.respond("first_event.html", "", curl=curl_snippet(page))
     return page.respond("overview.html", "", overview.sections(page), tiles=overview.tiles(page))
 
 
 @router.get("/accuracy")
+@open_to(Role.viewer)
 def accuracy_page(page: StudyPage) -> Response:
     return page.respond("sections.html", "accuracy", accuracy.sections(page), lead=accuracy.LEAD)
 
 
 @router.get("/negotiation")
+@open_to(Role.viewer)
 def negotiation_page(page: StudyPage) -> Response:
     return page.respond("sections.html", "negotiation", negotiation.sections(page), lead=negotiation.LEAD)
 
 
 @router.get("/speed")
+@open_to(Role.viewer)
 def speed_page(page: StudyPage) -> Response:
     return page.respond("sections.html", "speed", speed.sections(page), lead=speed.LEAD)
 
 
 @router.get("/revision")
-def revision(study: NamedStudy) -> dict[str, int]:
+@open_to(Role.viewer)
+def revision(study: NamedStudy) -> dict[str, str]:
     """Live pages poll this, and reload only when it moves."""
-    return {"revision": study.revision}
+    return {"revision": study.stamp}

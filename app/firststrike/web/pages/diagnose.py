@@ -10,6 +10,7 @@ from firststrike.evaluation import diagnosis
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.measures import ANSWERABLE, LABELED, NEGOTIATIONS, ratio
 from firststrike.reports.tables import with_endings
+from firststrike.web.access import Role, open_to
 from firststrike.web.api.oracle import save_tags
 from firststrike.web.bodies import Form
 from firststrike.web.charts.canvas import Section
@@ -28,6 +29,7 @@ _COSTS = {
 
 
 @router.get("/diagnose")
+@open_to(Role.viewer)
 def diagnose_page(page: StudyPage) -> Response:
     confusions = diagnosis.confusions(page.selection.interactions)
     costs = [
@@ -112,8 +114,12 @@ def confusion_link(page: Page, right: str, first: str | None) -> str:
 def _grid(confusions: pl.DataFrame) -> dict[str, Any]:
     """The corner of the confusion matrix that holds the commonest wrong pairs."""
     wrong = confusions.drop_nulls()
-    rights, firsts = (
-        wrong[name].unique(maintain_order=True).head(_GRID).to_list() for name in ("right", "offered_first")
+    rights = wrong["right"].unique(maintain_order=True).head(_GRID).to_list()
+    firsts = (
+        wrong.filter(col("right").is_in(rights))["offered_first"]
+        .unique(maintain_order=True)
+        .head(_GRID)
+        .to_list()
     )
     inside = wrong.filter(col("right").is_in(rights), col("offered_first").is_in(firsts))
     counts = {(right, first): times for right, first, times in inside.iter_rows()}

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from firststrike.errors import BadInput
+from firststrike.web.access import Role, open_to
 from firststrike.web.api import planning
 from firststrike.web.bodies import Form
 from firststrike.web.pages.page import Page, StudyPage
@@ -12,6 +13,7 @@ router = APIRouter(prefix="/studies/{study}/exclusions")
 
 
 @router.get("")
+@open_to(Role.viewer)
 def exclusions_page(page: StudyPage) -> Response:
     return _respond(page, None, {})
 

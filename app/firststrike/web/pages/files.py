@@ -22,6 +22,7 @@ from firststrike.ingest.bundle import import_bundle, is_bundle
 from firststrike.ingest.refused import RefusedRows
 from firststrike.ingest.staging import Tally, open_staging
 from firststrike.reports.exports import EXPORTS
+from firststrike.web.access import Role, open_to
 from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.rendering import download
 
@@ -118,5 +119,6 @@ def upload(page: StudyPage, form: Upload) -> Response:
 
 
 @router.get("/export")
+@open_to(Role.viewer)
 def export_page(page: StudyPage) -> Response:
     return page.respond("export.html", "export", exports=EXPORTS.values())

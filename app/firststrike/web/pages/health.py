@@ -8,6 +8,7 @@ from polars import col
 
 from firststrike.evaluation.outcomes import UNRANKED_ACCEPT
 from firststrike.store import problems
+from firststrike.web.access import Role, open_to
 from firststrike.web.pages.page import StudyPage
 from firststrike.web.rendering import download
 
@@ -17,6 +18,7 @@ PARTICIPANTS_SHOWN = 200
 
 
 @router.get("/health")
+@open_to(Role.viewer)
 def health_page(page: StudyPage) -> Response:
     study, log = page.view.study, page.view.log
     with page.view.database.read() as connection:
@@ -52,6 +54,7 @@ def health_page(page: StudyPage) -> Response:
 
 
 @router.get("/health/rejected.jsonl")
+@open_to(Role.viewer)
 def rejected_events(page: StudyPage) -> Response:
     with page.view.database.read() as connection:
         cases = problems.recent(connection, page.view.study, "rejected")

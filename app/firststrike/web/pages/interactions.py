@@ -9,6 +9,7 @@ from fastapi import APIRouter, Response
 
 from firststrike.errors import NotFound
 from firststrike.reports.search import PAGE_SIZE, SORTS, Search
+from firststrike.web.access import Role, open_to
 from firststrike.web.pages.page import StudyPage
 from firststrike.web.pages.trees import drawn
 
@@ -17,6 +18,7 @@ _ATTEMPTS_SHOWN = 200
 
 
 @router.get("/interactions")
+@open_to(Role.viewer)
 def interactions_page(page: StudyPage, search: Annotated[Search, fastapi.Query()]) -> Response:
     found, total = search.run(page.view)
     return page.respond(
@@ -32,6 +34,7 @@ def interactions_page(page: StudyPage, search: Annotated[Search, fastapi.Query()
 
 
 @router.get("/negotiations/{seq}")
+@open_to(Role.viewer)
 def transcript_page(page: StudyPage, seq: Annotated[int, fastapi.Path(ge=0, lt=2**63)]) -> Response:
     """`seq` is any attempt's place in the log, which never changes."""
     everything = page.view.loaded.judged(page.view.oracle, page.view.top_n)

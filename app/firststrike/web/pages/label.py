@@ -13,17 +13,30 @@ from firststrike.formats.spreadsheet.options import Options
 from firststrike.ingest import labels
 from firststrike.reports import labeling
 from firststrike.reports.labeling import Queue
+from firststrike.web.access import Role, caller, open_to
 from firststrike.web.bodies import Form
 from firststrike.web.pages.files import Upload, uploaded
 from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.rendering import redirect
 
 router = APIRouter(prefix="/studies/{study}")
-ChosenQueue = Annotated[Queue, fastapi.Query()]
 _DISAGREEMENTS_SHOWN = 30
 
 
+def _chosen_queue(request: fastapi.Request, queue: Annotated[Queue, fastapi.Query()]) -> Queue:
+    """A labeler's key works under its own name, and always blind."""
+    who = caller(request)
+    if who.role != Role.labeler:
+        return queue
+    scope = "all" if queue.scope == "disagreed" else queue.scope
+    return queue.model_copy(update={"labeler": who.name, "reveal": False, "scope": scope})
+
+
+ChosenQueue = Annotated[Queue, fastapi.Depends(_chosen_queue)]
+
+
 @router.get("/label")
+@open_to(Role.labeler)
 def label_page(page: StudyPage, queue: ChosenQueue) -> Response:
     return _label(page, queue)
 
@@ -35,11 +48,13 @@ def _label(page: Page, queue: Queue, message: str | None = None, status: int = 2
 
 
 @router.get("/label/next")
+@open_to(Role.labeler)
 def next_input(page: StudyPage, queue: ChosenQueue) -> dict[str, Any]:
     return queue.state(page.view)
 
 
 @router.get("/label/search")
+@open_to(Role.labeler)
 def search(page: StudyPage, q: str = "") -> list[dict[str, str]]:
     return labeling.search_repertoire(page.view, q)
 
@@ -62,6 +77,7 @@ def upload(page: StudyPage, form: Upload) -> Response:
 
 
 @router.get("/agreement")
+@open_to(Role.viewer)
 def agreement_page(page: StudyPage, by: str = "") -> Response:
     unsettled = labeling.disagreements(page.view)
     shown = pl.col("id").is_in(list(unsettled)[:_DISAGREEMENTS_SHOWN])

@@ -5,9 +5,11 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from firststrike.errors import BadInput, Conflict
+from firststrike.errors import BadInput, Conflict, NotFound
 from firststrike.settings import Settings, timezones
 from firststrike.store import studies
+from firststrike.web.access import Role, caller, open_to
+from firststrike.web.api import keys
 from firststrike.web.api.studies import delete_study
 from firststrike.web.bodies import Form
 from firststrike.web.pages.page import Page, StudyPage
@@ -15,10 +17,19 @@ from firststrike.web.rendering import redirect, render
 from firststrike.web.services import services
 
 router = APIRouter()
+_DONE = {
+    "saved": "Saved.",
+    "revoked": "Revoked.",
+    "rotated": "The ingest key is new. Give it to your apps.",
+    "erased": "Erased.",
+}
 
 
 @router.get("/")
+@open_to(Role.viewer, Role.labeler)
 def studies_page(request: Request) -> Response:
+    if study := (who := caller(request)).study:
+        return redirect(request, f"/studies/{study.slug}" + "/label" * (who.role == Role.labeler))
     return _studies(request, {}, None)
 
 
@@ -48,7 +59,9 @@ def settings_page(page: StudyPage) -> Response:
     return _settings(page, {}, None)
 
 
-def _settings(page: Page, typed: dict[str, Any], error: str | None) -> Response:
+def _settings(
+    page: Page, typed: dict[str, Any], error: str | None, issued: dict[str, Any] | None = None
+) -> Response:
     return page.respond(
         "settings.html",
         "settings",
@@ -56,7 +69,10 @@ def _settings(page: Page, typed: dict[str, Any], error: str | None) -> Response:
         values=page.view.study.settings.model_dump() | typed,
         help={name: field.description for name, field in Settings.model_fields.items()},
         timezones=timezones(),
-        saved="saved" in page.request.query_params,
+        done=next((words for name, words in _DONE.items() if name in page.request.query_params), None),
+        keys=keys.list_keys(page.request, page.view.study),
+        issued=issued,
+        has_token=services(page.request).config.admin_token is not None,
         error=error,
     )
 
@@ -69,6 +85,29 @@ def save_settings(page: StudyPage, form: Form) -> Response:
     except BadInput as refusal:
         return _settings(page, dict(form), refusal.message)
     return redirect(page.request, f"/studies/{page.view.study.slug}/settings?saved")
+
+
+@router.post("/studies/{study}/keys")
+def change_keys(page: StudyPage, form: Form) -> Response:
+    request, study = page.request, page.view.study
+    if "rotate" in form:
+        keys.rotate_ingest_key(request, study)
+    elif form.get("revoke", "").isdecimal():
+        keys.revoke_key(request, study, int(form["revoke"][:9]))
+    else:
+        return _settings(page, {}, None, keys.issue_key(request, study, dict(form)))
+    return redirect(request, f"/studies/{study.slug}/settings?{'rotated' if 'rotate' in form else 'revoked'}")
+
+
+@router.post("/studies/{study}/erase")
+def erase(page: StudyPage, form: Form) -> Response:
+    if form.get("participant", "") != form.get("again"):
+        return _settings(page, {}, "Nothing was erased: the two names differ.")
+    try:
+        keys.erase_participant(page.request, page.view.study, form.get("participant", ""))
+    except NotFound as refusal:
+        return _settings(page, {}, refusal.message)
+    return redirect(page.request, f"/studies/{page.view.study.slug}/settings?erased")
 
 
 @router.post("/studies/{study}/delete")

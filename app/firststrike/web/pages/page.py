@@ -1,7 +1,7 @@
 """What every page of a study shares: its view, its links and its frame."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
@@ -13,6 +13,7 @@ from firststrike.errors import NotFound, quoted
 from firststrike.formats.csv_out import csv_chunks
 from firststrike.reports.query import FILTER_FIELDS, Query
 from firststrike.reports.view import open_view
+from firststrike.web.access import Role, caller
 from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart
 from firststrike.web.charts.listing import Listing
@@ -26,6 +27,7 @@ class Tab(NamedTuple):
     path: str
     title: str
     group: str
+    role: Role = Role.viewer
 
 
 TABS = (
@@ -37,23 +39,26 @@ TABS = (
     Tab("compare", "Compare", "Results"),
     Tab("scale-up", "Scale-up", "Results"),
     Tab("diagnose", "Diagnose", "Improve"),
-    Tab("label", "Label", "Improve"),
+    Tab("label", "Label", "Improve", Role.labeler),
     Tab("agreement", "Agreement", "Improve"),
     Tab("replay", "Replay", "Improve"),
     Tab("interactions", "Interactions", "Data"),
     Tab("health", "Data health", "Data"),
     Tab("exclusions", "Exclusions", "Data"),
-    Tab("import", "Import", "Data"),
+    Tab("import", "Import", "Data", Role.owner),
     Tab("export", "Export", "Data"),
-    Tab("connect", "Connect", "Study"),
-    Tab("settings", "Settings", "Study"),
+    Tab("connect", "Connect", "Study", Role.owner),
+    Tab("settings", "Settings", "Study", Role.owner),
 )
 
 
 @dataclass
 class Page(Canvas):
     request: Request
-    tabs: Sequence[Tab] = field(default=TABS)
+
+    @property
+    def tabs(self) -> list[Tab]:
+        return [tab for tab in TABS if caller(self.request).role in (Role.owner, tab.role)]
 
     @property
     def root(self) -> str:

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 
 from firststrike.reports.replays import NO_PATH_LENGTH, REPLAY_MEASURES, Replay, every_replay
 from firststrike.store import runs
+from firststrike.web.access import Role, open_to
 from firststrike.web.bodies import Form
 from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
@@ -17,6 +18,7 @@ _DRAWN = ("accuracy", "perfect_recall", "top_n_recall", "coverage")
 
 
 @router.get("/replay")
+@open_to(Role.viewer)
 def replay_page(page: StudyPage, run: str = "") -> Response:
     replays = every_replay(page.view)
     chosen = next((replay for replay in replays if replay.run.name == run), replays[-1] if replays else None)

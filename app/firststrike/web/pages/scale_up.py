@@ -11,6 +11,7 @@ from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.scale_up import hours_spent, scorecard, spending, untested
 from firststrike.store import studies
+from firststrike.web.access import Role, open_to
 from firststrike.web.api import planning
 from firststrike.web.bodies import Form
 from firststrike.web.charts.canvas import Canvas, Section
@@ -24,6 +25,7 @@ _SIZES_DRAWN, _PLACES_SHOWN = 60, 100
 
 
 @router.get("")
+@open_to(Role.viewer)
 def scale_up_page(page: StudyPage) -> Response:
     return _respond(page, None, {})
 

@@ -4,8 +4,9 @@ import re
 
 from fastapi import APIRouter, Request, Response
 
+from firststrike.errors import Unauthorized
 from firststrike.web import sessions
-from firststrike.web.access import Role, is_admin_token, open_to, refuse_cross_site
+from firststrike.web.access import Role, holder_of, open_to, refuse_cross_site
 from firststrike.web.bodies import Form
 from firststrike.web.rendering import redirect, render
 from firststrike.web.services import services
@@ -24,15 +25,19 @@ def sign_in_page(request: Request, next: str = "/") -> Response:
 
 @router.post("/sign-in")
 @open_to(Role.anyone)
-def sign_in(request: Request, form: Form) -> Response:
+async def sign_in(request: Request, form: Form) -> Response:
     refuse_cross_site(request)
     token, target = services(request).config.admin_token, form.get("next", "/")
-    if token is None or not is_admin_token(request, form.get("key", "").strip()):
+    try:
+        who = await holder_of(request, form.get("key", "").strip(), services(request).failed_sign_ins)
+    except Unauthorized:
+        who = None
+    if token is None or who is None or who.role == Role.ingest:
         return render(
             request, "sign_in.html", 401, next=target, error="That key does not sign anyone in here."
         )
     response = redirect(request, target if _OWN_PATH.fullmatch(target) else "/")
-    sessions.start(request, response, token, "owner")
+    sessions.start(request, response, token, who.holder)
     return response
 
 

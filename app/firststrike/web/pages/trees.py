@@ -12,6 +12,7 @@ from firststrike.evaluation.measures import BY_KEY, TREES, family
 from firststrike.evaluation.parseval.formulas import LENGTH_BINS
 from firststrike.evaluation.parseval.trees import BadTree
 from firststrike.evaluation.tree_columns import score_event, study_reader
+from firststrike.web.access import Role, open_to
 from firststrike.web.charts.bins import Bins
 from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
@@ -24,6 +25,7 @@ _ERRORS = {"missing": "tree_missing", "extra": "tree_extra"}
 
 
 @router.get("/studies/{study}/trees")
+@open_to(Role.viewer)
 def trees_page(
     page: StudyPage, label: str | None = None, number: Annotated[int, Query(alias="page", ge=1, le=10**9)] = 1
 ) -> Response:

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from firststrike.cli import output, shared
+from firststrike.errors import BadInput, Conflict
+
+
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="FILE", help="The copy, or a folder for it.")],
+) -> None:
+    """Copy the SQLite database consistently, while the server runs. To restore, serve the copy."""
+    from firststrike.events.times import now
+    from firststrike.store.upkeep import copy_sqlite
+
+    file = shared.existing_file()
+    if file is None:
+        raise BadInput(
+            "not_sqlite", "This is for SQLite. For PostgreSQL, run: pg_dump --format=custom --file=FILE URL"
+        )
+    if target.is_dir():
+        target /= f"firststrike-{now()[:19].replace(':', '')}.db"
+    if target.exists():
+        raise Conflict(
+            "file_exists", f"{target} exists, and a backup never replaces a file. Choose another name."
+        )
+    copy_sqlite(file, target)
+    print(output.printable(str(target)))
