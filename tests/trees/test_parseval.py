@@ -192,6 +192,13 @@ def test_files_are_read_however_they_are_saved(
     assert (result.sentences, result.failed, result.measures["exact_match"].value) == (len(trees), 0, 1)
 
 
+def test_a_word_like_a_comment_may_start_a_line_of_an_unindented_tree(tmp_path):
+    path = tmp_path / "wrapped.mrg"
+    path.write_text("(S\n(NP\n(N\n#a)))\n# a comment (\n(S (N b))\n")
+    result = score(path, ["(S (NP (N #a)))", "(S (N b))"])
+    assert (result.sentences, result.measures["exact_match"].value) == (2, 1)
+
+
 @given(_TREES, st.data(), st.booleans())
 def test_damage_gives_a_tree_or_a_named_fault_and_never_a_share_above_one(tree, data, strict):
     text = tree.pformat()

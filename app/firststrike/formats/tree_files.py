@@ -60,6 +60,9 @@ class TreeFile:
             elif line.strip() and not line.startswith(_COMMENTS):
                 surplus += line.count(b"(") - line.count(b")")
                 others += 1
+            elif surplus > 0:
+                # Inside an open tree, this is no comment but a word such as "#".
+                surplus += min(0, line.count(b"(") - line.count(b")"))
         # Where continued lines are indented, a "(" in the first column starts a tree even after a damaged one.
         indented = indents > 0 or surplus != 0 or not (open_ended or unbalanced * 2 > flush)
         if indented and not (self._n_best or indents):

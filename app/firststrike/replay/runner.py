@@ -5,6 +5,7 @@ import queue
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -118,12 +119,10 @@ def _bounded(
     pool: ThreadPoolExecutor, work: Callable[..., Any], inputs: Iterator[tuple[Any, ...]], most: int
 ) -> Iterator[Any]:
     running: set[Future[Any]] = set()
-    for arguments in inputs:
-        running.add(pool.submit(work, *arguments))
-        if len(running) >= most:
-            finished, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (future.result() for future in finished)
-    yield from (future.result() for future in running)
+    while running := running | {pool.submit(work, *given) for given in islice(inputs, most - len(running))}:
+        # Once Polars is loaded, Ctrl-C doesn't end a wait that has no timeout.
+        finished, running = wait(running, 0.2, FIRST_COMPLETED)
+        yield from (future.result() for future in finished)
 
 
 def _shown(parser: str) -> str:
