@@ -1,0 +1,125 @@
+"""Ingest, reports and pages on one database, each beside its baseline."""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import client_cost, workload
+from benchmarks.servers import Server
+from benchmarks.tree_scoring import COMMAND
+
+OURS, FLOOR = (COMMAND, "serve"), (sys.executable, "-m", "benchmarks.floor")
+PAGES = (
+    *("", "/accuracy", "/negotiation", "/speed", "/trees", "/compare", "/scale-up", "/diagnose"),
+    *("/label/next", "/agreement", "/replay", "/health", "/exclusions"),
+    *("/interactions", "/interactions?q=water+safe&sort=slowest", "/negotiations/50000"),
+)
+_BATCH = 500
+
+
+class Figure(NamedTuple):
+    work: str
+    value: float
+    unit: str
+    baseline: float | None = None
+
+
+def _study(server: Server, slug: str) -> str:
+    criteria = [{"measure": "first_strike", "at_least": 0.6}, {"measure": "latency_p95", "at_most": 1000}]
+    return str(json.load(server.open("/api/v1/studies", {"slug": slug, "criteria": criteria}))["ingest_key"])
+
+
+def _batches(events: Iterator[str], count: int) -> Iterator[str]:
+    return (f"[{','.join(islice(events, _BATCH))}]" for _ in range(count // _BATCH))
+
+
+def _rate(server: Server, study: str, key: str, bodies: Sequence[str], connections: int) -> float:
+    started = time.perf_counter()
+    server.post_all(study, key, iter(bodies), connections)
+    return len(bodies) / (time.perf_counter() - started)
+
+
+def ingest(url: str, folder: Path) -> Iterator[Figure]:
+    starts: dict[Sequence[str], list[float]] = {OURS: [], FLOOR: []}
+    for command in (OURS, FLOOR) * 3:
+        with Server(command, url) as server:
+            starts[command].append(server.start_seconds)
+    yield Figure("Start to healthy", statistics.median(starts[OURS]), "s", statistics.median(starts[FLOOR]))
+    events = workload.events()
+    singles, batches = list(islice(events, 15_000)), list(_batches(events, 100_000))
+    with Server(OURS, url) as ours, Server(FLOOR) as floor:
+        yield Figure("Memory, idle", ours.mebibytes("VmRSS"), "MiB")
+        key = _study(ours, "ingest")
+        for work, bodies, connections, each in (
+            ("Single events, 16 connections", singles, 16, 1),
+            ("Batches of 500", batches, 4, _BATCH),
+        ):
+            rates = [each * _rate(server, "ingest", key, bodies, connections) for server in (ours, floor)]
+            yield Figure(work, rates[0], "events/s", rates[1])
+        cost, baseline = client_cost.measure(f"http://127.0.0.1:{ours.port}", "ingest", key, folder)
+        yield Figure("Client.log", cost, "µs", baseline)
+
+
+def reading(url: str, sizes: Sequence[int], folder: Path) -> Iterator[Figure]:
+    events, filled, report = workload.events(), 0, "/api/v1/studies/large/report"
+    with Server(OURS, url) as server:
+        key = _study(server, "large")
+    for size in sizes:
+        plain = workload.plain_query_seconds(size, folder)
+        with Server(OURS, url) as server:
+            server.post_all("large", key, _batches(events, size - filled), 2)
+        filled = size
+        with Server(OURS, url) as server:
+            yield Figure(f"First report after a restart, at {size:,}", server.seconds(report), "s", plain)
+            fresh = []
+            for _ in range(5):
+                server.post_all("large", key, islice(events, 10), 1)
+                fresh.append(server.seconds(report))
+            yield Figure(f"Report just after new events, at {size:,}", statistics.median(fresh), "s", plain)
+            filters = (
+                "condition=a",
+                "condition=b",
+                "from=2026-02-03",
+                "from=2026-02-04",
+                "situation=s1&situation=s2",
+            )
+            filtered = statistics.median(server.seconds(f"{report}?{query}") for query in filters)
+            yield Figure(f"Report with a new filter, at {size:,}", filtered, "s", plain)
+            if size == sizes[-1]:
+                yield from _pages(server, plain)
+                yield _under_load(server, key, events)
+            yield Figure(f"Memory, peak at {size:,}", server.mebibytes("VmHWM"), "MiB")
+
+
+def _pages(server: Server, plain: float) -> Iterator[Figure]:
+    times = {page: server.seconds(f"/studies/large{page}") for page in PAGES}
+    slowest = max(times, key=lambda page: times[page])
+    print({page: round(seconds, 2) for page, seconds in times.items()}, file=sys.stderr)
+    yield Figure("The median page", statistics.median(times.values()), "s", plain)
+    yield Figure(f"The slowest page ({slowest or 'overview'})", times[slowest], "s", plain)
+
+
+def _under_load(server: Server, key: str, events: Iterator[str]) -> Figure:
+    def p99(bodies: Iterator[str]) -> float:
+        return 1000 * statistics.quantiles(server.post_all("large", key, bodies, 4, gap=0.04), n=100)[-1]
+
+    idle = p99(islice(events, 600))
+    with ThreadPoolExecutor(2) as pool:
+        export = pool.submit(server.seconds, "/api/v1/studies/large/interactions.csv")
+
+        def watch() -> None:
+            while not export.done():
+                server.seconds("/studies/large")
+                time.sleep(2)
+
+        dashboard = pool.submit(watch)
+        busy = p99(takewhile(lambda _: not export.done(), events))
+        dashboard.result()
+    print(f"The export took {export.result():.1f} s.", file=sys.stderr)
+    return Figure("Ingest p99 during an export and a dashboard", busy, "ms", idle)
