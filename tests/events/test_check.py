@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firststrike.evaluation import columns
 from firststrike.events.check import check_event
 from firststrike.events.problems import REJECTION_CODES, Rejected
 from firststrike.events.tidy import FIELDS
 from firststrike.settings import Settings
+from tests.support.logs import as_columns
 
 ARRIVAL = "2026-01-01T00:00:00.000000Z"
 
@@ -132,4 +132,4 @@ def test_any_json_is_either_rejected_by_a_known_code_or_readable_once_stored(fie
             bodies.append(check_event({"text": "t", name: value}, Settings(), ARRIVAL)[0].body)
         except Rejected as rejection:
             assert rejection.problem.code in REJECTION_CODES
-    assert len(columns.decode(range(len(bodies)), bodies, columns.new_coding()).interactions) == len(bodies)
+    assert len(as_columns(bodies).interactions) == len(bodies)

@@ -12,12 +12,17 @@ from firststrike.settings import Settings
 START = 1_772_357_400
 
 
+def as_columns(bodies):
+    lines = [f'{{"seq":{seq},{body[1:]}' for seq, body in enumerate(bodies, 1)]
+    return columns.joined([columns.coded(columns.decode(lines), columns.new_coding())])
+
+
 def select(events, **changes):
     settings = Settings().changed(changes)
     batch = check_batch(events, settings)
     assert batch.rejected == {}
     bodies = [event.body for event in batch.events.values()]
-    log = derive(columns.decode(range(1, len(bodies) + 1), bodies, columns.new_coding()), settings)
+    log = derive(as_columns(bodies), settings)
     oracle = log.choose_oracle(settings.oracle)
     return Selection(
         judge(log.annotated([], []).interactions, oracle, settings.top_n),

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firststrike.errors import BadInput
 from firststrike.evaluation.intervals import ClusteredRatio, Floats, Indexes, divide
@@ -13,15 +15,21 @@ from firststrike.evaluation.measures import Basis, Ratio
 from firststrike.evaluation.selection import Population, Selection
 
 MAX_GROUPS = 20_000
+_MOST_CELLS_KEPT = 100_000
 
 
 class Groups:
     """The distinct values of `by` in a selection, in sorted order with absent values last."""
 
     def __init__(self, selection: Selection, by: Sequence[str], populations: Sequence[Population]) -> None:
-        self.selection, self.by = selection, list(by)
-        self._frames = {population: self._frame(population) for population in populations}
+        self.by, self._per_cluster = list(by), selection.weight == "participant"
+        self._frames = {population: self._frame(selection, population) for population in populations}
         self._cells: dict[Population, Cells] = {}
+        self._distinct = {
+            population: _distinct(frame.select(by))
+            for population, frame in self._frames.items()
+            if by and self.can_group(population)
+        }
         self.keys = self._keys() if by else pl.DataFrame()
         self.count = len(self.keys) if by else 1
         if self.count > MAX_GROUPS:
@@ -30,19 +38,17 @@ class Groups:
             )
             raise BadInput("too_many_groups", message)
 
-    def _frame(self, population: Population) -> pl.DataFrame:
-        frame = self.selection.frame(population)
+    def _frame(self, selection: Selection, population: Population) -> pl.DataFrame:
+        frame = selection.frame(population)
         if population == "ratings":
             frame = frame.filter("latest")
-        return frame.with_columns(day=self.selection.local_time.dt.date()) if "day" in self.by else frame
+        return frame.with_columns(day=selection.local_time.dt.date()) if "day" in self.by else frame
 
     def can_group(self, population: Population) -> bool:
         return set(self.by) <= set(self._frames[population].columns)
 
     def _keys(self) -> pl.DataFrame:
-        found = [
-            frame.select(self.by).unique() for name, frame in self._frames.items() if self.can_group(name)
-        ]
+        found = [distinct for _, distinct in self._distinct.values()]
         if not found:
             return pl.DataFrame(schema=dict.fromkeys(self.by, pl.String))
         return pl.concat(found).unique().sort(self.by, nulls_last=True)
@@ -59,15 +65,46 @@ class Groups:
             )
             groups = np.zeros(len(frame), np.intp)
             if self.by and len(frame):
+                places, distinct = self._distinct.pop(population)
                 numbered = self.keys.with_row_index("group_number")
-                matched = frame.select(self.by).join(
-                    numbered, on=self.by, nulls_equal=True, maintain_order="left"
-                )
-                groups = matched["group_number"].to_numpy().astype(np.intp)
-            self._cells[population] = Cells(
-                frame, groups, self.count, per_cluster=self.selection.weight == "participant"
-            )
+                matched = distinct.join(numbered, on=self.by, nulls_equal=True, maintain_order="left")
+                groups = matched["group_number"].to_numpy().astype(np.intp)[places]
+            self._cells[population] = Cells(frame, groups, self.count, per_cluster=self._per_cluster)
         return self._cells[population]
+
+
+def groups_of(selection: Selection, by: Sequence[str], populations: Sequence[Population]) -> Groups:
+    """A page's charts mostly group alike, and so share the grouping and the sums already taken."""
+    key = (tuple(by), tuple(populations))
+    if key not in selection.groupings:
+        selection.groupings[key] = Groups(selection, by, populations)
+    return cast(Groups, selection.groupings[key])
+
+
+def _distinct(frame: pl.DataFrame) -> tuple[Indexes, pl.DataFrame]:
+    """The distinct rows, and where each row is among them. Counting on integer codes beats hashing."""
+    places, count = np.zeros(len(frame), np.intp), 1
+    for column in frame:
+        codes = _codes(column)
+        width = int(codes.max(initial=0)) + 1
+        found, places = _renumber(codes if count == 1 else places * width + codes, count * width)
+        count = len(found)
+    examples = np.zeros(count if len(frame) else 0, np.intp)
+    examples[places] = np.arange(len(frame))
+    return places, frame[examples]
+
+
+def _codes(column: pl.Series) -> Indexes:
+    """Equal where the values are equal; 0 for none."""
+    values = column.to_physical()
+    if column.dtype != pl.Categorical:
+        known = values.drop_nulls().unique().sort()
+        values = pl.select(pl.when(values.is_not_null()).then(known.search_sorted(values))).to_series()
+    return (values + 1).fill_null(0).to_numpy().astype(np.intp)
+
+
+def _floats(sums: NDArray[Any]) -> Floats:
+    return sums.astype(np.float64, copy=False)
 
 
 def _renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
@@ -90,49 +127,71 @@ class Cells:
         width = max(len(clusters), 1)
         keys, self.row_cells = _renumber(row_groups * width + row_clusters, group_count * width)
         self.cell_groups, self.cell_clusters = np.divmod(keys, width)
-        self._rows: dict[int, Rows] = {}
+        self._tallies: dict[int, _Tally] = {}
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return _floats(np.bincount(self.row_cells, None, len(self.cell_groups)))
 
     def over(self, basis: Basis) -> "Rows":
-        if id(basis) not in self._rows:
-            self._rows[id(basis)] = Rows(self, basis)
-        return self._rows[id(basis)]
+        if id(basis) not in self._tallies:
+            mask = self.frame.select(basis.rows.fill_null(False)).to_series()
+            self._tallies[id(basis)] = _Tally(basis, mask, {})
+        return Rows(self, self._tallies[id(basis)])
+
+
+class _Tally(NamedTuple):
+    """What is worth keeping of a basis's rows. A link back to the cells would keep them from being freed at once."""
+
+    basis: Basis
+    mask: pl.Series
+    sums: dict[bytes, Floats]
 
 
 class Rows:
     """The rows of one basis."""
 
-    def __init__(self, cells: Cells, basis: Basis) -> None:
-        self.cells, self.basis = cells, basis
-        self._mask = cells.frame.select(basis.rows.fill_null(False)).to_series()
+    def __init__(self, cells: Cells, tally: _Tally) -> None:
+        self.cells, self._mask, self._sums = cells, tally.mask, tally.sums
         self.count = int(self._mask.sum())
+        self._every = self.count == len(self._mask)
 
     def values(self, expression: pl.Expr) -> pl.Series:
         values = self.cells.frame.select(expression).to_series()
-        return values if self.count == len(values) else values.filter(self._mask)
+        return values if self._every else values.filter(self._mask)
 
     def of_rows(self, per_row: Indexes) -> Indexes:
-        return per_row if self.count == len(per_row) else per_row[self._mask.to_numpy()]
-
-    def sum_per_cell(self, values: Floats | None) -> Floats:
-        sums = np.bincount(self.of_rows(self.cells.row_cells), values, len(self.cells.cell_groups))
-        return sums.astype(np.float64)
+        return per_row if self._every else per_row[self._mask.to_numpy()]
 
     def sums(self, expression: pl.Expr) -> Floats:
-        if self.count:
-            values = self.cells.frame.select(expression).to_series().fill_null(strategy="zero")
-            if values.dtype != pl.Boolean:
-                weights = values.to_numpy() * self._mask.to_numpy()
-                return np.bincount(self.cells.row_cells, weights, len(self.cells.cell_groups)).astype(float)
-            if (values := values & self._mask).any():
-                rows = values.arg_true().to_numpy()
-                return np.bincount(self.cells.row_cells[rows], None, len(self.cells.cell_groups)).astype(
-                    float
-                )
-        return np.zeros(len(self.cells.cell_groups))
+        key = expression.meta.serialize()
+        if key in self._sums:
+            return self._sums[key]
+        values = self.cells.frame.select(expression).to_series() if self.count else self._mask
+        sums = self._per_cell(values)
+        if len(sums) <= _MOST_CELLS_KEPT:
+            self._sums[key] = sums
+        return sums
 
-    @cached_property
+    def _per_cell(self, values: pl.Series) -> Floats:
+        places, size = self.cells.row_cells, len(self.cells.cell_groups)
+        if values.dtype != pl.Boolean:
+            weights = values.fill_null(strategy="zero").to_numpy()
+            return _floats(
+                np.bincount(places, weights if self._every else weights * self._mask.to_numpy(), size)
+            )
+        counted = values.fill_null(False) & self._mask
+        if counted.sum() * 8 < len(counted):
+            return _floats(np.bincount(places[counted.arg_true().to_numpy()], None, size))
+        return _floats(np.bincount(places, counted.to_numpy(), size))
+
+    @property
     def sizes(self) -> Floats:
-        return self.sum_per_cell(None)
+        if self._every:
+            return self.cells.sizes
+        if b"" not in self._sums:
+            self._sums[b""] = self._per_cell(self._mask)
+        return self._sums[b""]
 
     def totals(self, expression: pl.Expr | None = None) -> Floats:
         sums = self.sizes if expression is None else self.sums(expression)

@@ -1,8 +1,9 @@
-"""A study's events as columns, one frame for each event type, in order of arrival."""
+"""A study's events as columns, one frame for each event type."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from firststrike.evaluation.tree_columns import tree_columns
@@ -14,6 +15,7 @@ _STORED = pl.Schema(
         **dict.fromkeys(("type", "id", "time", "interaction", "negotiation", "text", "outcome"), pl.String()),
         **dict.fromkeys(_CODED, pl.String()),
         **dict.fromkeys(("accepted_rank", "speed_rating", "repertoire_size"), pl.Int32()),
+        "seq": pl.Int64(),
         "latency_ms": pl.Float64(),
         "parse_ms": pl.Float64(),
         "candidates": pl.List(pl.Struct({"id": pl.String, "score": pl.Float64})),
@@ -40,35 +42,64 @@ def new_coding() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
 
 
-def _without_metadata(body: str) -> str:
-    """Metadata is stored last, and may hold JSON that Polars can't read, such as a huge integer."""
-    head, found, _ = body.partition(',"metadata":')
-    return head + "}" if found else body
-
-
-def decode(seqs: Sequence[int], bodies: Sequence[str], coding: pl.Categorical) -> Columns:
-    lines = "\n".join(map(_without_metadata, bodies)).encode()
-    raw = pl.read_ndjson(lines, schema=_STORED) if bodies else _STORED.to_frame()
+def decode(pieces: Sequence[str]) -> pl.DataFrame:
+    """A row for each stored event in pieces of JSON Lines that give `seq` too. Names are still text."""
+    lines = pl.Series(pieces, dtype=pl.String).str.split("\n").explode(empty_as_null=False)
+    # Metadata is stored last, and may hold JSON that Polars can't read, such as a huge integer.
+    lines = lines.str.replace(',"metadata":.*', "}")
+    # On lists of objects this is four times as fast as `read_ndjson`.
+    raw = lines.str.json_decode(pl.Struct(_STORED)).struct.unnest()
     candidates = pl.col("candidates")
     events = raw.with_columns(
-        pl.Series("seq", seqs, pl.Int64),
-        pl.col(_CODED).cast(coding),
         pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC"),
-        pl.col("outcome").cast(OUTCOME),
-        pl.col("oracle").list.unique(maintain_order=True).cast(pl.List(coding)),
-        candidates.list.eval(pl.element().struct.field("id")).cast(pl.List(coding)),
+        pl.col("oracle").list.unique(maintain_order=True),
+        candidates.list.eval(pl.element().struct.field("id")),
         top_score=candidates.list.first().struct.field("score"),
     ).with_columns(offered=candidates.list.n_unique().cast(pl.Int16))
-    events = events.hstack(tree_columns(lines, len(events), coding))
+    return events.hstack(tree_columns(lines)).sort("seq")
+
+
+def coded(decoded: pl.DataFrame, coding: pl.Categorical) -> Columns:
+    events = decoded.with_columns(
+        pl.col(_CODED).cast(coding),
+        pl.col("outcome").cast(OUTCOME),
+        pl.selectors.list().cast(pl.List(coding)),
+    )
     kind = pl.col("type")
     return Columns(
-        events.filter(kind == "interaction").drop("type", "interaction"),
+        _lean(events.drop("type", "interaction")).filter(events["type"] == "interaction"),
         events.filter(kind == "feedback").select(_FEEDBACK),
         events.filter(kind == "rating").select(_RATINGS),
     )
 
 
+def _lean(frame: pl.DataFrame) -> pl.DataFrame:
+    """A field that is never logged becomes one constant, which takes no room and no time to filter."""
+    unused = (column for column in frame if column.null_count() == len(frame))
+    return frame.with_columns(pl.lit(None, column.dtype).alias(column.name) for column in unused)
+
+
 def joined(parts: Sequence[Columns]) -> Columns:
+    """`parts` are in order of arrival. The interactions come out in order of time, then arrival."""
+    interactions, feedback, ratings = zip(*(part.frames for part in parts), strict=True)
     return Columns(
-        *(pl.concat(frames, rechunk=True) for frames in zip(*(p.frames for p in parts), strict=True))
+        _in_time_order(interactions), pl.concat(feedback, rechunk=True), pl.concat(ratings, rechunk=True)
     )
+
+
+def _in_time_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    times = pl.concat([frame["time"] for frame in frames], rechunk=True)
+    order = np.argsort(times.to_physical().to_numpy(), kind="stable")
+    # Late events move only the rows after them, which are usually few.
+    moved = np.flatnonzero(order != np.arange(len(order)))
+    settled = int(moved[0]) if len(moved) else len(order)
+    rest = pl.Series(order[settled:] - settled, dtype=pl.UInt32)
+    whole: list[pl.Series | pl.Expr] = []
+    # A column at a time, since sorting the frame would hold two more copies of it.
+    for name, kind in frames[0].schema.items():
+        if all(frame[name].null_count() == len(frame) for frame in frames):
+            whole.append(pl.lit(None, kind).alias(name))
+        else:
+            column = pl.concat([frame[name] for frame in frames], rechunk=False)
+            whole.append(pl.concat([column[:settled], column[settled:].rechunk().gather(rest)], rechunk=True))
+    return times.to_frame().with_columns(whole)

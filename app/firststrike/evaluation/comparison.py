@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.caveats import FEW_CLUSTERS, dominates
-from firststrike.evaluation.cells import Cells, Groups
+from firststrike.evaluation.cells import Cells, groups_of
 from firststrike.evaluation.differences import Design, difference, holm
 from firststrike.evaluation.estimate import cluster_noun
 from firststrike.evaluation.intervals import ClusteredRatio, finite
@@ -51,7 +51,7 @@ def paired_by_input(selection: Selection) -> Selection | None:
 def compare(
     selection: Selection, baseline: str | None, measures: Sequence[Ratio] = RATIOS, noun: str | None = None
 ) -> list[Comparison]:
-    groups = Groups(
+    groups = groups_of(
         selection, ["condition"], sorted({"interactions", *(m.basis.population for m in measures)})
     )
     names: list[str | None] = groups.keys["condition"].to_list()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.caveats import CAVEATS, EVERY, PER_PARTICIPANT, Caveat, cluster_notes
-from firststrike.evaluation.cells import Groups, Rows
+from firststrike.evaluation.cells import Groups, Rows, groups_of
 from firststrike.evaluation.intervals import (
     ClusteredRatio,
     Floats,
@@ -19,6 +19,7 @@ from firststrike.evaluation.intervals import (
 from firststrike.evaluation.measures import MEASURES, Measure, Quantile, Ratio, bounds
 from firststrike.evaluation.quantiles import SortedGroups
 from firststrike.evaluation.selection import Selection
+from firststrike.settings import Settings
 
 
 class Row(NamedTuple):
@@ -36,8 +37,8 @@ class Row(NamedTuple):
 def estimate(
     selection: Selection, by: Sequence[str] = (), measures: Sequence[Ratio | Quantile] = MEASURES
 ) -> list[Row]:
-    groups = Groups(selection, by, sorted({measure.basis.population for measure in measures}))
-    estimator = _Estimator(groups)
+    groups = groups_of(selection, by, sorted({measure.basis.population for measure in measures}))
+    estimator = _Estimator(groups, selection.settings)
     per_measure = [estimator.rows(measure) for measure in measures]
     return [row for in_group in zip(*per_measure, strict=True) for row in in_group]
 
@@ -58,8 +59,8 @@ def cluster_noun(frame: pl.DataFrame) -> str:
 
 
 class _Estimator:
-    def __init__(self, groups: Groups) -> None:
-        self.groups, self.labels = groups, groups.labels()
+    def __init__(self, groups: Groups, settings: Settings) -> None:
+        self.groups, self.settings, self.labels = groups, settings, groups.labels()
         self._sorted: dict[str, SortedGroups] = {}
         self._caveats: dict[Caveat, list[str | None]] = {}
 
@@ -85,7 +86,7 @@ class _Estimator:
             return share_interval(ratio)
         if measure.unit in ("attempts", "rank"):
             return floor_interval(ratio)
-        return plain_interval(ratio, *bounds(measure.unit, self.groups.selection.settings))
+        return plain_interval(ratio, *bounds(measure.unit, self.settings))
 
     def _annotated(
         self,

@@ -52,9 +52,8 @@ class Log:
 
 
 def derive(columns: Columns, settings: Settings) -> Log:
+    """`columns` must come from `joined`, which puts them in order."""
     interactions, orphans = outcomes.join_feedback(columns.interactions, columns.feedback)
-    if not interactions["time"].is_sorted():
-        interactions = interactions.sort("time", maintain_order=True)
     interactions = negotiations.cut(outcomes.settle(interactions, settings), settings)
     ratings = (
         columns.ratings.sort("time", "seq")

@@ -12,7 +12,8 @@ class SortedGroups:
         self.rows = rows
         self.values = rows.values(pl.col(column)).to_numpy()
         self.groups = rows.of_rows(rows.cells.row_groups)
-        self.sizes = np.bincount(self.groups, minlength=rows.cells.group_count)
+        self.cells = rows.of_rows(rows.cells.row_cells)
+        self.sizes = rows.totals().astype(np.intp)
         self.starts = np.cumsum(self.sizes) - self.sizes
         # Group numbers fit 16 bits, for which NumPy's stable sort is a radix sort.
         self.sorted = self.values[np.argsort(self.groups.astype(np.uint16), kind="stable")]
@@ -32,7 +33,9 @@ class SortedGroups:
     def estimate(self, share: float) -> tuple[Floats, Floats, Floats, ClusteredRatio]:
         """The quantile, its interval, and the share of values at or below it."""
         value = self.at(np.full(len(self.sizes), share))
-        at_or_below = self.rows.sum_per_cell((self.values <= value[self.groups]).astype(np.float64))
-        ratio = self.rows.clustered(at_or_below, self.rows.sizes)
+        limits = value[self.groups] if len(value) > 1 else value
+        sizes = self.rows.sizes
+        at_or_below = np.bincount(self.cells, self.values <= limits, len(sizes)).astype(np.float64)
+        ratio = self.rows.clustered(at_or_below, sizes)
         low, high = share_interval(ratio)
         return value, np.minimum(self.at(low), value), np.maximum(self.at(high), value), ratio

@@ -51,6 +51,7 @@ class Selection:
     ratings: pl.DataFrame
     settings: Settings
     weight: Weight = "pooled"
+    groupings: dict[object, object] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def frame(self, population: Population) -> pl.DataFrame:
         """The rows, with the settings as constant columns so that a measure can be a plain expression."""
@@ -72,7 +73,8 @@ class Selection:
         return replace(self, interactions=self.interactions.with_columns(**columns))
 
     def where(self, test: pl.Expr) -> "Selection":
-        return replace(self, interactions=self.interactions.filter(test))
+        kept = self.interactions.select(test.fill_null(False)).to_series()
+        return self if kept.all() else replace(self, interactions=self.interactions.filter(kept))
 
     def largest(self, name: str, most: int) -> "Selection":
         """Only the interactions with one of a field's `most` commonest values."""

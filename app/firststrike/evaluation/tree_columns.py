@@ -30,15 +30,13 @@ def score_event(reader: Reader, event: dict[str, Any]) -> Sentence:
     return score_sentence(reader, event["oracle_tree"].encode(), parses)
 
 
-def tree_columns(lines: bytes, count: int, coding: pl.Categorical) -> pl.DataFrame:
-    """A row for each of the `count` events in `lines`; null unless it has a gold tree and candidates."""
-    if b'"oracle_tree":' in lines:
+def tree_columns(lines: pl.Series) -> pl.DataFrame:
+    """A row for each event in `lines`; null unless it has a gold tree and candidates."""
+    if lines.str.contains('"oracle_tree":', literal=True).any():
         reader = study_reader()
-        events = pl.read_ndjson(lines, schema=_TREES).iter_rows(named=True)
-        frame = pl.DataFrame([_row(reader, event) for event in events], _SCHEMA, orient="row")
-    else:
-        frame = _SCHEMA.to_frame().clear(count)
-    return frame.with_columns(pl.col(_LABEL_LISTS).cast(pl.List(coding)))
+        events = lines.str.json_decode(pl.Struct(_TREES)).struct.unnest().iter_rows(named=True)
+        return pl.DataFrame([_row(reader, event) for event in events], _SCHEMA, orient="row")
+    return _SCHEMA.to_frame().clear(len(lines))
 
 
 def _row(reader: Reader, event: dict[str, Any]) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from firststrike.errors import quoted
 from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.schema import EVENT_TYPES, MAX_METADATA_BYTES, MAX_METADATA_DEPTH, OUTCOME_FIELDS
-from firststrike.events.tidy import replace_unstorable, tidy, too_deep
+from firststrike.events.tidy import FIELDS, replace_unstorable, tidy, too_deep
 from firststrike.events.times import read_time, write_time
 from firststrike.settings import Settings
 
@@ -43,23 +43,44 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
     if not isinstance(sent, dict):
         raise Rejected("wrong_type", None, f"An event must be a JSON object, not {quoted(sent)}.")
     warnings: list[Problem] = []
-    if _may_be_unstorable(sent):
-        sent = replace_unstorable(sent, warnings)
     kind = "interaction" if sent.get("type") is None else sent["type"]
     if not isinstance(kind, str) or kind not in _VALIDATORS:
         message = f"type must be interaction, feedback or rating, not {quoted(kind)}."
         raise Rejected("invalid_value", "type", message)
-    tidied = tidy(sent, kind, warnings)
+    if _looks_tidy(sent, kind):
+        # Tidying takes as long as all the rest, and the validator refuses whatever needs it.
+        try:
+            event = _stored_form(dict(sent), kind, settings, arrival, warnings)
+            if "\\u0000" not in event.body and (event.sent_time or "").isprintable():
+                return event, warnings
+        except (Rejected, ValueError, PydanticSerializationError):
+            pass
+        warnings.clear()
+    if _may_be_unstorable(sent):
+        sent = replace_unstorable(sent, warnings)
+    try:
+        return _stored_form(tidy(sent, kind, warnings), kind, settings, arrival, warnings), warnings
+    except ValidationError as error:
+        raise _rejection(error.errors(include_url=False)[0], warnings) from None
+
+
+def _looks_tidy(sent: dict[str, Any], kind: str) -> bool:
+    """An empty name would pass the validator; bare ids as candidates are common, and slow for it to refuse."""
+    candidates = sent.get("candidates")
+    bare = type(candidates) is list and candidates and type(candidates[0]) is not dict
+    return not bare and sent.keys() <= FIELDS[kind] and "" not in sent.values()
+
+
+def _stored_form(
+    tidied: dict[str, Any], kind: str, settings: Settings, arrival: str, warnings: list[Problem]
+) -> Event:
     sent_time = tidied.get("time")
     tidied["type"] = kind
     tidied["time"] = arrival if sent_time is None else write_time(read_time(sent_time, settings.timezone))
     if "id" not in tidied:
         # Time first, so that new ids land at the end of the index.
         tidied["id"] = f"{time.time_ns() // 1000:014x}{os.urandom(6).hex()}"
-    try:
-        event = _VALIDATORS[kind].validate_python(tidied)
-    except ValidationError as error:
-        raise _rejection(error.errors(include_url=False)[0], warnings) from None
+    event = _VALIDATORS[kind].validate_python(tidied, extra="forbid")
     _check_meaning(event, settings, warnings)
     return Event(
         event["id"],
@@ -68,7 +89,7 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
         event.get("interaction"),
         None if sent_time is None else str(sent_time),
         to_json(event, inf_nan_mode="strings").decode(),
-    ), warnings
+    )
 
 
 def same_content(stored: Event, resent: Event) -> bool:

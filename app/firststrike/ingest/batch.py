@@ -72,10 +72,18 @@ def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
     return receipt
 
 
-def store_batches(database: Database, study: Study, batches: Sequence[Batch]) -> list[Receipt]:
+class Outdated(Exception):
+    """The study's key or settings are no longer those under which the batches were let in."""
+
+
+def store_batches(
+    database: Database, study: Study, batches: Sequence[Batch], *, if_unchanged: bool = False
+) -> list[Receipt]:
     """Stores the batches in one transaction, and returns once it is on disk."""
     with database.write() as connection:
         locked, arrival = studies.lock(connection, study), now()
+        if if_unchanged and (locked.ingest_key, locked.settings) != (study.ingest_key, study.settings):
+            raise Outdated
         if locked.erasures:
             _refuse_the_erased(connection, locked, batches)
         known = event_log.find(connection, locked, {e.id for batch in batches for e in batch.events.values()})

@@ -16,6 +16,7 @@ from firststrike.events.tidy import storable
 from firststrike.formats.reading import Reading, Sent
 from firststrike.formats.spreadsheet.grids import Row
 from firststrike.ingest.batch import Batch, as_sent, check_batch, sort_out, store_batches
+from firststrike.reports import loading
 from firststrike.settings import Settings, check_slug
 from firststrike.store import event_log, studies
 from firststrike.store.database import Database
@@ -139,6 +140,7 @@ class Staging:
                 warnings={index: warnings for index, (_, warnings) in enumerate(staged) if warnings},
             )
             stored += len(store_batches(self.database, study, [batch])[0].stored)
+            list(loading.prepare(self.database, self.slug))
             on_progress(len(staged))
         return stored
 

@@ -9,11 +9,11 @@ import polars as pl
 
 from firststrike.evaluation import columns
 from firststrike.evaluation.log import Log, UsedOracle, derive, judge
-from firststrike.store import annotations, event_log, planning
+from firststrike.reports import loading
+from firststrike.store import annotations, planning
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
-EVENTS_PER_READ = 20_000
 _JUDGMENTS_KEPT = 3
 
 
@@ -61,7 +61,7 @@ class _Entry:
         self.erasures = erasures
         self.lock = threading.Lock()
         self.coding = columns.new_coding()
-        self.columns = columns.decode([], [], self.coding)
+        self.columns = columns.coded(columns.decode([]), self.coding)
         self.revision = 0
         self.derived: Log | None = None
         self.loaded: Loaded | None = None
@@ -84,14 +84,8 @@ class _Entry:
         return self.loaded
 
     def _extend(self, database: Database, study: Study) -> None:
-        parts = [self.columns]
-        for after in range(self.revision, study.revision, EVENTS_PER_READ):
-            with database.read() as connection:
-                rows = event_log.read_range(
-                    connection, study, after, min(after + EVENTS_PER_READ, study.revision)
-                )
-            parts.append(columns.decode([row[0] for row in rows], [row[1] for row in rows], self.coding))
-        self.columns, self.revision = columns.joined(parts), study.revision
+        new = (columns.coded(frame, self.coding) for frame in loading.read(database, study, self.revision))
+        self.columns, self.revision = columns.joined([self.columns, *new]), study.revision
 
 
 class Cache:

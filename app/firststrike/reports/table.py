@@ -1,12 +1,12 @@
 """A tidy table, streamed in chunks. Its columns are described once, for the file and for the codebook."""
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 from polars import col
+from pydantic_core import to_json
 
 from firststrike.reports.anonymity import anonymous_frame
 from firststrike.reports.view import ROWS_PER_CHUNK, View
@@ -47,7 +47,7 @@ def chunks(view: View, frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def compact_json(value: Any) -> str | None:
-    return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return None if value is None else to_json(value).decode()
 
 
 def json_lists(lists: pl.Series) -> pl.Series:

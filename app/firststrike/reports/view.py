@@ -1,12 +1,12 @@
 """One study seen through one query."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.exclusions import Exclusion, flow
@@ -150,7 +150,7 @@ class View:
             yield {seq: found[seq] for seq in wanted if seq in found}
 
     def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
-        return {seq: json.loads(body) for chunk in self.bodies(seqs) for seq, body in chunk.items()}
+        return {seq: from_json(body) for chunk in self.bodies(seqs) for seq, body in chunk.items()}
 
 
 def open_view(cache: Cache, study: Study, query: Query | None = None) -> View:

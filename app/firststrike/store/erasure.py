@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from firststrike.errors import NotFound, quoted
 from firststrike.events.tidy import storable
-from firststrike.store import annotations, studies, tables
+from firststrike.store import annotations, segments, studies, tables
 from firststrike.store.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.studies import Study
 from firststrike.store.tables import events, problems, tombstones
@@ -80,6 +80,7 @@ def erase(connection: sa.Connection, study: Study, participant: str) -> dict[str
         ),
         "events": events.delete().filter_by(study_id=locked.id).where(theirs),
     }
+    segments.delete_holding(connection, locked, theirs)
     counts = {kind: connection.execute(statement).rowcount for kind, statement in deletions.items()}
     if not any(counts.values()) and not erased(connection, locked, dead):
         raise NotFound("no_such_participant", f"Nothing in this study names the participant {quoted(name)}.")

@@ -16,6 +16,7 @@ from firststrike.store.tables import studies
 INGEST_PREFIX = "fsi_"
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
+_LOCK = studies.select().where(studies.c.id == sa.bindparam("study")).with_for_update()
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def no_such_study(slug: str) -> NotFound:
 
 def lock(connection: sa.Connection, study: Study) -> Study:
     """The study as it is now, held against other writers until the transaction ends."""
-    row = connection.execute(studies.select().where(studies.c.id == study.id).with_for_update()).one_or_none()
+    row = connection.execute(_LOCK, {"study": study.id}).one_or_none()
     if row is None:
         raise no_such_study(study.slug)
     return _study(row)

@@ -124,3 +124,13 @@ keys = _owned(
 )
 # Keyed hashes of erased participants' names and of their events' ids.
 tombstones = sa.Table("tombstones", metadata, _study_id(), sa.Column("digest", sa.Text, primary_key=True))
+
+# Made from the events, and made again if deleted.
+segments = sa.Table(
+    "segments",
+    metadata,
+    _study_id(),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)

@@ -133,6 +133,10 @@ def _named_key_holder(request: Request, digest: str) -> Caller | None:
 
 
 async def _ingest_key_holder(request: Request, key: str) -> Caller:
+    seen = services(request).writer.last_seen.get(request.path_params.get("study", ""))
+    if seen and seen.ingest_key == key and Role.ingest in _OPENED.get(request.scope["endpoint"], ()):
+        return Caller(Role.ingest, seen)
+
     def find() -> Study | None:
         with services(request).database.read() as connection:
             return studies.where(connection, ingest_key=key)

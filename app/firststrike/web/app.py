@@ -34,6 +34,7 @@ from firststrike.web.pages import (
 )
 from firststrike.web.prefix import Prefix
 from firststrike.web.services import Services
+from firststrike.web.shortcut import Shortcut
 from firststrike.web.writer import Writer
 
 _API = (events, studies, reports, oracle, planning, paper, keys, meta)
@@ -93,6 +94,7 @@ def create_app(config: Config, database: Database, *, demo: bool = False) -> Fas
     for page in (*_PAGES, playground) if demo else _PAGES:
         app.include_router(page.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=paths.STATIC))
+    app.add_middleware(Shortcut)
     app.add_middleware(Headers)
     if prefix := config.root_path.rstrip("/"):
         app.add_middleware(Prefix, prefix=prefix)

@@ -32,7 +32,7 @@ def _answer(request: Request, status: int, code: str, message: str, headers: dic
     return response
 
 
-def _refused(request: Request, error: Exception) -> Response:
+def refused(request: Request, error: Exception) -> Response:
     assert isinstance(error, Refusal)
     return _answer(
         request,
@@ -63,7 +63,7 @@ def _crashed(request: Request, _: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    app.add_exception_handler(Refusal, _refused)
+    app.add_exception_handler(Refusal, refused)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(HTTPException, _unrouted)
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))

@@ -1,5 +1,6 @@
 """Starts uvicorn."""
 
+import gc
 import socket
 import sys
 
@@ -24,6 +25,8 @@ def listen(config: Config, host: str, port: int) -> socket.socket:
 
 
 def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -> None:
+    # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
+    gc.disable()
     import uvicorn
 
     from firststrike.store.migrate import open_database
@@ -31,6 +34,12 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
 
     database = open_database(config.database_url)
     app = create_app(config, database, demo=demo_slug is not None)
+    gc.freeze()
+    gc.enable()
+    # A batch is thousands of containers that reference counts free anyway.
+    gc.set_threshold(20_000)
+    # A post needs Python's lock some twenty times, and by default waits 5 ms for each while a page is drawn.
+    sys.setswitchinterval(0.0005)
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"firststrike is at {address} with its data in {database.place}", file=sys.stderr, flush=True)

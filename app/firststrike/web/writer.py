@@ -1,43 +1,53 @@
 """Commits waiting requests together, so that many small posts share one sync to disk."""
 
 import asyncio
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from firststrike.ingest.batch import Batch, Receipt, store_batches
+from firststrike.reports import loading
 from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
 _Waiting = tuple[Batch, "asyncio.Future[Receipt]"]
+_ENOUGH = 32
+_PREPARE_EVERY = 2_000
 
 
 class Writer:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        # By slug. A post trusts this instead of a lookup, since the transaction checks it again.
+        self.last_seen: dict[str, Study] = {}
+        self._store = partial(store_batches, database, if_unchanged=True)
         self._waiting: dict[int, list[_Waiting]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         # Its own threads: slow pages must not keep events waiting.
         self._threads = ThreadPoolExecutor(8, "writer")
+        self._database, self._preparer = database, ThreadPoolExecutor(1, "preparer")
+        self._unprepared: Counter[str] = Counter()
+        self._closing = False
 
     async def store(self, study: Study, batch: Batch) -> Receipt:
-        """Returns once the batch is on disk."""
+        """Returns once the batch is on disk. Raises `Outdated` or `NotFound` if `study` is out of date."""
         future: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
-        if study.id not in self._waiting:
-            self._waiting[study.id] = []
+        # By identity, so that batches which are committed together were let in under the same key and settings.
+        if id(study) not in self._waiting:
+            self._waiting[id(study)] = []
             task = asyncio.create_task(self._drain(study))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        self._waiting[study.id].append((batch, future))
+        self._waiting[id(study)].append((batch, future))
         return await future
 
     async def _drain(self, study: Study) -> None:
         loop = asyncio.get_running_loop()
-        while group := self._waiting[study.id]:
-            self._waiting[study.id] = []
+        while group := self._waiting[id(study)]:
+            await _let_grow(group)
+            self._waiting[id(study)] = []
             batches = [batch for batch, _ in group]
             try:
-                receipts = await loop.run_in_executor(
-                    self._threads, store_batches, self._database, study, batches
-                )
+                receipts = await loop.run_in_executor(self._threads, self._store, study, batches)
             except Exception as error:
                 for _, future in group:
                     if not future.done():
@@ -46,7 +56,28 @@ class Writer:
                 for (_, future), receipt in zip(group, receipts, strict=True):
                     if not future.done():
                         future.set_result(receipt)
-        del self._waiting[study.id]
+                self._unprepared[study.slug] += sum(len(receipt.stored) for receipt in receipts)
+                if self._unprepared[study.slug] >= _PREPARE_EVERY:
+                    del self._unprepared[study.slug]
+                    self._preparer.submit(self._prepare, study.slug)
+        del self._waiting[id(study)]
+
+    def _prepare(self, slug: str) -> None:
+        for _ in loading.prepare(self._database, slug):
+            if self._closing:
+                return
 
     def close(self) -> None:
+        self._closing = True
         self._threads.shutdown()
+        self._preparer.shutdown(cancel_futures=True)
+
+
+async def _let_grow(group: list[_Waiting]) -> None:
+    """Requests that have already reached the socket join, since a commit costs as much as several of them."""
+    size = 0
+    while size < len(group) < _ENOUGH:
+        size = len(group)
+        # One turn of the loop reads a request, and the next runs it.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)

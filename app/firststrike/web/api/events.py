@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -5,14 +7,14 @@ from fastapi.responses import JSONResponse
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
 
-from firststrike.errors import BadInput, TooLarge
+from firststrike.errors import BadInput, NotFound, TooLarge
 from firststrike.events.problems import Problem, Unreadable
 from firststrike.formats.json_events import read_body
-from firststrike.ingest.batch import Batch, Receipt, check_batch, reply
+from firststrike.ingest.batch import Batch, Outdated, Receipt, check_batch, reply
 from firststrike.settings import Settings
 from firststrike.store import studies
 from firststrike.store.studies import Study
-from firststrike.web.access import Role, caller, open_to
+from firststrike.web.access import Role, caller, guard, open_to
 from firststrike.web.api.shapes import ERRORS, PREFIX, IngestReply, json_body, reference
 from firststrike.web.bodies import read_bytes
 from firststrike.web.services import services
@@ -54,37 +56,55 @@ async def post_events(request: Request, study: str) -> Response:
 
     The reply is sent once the events are on disk. Sending an event again under the same id is harmless.
     """
-    target = caller(request).study or await run_in_threadpool(_find, request, study)
-    writer, limit = services(request).writer, services(request).events
+    limit = services(request).events
+    target = await _target(request, study)
     limit.check(target.id)
     limit.spend(target.id)
     try:
         body = await read_bytes(request)
-        if len(body) <= _CHECK_INLINE_UP_TO:
-            batch = _check(body, target.settings)
-        else:
-            batch = await run_in_threadpool(_check, body, target.settings)
+        target, batch, receipt = await _record(request, target, partial(_check, body), len(body))
     except TooLarge as refusal:
         # A beacon's sender never sees the reply, so the data-health page must.
-        problem = Problem(refusal.code, None, refusal.message)
-        await writer.store(target, check_batch([Unreadable("", problem)], target.settings))
+        refused = Unreadable("", Problem(refusal.code, None, refusal.message))
+        await _record(request, target, partial(check_batch, [refused]), 0)
         raise
     if not batch.sent:
         # The rating widget holds only an ingest key, and this is all that it may know of the study.
         question = target.settings.model_dump(include={"speed_question", "speed_scale"})
-        return JSONResponse(reply(batch, Receipt()) | {"study": question})
+        return JSONResponse(reply(batch, receipt) | {"study": question})
     limit.spend(target.id, len(batch.sent) - 1)
-    receipt = await writer.store(target, batch)
     status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
     return Response(to_json(reply(batch, receipt)), status, media_type="application/json")
 
 
-def _find(request: Request, slug: str) -> Study:
-    with services(request).database.read() as connection:
-        return studies.get(connection, slug)
+async def _target(request: Request, slug: str) -> Study:
+    def find() -> Study:
+        with services(request).database.read() as connection:
+            return studies.get(connection, slug)
+
+    last_seen = services(request).writer.last_seen
+    last_seen[slug] = caller(request).study or last_seen.get(slug) or await run_in_threadpool(find)
+    return last_seen[slug]
 
 
 def _check(body: bytes, settings: Settings) -> Batch:
     if not body or body.isspace():
         raise BadInput("empty_body", "The body is empty. Send a JSON object, an array or JSON Lines.")
     return check_batch(read_body(body), settings)
+
+
+async def _record(
+    request: Request, target: Study, check: Callable[[Settings], Batch], size: int
+) -> tuple[Study, Batch, Receipt]:
+    writer = services(request).writer
+    while True:
+        if size <= _CHECK_INLINE_UP_TO:
+            batch = check(target.settings)
+        else:
+            batch = await run_in_threadpool(check, target.settings)
+        try:
+            return target, batch, await writer.store(target, batch)
+        except (Outdated, NotFound):
+            writer.last_seen.pop(target.slug, None)
+            await guard(request)
+            target = await _target(request, target.slug)
