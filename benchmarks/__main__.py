@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import serving, tree_scoring
+from benchmarks import importing, serving, tree_scoring
 from benchmarks.serving import Figure
 
-_PARTS = ("ingest", "reading", "trees")
+_PARTS = ("ingest", "reading", "import", "trees")
 
 
 def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
@@ -17,6 +17,8 @@ def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
         yield from serving.ingest(url, folder)
     if "reading" in options.only:
         yield from serving.reading(url, options.sizes, folder)
+    if "import" in options.only:
+        yield from importing.measure(url, options.sizes, folder)
     if "trees" in options.only:
         seconds = tree_scoring.measure(folder)
         for command in ("evalb", "parseval"):

@@ -52,16 +52,21 @@ def ingest(url: str, folder: Path) -> Iterator[Figure]:
             starts[command].append(server.start_seconds)
     yield Figure("Start to healthy", statistics.median(starts[OURS]), "s", statistics.median(starts[FLOOR]))
     events = workload.events()
-    singles, batches = list(islice(events, 15_000)), list(_batches(events, 100_000))
     with Server(OURS, url) as ours, Server(FLOOR) as floor:
         yield Figure("Memory, idle", ours.mebibytes("VmRSS"), "MiB")
         key = _study(ours, "ingest")
-        for work, bodies, connections, each in (
-            ("Single events, 16 connections", singles, 16, 1),
-            ("Batches of 500", batches, 4, _BATCH),
-        ):
-            rates = [each * _rate(server, "ingest", key, bodies, connections) for server in (ours, floor)]
-            yield Figure(work, rates[0], "events/s", rates[1])
+
+        def in_turn(work: str, rounds: list[list[str]], connections: int, each: int) -> Figure:
+            """The two servers take turns, so that a slow spell of the machine falls on both."""
+            rates = [
+                [each * _rate(s, "ingest", key, bodies, connections) for s in (ours, floor)]
+                for bodies in rounds
+            ]
+            rate, baseline = map(statistics.median, zip(*rates, strict=True))
+            return Figure(work, rate, "events/s", baseline)
+
+        yield in_turn("Single events, 16 connections", [list(islice(events, 3000)) for _ in range(5)], 16, 1)
+        yield in_turn("Batches of 500", [list(_batches(events, 40_000)) for _ in range(5)], 4, _BATCH)
         cost, baseline = client_cost.measure(f"http://127.0.0.1:{ours.port}", "ingest", key, folder)
         yield Figure("Client.log", cost, "µs", baseline)
 
@@ -93,19 +98,20 @@ def reading(url: str, sizes: Sequence[int], folder: Path) -> Iterator[Figure]:
             yield Figure(f"Report with a new filter, at {size:,}", filtered, "s", plain)
             if size == sizes[-1]:
                 yield from _pages(server, plain)
-                yield _under_load(server, key, events)
+                yield from _under_load(server, key, events)
             yield Figure(f"Memory, peak at {size:,}", server.mebibytes("VmHWM"), "MiB")
 
 
 def _pages(server: Server, plain: float) -> Iterator[Figure]:
     times = {page: server.seconds(f"/studies/large{page}") for page in PAGES}
     slowest = max(times, key=lambda page: times[page])
-    print({page: round(seconds, 2) for page, seconds in times.items()}, file=sys.stderr)
-    yield Figure("The median page", statistics.median(times.values()), "s", plain)
-    yield Figure(f"The slowest page ({slowest or 'overview'})", times[slowest], "s", plain)
+    again = max(server.seconds(f"/studies/large{page}") for page in PAGES)
+    yield Figure("The median page, first visit", statistics.median(times.values()), "s", plain)
+    yield Figure(f"The slowest page ({slowest or 'overview'}), first visit", times[slowest], "s", plain)
+    yield Figure("The slowest page, second visit", again, "s", plain)
 
 
-def _under_load(server: Server, key: str, events: Iterator[str]) -> Figure:
+def _under_load(server: Server, key: str, events: Iterator[str]) -> Iterator[Figure]:
     def p99(bodies: Iterator[str]) -> float:
         return 1000 * statistics.quantiles(server.post_all("large", key, bodies, 4, gap=0.04), n=100)[-1]
 
@@ -121,5 +127,5 @@ def _under_load(server: Server, key: str, events: Iterator[str]) -> Figure:
         dashboard = pool.submit(watch)
         busy = p99(takewhile(lambda _: not export.done(), events))
         dashboard.result()
-    print(f"The export took {export.result():.1f} s.", file=sys.stderr)
-    return Figure("Ingest p99 during an export and a dashboard", busy, "ms", idle)
+    yield Figure("Ingest p99 during an export and a dashboard", busy, "ms", idle)
+    yield Figure("That export", export.result(), "s")

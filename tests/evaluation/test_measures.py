@@ -130,3 +130,14 @@ def test_notes_name_what_could_mislead():
     assert "Only 4 participants" in notes
     assert "supplies 87%" in notes
     assert "flatters" in rows["top_n_recall"].notes[0]
+
+
+@pytest.mark.parametrize("by", [[], ["condition"]])
+def test_the_way_of_summing_many_clusters_gives_the_same_rows(by, monkeypatch):
+    events = [event | {"participant": None} if "text" in event else event for event in messy_log(1, 400)]
+    quick = estimate(select(events), by)
+    monkeypatch.setattr("firststrike.evaluation.cells._MOST_CELLS_KEPT", 0)
+    monkeypatch.setattr("firststrike.evaluation.intervals.ClusteredRatio.merged", lambda ratio: ratio)
+    for row, plain in zip(quick, estimate(select(events), by), strict=True):
+        assert row[2:8] == approx(plain[2:8])
+        assert row.notes == plain.notes

@@ -68,7 +68,7 @@ def coded(decoded: pl.DataFrame, coding: pl.Categorical) -> Columns:
     kind = pl.col("type")
     return Columns(
         _lean(events.drop("type", "interaction")).filter(events["type"] == "interaction"),
-        events.filter(kind == "feedback").select(_FEEDBACK),
+        events.filter(kind == "feedback").select(*_FEEDBACK, target=pl.lit(None, pl.Int64)),
         events.filter(kind == "rating").select(_RATINGS),
     )
 
@@ -82,9 +82,18 @@ def _lean(frame: pl.DataFrame) -> pl.DataFrame:
 def joined(parts: Sequence[Columns]) -> Columns:
     """`parts` are in order of arrival. The interactions come out in order of time, then arrival."""
     interactions, feedback, ratings = zip(*(part.frames for part in parts), strict=True)
-    return Columns(
-        _in_time_order(interactions), pl.concat(feedback, rechunk=True), pl.concat(ratings, rechunk=True)
-    )
+    ordered = _in_time_order(interactions)
+    linked = _linked(pl.concat(feedback, rechunk=True), ordered)
+    return Columns(ordered, linked, pl.concat(ratings, rechunk=True))
+
+
+def _linked(feedback: pl.DataFrame, interactions: pl.DataFrame) -> pl.DataFrame:
+    """`target` is the seq of the feedback's interaction. Matching ids is slow, so each is matched only once."""
+    waiting = feedback.select("interaction").with_row_index("row").filter(feedback["target"].is_null())
+    if waiting.is_empty():
+        return feedback
+    found = waiting.join(interactions.select("seq", interaction="id"), on="interaction").sort("row")
+    return feedback.with_columns(feedback["target"].scatter(found["row"], found["seq"]))
 
 
 def _in_time_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

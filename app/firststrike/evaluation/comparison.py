@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.caveats import FEW_CLUSTERS, dominates
-from firststrike.evaluation.cells import Cells, groups_of
+from firststrike.evaluation.cells import Cells, terms_of
 from firststrike.evaluation.differences import Design, difference, holm
 from firststrike.evaluation.estimate import cluster_noun
+from firststrike.evaluation.groups import groups_of
 from firststrike.evaluation.intervals import ClusteredRatio, finite
 from firststrike.evaluation.measures import MEASURES, Ratio
 from firststrike.evaluation.selection import Selection
@@ -55,6 +56,8 @@ def compare(
         selection, ["condition"], sorted({"interactions", *(m.basis.population for m in measures)})
     )
     names: list[str | None] = groups.keys["condition"].to_list()
+    own_terms = (term for m in measures if m.basis.population == "interactions" for term in terms_of(m))
+    groups.cells("interactions").sum_ahead(own_terms)
     found = []
     for measure in measures:
         cells = groups.cells(measure.basis.population)

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.caveats import CAVEATS, EVERY, PER_PARTICIPANT, Caveat, cluster_notes
-from firststrike.evaluation.cells import Groups, Rows, groups_of
+from firststrike.evaluation.cells import Rows, Term, terms_of
+from firststrike.evaluation.groups import Groups, groups_of
 from firststrike.evaluation.intervals import (
     ClusteredRatio,
     Floats,
@@ -37,10 +38,26 @@ class Row(NamedTuple):
 def estimate(
     selection: Selection, by: Sequence[str] = (), measures: Sequence[Ratio | Quantile] = MEASURES
 ) -> list[Row]:
-    groups = groups_of(selection, by, sorted({measure.basis.population for measure in measures}))
+    populations = sorted({measure.basis.population for measure in measures})
+    groups = groups_of(selection, by, populations)
+    if "interactions" in populations:
+        groups.cells("interactions").sum_ahead(_terms(measures))
     estimator = _Estimator(groups, selection.settings)
     per_measure = [estimator.rows(measure) for measure in measures]
     return [row for in_group in zip(*per_measure, strict=True) for row in in_group]
+
+
+def _caveats(measure: Measure) -> list[Caveat]:
+    return [caveat for caveat in CAVEATS if any(measure.basis is basis for basis in caveat.bases)]
+
+
+def _terms(measures: Sequence[Ratio | Quantile]) -> list[Term]:
+    own = [measure for measure in measures if measure.basis.population == "interactions"]
+    caveats = dict.fromkeys(caveat for measure in own for caveat in _caveats(measure))
+    return [
+        *(term for measure in own for term in terms_of(measure)),
+        *((EVERY, value) for caveat in caveats for value in (caveat.part, caveat.whole)),
+    ]
 
 
 def numbers(values: Floats) -> list[float | None]:
@@ -73,7 +90,7 @@ class _Estimator:
                 Row(label, measure.key, None, numerator, 0, None, None, 0, [note]) for label in self.labels
             ]
         if isinstance(measure, Ratio):
-            ratio = rows.ratio(measure)
+            ratio = rows.ratio(measure).merged()
             value, (low, high) = ratio.value, self._interval(measure, ratio)
         else:
             if measure.column not in self._sorted:
@@ -97,7 +114,7 @@ class _Estimator:
         lows: list[float | None],
         highs: list[float | None],
     ) -> list[Row]:
-        caveats = [self._caveat_notes(c) for c in CAVEATS if any(measure.basis is basis for basis in c.bases)]
+        caveats = [self._caveat_notes(caveat) for caveat in _caveats(measure)]
         doubts, withheld = self._doubts(measure, rows)
         noun, sizes = cluster_noun(rows.cells.frame), rows.totals()
         result = []
@@ -141,7 +158,7 @@ class _Estimator:
         if caveat not in self._caveats:
             rows = self.groups.cells("interactions").over(EVERY)
             part = rows.totals(caveat.part)
-            whole = rows.totals(None if caveat.whole is EVERY.rows else caveat.whole) if part.any() else part
+            whole = rows.totals(caveat.whole) if part.any() else part
             self._caveats[caveat] = _notes(caveat.note, part, whole)
         return self._caveats[caveat]
 

@@ -49,6 +49,22 @@ class ClusteredRatio:
         weights = values if self.cell_repeats is None else values * self.cell_repeats
         return np.bincount(self.cell_groups, weights, self.group_count).astype(np.float64)
 
+    def merged(self) -> "ClusteredRatio":
+        """The same, with equal cells as one. A log with no participants has a cell for each interaction."""
+        tops, bottoms = self.cell_numerators, self.cell_denominators
+        shape = (self.group_count, int(tops.max(initial=0)) + 1, int(bottoms.max(initial=0)) + 1)
+        if math.prod(shape) >= len(tops) or any((np.floor(sums) != sums).any() for sums in (tops, bottoms)):
+            return self
+        keys = tops * shape[2]
+        keys += bottoms
+        if self.group_count > 1:
+            keys += self.cell_groups * (shape[1] * shape[2])
+        repeats = np.bincount(keys.astype(np.intp), self.cell_repeats)
+        kinds = np.flatnonzero(repeats)
+        groups, top_kinds, bottom_kinds = np.unravel_index(kinds, shape)
+        sums = top_kinds.astype(np.float64), bottom_kinds.astype(np.float64)
+        return ClusteredRatio(*sums, groups, self.group_count, repeats[kinds].astype(np.float64), self.size)
+
     @cached_property
     def numerator(self) -> Floats:
         return self._by_group(self.cell_numerators)

@@ -1,5 +1,6 @@
 """Settles each interaction's outcome, accepted id, rank and rating from its own fields and its feedback."""
 
+import numpy as np
 import polars as pl
 
 from firststrike.evaluation.columns import OUTCOME
@@ -16,20 +17,23 @@ def join_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> tuple[p
     """The interactions with their latest feedback applied, and the feedback that has no interaction."""
     if feedback.is_empty():
         return interactions, feedback
-    rows = interactions.select(interaction="id").with_row_index("row")
-    placed = feedback.join(rows, on="interaction", how="left", maintain_order="left")
-    orphans = placed.filter(pl.col("row").is_null()).drop("row")
-    placed = placed.drop("interaction").drop_nulls("row").sort("time", "seq")
+    count, seqs = len(interactions), interactions["seq"].to_numpy()
+    placed = feedback.drop("interaction").drop_nulls("target")
+    row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)
+    row_of_seq[seqs] = np.arange(count)
+    rows = row_of_seq[placed["target"].to_numpy()]
+    in_time = np.argsort(placed["time"].to_physical().to_numpy(), kind="stable")
     said = pl.col("speed_rating").is_not_null()
     for says, fields in ((_SAYS_OUTCOME, OUTCOME_FIELDS), (said, ("speed_rating",))):
-        latest = placed.filter(says).filter(pl.col("row").is_last_distinct())
+        saying = in_time[placed.select(says).to_series().to_numpy()[in_time]]
+        latest = np.full(count, -1)
+        np.maximum.at(latest, rows[saying], np.arange(len(saying)))
         # Each interaction reads its own row, or its feedback's row appended below.
-        source = pl.int_range(len(rows), dtype=pl.UInt32, eager=True).scatter(
-            latest["row"], pl.int_range(len(rows), len(rows) + len(latest), dtype=pl.UInt32, eager=True)
-        )
-        stacked = pl.concat([interactions.select(fields), latest.select(fields)], rechunk=True)
+        source, answered = np.arange(count), latest >= 0
+        source[answered] = count + saying[latest[answered]]
+        stacked = pl.concat([interactions.select(fields), placed.select(fields)], rechunk=True)
         interactions = interactions.with_columns(stacked[source])
-    return interactions, orphans
+    return interactions, feedback.filter(pl.col("target").is_null())
 
 
 def settle(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:

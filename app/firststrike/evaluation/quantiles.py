@@ -36,6 +36,6 @@ class SortedGroups:
         limits = value[self.groups] if len(value) > 1 else value
         sizes = self.rows.sizes
         at_or_below = np.bincount(self.cells, self.values <= limits, len(sizes)).astype(np.float64)
-        ratio = self.rows.clustered(at_or_below, sizes)
+        ratio = self.rows.clustered(at_or_below, sizes).merged()
         low, high = share_interval(ratio)
         return value, np.minimum(self.at(low), value), np.maximum(self.at(high), value), ratio

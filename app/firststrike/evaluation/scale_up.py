@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.cells import MAX_GROUPS
 from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.groups import MAX_GROUPS
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.selection import Selection
 from firststrike.settings import Criterion
@@ -50,8 +50,9 @@ def scorecard(selection: Selection) -> list[Score]:
     criteria = selection.settings.criteria
     scores: list[Score] = []
     for by in ([], ["situation"], ["repertoire_size"]) if criteria else ():
-        part = selection.where(col(by[0]).is_not_null()).largest(by[0], MAX_GROUPS) if by else selection
+        part = selection.largest(by[0], MAX_GROUPS) if by else selection
         rows = estimate(part, by, [BY_KEY[criterion.measure] for criterion in criteria])
+        rows = [row for row in rows if None not in row.group.values()]
         for place, row in enumerate(rows):
             criterion = criteria[place % len(criteria)]
             scores.append(Score(row.group, criterion, _verdict(criterion, row), row))

@@ -73,8 +73,7 @@ class Selection:
         return replace(self, interactions=self.interactions.with_columns(**columns))
 
     def where(self, test: pl.Expr) -> "Selection":
-        kept = self.interactions.select(test.fill_null(False)).to_series()
-        return self if kept.all() else replace(self, interactions=self.interactions.filter(kept))
+        return replace(self, interactions=self.interactions.filter(test))
 
     def largest(self, name: str, most: int) -> "Selection":
         """Only the interactions with one of a field's `most` commonest values."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from firststrike.store.database import Database
 from firststrike.store.studies import Study
 
 _JUDGMENTS_KEPT = 3
+_PAGE_BYTES_KEPT = 16 * 1024**2
 
 
 @dataclass
@@ -25,7 +27,22 @@ class Loaded:
     annotations: int
     _judged: dict[tuple[UsedOracle, int], pl.DataFrame] = field(default_factory=dict)
     _values: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _pages: dict[Hashable, bytes] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def page(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
+        """What was drawn from this revision is kept with it, and so goes when any event or annotation changes."""
+        if (drawn := self._pages.get(key)) is None:
+            drawn = draw()
+            with self._lock:
+                self._pages[key] = drawn
+                while self.page_bytes > _PAGE_BYTES_KEPT:
+                    del self._pages[next(iter(self._pages))]
+        return drawn
+
+    @property
+    def page_bytes(self) -> int:
+        return sum(map(len, list(self._pages.values())))
 
     @cached_property
     def representations(self) -> list[str]:
@@ -66,7 +83,12 @@ class _Entry:
         self.derived: Log | None = None
         self.loaded: Loaded | None = None
         self.derived_for: object = None
-        self.size = 0
+        self._column_bytes = 0
+
+    @property
+    def size(self) -> int:
+        loaded = self.loaded
+        return self._column_bytes + (loaded.page_bytes if loaded else 0)
 
     def load(self, database: Database, study: Study) -> Loaded:
         if study.revision > self.revision:
@@ -79,8 +101,9 @@ class _Entry:
             with database.read() as connection:
                 given = annotations.labels(connection, study), planning.exclusions(connection, study)
             self.loaded = Loaded(self.derived.annotated(*given), study.annotations)
+            # Shared columns count twice, which allows for the judgments and for what the estimate misses of strings.
             frames = (*self.columns.frames, self.loaded.log.interactions)
-            self.size = sum(int(frame.estimated_size()) for frame in frames)
+            self._column_bytes = sum(int(frame.estimated_size()) for frame in frames)
         return self.loaded
 
     def _extend(self, database: Database, study: Study) -> None:

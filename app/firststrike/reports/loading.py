@@ -77,7 +77,10 @@ def _decoded(database: Database, study: Study, after: int, through: int) -> pl.D
 def _saved(database: Database, study: Study, number: int) -> pl.DataFrame | None:
     with database.read() as connection:
         content = segments.read(connection, study, number, _format())
-    return None if content is None else pl.read_parquet(content)
+    try:
+        return None if content is None else pl.read_parquet(content)
+    except (pl.exceptions.PolarsError, OSError):
+        return None
 
 
 def _save(database: Database, study: Study, number: int, frame: pl.DataFrame) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from firststrike.evaluation.cells import MAX_GROUPS
 from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.groups import MAX_GROUPS
 from firststrike.evaluation.measures import Measure, Quantile, Ratio
 from firststrike.evaluation.selection import Selection
 from firststrike.reports.view import View
@@ -115,10 +115,15 @@ class Canvas:
             for name, at, count, total in counted.iter_rows()
         ]
 
+    def by_condition_and(self, name: str, measures: Sequence[Ratio | Quantile], most: int) -> list[Row]:
+        """The rows for a field's `most` commonest values, without those in which it is absent."""
+        rows = estimate(self.drawn.largest(name, most), ["condition", name], measures)
+        return [row for row in rows if row.group[name] is not None]
+
     def hardest(self, name: str, measure: Ratio | Quantile, most: int) -> tuple[list[str], list[Row]]:
         """The values of a field that score lowest, and the rows by condition for all its values."""
-        named = self.drawn.where(pl.col(name).is_not_null()).largest(name, MAX_GROUPS // CONDITIONS_DRAWN)
-        rows = [row for row in estimate(named, ["condition", name], [measure]) if row.value is not None]
+        found = self.by_condition_and(name, [measure], MAX_GROUPS // CONDITIONS_DRAWN)
+        rows = [row for row in found if row.value is not None]
         sums: dict[str, list[float]] = {}
         for row in rows:
             pair = sums.setdefault(row.group[name], [0, 0])

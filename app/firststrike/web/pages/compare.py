@@ -9,7 +9,7 @@ from firststrike.reports.comparisons import Compared, compared, conditions
 from firststrike.web.access import Role, open_to
 from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart, Mark, Point
-from firststrike.web.pages.page import StudyPage
+from firststrike.web.pages.page import StudyPage, remembered
 
 router = APIRouter()
 HEADLINES = ("first_strike", "path_length", "top_n_recall", "accuracy", "latency_mean", "speed_rating")
@@ -19,6 +19,7 @@ _FORESTS = {"share": "Shares", "attempts": "Attempts", "ms": "Times", "rating": 
 
 @router.get("/studies/{study}/compare")
 @open_to(Role.viewer)
+@remembered
 def compare_page(page: StudyPage, baseline: str = "", measure: str = "") -> Response:
     names = conditions(page.view)
     comparison = compared(page.view, baseline if baseline in names else None)

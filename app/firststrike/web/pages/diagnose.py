@@ -16,7 +16,7 @@ from firststrike.web.bodies import Form
 from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.listing import Listing
-from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.page import Page, StudyPage, remembered
 from firststrike.web.rendering import redirect
 
 router = APIRouter(prefix="/studies/{study}")
@@ -30,6 +30,7 @@ _COSTS = {
 
 @router.get("/diagnose")
 @open_to(Role.viewer)
+@remembered
 def diagnose_page(page: StudyPage) -> Response:
     confusions = diagnosis.confusions(page.selection.interactions)
     costs = [
@@ -168,7 +169,8 @@ def _by_labels(page: Page, key: str, caption: str, heading: str, shown: pl.Expr)
 
 
 def _tags(page: Page) -> Listing:
-    tagged = page.view.tags.join(page.selection.interactions.select("id"), on="id", how="semi")
+    tags, ids = page.view.tags, page.selection.interactions["id"]
+    tagged = tags.filter(col("id").is_in(ids.filter(ids.is_in(tags["id"].implode())).implode()))
     return Listing(
         "tags",
         "Failure tags",

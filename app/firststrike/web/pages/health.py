@@ -25,7 +25,7 @@ def health_page(page: StudyPage) -> Response:
         totals = problems.totals(connection, study)
         rejected = problems.recent(connection, study, "rejected", CASES_SHOWN)
         warnings = problems.recent(connection, study, "warning")
-    feedback = log.feedback.join(log.interactions.select("participant", interaction="id"), on="interaction")
+    feedback = log.feedback.join(log.interactions.select("participant", target="seq"), on="target")
     participants = (
         pl.concat(
             frame.select("participant", "time", interactions=frame is log.interactions)

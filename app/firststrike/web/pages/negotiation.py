@@ -87,12 +87,8 @@ def _accepted_by_attempt(page: Canvas) -> Chart:
 
 
 def _participants(page: Canvas) -> Chart:
-    named = page.drawn.where(col("participant").is_not_null()).largest("participant", PARTICIPANTS_DRAWN)
-    rows = [
-        r
-        for r in estimate(named, ["condition", "participant"], [BY_KEY["first_strike"]])
-        if r.value is not None
-    ]
+    found = page.by_condition_and("participant", [BY_KEY["first_strike"]], PARTICIPANTS_DRAWN)
+    rows = [row for row in found if row.value is not None]
     points = page.points(
         rows, lambda row: row.group["condition"], lambda row: page.behind(row.group, measure=row.metric)
     )

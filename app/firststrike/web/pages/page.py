@@ -1,18 +1,20 @@
 """What every page of a study shares: its view, its links and its frame."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
 
 import fastapi
 from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse
 
 from firststrike.errors import NotFound, quoted
 from firststrike.formats.csv_out import csv_chunks
 from firststrike.reports.query import FILTER_FIELDS, Query
 from firststrike.reports.view import open_view
+from firststrike.web import sessions
 from firststrike.web.access import Role, caller
 from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart
@@ -145,3 +147,17 @@ def _open_page(request: Request, study: NamedStudy, query: Annotated[Query, fast
 
 
 StudyPage = Annotated[Page, Depends(_open_page)]
+
+
+def remembered(route: Callable[..., Response]) -> Callable[..., Response]:
+    """For a page that is slow to draw, and that shows nothing but the log, its annotations and the settings."""
+
+    @wraps(route)
+    def recall(page: Page, **parameters: Any) -> Response:
+        request, study = page.request, page.view.study
+        if "csv" in request.query_params:
+            return route(page, **parameters)
+        key = (str(request.url), repr(study), caller(request).role, sessions.COOKIE in request.cookies)
+        return HTMLResponse(page.view.loaded.page(key, lambda: bytes(route(page, **parameters).body)))
+
+    return recall

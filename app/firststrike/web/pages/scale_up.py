@@ -4,7 +4,6 @@ from itertools import groupby
 from typing import Any
 
 from fastapi import APIRouter, Response
-from polars import col
 
 from firststrike.errors import BadInput
 from firststrike.evaluation.estimate import estimate
@@ -16,7 +15,7 @@ from firststrike.web.api import planning
 from firststrike.web.bodies import Form
 from firststrike.web.charts.canvas import Canvas, Section
 from firststrike.web.charts.chart import Chart
-from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.page import Page, StudyPage, remembered
 from firststrike.web.rendering import redirect
 
 router = APIRouter(prefix="/studies/{study}/scale-up")
@@ -26,6 +25,7 @@ _SIZES_DRAWN, _PLACES_SHOWN = 60, 100
 
 @router.get("")
 @open_to(Role.viewer)
+@remembered
 def scale_up_page(page: StudyPage) -> Response:
     return _respond(page, None, {})
 
@@ -92,8 +92,7 @@ def _changes(page: Page, action: str, given: dict[str, str]) -> dict[str, Any]:
 
 
 def charts(page: Canvas) -> list[Chart]:
-    sized = page.drawn.where(col("repertoire_size").is_not_null()).largest("repertoire_size", _SIZES_DRAWN)
-    rows = estimate(sized, ["condition", "repertoire_size"], [BY_KEY[key] for key in _GROWTH])
+    rows = page.by_condition_and("repertoire_size", [BY_KEY[key] for key in _GROWTH], _SIZES_DRAWN)
     growth = [
         Chart(
             f"{key}-by-size",

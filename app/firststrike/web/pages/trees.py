@@ -17,7 +17,7 @@ from firststrike.web.charts.bins import Bins
 from firststrike.web.charts.canvas import Section
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.tree_drawing import draw_pair
-from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.page import Page, StudyPage, remembered
 
 router = APIRouter()
 _LABELS_DRAWN, _SENTENCES_A_PAGE = 12, 5
@@ -26,6 +26,7 @@ _ERRORS = {"missing": "tree_missing", "extra": "tree_extra"}
 
 @router.get("/studies/{study}/trees")
 @open_to(Role.viewer)
+@remembered
 def trees_page(
     page: StudyPage, label: str | None = None, number: Annotated[int, Query(alias="page", ge=1, le=10**9)] = 1
 ) -> Response:
