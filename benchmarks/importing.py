@@ -27,7 +27,7 @@ _COLUMNS = (
 
 def measure(url: str, sizes: Sequence[int], folder: Path) -> Iterator[Figure]:
     """The largest size, against the smallest. The rows have no ids, which is the costlier case."""
-    file, costs = folder / "import.csv", []
+    file, costs = folder / "import.csv", list[tuple[float, float]]()
     for size in (sizes[0], sizes[-1]):
         with file.open("w", newline="") as stream:
             writer = csv.DictWriter(stream, _COLUMNS, extrasaction="ignore")
