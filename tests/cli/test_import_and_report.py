@@ -75,3 +75,11 @@ def test_a_dry_run_explains_and_refused_rows_can_be_mended_and_imported(install)
     install.run("import", "s", refused)
     mended_and_reordered = install.write("log.csv", "User,Query,Rating\np,-b,1\np,=a,7\n")
     assert "0 stored, 2 already there" in install.run("import", "s", mended_and_reordered).stdout
+
+
+def test_criteria_can_be_set_and_checked_with_no_server(install):
+    path = install.write("log.csv", "user,text,outcome\n" + "".join(f"p{n},a,no\n" for n in range(20)))
+    assert "takes a JSON list" in install.run("import", "s", path, "--set", "situations=a,b", status=1).stderr
+    install.run("import", "s", path, "--set", 'criteria=[{"measure": "first_strike", "at_least": 0.8}]')
+    checked = install.run("report", "s", "--check", status=1)
+    assert "not met" in checked.stdout + checked.stderr

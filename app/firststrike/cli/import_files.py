@@ -1,9 +1,10 @@
+import json
 import shutil
 import tempfile
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
 import typer
 
@@ -72,7 +73,7 @@ def import_files(
                 f"{study}: {new:,} {'would be ' * dry_run}stored from the bundle, with its settings and annotations."
             )
             return
-        staging = stack.enter_context(open_staging(database, study, assignments(settings, "--set")))
+        staging = stack.enter_context(open_staging(database, study, _changes(settings)))
         partners = {name: source(path, stack) for name, path in (("qrels", qrels), ("gold", gold)) if path}
         refusals = []
         for reading in open_files(sources, options, **partners, n_best=n_best):
@@ -112,6 +113,18 @@ def assignments(given: list[str] | None, option: str) -> dict[str, str]:
             raise BadInput("bad_option", f"{option} takes NAME=VALUE, not {quoted(text)}.")
     split = str.rpartition if option == "--map" else str.partition
     return {name: value for name, _, value in (split(text, "=") for text in given or ())}
+
+
+def _changes(given: list[str] | None) -> dict[str, Any]:
+    changes: dict[str, Any] = assignments(given, "--set")
+    for name in changes.keys() & {"criteria", "situations"}:
+        try:
+            changes[name] = json.loads(changes[name])
+        except ValueError:
+            raise BadInput(
+                "bad_option", f"--set {name} takes a JSON list, not {quoted(changes[name])}."
+            ) from None
+    return changes
 
 
 def source(path: Path, stack: ExitStack) -> "Source":

@@ -56,7 +56,7 @@ def latex(table: PaperTable) -> str:
     head, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in (table.headings, *table.rows))
     alignment = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
     return (
-        f"{{\\footnotesize\n\\begin{{longtable}}{{{alignment}}}\n"
+        f"{{\\footnotesize\\setlength{{\\tabcolsep}}{{2.5pt}}\n\\begin{{longtable}}{{@{{}}{alignment}@{{}}}}\n"
         f"\\caption{{{latex_text(table.caption)}}}\\label{{tab:{table.key}}} \\\\\n"
         f"\\toprule\n{head}\\midrule\n\\endhead\n{''.join(rows)}\\bottomrule\n\\end{{longtable}}}}\n\n"
     )

@@ -51,6 +51,7 @@ class Chart:
 
     rows: a dot and interval for each category, down the side. strip: a dot for each `Point.name`.
     pairs: the same upright, with each name's dots joined. `signed` values are differences.
+    `hint` says what a click does, and is left out of the printed report.
     """
 
     key: str
@@ -68,6 +69,7 @@ class Chart:
     name_title: str = "Participant"
     signed: bool = False
     wide: bool = False
+    hint: str = ""
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]

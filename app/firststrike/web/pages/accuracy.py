@@ -110,7 +110,7 @@ def _by_situation(page: Canvas) -> Chart:
     return Chart(
         "recall-by-situation",
         "By situation",
-        f"The hardest first, up to {SITUATIONS_DRAWN}. A dot leads to its misses.",
+        f"The hardest first, up to {SITUATIONS_DRAWN}.",
         "rows",
         "Situation",
         measure.label_for(page.settings),
@@ -122,4 +122,5 @@ def _by_situation(page: Canvas) -> Chart:
         ),
         f"Log situation. {ANSWERABLE.needs}",
         situations,
+        hint="A dot leads to its misses.",
     )

@@ -201,13 +201,14 @@ def _thresholds(page: Page) -> list[Chart]:
         Chart(
             f"threshold-{key}",
             ratio(key).label,
-            f"By the {oracle} oracle. " * (key != "coverage") + "A dot leads to the inputs that fall back.",
+            f"By the {oracle} oracle." * (key != "coverage"),
             "line",
             "Threshold on the top score",
             ratio(key).label,
             "share",
             [point for level, rows in found for point in points(level, rows[place])],
             f"Log score on the candidates. {ratio(key).basis.needs}",
+            hint="A dot leads to the inputs that fall back.",
         )
         for place, key in enumerate(diagnosis.THRESHOLD_MEASURES)
     ]

@@ -69,7 +69,7 @@ def _percentiles(page: Canvas) -> Chart:
     return Chart(
         "percentiles",
         "Percentiles against the limit",
-        "A dot leads to the waits that were longer.",
+        "The wait that each share of inputs stayed within.",
         "line",
         "Percentile",
         "Wall time",
@@ -78,6 +78,7 @@ def _percentiles(page: Canvas) -> Chart:
         TIMED.needs,
         [measure.key for measure in measures],
         [Mark("y", limit, f"limit, {limit:,g} ms")],
+        hint="A dot leads to the waits that were longer.",
     )
 
 

@@ -81,7 +81,7 @@ def _by_label(page: Page, scored: pl.DataFrame) -> Chart:
     return Chart(
         "errors-by-label",
         "Errors by label",
-        "Gold brackets that the parser missed, and extra ones that it made. A bar leads to its sentences.",
+        "Gold brackets that the parser missed, and extra ones that it made.",
         "bars",
         "Label",
         "Brackets",
@@ -90,6 +90,7 @@ def _by_label(page: Page, scored: pl.DataFrame) -> Chart:
         "Every bracket matches." if len(scored) else TREES.needs,
         list(dict.fromkeys(point.x for point in points))[:_LABELS_DRAWN],
         series_title="Error",
+        hint="A bar leads to its sentences.",
     )
 
 
