@@ -14,8 +14,8 @@ from firststrike.events.tidy import storable
 from firststrike.events.times import now, read_time, write_time
 from firststrike.formats.json_events import read_stream
 from firststrike.formats.reading import kind_of, open_grid
+from firststrike.formats.repertoire import read_repertoire
 from firststrike.formats.sources import Source
-from firststrike.formats.spreadsheet.grids import as_text
 from firststrike.formats.spreadsheet.options import Options
 from firststrike.formats.spreadsheet.records import Records
 from firststrike.reports.view import View
@@ -167,22 +167,7 @@ def _label_records(source: Source, options: Options) -> list[tuple[str, Any]]:
 
 
 def import_repertoire(view: View, source: Source) -> int:
-    """The first column is the id, and the second its description. A header is passed over."""
-    grid = open_grid(source, Options(), ("id", "description"))
-    has_header = {heading.lower() for heading in grid.headings} & {
-        "id",
-        "description",
-        "representation",
-        "intent",
-    }
-    described = {}
-    for row in grid.rows() if has_header else grid.every_row():
-        name, description = (storable(as_text(cell)).strip() for cell in [*row.cells, ""][:2])
-        if row.fault or not name or max(len(name), len(description)) > MAX_TEXT:
-            raise BadInput(
-                "bad_rows", f"{source.name}, row {row.number}: {row.fault or 'its id is empty or too long'}."
-            )
-        described[name] = description
+    described = read_repertoire(source)
     with view.database.write() as connection:
         annotations.describe(connection, view.study, described)
     return len(described)

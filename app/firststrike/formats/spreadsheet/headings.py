@@ -37,9 +37,8 @@ _SYNONYMS = {
     "labeler": "annotator coder rater judge",
     "status": "",
     "role": "",
-    "description": "",
 }
-LABEL_ONLY = frozenset(("labeler", "status", "role", "description"))
+LABEL_ONLY = frozenset(("labeler", "status", "role"))
 EVENT_FIELDS = tuple(name for name in _SYNONYMS if name not in LABEL_ONLY)
 _NUMBERED = {"candidate": "candidates", "prediction": "candidates", "score": "scores", "confidence": "scores"}
 _NUMBERED |= {"oracle": "oracle", "gold": "oracle"}
