@@ -2,6 +2,9 @@
 
 Statements here move many rows in one step: SQLite's driver gives up Python's lock at every row, and a busy
 process is slow to hand it back.
+
+They name the study through a subquery. Shown an id that its statistics don't know yet, PostgreSQL expects no rows,
+and scans the whole study instead of using an index.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -28,24 +31,39 @@ def find(connection: sa.Connection, study: Study, ids: Collection[str]) -> dict[
     found = {}
     for start in range(0, len(wanted), _ROWS_PER_STATEMENT):
         some = wanted[start : start + _ROWS_PER_STATEMENT]
-        query = f"SELECT {_FIELDS} FROM events WHERE study_id = {study.id:d} AND id IN ({_marks(connection, len(some))})"
+        marks = _marks(connection, len(some))
+        query = f"SELECT {_FIELDS} FROM events WHERE study_id = (SELECT {study.id:d}) AND id IN ({marks})"
         for row in connection.exec_driver_sql(query, some):
             found[row.id] = Event(*row)
     return found
+
+
+def _insert_rows(connection: sa.Connection, study: int, after: int, new: Sequence[Event]) -> None:
+    row = f"({study:d},{_marks(connection, 1 + len(Event._fields))})"
+    values: list[object] = []
+    for seq, event in enumerate(new, after + 1):
+        values += seq, *event
+    statement = f"INSERT INTO events (study_id, seq, {_FIELDS}) VALUES {','.join([row] * len(new))}"
+    connection.exec_driver_sql(statement, tuple(values))
+
+
+def _insert_columns(connection: sa.Connection, study: int, after: int, new: Sequence[Event]) -> None:
+    """An array for each field, since psycopg is slow to parse a statement with thousands of parameters."""
+    arrays = ", ".join(["%b::text[]"] * len(Event._fields))
+    statement = (
+        f"INSERT INTO events (study_id, seq, {_FIELDS}) SELECT %s, %s + place, {_FIELDS} "
+        f"FROM unnest({arrays}) WITH ORDINALITY AS new ({_FIELDS}, place)"
+    )
+    connection.exec_driver_sql(statement, (study, after, *map(list, zip(*new, strict=True))))
 
 
 def append(connection: sa.Connection, locked: Study, new: Sequence[Event], arrival: str) -> None:
     """`locked` must come from `studies.lock` in this transaction."""
     if not new:
         return
-    row = f"({locked.id:d},{_marks(connection, 1 + len(Event._fields))})"
+    insert = _insert_rows if connection.dialect.name == "sqlite" else _insert_columns
     for start in range(0, len(new), _ROWS_PER_STATEMENT):
-        some = new[start : start + _ROWS_PER_STATEMENT]
-        values: list[object] = []
-        for seq, event in enumerate(some, locked.revision + start + 1):
-            values += seq, *event
-        statement = f"INSERT INTO events (study_id, seq, {_FIELDS}) VALUES {','.join([row] * len(some))}"
-        connection.exec_driver_sql(statement, tuple(values))
+        insert(connection, locked.id, locked.revision + start, new[start : start + _ROWS_PER_STATEMENT])
     connection.execute(
         _ADVANCE, {"study": locked.id, "revision": locked.revision + len(new), "last_arrival": arrival}
     )
@@ -54,7 +72,8 @@ def append(connection: sa.Connection, locked: Study, new: Sequence[Event], arriv
 def _joined(which: sa.ColumnElement[bool]) -> sa.Select[str]:
     line = '{"seq":' + sa.cast(events.c.seq, sa.Text) + "," + sa.func.substr(events.c.body, 2, type_=sa.Text)
     lines = sa.func.aggregate_strings(line, "\n")
-    return sa.select(lines).where(events.c.study_id == sa.bindparam("study"), which)
+    study = sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+    return sa.select(lines).where(events.c.study_id == study, which)
 
 
 _RANGE = _joined(events.c.seq.between(sa.bindparam("first"), sa.bindparam("last")))
