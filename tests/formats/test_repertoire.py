@@ -20,6 +20,7 @@ def read(folder, text):
         ",code,description\n0,007,Ask\n1,name,Say who\n",
         "intent\twhat it does\n007\tAsk\nname\tSay who\n",
         "007,Ask\nname,Say who\n",
+        "```csv\nid,description\n007,Ask\nname,Say who\n```\n",
         ",007,Ask,\n,name,Say who,\n",
     ],
 )
@@ -34,6 +35,7 @@ def test_ids_alone(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("id,description\n", "only a header"),
         ("0,a,Ask\n1,b,Tell\n", "row 1: It has too many cells"),
         ("id,description\na,Ask, politely\n", "row 2: It has too many cells"),
         ("id,description\n,Ask\n", "row 2: Its id is empty"),

@@ -45,8 +45,10 @@ def test_the_output_is_evalbs_byte_for_byte(install, data, parameters, pair, exp
     assert done.stderr == (data / f"{pair}.{expected.replace('unlabelled', 'collins')}.err").read_bytes()
 
 
-def test_the_built_in_settings_are_collins_prm(data):
-    assert Rules().with_file((data / "evalb" / "COLLINS.prm").read_bytes(), pytest.fail) == COLLINS
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
+def test_the_built_in_settings_are_collins_prm(data, ending):
+    content = (data / "evalb" / "COLLINS.prm").read_bytes().replace(b"\n", ending)
+    assert Rules().with_file(content, pytest.fail) == COLLINS
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ def read_repertoire(source: Source) -> dict[str, str]:
     for row in rows:
         cells = dict[int | None, str](enumerate(storable(as_text(cell)).strip() for cell in row.cells))
         name, description = (cells.get(place, "") for place in places)
+        if name.startswith("```"):  # The fence of a table copied from Markdown.
+            continue
         fault = row.fault
         if not fault and max(_filled(row), default=0) >= width:
             fault = "It has too many cells. Name the columns id and description, and quote any separator"
@@ -73,4 +75,6 @@ def read_repertoire(source: Source) -> dict[str, str]:
             fault = f"{quoted(name)} already has another description"
         if fault:
             raise BadInput("bad_rows", f"Nothing was stored. {source.name}, row {row.number}: {fault}.")
+    if not described:
+        raise BadInput("bad_rows", f"{source.name} has no representations, only a header.")
     return described

@@ -52,7 +52,7 @@ class Rules:
 
     def with_file(self, content: bytes, warn: Callable[[str], None]) -> "Rules":
         rules = self
-        for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+        for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
             line = line.rstrip()
             if line.startswith(b"#") or len(line) < 3:
                 continue

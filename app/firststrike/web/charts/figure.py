@@ -218,7 +218,7 @@ def _line(mark: Mark) -> Json:
             "text": text(mark.label),
             "font": {"size": 11},
             "textangle": 0,
-            **({"textposition": "end", "xanchor": "center", "yanchor": "bottom"} if mark.axis == "x" else {}),
+            **({"textposition": "end", "xanchor": "right", "yanchor": "bottom"} if mark.axis == "x" else {}),
             **({"textposition": "start", "xanchor": "left", "yanchor": "bottom"} if mark.axis == "y" else {}),
         },
     }
