@@ -5,12 +5,13 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from firststrike.errors import BadInput
 
+INGEST_PREFIX = "fsi_"
+
 
 class Config(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="FIRSTSTRIKE_", env_ignore_empty=True)
 
     database_url: str = "sqlite:///firststrike.db"
-    # An ingest key is never compared with the token, so the token must not look like one.
     admin_token: str | None = Field(None, repr=False)
 
     root_path: str = Field("", pattern=r"^(/[\w.~-]+)*/?$")
@@ -22,8 +23,11 @@ class Config(BaseSettings):
     @field_validator("admin_token")
     @classmethod
     def _can_be_sent(cls, token: str | None) -> str | None:
-        if token and (token != token.strip() or not token.isascii() or token.startswith("fsi_")):
-            raise ValueError("it must be ASCII, with no space at either end, and must not begin with fsi_")
+        # An ingest key is never compared with the token, so the token must not look like one.
+        if token and (token != token.strip() or not token.isascii() or token.startswith(INGEST_PREFIX)):
+            raise ValueError(
+                f"it must be ASCII, with no space at either end, and must not begin with {INGEST_PREFIX}"
+            )
         return token
 
 

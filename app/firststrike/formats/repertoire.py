@@ -1,6 +1,5 @@
 """Reads a table of representations and their descriptions."""
 
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -11,6 +10,7 @@ from firststrike.formats.reading import kind_of
 from firststrike.formats.sources import Source
 from firststrike.formats.spreadsheet import grids
 from firststrike.formats.spreadsheet.grids import Grid, Row, as_text
+from firststrike.formats.spreadsheet.headings import heading_key
 
 # Best first.
 _ID_HEADINGS = ("id", "representationid", "representation", "intentid", "intent", "intentname", "name")
@@ -20,7 +20,7 @@ _ROW_NUMBER_HEADINGS = ("", "Unnamed: 0", "#")
 
 def _named(headings: Sequence[str]) -> list[int | None]:
     """The places of the id and of the description."""
-    keys = [re.sub(r"[\W_]+", "", heading.lower()) for heading in headings]
+    keys = [heading_key(heading) for heading in headings]
     return [
         next((keys.index(name) for name in names if name in keys), None)
         for names in (_ID_HEADINGS, _DESCRIPTION_HEADINGS)

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from firststrike.config import INGEST_PREFIX
 from firststrike.errors import BadInput, Conflict, NotFound, quoted
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.events.times import now
 from firststrike.settings import Settings, check_slug, is_slug
 from firststrike.store.tables import studies
 
-INGEST_PREFIX = "fsi_"
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
 _LOCK = studies.select().where(studies.c.id == sa.bindparam("study")).with_for_update()

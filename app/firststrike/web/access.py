@@ -9,9 +9,10 @@ from typing import Any, TypeVar, cast
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 
+from firststrike.config import INGEST_PREFIX
 from firststrike.errors import Forbidden, Unauthorized, quoted
 from firststrike.store import keys, studies
-from firststrike.store.studies import INGEST_PREFIX, Study
+from firststrike.store.studies import Study
 from firststrike.web import origins, sessions
 from firststrike.web.limits import Limit
 from firststrike.web.services import services

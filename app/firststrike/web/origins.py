@@ -47,11 +47,6 @@ def why_not_local(request: Request) -> str | None:
 
 def address(request: Request, behind_proxy: bool) -> str:
     """The last entry of X-Forwarded-For is our own proxy's; the client may have made up the rest."""
-    forwarded = request.headers.getlist("x-forwarded-for") if behind_proxy else []
-    return (
-        forwarded[-1].rpartition(",")[2].strip()
-        if forwarded
-        else request.client.host
-        if request.client
-        else ""
-    )
+    if behind_proxy and (forwarded := request.headers.getlist("x-forwarded-for")):
+        return forwarded[-1].rpartition(",")[2].strip()
+    return request.client.host if request.client else ""

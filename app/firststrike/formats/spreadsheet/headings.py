@@ -57,11 +57,11 @@ _DERIVED = frozenset(("day", "first_attempt", "attempt", "negotiation_result", "
 _DERIVED |= {"first_right_rank", "misfit_rank", "counts", "exclusions_applied"}
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())
 
 
-_EXACT = {_key(name): name for name in _SYNONYMS}
+_EXACT = {heading_key(name): name for name in _SYNONYMS}
 _LOOSE = {word: name for name, words in _SYNONYMS.items() for word in words.split()}
 
 
@@ -82,7 +82,7 @@ class Column:
 
 @lru_cache(maxsize=1024)
 def _guess(heading: str) -> tuple[str, str, int, float]:
-    key = _key(heading)
+    key = heading_key(heading)
     if key in _EXACT:
         return _EXACT[key], "by name", 0, 1
     if (numbered := re.fullmatch(r"([a-z]+)(\d{1,4})(id|score)?", key)) and numbered[1] in _NUMBERED:
@@ -99,9 +99,9 @@ def _guess(heading: str) -> tuple[str, str, int, float]:
 
 def recognize(heading: str, mapping: Mapping[str, str], fields: Sequence[str] = EVENT_FIELDS) -> Column:
     for name, target in mapping.items():
-        if name.strip() == heading or (_key(name) and _key(name) == _key(heading)):
+        if name.strip() == heading or (heading_key(name) and heading_key(name) == heading_key(heading)):
             if target in ("metadata", METADATA, IGNORE):
-                keeps_json = target == "metadata" == _key(heading)
+                keeps_json = target == "metadata" == heading_key(heading)
                 return Column(
                     heading, "metadata" if keeps_json else IGNORE if target == IGNORE else METADATA, "as told"
                 )

@@ -13,6 +13,7 @@ from firststrike.evaluation.measures import Measure, Quantile, Ratio
 from firststrike.evaluation.selection import Selection
 from firststrike.reports.view import View
 from firststrike.settings import Settings
+from firststrike.web.charts.bins import Bins
 from firststrike.web.charts.chart import Chart, Point
 from firststrike.web.charts.figure import figure
 from firststrike.web.charts.listing import Listing
@@ -114,6 +115,20 @@ class Canvas:
             Point(name, at, count / total, None, None, count, total, link({"condition": name}, at))
             for name, at, count, total in counted.iter_rows()
         ]
+
+    def by_bin(self, name: str, bins: Bins, measure: Ratio | Quantile) -> list[Point]:
+        """A measure for each condition, in each bin of a numeric field."""
+        binned = self.drawn.with_columns(bin=bins.place(pl.col(name)))
+        rows = estimate(binned, ["condition", "bin"], [measure])
+        return self.points(
+            (row for row in rows if row.group["bin"] is not None),
+            lambda row: bins.labels[row.group["bin"]],
+            lambda row: self.behind(
+                {"condition": row.group["condition"]},
+                measure=row.metric,
+                within=bins.within(name, row.group["bin"]),
+            ),
+        )
 
     def by_condition_and(self, name: str, measures: Sequence[Ratio | Quantile], most: int) -> list[Row]:
         """The rows for a field's `most` commonest values, without those in which it is absent."""

@@ -107,23 +107,8 @@ def _participants(page: Canvas) -> Chart:
 
 
 def _learning(page: Canvas) -> Chart:
-    ordinal = col("ordinal")
-    bins = Bins.for_counts(page.drawn.interactions.select(ordinal.max()).item() or 1)
-    binned = page.drawn.with_columns(bin=bins.place(ordinal))
-    rows = [
-        r
-        for r in estimate(binned, ["condition", "bin"], [BY_KEY["first_strike"]])
-        if r.group["bin"] is not None
-    ]
-    points = page.points(
-        rows,
-        lambda row: bins.labels[row.group["bin"]],
-        lambda row: page.behind(
-            {"condition": row.group["condition"]},
-            measure=row.metric,
-            within=bins.within("ordinal", row.group["bin"]),
-        ),
-    )
+    bins = Bins.for_counts(page.drawn.interactions.select(col("ordinal").max()).item() or 1)
+    points = page.by_bin("ordinal", bins, BY_KEY["first_strike"])
     return Chart(
         "learning-curve",
         "Learning curve",

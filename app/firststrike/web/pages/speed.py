@@ -105,21 +105,7 @@ def _ratings(page: Canvas) -> Chart:
 
 
 def _noticing(page: Canvas, bins: Bins, limit: Mark) -> Chart:
-    binned = page.drawn.with_columns(bin=bins.place(col("latency_ms")))
-    rows = [
-        r
-        for r in estimate(binned, ["condition", "bin"], [BY_KEY["fast_enough"]])
-        if r.group["bin"] is not None
-    ]
-    points = page.points(
-        rows,
-        lambda row: bins.labels[row.group["bin"]],
-        lambda row: page.behind(
-            {"condition": row.group["condition"]},
-            measure=row.metric,
-            within=bins.within("latency_ms", row.group["bin"]),
-        ),
-    )
+    points = page.by_bin("latency_ms", bins, BY_KEY["fast_enough"])
     return Chart(
         "fast-enough-against-wall-time",
         "Where people begin to notice",
