@@ -40,6 +40,13 @@ function styled(card, colors) {
   };
 }
 
+// Labels come wrapped so as to fit side by side. Where they are slanted all the same, their lines would collide.
+async function unwrapSlantedTicks(plot) {
+  const labels = plot.layout.xaxis.ticktext;
+  if (!labels?.some((label) => label.includes("<br>")) || !plot.querySelector('.xtick text[transform*="rotate"]')) return;
+  await Plotly.relayout(plot, { "xaxis.ticktext": labels.map((label) => label.replaceAll("–<br>", "–").replaceAll("<br>", " ")) });
+}
+
 export async function drawCharts() {
   const plots = document.querySelectorAll(".plot");
   if (!plots.length) return;
@@ -47,6 +54,7 @@ export async function drawCharts() {
   for (const plot of plots) {
     const { data, layout } = styled(plot.closest("figure"), theme());
     await Plotly.newPlot(plot, data, layout, CONFIG);
+    await unwrapSlantedTicks(plot);
     plot.on("plotly_click", ({ points: [{ customdata }] }) => customdata && location.assign(customdata));
     plot.on("plotly_hover", ({ points: [{ customdata }] }) => {
       plot.querySelector(".nsewdrag").style.cursor = customdata ? "pointer" : "";
