@@ -4,9 +4,10 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from firststrike import Refusal, analyze
 from firststrike.evaluation.comparison import differences
 from firststrike.evaluation.measures import ratio
-from firststrike.evaluation.stats.differences import difference
+from firststrike.evaluation.stats.differences import design_of, difference
 from firststrike.evaluation.stats.intervals import ClusteredRatio
 from tests.support.logs import said, select
 
@@ -53,6 +54,85 @@ def test_separate_arms_are_scipys_welch_test():
     )
 
 
+def test_a_balanced_study_has_scipys_t_and_df_and_cohens_dz_by_hand():
+    row, gaps = waits(lambda _, n: f"p{n}")[0], np.subtract(WAITS["b"], WAITS["a"])
+    expected = stats.ttest_rel(WAITS["b"], WAITS["a"])
+    assert (row.t, row.df, row.effect_size) == approx((expected.statistic, 5, gaps.mean() / gaps.std(ddof=1)))
+
+
+def test_separate_arms_have_welchs_t_and_df_and_cohens_d_by_hand():
+    row = waits(lambda condition, n: f"{condition}{n}")[0]
+    expected = stats.ttest_ind(WAITS["b"], WAITS["a"], equal_var=False)
+    pooled = np.sqrt((np.var(WAITS["a"], ddof=1) + np.var(WAITS["b"], ddof=1)) / 2)
+    assert (row.t, row.df, row.effect_size) == approx(
+        (expected.statistic, expected.df, row.difference / pooled)
+    )
+
+
+def timed(**settings):
+    events = [
+        said(f"p{n}", condition=condition, latency_ms=wait + jitter, parse_ms=wait / (n + 2))
+        for condition, own in WAITS.items()
+        for n, wait in enumerate(own)
+        for jitter in (-5, 5)
+    ]
+    return analyze(events, **settings).compare()
+
+
+def test_medians_are_compared_as_numpy_takes_them():
+    row = timed().filter(metric="latency_p50", condition="b").row(0, named=True)
+    medians = [np.median([wait + jitter for wait in WAITS[name] for jitter in (-5, 5)]) for name in "ba"]
+    assert row["difference"] == medians[0] - medians[1]
+    assert row["low"] < row["difference"] < row["high"]
+
+
+def test_a_percentile_with_too_few_values_beyond_it_is_not_tested():
+    row = timed().filter(metric="latency_p95", condition="b").row(0, named=True)
+    assert (row["p"], row["low"]) == (None, None)
+    assert "too few values" in " ".join(row["notes"])
+
+
+def test_the_primary_measures_are_corrected_together_as_statsmodels_does():
+    rows = timed(primary=["latency_mean", "parse_mean"])
+    primary = rows.drop_nulls("p_primary")
+    assert primary["metric"].to_list() == ["latency_mean"] * 2 + ["parse_mean"] * 2
+    assert primary["p_primary"].to_list() == approx(multipletests(primary["p"], method="holm")[1])
+
+
+def test_a_primary_measure_that_does_not_exist_is_refused_with_the_nearest():
+    with pytest.raises(Refusal, match="Did you mean first_strike"):
+        timed(primary=["first_strik"])
+
+
+def test_the_baseline_is_the_designs_first_condition_whichever_arrived_first():
+    rows = timed(design={"kind": "within", "conditions": ["c", "a", "b"]})
+    assert set(rows["condition"]) == {"a", "b"}
+
+
+def test_a_difference_of_shares_stays_within_100_points():
+    events = [
+        said(person, condition=name, outcome="accept" if name in good else "give_up")
+        for person, good in (("p", "b"), ("q", "b"), ("r", "ab"))
+        for name in "ab"
+    ]
+    row = analyze(events).compare().filter(metric="first_strike").row(0, named=True)
+    # By hand: 2/3 ± 4.303 × 1/3.
+    assert (row["low"], row["high"]) == approx((2 / 3 - 4.3027 / 3, 1), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("planned", "excluded", "is_interim"), [(7, [], True), (6, [], False), (6, ["p0"], True)]
+)
+def test_results_are_interim_until_the_planned_number_is_reached(server, planned, excluded, is_interim):
+    study = server.new_study(design={"kind": "within", "conditions": ["a", "b"], "participants": planned})
+    study.post([said(f"p{n}", condition=name, latency_ms=WAITS[name][n]) for n in range(6) for name in "ab"])
+    study.post(said("dropout", condition="a", latency_ms=100))
+    for name in excluded:
+        study.send("exclusions", {"participant": name, "reason": "pilot"}, 201)
+    assert study.get("compare").json()["interim"] == is_interim
+    assert ("interim" in study.html("compare")) == is_interim
+
+
 def significant_share(design, lift, studies):
     """People differ, each has their own response to each condition, and each does 10 to 39 negotiations."""
     rng, (first, both, second) = np.random.default_rng(7), DESIGNS[design]
@@ -66,9 +146,7 @@ def significant_share(design, lift, studies):
                 ClusteredRatio(hits.astype(float), tries.astype(float), np.zeros(len(people), np.intp), 1)
             )
         found.append(difference(*arms))
-    assert {contrast.design for contrast in found} == {
-        design.replace("unequal mixed", "mixed").replace("unequal", "between")
-    }
+    assert design_of(*arms) == design.replace("unequal mixed", "mixed").replace("unequal", "between")
     return np.mean([contrast.p < 0.05 for contrast in found])
 
 

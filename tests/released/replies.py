@@ -8,6 +8,8 @@ import zipfile
 
 # Wording may improve, so only its type is held.
 PROSE = {"notes", "sentence", "meaning", "message"}
+# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given.
+CORRECTED = {"low", "high", "p", "p_holm"}
 
 
 def as_data(name, content):
@@ -28,6 +30,9 @@ def breaks(released, now, where=""):
     if key in PROSE:
         if type(now) is not type(released):
             yield f"{where} changed its type"
+    elif key in CORRECTED:
+        if (released in (None, "")) != (now in (None, "")):
+            yield f"{where} is {now!r}, for {released!r}"
     elif isinstance(released, dict) and isinstance(now, dict):
         for name, value in released.items():
             if name in now:

@@ -12,6 +12,7 @@ from firststrike.cli import (
     export,
     import_files,
     past_imports,
+    plan,
     replay,
     report,
     serve,
@@ -45,6 +46,7 @@ app.command("import-labels")(annotate.import_labels)
 app.command("import-repertoire")(annotate.import_repertoire)
 app.command("replay")(replay.replay)
 app.command("compare")(compare.compare)
+app.command("plan")(plan.plan)
 app.command("paper")(export.paper)
 app.command("backup")(backup.backup)
 # Listed for --help only: `main` hands these two their raw arguments.

@@ -20,6 +20,7 @@ def compare(
     from firststrike.evaluation.results import as_plain
     from firststrike.reports import comparisons, paper_tables
     from firststrike.reports.exports.result_files import comparison_csv
+    from firststrike.reports.headline import leading_measures
 
     with opening.analysis(study, query) as analysis:
         comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
@@ -32,10 +33,12 @@ def compare(
     else:
         for table in paper_tables.of_comparison(comparison, analysis):
             output.print_table(table.caption, table.headings, table.rows, text_columns=table.text_columns)
-        for row in comparison.tested or comparison.measured:
-            print(output.printable(row.sentence))
+        leading = [measure.key for measure in leading_measures(analysis)]
+        for findings in (comparison.tested or comparison.measured, comparison.order_effects):
+            for row in (row for key in leading for row in findings if row.metric == key):
+                print(output.printable(row.sentence))
         notes = [
             note for rows in (comparison.measured, comparison.tested) for row in rows for note in row.notes
         ]
-        for note in dict.fromkeys([*analysis.notes, *notes]):
+        for note in dict.fromkeys([*comparison.notes, *notes]):
             print(f"* {note}")

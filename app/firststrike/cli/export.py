@@ -67,14 +67,17 @@ def paper(
     by: Slices = None,
     query: Query,
 ) -> None:
-    """Write an HTML report, its tables as CSV, Markdown and LaTeX, a methods paragraph and the bundle."""
+    """Write a results section with its methods, tables and figures, an HTML report and the bundle."""
     from firststrike.reports.exports.bundle import bundle
-    from firststrike.reports.paper import Paper
+    from firststrike.reports.paper.document import Paper
 
     folder = folder or Path(f"{study}-paper")
     with opening.analysis(study, query) as analysis:
-        files = Paper(analysis, factor=factor, baseline=baseline, by=by or ()).files()
-        folder.mkdir(parents=True, exist_ok=True)
+        made = Paper(analysis, factor=factor, baseline=baseline, by=by or ())
+        files = made.files()
+        (folder / "figures").mkdir(parents=True, exist_ok=True)
+        for warning in made.warnings:
+            output.say(f"Warning: {warning}")
         _warn_of_the_bundle(query)
         written = [(folder / name, [content]) for name, content in files.items()]
         output.write_files([*written, (folder / "bundle.zip", bundle(analysis))])

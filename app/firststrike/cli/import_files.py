@@ -37,6 +37,8 @@ Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON, TREC or trees; gzip too.")
 ]
 
+_SETTINGS_IN_JSON = {"criteria", "situations", "measures", "design", "tasks", "questionnaires", "primary"}
+
 
 def _flag(name: str, meaning: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=meaning, metavar=metavar)
@@ -220,7 +222,7 @@ def _store(staging: "Staging") -> int:
 
 def _changes(given: list[str] | None) -> dict[str, Any]:
     changes: dict[str, Any] = assignments(given, "--set")
-    for name in changes.keys() & {"criteria", "situations", "measures", "design", "tasks", "questionnaires"}:
+    for name in changes.keys() & _SETTINGS_IN_JSON:
         try:
             changes[name] = json.loads(changes[name])
         except ValueError:

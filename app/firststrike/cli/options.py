@@ -46,7 +46,10 @@ _Where = Annotated[
         help="Only this value of any dimension, such as metadata.language=de; repeatable.",
     ),
 ]
-Baseline = Annotated[str | None, typer.Option(help="The value to compare against; by default, the first.")]
+Baseline = Annotated[
+    str | None,
+    typer.Option(help="The value to compare against; by default, the design's first, or the first seen."),
+]
 Mappings = Annotated[
     list[str] | None,
     typer.Option(

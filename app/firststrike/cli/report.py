@@ -83,6 +83,10 @@ def _print_group(analysis: "Analysis", title: str, rows: list["Row"]) -> None:
         measure = analysis.measures[row.metric]
         if row.value is not None:
             lines.append((measure.label_for(analysis.settings), row.metric, *wording.figures(row, measure)))
+        if row.per_person is not None:
+            low, high, unit = row.per_person_low, row.per_person_high, measure.unit
+            figures = wording.number(row.per_person, unit), wording.interval(low, high, unit)
+            lines.append(("  per person", "", *figures, "mean of their own values"))
         for note in row.notes:
             if note not in analysis.notes:
                 metrics_by_note.setdefault(note.text, []).append(row.metric)

@@ -51,6 +51,7 @@ def _plan(connection: Connection, study: StoredStudy) -> None:
     situations = [*dict.fromkeys(item.situation for item in repertoire()), "complaint"]
     measures = [{"key": "words", "field": "metadata.words", "label": "Words typed", "better": "lower"}]
     changes = {"criteria": criteria, "situations": situations, "budget_hours": 80, "measures": measures}
+    changes["primary"] = ["first_strike", "path_length", "top_n_recall", "latency_p50"]
     studies.change_settings(connection, study, changes)
     exclusions.add(connection, study, NewExclusion(participant="sim-01", reason="pilot"))
     for day, added in (("2026-03-01", 42), ("2026-03-04", 12), ("2026-03-06", 12)):

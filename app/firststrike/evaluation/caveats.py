@@ -28,6 +28,7 @@ from firststrike.evaluation.results import Note
 from firststrike.settings.design import QUESTIONNAIRE
 
 FEW_CLUSTERS = 10
+UNEVEN, OVER_TASKS = "uneven", "over_tasks"
 EVERY = col("seq").is_not_null()
 PER_PERSON = Note("per_person", "The mean of each participant's own value.")
 THREADS_AS_PEOPLE = Note(
@@ -225,7 +226,9 @@ def cluster_notes(clusters: int, largest_share: float, *, has_interval: bool, no
         return [Note("no_interval", f"No interval: it takes at least two {noun}.")]
     notes = []
     if not has_interval:
-        cause = f"one of the {noun} holds the whole denominator" if largest_share == 1 else "every value is 1"
+        cause = "every value is the least that it can be"
+        if largest_share == 1:
+            cause = f"one of the {noun} holds the whole denominator"
         notes.append(Note("no_interval", f"No interval: {cause}."))
     if clusters < FEW_CLUSTERS:
         notes.append(Note("few_clusters", f"Only {clusters} {noun}."))
@@ -237,3 +240,23 @@ def cluster_notes(clusters: int, largest_share: float, *, has_interval: bool, no
 def dominates(clusters: int, largest_share: float) -> bool:
     """Over a quarter of the data, and over twice an equal share (or three quarters, between two)."""
     return largest_share > max(0.25, min(0.75, 2 / clusters))
+
+
+def is_uneven(clusters: int, worth: float, largest_share: float) -> bool:
+    """Whether a few people supply most of the data."""
+    return clusters >= 2 and (worth < clusters / 2 or dominates(clusters, largest_share))
+
+
+def uneven(clusters: int, worth: float) -> Note:
+    """Says how many people a pooled figure is really worth."""
+    about = f"{worth:,.0f}" if worth >= 5 else f"{worth:.1f}"
+    return Note(
+        UNEVEN,
+        f"A few people supply most of the data. Pooled, these {clusters:,} are worth about {about} people "
+        "who each did the same amount.",
+    )
+
+
+def over_tasks(noun: str) -> Note:
+    """Says that tasks count as a source of chance."""
+    return Note(OVER_TASKS, f"Intervals and tests allow for chance in both the {noun} and the tasks.")

@@ -1,4 +1,4 @@
-"""Each level of a factor against a baseline, within slices, on ratio measures."""
+"""Each level of a factor against a baseline, within slices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,16 +7,26 @@ from typing import Any
 import polars as pl
 
 from firststrike.errors import BadInput
-from firststrike.evaluation.caveats import FEW_CLUSTERS, cluster_noun, dominates
-from firststrike.evaluation.estimate import is_withheld
+from firststrike.evaluation import caveats
+from firststrike.evaluation.caveats import FEW_CLUSTERS
 from firststrike.evaluation.groups import Group, Groups, Split, as_split, groups_of
-from firststrike.evaluation.measure import Ratio
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.measured import Measured
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
-from firststrike.evaluation.stats.arms import Arm, arm_of, side_by_side
-from firststrike.evaluation.stats.differences import Contrast, Design, difference, holm
-from firststrike.evaluation.stats.heterogeneity import can_be_tested, equal_differences
+from firststrike.evaluation.stats.arms import Side, by_task, side_by_side
+from firststrike.evaluation.stats.contrasts import equal_differences
+from firststrike.evaluation.stats.differences import (
+    Contrast,
+    Design,
+    design_of,
+    effect_size,
+    holm,
+    spread_of_difference,
+    spread_over_tasks,
+    t_test,
+)
 from firststrike.evaluation.stats.intervals import ClusteredRatio, finite
 from firststrike.events.dimensions import Value
 
@@ -28,24 +38,44 @@ _SAME_INPUT = ("text", "situation")
 class Difference:
     """One measure at one level of the factor, which `condition` holds, less its value at the baseline.
 
-    `group` is the slice that both are in.
+    Attributes:
+        p_holm: Corrected across the rows of its measure.
+        p_primary: Corrected across the rows of all the primary measures; None for another measure.
+        design: Whether all, none or some of the `clusters` are on both sides. `paired` of them are.
+        effect_size: Cohen's d_z if `is_paired`, or else his d.
+        group: The slice that both sides are in.
     """
 
     metric: str
     condition: Value
-    difference: float | None
-    low: float | None
-    high: float | None
-    p: float | None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
     p_holm: float | None = None
-    design: Design | None
+    design: Design | None = None
     value: float | None
     baseline_value: float | None
     clusters: int
     notes: Notes
     group: Group
+    t: float | None = None
+    df: float | None = None
+    effect_size: float | None = None
+    p_primary: float | None = None
+    paired: int = 0
     # The interactions behind `value`. Overall ratings are none.
     selection: Internal[Selection | None]
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether at least half of the clusters are on both sides."""
+        return 2 * self.paired >= self.clusters
+
+    @property
+    def deciding_p(self) -> float | None:
+        """The p that its verdict goes by."""
+        return self.p_holm if self.p_primary is None else self.p_primary
 
 
 @dataclass(kw_only=True)
@@ -82,7 +112,7 @@ def differences(
     sample: Sample,
     *,
     baseline: Value,
-    measures: Sequence[Ratio],
+    measures: Sequence[Ratio | Quantile],
     factor: str | Split = "condition",
     by: Sequence[str | Split] = (),
     noun: str | None = None,
@@ -98,9 +128,9 @@ def differences(
     rows: list[Difference] = []
     tests: list[SliceTest] = []
     for measure in measures:
-        arms = _Arms(groups, measure, per_cluster=sample.is_per_person, noun=noun)
+        arms = _Arms(groups, Measured(groups, measure, per_person=sample.is_per_person), noun=noun)
         compared = [
-            _Pair(level, names, place, arms.of(place), arms.of(places.get(baseline)))
+            _Pair(level=level, slice=names, place=place, base_place=places.get(baseline))
             for names, places in slices
             for level, place in places.items()
             if level != baseline
@@ -110,6 +140,13 @@ def differences(
             levels = dict.fromkeys(pair.level for pair in compared)
             tests += _corrected([arms.test(level, compared) for level in levels])
     return rows, tests
+
+
+def correct_across(rows: Sequence[Difference], *, primary: Sequence[str]) -> None:
+    """Fills in `p_primary`: Holm's correction across the rows of all the primary measures."""
+    own = [row for row in rows if row.metric in primary]
+    for row, corrected in zip(own, holm([row.p for row in own]), strict=True):
+        row.p_primary = corrected
 
 
 def _slices(groups: Groups, factor: str) -> list[tuple[Group, dict[Value, int]]]:
@@ -133,49 +170,82 @@ def _corrected(rows: list[Any]) -> list[Any]:
     return rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Pair:
     level: Value
     slice: Group
     place: int
-    arm: Arm
-    base: Arm
+    base_place: int | None
 
 
 class _Arms:
     """One measure's sums, taken out for a group at a time."""
 
-    def __init__(self, groups: Groups, measure: Ratio, *, per_cluster: bool, noun: str | None) -> None:
-        self._groups, self._measure = groups, measure
-        self._cells = groups.cells(measure.basis.population)
-        rows = self._cells.over(measure.basis.rows)
-        self._ratio = rows.ratio(measure.numerator, measure.denominator, per_cluster=per_cluster)
-        self._withheld = is_withheld(measure, rows)
-        self._noun = noun or cluster_noun(self._cells.frame)
+    def __init__(self, groups: Groups, found: Measured, *, noun: str | None) -> None:
+        self._groups, self._found, self._measure = groups, found, found.measure
+        self._noun = noun or caveats.cluster_noun(found.cells.frame)
 
-    def of(self, group: int | None) -> Arm:
-        is_given = group is not None and not self._withheld[group]
-        return arm_of(self._ratio, self._cells.cell_clusters, group if is_given else None)
+    def _sides(self, pair: _Pair) -> tuple[Side, Side]:
+        return self._found.side(pair.place), self._found.side(pair.base_place)
+
+    def _value(self, place: int | None) -> float | None:
+        if place is None or not self._found.rows.count or self._found.is_withheld[place]:
+            return None
+        return finite(self._found.value[place])
+
+    def _has_few_values(self, pair: _Pair) -> bool:
+        places = [place for place in (pair.place, pair.base_place) if place is not None]
+        return bool(self._found.has_few_values[places].any())
 
     def row(self, pair: _Pair) -> Difference:
-        arm, base = side_by_side(pair.arm, pair.base)
-        measure, contrast = self._measure, difference(arm, base)
+        measure = self._measure
         is_of_interactions = measure.basis.population == "interactions"
-        return Difference(
+        row = Difference(
             metric=measure.key,
             condition=pair.level,
-            **contrast._asdict(),
-            value=finite(arm.value[0]),
-            baseline_value=finite(base.value[0]),
-            clusters=len(arm.cell_groups),
-            notes=_notes(measure, contrast, (arm, base), self._noun),
+            value=self._value(pair.place),
+            baseline_value=self._value(pair.base_place),
+            clusters=0,
+            notes=[],
             group=pair.slice,
             selection=self._groups.selections[pair.place].behind(measure.key) if is_of_interactions else None,
         )
+        if self._found.rows.count:
+            self._compare(row, pair)
+        if row.difference is None:
+            needs = (
+                measure.doubt.needs if isinstance(measure, Ratio) and measure.doubt else measure.basis.needs
+            )
+            row.notes.append(Note("not_logged", f"Not measured on both sides. {needs}"))
+        return row
+
+    def _compare(self, row: Difference, pair: _Pair) -> None:
+        """Fills in the row's difference and its test."""
+        side, base = self._sides(pair)
+        arms = side_by_side(side.people, base.people)
+        row.clusters, row.paired = len(arms[0].cell_groups), int((arms[0].active & arms[1].active).sum())
+        if row.value is None or row.baseline_value is None:
+            return
+        gap, (lowest, highest) = row.value - row.baseline_value, self._found.limits
+        people = spread_of_difference(*arms)
+        over_tasks = spread_over_tasks(side, base, people=people)
+        scale = max(abs(row.value), abs(row.baseline_value))
+        found = t_test(gap, over_tasks or people, scale=scale, span=highest - lowest)
+        if has_few_values := self._has_few_values(pair):
+            found = Contrast(gap)
+        row.design = design_of(*arms)
+        row.difference, row.low, row.high, row.p, row.t, row.df = found
+        row.notes += _notes(found, arms, self._noun, has_few_values=has_few_values)
+        if found.t is not None:
+            row.effect_size = effect_size(gap, side.people, base.people, is_paired=row.is_paired)
+            row.notes += [caveats.over_tasks(self._noun)] if over_tasks else []
 
     def test(self, level: Value, compared: Sequence[_Pair]) -> SliceTest:
-        own = [(pair.arm, pair.base) for pair in compared if pair.level == level]
-        usable = [arms for arms in own if all(map(can_be_tested, arms))]
+        own = [pair for pair in compared if pair.level == level]
+        placed = [
+            self._sides(pair) for pair in own if self._found.rows.count and not self._has_few_values(pair)
+        ]
+        usable = [sides for sides in placed if all(side.people.has_a_variance for side in sides)]
         found = equal_differences(usable)
         notes = []
         if len(usable) < 2:
@@ -187,26 +257,35 @@ class _Arms:
                 notes.append(
                     Note("slices_left_out", f"{left_out} of {len(own)} slices have too few data to count.")
                 )
-            if (fewest := min(len(arm.clusters) for arms in usable for arm in arms)) < FEW_CLUSTERS:
+            every_side = [side for sides in usable for side in sides]
+            if (fewest := min(len(side.people.clusters) for side in every_side)) < FEW_CLUSTERS:
                 notes.append(Note("few_clusters", f"Only {fewest} {self._noun} on one side of a slice."))
+            if by_task(every_side):
+                notes.append(caveats.over_tasks(self._noun))
         figures = found._asdict() if found else {}
         return SliceTest(
             metric=self._measure.key, condition=level, slices=len(usable), notes=notes, **figures
         )
 
 
-def _notes(measure: Ratio, contrast: Contrast, arms: Sequence[ClusteredRatio], noun: str) -> list[Note]:
-    if contrast.difference is None:
-        needs = measure.doubt.needs if measure.doubt else measure.basis.needs
-        return [Note("not_logged", f"Not measured on both sides. {needs}")]
+def _notes(found: Contrast, arms: Sequence[ClusteredRatio], noun: str, *, has_few_values: bool) -> list[Note]:
     notes = []
     fewest = int(min(arm.clusters[0] for arm in arms))
-    if contrast.p is None:
+    if has_few_values:
+        notes.append(Note("no_test", "No test: one side has too few values to place this percentile."))
+    elif found.p is None:
         cause = f"it takes two {noun} on each side" if fewest < 2 else f"the {noun} show no variation to test"
         notes.append(Note("no_test", f"No test: {cause}."))
     if 2 <= fewest < FEW_CLUSTERS:
         notes.append(Note("few_clusters", f"Only {fewest} {noun} on one side."))
-    shares = [arm.largest_share[0] for arm in arms if dominates(int(arm.clusters[0]), arm.largest_share[0])]
-    if shares:
-        notes.append(Note("dominated", f"One of the {noun} supplies {max(shares):.0%} of one side's data."))
+    shares = [arm.largest_share[0] for arm in arms]
+    counts = [int(arm.clusters[0]) for arm in arms]
+    if large := [
+        share for count, share in zip(counts, shares, strict=True) if caveats.dominates(count, share)
+    ]:
+        notes.append(Note("dominated", f"One of the {noun} supplies {max(large):.0%} of one side's data."))
+    least_even = min(arms, key=lambda arm: arm.worth[0] / arm.clusters[0])
+    count, worth = int(least_even.clusters[0]), least_even.worth[0]
+    if noun == "participants" and caveats.is_uneven(count, worth, least_even.largest_share[0]):
+        notes.append(caveats.uneven(count, worth))
     return notes

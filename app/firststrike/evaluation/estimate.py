@@ -3,30 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from firststrike.evaluation import caveats
 from firststrike.evaluation.caveats import Caveat
 from firststrike.evaluation.groups import Group, Groups, Split, groups_of
-from firststrike.evaluation.measure import Measure, Population, Quantile, Ratio, bounds
+from firststrike.evaluation.measure import Measure, Population, Quantile, Ratio
+from firststrike.evaluation.measured import Measured
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.stats.cells import Subset
-from firststrike.evaluation.stats.intervals import (
-    Floats,
-    finite,
-    floor_interval,
-    plain_interval,
-    share_interval,
-)
-from firststrike.evaluation.stats.quantiles import Estimates, SortedGroups
+from firststrike.evaluation.stats.intervals import Floats, finite
 
 
 @dataclass(kw_only=True, slots=True)
 class Row:
-    """One measure in one group, with its 95% interval. A value that can't be measured is None."""
+    """One measure in one group, with its 95% interval. A value that can't be measured is None.
+
+    Attributes:
+        df: The interval's degrees of freedom.
+        effective_clusters: How many clusters of equal size the value is worth.
+        per_person: Where a few people supply most of the data, the mean of each person's own value.
+    """
 
     group: Group
     metric: str
@@ -37,6 +34,11 @@ class Row:
     high: float | None = None
     clusters: int = 0
     notes: Notes
+    df: float | None = None
+    effective_clusters: float | None = None
+    per_person: float | None = None
+    per_person_low: float | None = None
+    per_person_high: float | None = None
     # The interactions that it was counted over, and how many they are. Overall ratings and answers are none.
     selection: Internal[Selection | None] = None
     size: Internal[int] = 0
@@ -59,11 +61,11 @@ def estimate(
     return [row for in_group in zip(*per_measure, strict=True) for row in in_group]
 
 
-def is_withheld(measure: Measure, rows: Subset) -> NDArray[np.bool_]:
-    """For each group, whether the measure's doubt is too great for a value to be given."""
-    if not isinstance(measure, Ratio) or measure.doubt is None:
-        return np.zeros(rows.group_count, bool)
-    return rows.totals(measure.doubt.part) > measure.doubt.allowed * rows.totals(measure.doubt.whole)
+def _figures(found: Measured, index: int) -> tuple[float | None, float | None, float | None]:
+    """One group's value, and both ends of its interval or neither."""
+    low, high = (finite(end[index]) for end in found.interval)
+    has_both = low is not None and high is not None
+    return finite(found.value[index]), low if has_both else None, high if has_both else None
 
 
 def _whole_if_possible(value: float) -> int | float:
@@ -74,12 +76,11 @@ class _Estimator:
     def __init__(self, sample: Sample, groups: Groups) -> None:
         self.sample = sample
         self.groups = groups
-        self._sorted: dict[str, SortedGroups] = {}
         self._caveat_notes: dict[Caveat, list[Note | None]] = {}
 
     def rows(self, measure: Ratio | Quantile) -> list[Row]:
-        cells = self.groups.cells(measure.basis.population)
-        subset = cells.over(measure.basis.rows)
+        found = Measured(self.groups, measure, per_person=self.sample.is_per_person)
+        subset = found.rows
         # These say why there may be no value, so they stand where there is none too.
         unusable = [
             self._caveat(own, measure.basis.population) for own in caveats.on(measure) if own.explains_absence
@@ -97,14 +98,14 @@ class _Estimator:
                 for index, group in enumerate(self.groups.labels)
             ]
 
-        found = self._estimates(measure, subset)
-        sizes, withheld = subset.totals(), is_withheld(measure, subset)
+        sizes = subset.totals()
+        per_person = Measured(self.groups, measure, per_person=True)
         doubts = self._doubts(measure, subset)
         misleading = [
             *(self._caveat(own, measure.basis.population) for own in caveats.on(measure)),
             self._without_a_value(measure, subset),
         ]
-        noun = caveats.cluster_noun(cells.frame)
+        noun = caveats.cluster_noun(found.cells.frame)
         rows = []
         for index, group in enumerate(self.groups.labels):
             row = self._sums(measure, found, index, group=group, size=int(sizes[index]))
@@ -113,30 +114,18 @@ class _Estimator:
                 row.notes += [note for per_group in unusable if (note := per_group[index])]
             elif doubt := doubts[index]:
                 row.notes.append(doubt)
-            if finite(found.value[index]) is not None and not withheld[index]:
-                row.value = float(found.value[index])
-                row.low, row.high = finite(found.low[index]), finite(found.high[index])
+            if finite(found.value[index]) is not None and not found.is_withheld[index]:
+                row.value, row.low, row.high = _figures(found, index)
+                row.df = None if row.low is None else finite(found.spread.degrees[index])
+                row.effective_clusters = finite(found.ratio.worth[index])
                 row.notes += [note for per_group in misleading if (note := per_group[index])]
-                row.notes += self._method_notes(measure, row, found.ratio.largest_share[index], noun)
+                row.notes += self._method_notes(found, row, index, noun)
+                if row.has_note(caveats.UNEVEN) and isinstance(measure, Ratio):
+                    row.per_person, row.per_person_low, row.per_person_high = _figures(per_person, index)
             rows.append(row)
         return rows
 
-    def _estimates(self, measure: Ratio | Quantile, subset: Subset) -> Estimates:
-        if isinstance(measure, Quantile):
-            if measure.column not in self._sorted:
-                self._sorted[measure.column] = SortedGroups(subset, measure.column)
-            return self._sorted[measure.column].estimate(measure.share)
-        ratio = subset.ratio(measure.numerator, measure.denominator, per_cluster=self.sample.is_per_person)
-        ratio = ratio.merged()
-        if measure.unit == "share":
-            low, high = share_interval(ratio)
-        elif measure.unit in ("attempts", "rank"):
-            low, high = floor_interval(ratio)
-        else:
-            low, high = plain_interval(ratio, *(measure.limits or bounds(measure.unit, self.sample.settings)))
-        return Estimates(ratio.value, low, high, ratio)
-
-    def _sums(self, measure: Measure, found: Estimates, index: int, *, group: Group, size: int) -> Row:
+    def _sums(self, measure: Measure, found: Measured, index: int, *, group: Group, size: int) -> Row:
         """The group's row, as yet without its value or notes."""
         is_of_interactions = measure.basis.population == "interactions"
         return Row(
@@ -152,8 +141,8 @@ class _Estimator:
             size=size,
         )
 
-    def _method_notes(self, measure: Measure, row: Row, largest_share: float, noun: str) -> list[Note]:
-        notes = []
+    def _method_notes(self, found: Measured, row: Row, index: int, noun: str) -> list[Note]:
+        measure, largest_share, notes = found.measure, found.ratio.largest_share[index], []
         if self.sample.is_per_person:
             notes.append(caveats.PER_PERSON if isinstance(measure, Ratio) else caveats.POOLED_QUANTILE)
             if isinstance(measure, Ratio) and noun != "participants":
@@ -161,7 +150,13 @@ class _Estimator:
         notes += caveats.cluster_notes(
             row.clusters, largest_share, has_interval=row.low is not None, noun=noun
         )
-        if isinstance(measure, Quantile) and row.denominator * (1 - measure.share) < 3:
+        if noun == "participants" and caveats.is_uneven(
+            row.clusters, found.ratio.worth[index], largest_share
+        ):
+            notes.append(caveats.uneven(row.clusters, found.ratio.worth[index]))
+        if found.is_over_tasks[index] and row.low is not None:
+            notes.append(caveats.over_tasks(noun))
+        if found.has_few_values[index]:
             notes.append(
                 Note("few_values", f"{row.denominator} values are too few to place this percentile well.")
             )

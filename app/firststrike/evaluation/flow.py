@@ -1,5 +1,6 @@
 """Who was recruited, who was excluded, and who is analyzed."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import polars as pl
@@ -33,10 +34,26 @@ class Flow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Reason:
+    """What was excluded for one reason. What several reasons match counts under the first.
+
+    Attributes:
+        participants: Those of whom no interaction is left.
+        responses: Overall ratings and questionnaires.
+    """
+
+    reason: str
+    participants: int
+    interactions: int
+    responses: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Exclusions(Flow):
     """A study's exclusions, and what they do to the part of it that the filters leave."""
 
     exclusions: list[Exclusion]
+    reasons: list[Reason]
 
 
 def count(interactions: pl.DataFrame) -> Counts:
@@ -64,7 +81,38 @@ def flow(analysis: Analysis) -> Flow:
 
 def exclusions(analysis: Analysis) -> Exclusions:
     """Every exclusion, with the flow."""
-    return Exclusions(exclusions=list(analysis.log.annotations.exclusions), **vars(flow(analysis)))
+    made = list(analysis.log.annotations.exclusions)
+    return Exclusions(exclusions=made, reasons=reasons(analysis), **vars(flow(analysis)))
+
+
+def reasons(analysis: Analysis) -> list[Reason]:
+    """Those that leave out anything within the analysis's filters, the oldest first."""
+    log = analysis.log
+    names = list(dict.fromkeys(exclusion.reason for exclusion in log.annotations.exclusions))
+    if not names:
+        return []
+    interactions, ratings, answers = (
+        _with_reason(analysis, events, names) for events in (log.interactions, log.ratings, log.answers)
+    )
+    is_gone = ~pl.col("participant").is_in(analysis.sample.interactions["participant"].drop_nulls().implode())
+    people = interactions.filter(is_gone).group_by("participant").agg(pl.col("reason").min())
+    gone, inputs = Counter(people["reason"]), Counter(interactions["reason"])
+    responses = Counter([*ratings["reason"], *answers["reason"]])
+    return [
+        Reason(reason=name, participants=gone[place], interactions=inputs[place], responses=responses[place])
+        for place, name in enumerate(names)
+        if inputs[place] or responses[place]
+    ]
+
+
+def _with_reason(analysis: Analysis, events: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """For each excluded event, its participant and the place of its first reason among the names."""
+    made = analysis.log.annotations.exclusions
+    excluded = with_metadata(
+        analysis.filtered(events, pl.col("excluded")), analysis.log.metadata, keys_of(made)
+    )
+    places = (pl.when(matches_exclusion(own, excluded.columns)).then(names.index(own.reason)) for own in made)
+    return excluded.with_columns(reason=pl.min_horizontal(places)).select("participant", "reason")
 
 
 def matched(analysis: Analysis) -> list[tuple[Exclusion, int]]:

@@ -14,6 +14,7 @@ from firststrike.evaluation.measure import Population
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.stats.cells import Cells, renumber
+from firststrike.evaluation.stats.crossing import Crossing, has_enough_tasks
 from firststrike.evaluation.stats.intervals import Indexes
 from firststrike.events.dimensions import is_key
 
@@ -48,6 +49,7 @@ class Groups:
     def __init__(self, sample: Sample, by: Sequence[str | Split], populations: Sequence[Population]) -> None:
         self._splits = [as_split(item) for item in by]
         self._selection = sample.selection
+        self.settings = sample.settings
         self._frames = {
             population: sample.frame(population, using=[split.values for split in self._splits])
             for population in populations
@@ -55,6 +57,7 @@ class Groups:
         for population in self._frames.keys() - {"interactions"}:
             self._frames[population] = self._frames[population].filter("is_latest")
         self._cells: dict[Population, Cells] = {}
+        self._crossings: dict[Population, Crossing | None] = {}
         self._distinct = {
             population: _distinct(frame.select(split.values.alias(split.name) for split in self._splits))
             for population, frame in self._frames.items()
@@ -106,8 +109,17 @@ class Groups:
                 numbered = self._keys.with_row_index("group_number")
                 matched = keys.join(numbered, on=keys.columns, nulls_equal=True, maintain_order="left")
                 row_groups = matched["group_number"].to_numpy().astype(np.intp)[places]
-            self._cells[population] = Cells(frame, row_groups, self.count)
+            clusters = frame["cluster"].to_numpy().astype(np.intp)
+            self._cells[population] = Cells(frame, row_groups, self.count, names=clusters)
         return self._cells[population]
+
+    def crossing(self, population: Population) -> Crossing | None:
+        """The same rows placed by task too, if tasks are a source of chance."""
+        if population not in self._crossings:
+            cells = self.cells(population)
+            is_wanted = self._selection.query.over == "auto" and has_enough_tasks(cells.frame)
+            self._crossings[population] = Crossing(cells) if is_wanted else None
+        return self._crossings[population]
 
 
 def groups_of(sample: Sample, by: Sequence[str | Split], populations: Sequence[Population]) -> Groups:

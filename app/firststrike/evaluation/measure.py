@@ -43,6 +43,10 @@ class Measure:
         """The label, with the study's top n."""
         return self.label.replace("{n}", str(settings.top_n))
 
+    def limits_for(self, settings: Settings) -> tuple[float, float]:
+        """The range that its value can take."""
+        return self.limits or bounds(self.unit, settings)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Doubt:

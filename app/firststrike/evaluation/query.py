@@ -20,6 +20,7 @@ from firststrike.events.times import read_time
 from firststrike.settings import MAX_TOP_N, Oracle
 
 Weight = Literal["pooled", "participant"]
+Over = Literal["auto", "participants"]
 # An unescaped "+" in a URL arrives as a space.
 _LOST_PLUS = re.compile(r"(?<=\d)(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
 
@@ -61,6 +62,7 @@ PARAMETERS = {
         Parameter("top_n", Annotated[int, pydantic.Field(ge=1, le=MAX_TOP_N)], "Override the study's top_n."),
         Parameter("oracle", Oracle, "Override the study's oracle: auto, labels or accepted."),
         Parameter("weight", Weight, "pooled, or participant for the mean of each person's own value."),
+        Parameter("over", Over, "auto allows for six or more tasks too; participants holds the tasks fixed."),
         Parameter("anonymous", bool, "For sharing: hide what was typed, and rename people."),
     )
 }
@@ -94,6 +96,7 @@ class Query:
     top_n: int | None = None
     oracle: Oracle | None = None
     weight: Weight = "pooled"
+    over: Over = "auto"
     anonymous: bool = False
 
     def only(self, name: str, value: Value) -> "Query":
@@ -126,6 +129,8 @@ class Query:
             pairs.append(("oracle", self.oracle))
         if self.weight != "pooled":
             pairs.append(("weight", self.weight))
+        if self.over != "auto":
+            pairs.append(("over", self.over))
         if self.anonymous:
             pairs.append(("anonymous", "true"))
         return pairs

@@ -7,7 +7,7 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.flow import Counts, Flow, flow
 from firststrike.evaluation.labeling import Labeling, labeling
-from firststrike.evaluation.query import Weight, read_dimensions
+from firststrike.evaluation.query import Over, Weight, read_dimensions
 from firststrike.settings import Settings
 
 
@@ -16,6 +16,7 @@ class UsedSettings(Settings):
 
     slug: str
     weight: Weight
+    over: Over
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ def report(analysis: Analysis, *, by: Sequence[str] = ()) -> Report:
     for row in rows:
         row.notes += analysis.notes
     stages = flow(analysis)
-    used = {"slug": analysis.log.about.slug, "weight": analysis.query.weight}
+    used = {"slug": analysis.log.about.slug, "weight": analysis.query.weight, "over": analysis.query.over}
     return Report(
         settings=UsedSettings.model_validate(dict(analysis.settings) | used),
         counts=ReportCounts(**vars(stages.analyzed), orphans=len(analysis.log.orphans)),

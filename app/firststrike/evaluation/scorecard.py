@@ -46,7 +46,10 @@ def scorecard(analysis: Analysis) -> Scorecard:
     """Each criterion overall, in each situation and at each repertoire size."""
     sample, criteria = analysis.sample, analysis.settings.criteria
     reached = set(sample.interactions["situation"].unique())
-    untested = [name for name in dict.fromkeys(analysis.settings.situations) if name not in reached]
+    declared = dict.fromkeys(analysis.settings.situations)
+    # One that a filter leaves out was not asked about.
+    asked = analysis.query.where.get("situation", declared)
+    untested = [name for name in declared if name in asked and name not in reached]
     never_reached = [
         Score(group={"situation": name}, **criterion.model_dump(), verdict="untested")
         for name in untested

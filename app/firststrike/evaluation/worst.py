@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.comparison import paired_by_input
-from firststrike.evaluation.estimate import is_withheld
 from firststrike.evaluation.groups import Groups
 from firststrike.evaluation.measure import Ratio
+from firststrike.evaluation.measured import is_withheld
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.slicing import Slicing, dimensions_of, slicing_to_draw
@@ -107,7 +107,8 @@ class _Whole:
         groups = Groups(self._sample, [replace(slicing.split("slice"), values=kept)], ["interactions"])
         cells = groups.cells("interactions")
         rows = cells.over(measure.basis.rows)
-        ratio, sizes = rows.ratio(measure.numerator, measure.denominator, per_cluster=False), rows.totals()
+        ratio = rows.clustered(rows.sums(measure.numerator), rows.sums(measure.denominator))
+        sizes = rows.totals()
         for place, group in enumerate(groups.labels):
             arm = arm_of(ratio, cells.cell_clusters, place)
             if group["slice"] is None or len(arm.clusters) < FEWEST_CLUSTERS:

@@ -12,6 +12,7 @@ from firststrike.evaluation.log.in_memory import log_of
 from firststrike.evaluation.log.study_log import Annotations, Log
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.evaluation.query import PARAMETERS, Query
+from firststrike.evaluation.settings_check import check_measures
 from firststrike.formats.readers.advice import Answer, Question
 from firststrike.formats.readers.bundle_file import is_bundle, read_bundle
 from firststrike.formats.readers.catalog import Files
@@ -59,6 +60,7 @@ def analyze(
     if is_a_bundle:
         return Study(_log_of_bundle(sources[0], settings))
     chosen = Settings().changed(settings)
+    check_measures(chosen)
     try:
         bodies = checked_bodies(
             _readings(events, sources, replace(options, defined=chosen.questionnaires)),
@@ -135,6 +137,7 @@ def _stored_log(slug: str, database: str | None) -> Log:
 def _log_of_bundle(source: Source, changes: Mapping[str, Any]) -> Log:
     bundle = read_bundle(source)
     settings = bundle.settings.changed(changes)
+    check_measures(settings)
     exclusions = [
         replace(new.settled(timezone=settings.timezone, created=created), id=number)
         for number, (created, new) in enumerate(bundle.exclusions, 1)

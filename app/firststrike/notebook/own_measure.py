@@ -49,7 +49,7 @@ def own_estimate(
     measure = Ratio(
         key=top.name,
         label=top.name,
-        unit=_unit(counted),
+        unit="ms" if _is_a_time(numerator, counted) else _unit(counted),
         better="neither",
         basis=Basis(family="own", noun="rows with a value", rows=_HAS_VALUE, needs=""),
         definition="The user's own.",
@@ -95,6 +95,12 @@ def _numbers(values: pl.Series) -> pl.Series:
         )
         raise BadInput("bad_expression", message)
     return values.cast(pl.Float64)
+
+
+def _is_a_time(numerator: pl.Expr, rows: pl.DataFrame) -> bool:
+    """A column such as latency_ms gets the interval that the report gives it."""
+    is_a_column = numerator.meta.is_column() and numerator.meta.output_name().endswith("_ms")
+    return is_a_column and rows.select((_TOP >= 0).all()).item()
 
 
 def _unit(rows: pl.DataFrame) -> Unit:

@@ -11,13 +11,16 @@ from firststrike.errors import BadInput, quoted, unknown
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.dimension_list import dimension_list
 from firststrike.evaluation.log.study_log import Log
+from firststrike.evaluation.pilot import Kind
 from firststrike.evaluation.query import Query, read_dimensions
+from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.events.dimensions import as_text
 from firststrike.notebook import showing, tables
 from firststrike.notebook.narrowing import listed, narrowed
 from firststrike.notebook.own_measure import own_estimate
 from firststrike.reports.comparisons import compare
 from firststrike.reports.exports.result_files import comparison_frame, report_frame
+from firststrike.reports.planning import POWER, Plan, plan
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -39,7 +42,7 @@ class Study:
         """The same study, filtered. Negotiations are cut before any filter, so none is split.
 
         A dimension takes a value or a list, in which None stands for the events that lack it. `from_` and `to` take
-        dates or times. `top_n`, `oracle`, `weight` and `anonymous` change how it is counted and shown.
+        dates or times. `top_n`, `oracle`, `weight`, `over` and `anonymous` change how it is counted and shown.
 
             study.where(condition=["a", "b"], from_="2026-03-01", weight="participant")
         """
@@ -69,6 +72,28 @@ class Study:
         if not comparison.rows:
             warnings.warn(f"There is nothing to compare: it takes two values of {factor}.", stacklevel=2)
         return comparison_frame(comparison)
+
+    def plan(
+        self,
+        measure: str,
+        difference: float,
+        *,
+        power: float = POWER,
+        alpha: float = ALPHA,
+        design: Kind | None = None,
+    ) -> Plan:
+        """How many people it takes to find this difference between two conditions, from this study's spread.
+
+        study.plan("first_strike", 0.08).participants
+        """
+        return plan(
+            self._analysis,
+            measure=str(measure),
+            difference=difference,
+            power=power,
+            alpha=alpha,
+            design=design,
+        )
 
     def estimate(
         self,

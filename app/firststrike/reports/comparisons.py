@@ -1,4 +1,4 @@
-"""A factor's levels against a baseline, with each result as a sentence."""
+"""A factor's levels against a baseline, with what a reader must know of the results."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,16 +6,22 @@ from typing import Literal
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.comparison import Difference, SliceTest, differences, paired_by_input
+from firststrike.evaluation.caveats import OVER_TASKS
+from firststrike.evaluation.comparison import (
+    Difference,
+    SliceTest,
+    correct_across,
+    differences,
+    paired_by_input,
+)
 from firststrike.evaluation.log.judging import UsedOracle
-from firststrike.evaluation.measure import Measure, Ratio
+from firststrike.evaluation.order import ONE_ORDER, OrderEffect, order_effects
 from firststrike.evaluation.query import Weight, read_dimensions
-from firststrike.evaluation.results import Internal
+from firststrike.evaluation.recruiting import shortfall
+from firststrike.evaluation.results import Internal, Notes
 from firststrike.evaluation.slicing import Slicing, slicing
-from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.events.dimensions import Value
-from firststrike.reports import wording
-from firststrike.settings import Settings
+from firststrike.reports.sentences import Sentences
 
 MAX_LEVELS = 200
 
@@ -34,9 +40,22 @@ class SliceFinding(SliceTest):
     sentence: str
 
 
+@dataclass(kw_only=True)
+class OrderFinding(OrderEffect):
+    """Whether the period mattered to a measure, and what that shows in a sentence."""
+
+    sentence: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """Each level of the factor against the baseline, on every ratio measure, within each slice."""
+    """Each level of the factor against the baseline, on every measure, within each slice.
+
+    Attributes:
+        over: What the tests take as sources of chance.
+        interim: The study has fewer people than it planned for.
+        notes: What holds of all the rows.
+    """
 
     factor: str
     baseline: Value
@@ -46,6 +65,11 @@ class Comparison:
     weight: Weight
     rows: list[Finding]
     slice_tests: list[SliceFinding]
+    order_effects: list[OrderFinding]
+    primary: list[str]
+    over: Literal["participants", "participants and tasks"]
+    interim: bool
+    notes: Notes
     is_paired_by_input: Internal[bool]
     # The dimensions whose numbers were put in bins.
     binned: Internal[list[str]]
@@ -54,6 +78,11 @@ class Comparison:
     def measured(self) -> list[Finding]:
         """The rows that have a difference."""
         return [row for row in self.rows if row.difference is not None]
+
+    def is_corrected(self, row: Difference) -> bool:
+        """Whether the row's deciding p allows for other tests."""
+        family = self.primary if row.metric in self.primary else [row.metric]
+        return sum(own.p is not None for own in self.rows if own.metric in family) > 1
 
     @property
     def tested(self) -> list[SliceFinding]:
@@ -65,7 +94,7 @@ class Comparison:
 def compare(
     analysis: Analysis, *, factor: str = "condition", baseline: str | None = None, by: Sequence[str] = ()
 ) -> Comparison:
-    """By the names of dimensions. With no baseline, the first level is. With one level there are no rows."""
+    """By the names of dimensions. With one level there are no rows."""
     slices = [slicing(analysis.log, name) for name in read_dimensions(by)]
     return compare_slices(
         analysis, slicing(analysis.log, factor or "condition"), baseline=baseline, by=slices
@@ -73,8 +102,11 @@ def compare(
 
 
 def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
-    """The level that is written so or, with none given, the first. Raises `BadInput`."""
+    """The level that is written so or else the design's first, or else the first. Raises `BadInput`."""
     levels = factor.present(analysis.sample).drop_nulls()
+    if not baseline and factor.field.name == "condition" and (design := analysis.settings.design):
+        # Counterbalancing makes the first to arrive a matter of chance.
+        baseline = next((name for name in design.conditions if name in levels.cast(str)), None)
     found = levels.filter(levels.cast(str) == baseline) if baseline else levels
     if baseline and found.is_empty():
         known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
@@ -104,12 +136,23 @@ def compare_slices(
             factor=factor.split(name),
             baseline=base,
             by=[own.split(own.field.name) for own in by],
-            measures=[measure for measure in analysis.measures.values() if isinstance(measure, Ratio)],
+            measures=list(analysis.measures.values()),
             noun="inputs" if paired else None,
         )
+    primary, measures = analysis.settings.primary, analysis.measures
+    correct_across(rows, primary=primary)
+    orders = []
+    if name == "condition":
+        repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
+        orders = order_effects(analysis.sample, [measures[key] for key in repeated])
+    short = shortfall(analysis.log)
+    notes = [short.note] if short else []
+    notes += [ONE_ORDER] if any(ONE_ORDER in effect.notes for effect in orders) else []
+    notes += analysis.notes
     for row in rows:
-        row.notes += analysis.notes
-    writer = _Writer(name, base, names, analysis.settings)
+        row.notes += notes
+    write = Sentences(factor=name, baseline=base, by=names, analysis=analysis)
+    is_over_tasks = any(note.code == OVER_TASKS for row in rows for note in row.notes)
     return Comparison(
         factor=name,
         baseline=base,
@@ -117,63 +160,13 @@ def compare_slices(
         paired_by="text and situation" if paired else "participant",
         oracle=analysis.oracle,
         weight=analysis.query.weight,
-        rows=[
-            Finding(**vars(row), sentence=writer.of_row(row, analysis.measures[row.metric])) for row in rows
-        ],
-        slice_tests=[
-            SliceFinding(**vars(test), sentence=writer.of_test(test, analysis.measures[test.metric]))
-            for test in tests
-        ],
+        rows=[Finding(**vars(row), sentence=write.of_row(row)) for row in rows],
+        slice_tests=[SliceFinding(**vars(test), sentence=write.of_test(test)) for test in tests],
+        order_effects=[OrderFinding(**vars(effect), sentence=write.of_order(effect)) for effect in orders],
+        primary=primary,
+        over="participants and tasks" if is_over_tasks else "participants",
+        interim=short is not None,
+        notes=notes,
         is_paired_by_input=paired is not None,
         binned=[own.field.name for own in (factor, *by) if own.is_binned],
     )
-
-
-@dataclass(frozen=True)
-class _Writer:
-    factor: str
-    baseline: Value
-    by: Sequence[str]
-    settings: Settings
-
-    def _sides(self, level: Value) -> tuple[str, str]:
-        """A bare 2, or "true", would not say what it is a value of."""
-        prefix = "" if self.factor == "condition" else f"{wording.in_a_sentence(self.factor)} "
-        return prefix + wording.name(level), prefix + wording.name(self.baseline)
-
-    def of_row(self, row: Difference, measure: Measure) -> str:
-        where = (f"{wording.in_a_sentence(name)} {wording.name(value)}" for name, value in row.group.items())
-        sentence = self._difference(row, measure)
-        return f"For {' and '.join(where)}: {sentence}" if row.group else sentence
-
-    def _difference(self, row: Difference, measure: Measure) -> str:
-        label, (one, other) = measure.label_for(self.settings), self._sides(row.condition)
-        if row.difference is None:
-            return f"{label} was not measured in both {one} and {other}."
-        written = wording.contrast(row, measure.unit)
-        if row.low is None and row.difference == 0:
-            return (
-                f"{label} came out equal here, but the data don't settle that {one} and {other} never differ."
-            )
-        if row.p_holm is None or row.low is None:
-            return f"{label} differed by {written.difference} between {one} and {other} here, but that can't be tested."
-        if row.p_holm >= ALPHA:
-            unsettled = f"The data don't settle whether {one} and {other} differ in {wording.lowered(label)}"
-            if row.p is not None and row.p < ALPHA:
-                figures = f"{written.difference}; {wording.p_is(row)}"
-                return f"{unsettled}, once the number of comparisons is allowed for ({figures})."
-            return f"{unsettled}: they fit a difference of anything from {written.interval}."
-        change = f"{wording.size(row.difference, measure.unit)} {'higher' if row.difference > 0 else 'lower'}"
-        p = wording.p_is(row)
-        return f"{label} was {change} with {one} than with {other} (95% interval {written.interval}; {p})."
-
-    def of_test(self, test: SliceTest, measure: Measure) -> str:
-        one, other = self._sides(test.condition)
-        gap = f"difference in {wording.lowered(measure.label_for(self.settings))} between {one} and {other}"
-        slices = " and ".join(map(wording.in_a_sentence, self.by))
-        if test.p_holm is None:
-            return f"Whether the {gap} depends on {slices} can't be tested."
-        figures = f"{wording.f_test(test)}; {wording.p_is(test)}"
-        if test.p_holm >= ALPHA:
-            return f"The data don't settle whether the {gap} depends on {slices} ({figures})."
-        return f"The {gap} depends on {slices} ({figures})."

@@ -1,15 +1,17 @@
-"""Results as tables of text, for the paper and the terminal."""
+"""Results as tables of text with a figure to a row, for the paper's CSV files and the terminal."""
+
+from collections.abc import Sequence
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.flow import flow
+from firststrike.evaluation.flow import flow, reasons
 from firststrike.evaluation.scorecard import Score, scorecard
 from firststrike.evaluation.spending import Total, spending
 from firststrike.events.dimensions import dimension, is_key
 from firststrike.formats.writers.typeset import PaperTable
 from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
-from firststrike.reports.comparisons import Comparison
+from firststrike.reports.comparisons import Comparison, SliceFinding
 
 
 def of_flow(analysis: Analysis) -> PaperTable:
@@ -25,18 +27,36 @@ def of_flow(analysis: Analysis) -> PaperTable:
     )
 
 
+def of_reasons(analysis: Analysis) -> PaperTable:
+    """How much was excluded for each reason."""
+    return PaperTable(
+        key="exclusions",
+        caption="Why data were excluded. What several reasons match counts under the first.",
+        headings=("Reason", "Participants", "Interactions", "Responses"),
+        rows=[
+            (own.reason, f"{own.participants:,}", f"{own.interactions:,}", f"{own.responses:,}")
+            for own in reasons(analysis)
+        ],
+    )
+
+
+def title_of_family(name: str) -> str:
+    """Such as "Accuracy"."""
+    return "Our own measures" if name == "custom" else name.capitalize()
+
+
 def of_family(canvas: Canvas, name: str) -> PaperTable:
     """One family's measures that have a value, in each slice if there are several."""
     analysis = canvas.analysis
     measures = [measure for measure in analysis.measures.values() if measure.basis.family == name]
     rows = estimate(analysis.sample, by=[canvas.split] if canvas.series_count > 1 else [], measures=measures)
-    caption = f"{'Our own measures' if name == 'custom' else name.capitalize()}, with 95% intervals."
+    caption = f"{title_of_family(name)}, with 95% intervals."
     if name in ("accuracy", "slots"):
         caption += f" Oracle: {analysis.oracle}."
     return PaperTable(
         key=name,
         caption=caption,
-        headings=("Measure", _heading(canvas.slicing.field.name), "Value", "95% interval", "Counts"),
+        headings=("Measure", heading(canvas.slicing.field.name), "Value", "95% interval", "Counts"),
         rows=[
             (
                 measure.label_for(analysis.settings),
@@ -51,7 +71,7 @@ def of_family(canvas: Canvas, name: str) -> PaperTable:
     )
 
 
-def _heading(name: str) -> str:
+def heading(name: str) -> str:
     """A key of the metadata may be called like another of a table's columns."""
     return name if is_key(name) else dimension(name).label
 
@@ -59,35 +79,49 @@ def _heading(name: str) -> str:
 def of_comparison(comparison: Comparison, analysis: Analysis) -> list[PaperTable]:
     """The differences that could be taken and, within slices, whether they depend on the slice."""
     measures, settings = analysis.measures, analysis.settings
-    factor, each = _heading(comparison.factor), wording.in_a_sentence(comparison.factor)
+    factor, each = heading(comparison.factor), wording.in_a_sentence(comparison.factor)
     differences = PaperTable(
         key="comparison",
         caption=f"Each {each} minus {wording.name(comparison.baseline)}. Oracle: {comparison.oracle}.",
         headings=(
             "Measure",
-            *map(_heading, comparison.by),
+            *map(heading, comparison.by),
             factor,
             "Design",
             "Difference",
             "95% interval",
             "p",
             "Holm p",
+            "Test",
+            "Effect size",
+            *(["Primary p"] if comparison.primary else []),
         ),
         rows=[
             (
                 measures[row.metric].label_for(settings),
                 *map(wording.name, row.group.values()),
                 wording.name(row.condition),
-                str(row.design),
+                wording.design(row),
                 *wording.contrast(row, measures[row.metric].unit),
+                wording.t_test(row),
+                wording.effect(row),
+                *([wording.p_value(row.p_primary)] if comparison.primary else []),
             )
             for row in comparison.measured
         ],
         text_columns=3 + len(comparison.by),
     )
-    if not comparison.by:
-        return [differences]
-    tests = PaperTable(
+    return (
+        [differences, of_slice_tests(comparison, comparison.tested, analysis)]
+        if comparison.by
+        else [differences]
+    )
+
+
+def of_slice_tests(comparison: Comparison, tests: Sequence[SliceFinding], analysis: Analysis) -> PaperTable:
+    """Whether each of those differences depends on the slice."""
+    measures, settings, factor = analysis.measures, analysis.settings, heading(comparison.factor)
+    return PaperTable(
         key="slice-tests",
         caption=f"Whether those differences depend on {' and '.join(map(wording.in_a_sentence, comparison.by))}.",
         headings=("Measure", factor, "Slices", "Test", "p", "Holm p"),
@@ -100,11 +134,10 @@ def of_comparison(comparison: Comparison, analysis: Analysis) -> list[PaperTable
                 wording.p_value(test.p),
                 wording.p_value(test.p_holm),
             )
-            for test in comparison.tested
+            for test in tests
         ],
         text_columns=2,
     )
-    return [differences, tests]
 
 
 def of_scorecard(analysis: Analysis) -> PaperTable:

@@ -1,7 +1,7 @@
 """How figures are written for people."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -50,8 +50,8 @@ def name(value: object) -> str:
 
 
 def lowered(label: str) -> str:
-    """A label in the middle of a sentence. One such as "BLEU" keeps its capitals."""
-    return label if label[1:2].isupper() else label[:1].lower() + label[1:]
+    """A label in the middle of a sentence. One such as "BLEU" or "F-score" keeps its capitals."""
+    return label if label[1:2].isupper() or label[1:2] == "-" else label[:1].lower() + label[1:]
 
 
 def in_a_sentence(dimension_name: str) -> str:
@@ -139,6 +139,11 @@ def figures(row: Row, measure: Measure) -> Figures:
     return Figures(number(row.value, unit), interval(row.low, row.high, unit), counts(row, unit))
 
 
+def per_person(row: Row, unit: str) -> str:
+    """The mean of each person's own value, with its interval, where a few people supply most of the data."""
+    return f"{number(row.per_person, unit)} ({interval(row.per_person_low, row.per_person_high, unit)})"
+
+
 def plural(count: float, one: str, many: str | None = None) -> str:
     """Such as "1 input" and "2 inputs"."""
     noun = one if count == 1 else many or f"{one}s"
@@ -148,6 +153,11 @@ def plural(count: float, one: str, many: str | None = None) -> str:
 def size(value: float, unit: str) -> str:
     """How large a difference is, either way. That of two shares is in percentage points."""
     return number(abs(value), unit).replace("%", " pt")
+
+
+def change(value: float, unit: str) -> str:
+    """Such as "4.2 pt higher"."""
+    return f"{size(value, unit)} {'higher' if value > 0 else 'lower'}"
 
 
 def signed(value: float | None, unit: str) -> str:
@@ -166,23 +176,51 @@ def signed_interval(low: float | None, high: float | None, unit: str) -> str:
 
 
 def p_value(p: float | None) -> str:
-    """To three decimals."""
+    """To three decimals. One just under 0.05 must not read as 0.05."""
     if p is None:
         return NOT_MEASURED
+    if 0.0495 <= p < 0.05:
+        return f"{math.floor(p * 10_000) / 10_000:.4f}"
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def p_is(row: Difference | SliceTest) -> str:
-    """Its corrected p, such as "p < 0.001", or "Holm p = 0.031" where the correction changed it."""
-    called, value = "p" if row.p_holm == row.p else "Holm p", p_value(row.p_holm)
-    return f"{called} {value}" if value.startswith("<") else f"{called} = {value}"
+def p_is(p: float) -> str:
+    """Such as "p < 0.001" or "p = 0.031"."""
+    value = p_value(p)
+    return f"p {value}" if value.startswith("<") else f"p = {value}"
+
+
+def degrees(df: float) -> str:
+    """Degrees of freedom, to one decimal unless they are whole."""
+    return f"{round(df, 1):.12g}"
+
+
+def t_test(row: Difference) -> str:
+    """Such as "t(23) = 4.10"."""
+    if row.t is None or row.df is None:
+        return NOT_MEASURED
+    return f"t({degrees(row.df)}) = {row.t:.2f}".replace("-", "−")
+
+
+def effect(row: Difference) -> str:
+    """Cohen's d, to two decimals."""
+    return NOT_MEASURED if row.effect_size is None else f"{row.effect_size:.2f}".replace("-", "−")
+
+
+def design(row: Difference) -> str:
+    """Such as "Within, 2 incomplete". A reader would take "mixed" for a split-plot design."""
+    if row.design != "mixed":
+        return str(row.design).capitalize()
+    if row.is_paired:
+        return f"Within, {row.clusters - row.paired:,} incomplete"
+    return f"Between, {row.paired:,} in both"
 
 
 def f_test(test: SliceTest) -> str:
     """Such as "F(1, 22.4) = 6.10"."""
     if test.f is None or test.df2 is None:
         return NOT_MEASURED
-    return f"F({test.df1}, {round(test.df2, 1):.12g}) = {test.f:.2f}"
+    return f"F({test.df1}, {degrees(test.df2)}) = {test.f:.2f}"
 
 
 def contrast(row: Difference | None, unit: str) -> ContrastFigures:
@@ -200,6 +238,16 @@ def contrast(row: Difference | None, unit: str) -> ContrastFigures:
 def group(names: Mapping[str, object]) -> str:
     """Such as "condition: a, situation: billing"."""
     return ", ".join(f"{in_a_sentence(key)}: {name(value)}" for key, value in names.items()) or "Overall"
+
+
+def in_a_slice(names: Mapping[str, object]) -> str:
+    """Such as "language de and situation billing"."""
+    return " and ".join(f"{in_a_sentence(key)} {name(value)}" for key, value in names.items())
+
+
+def listing(items: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def criterion(wanted: Criterion | Score, analysis: Analysis) -> str:

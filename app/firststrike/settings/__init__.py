@@ -119,6 +119,14 @@ class Settings(BaseModel):
     design: Design | None = Field(None, description="How participants are assigned. {} removes it.")
     tasks: list[Task] = Field([], max_length=MAX_TASKS, description="The goals that participants are given.")
     questionnaires: list[Questionnaire] = Field([], max_length=20, description="How answers are scored.")
+    primary: list[Name] = Field(
+        [], max_length=10, description="The keys of the measures that the study is about."
+    )
+
+    @field_validator("primary")
+    @classmethod
+    def _each_once(cls, keys: list[str]) -> list[str]:
+        return list(dict.fromkeys(keys))
 
     @field_validator("design", mode="before")
     @classmethod

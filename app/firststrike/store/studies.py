@@ -11,13 +11,11 @@ import sqlalchemy as sa
 from firststrike.config import INGEST_PREFIX
 from firststrike.errors import BadInput, Conflict, NotFound, quoted
 from firststrike.evaluation.assignment import what_would_unbalance
-from firststrike.evaluation.log.custom_columns import check_fields
-from firststrike.evaluation.measures import BY_KEY
+from firststrike.evaluation.settings_check import check_measures
 from firststrike.events.annotations import Exclusion
 from firststrike.events.schema import TRIAL_PARTICIPANT
 from firststrike.events.times import now
-from firststrike.settings import CUSTOM, Settings, check_slug, is_slug
-from firststrike.settings.design import QUESTIONNAIRE
+from firststrike.settings import Settings, check_slug, is_slug
 from firststrike.store.tables import enrollments, events, exclusions, studies
 
 # Set on the studies that the demo makes.
@@ -70,23 +68,7 @@ def _study(row: sa.Row[Any]) -> StoredStudy:
 
 
 def _stored(settings: Settings) -> str:
-    check_fields(settings)
-    own = {measure.metric for measure in settings.measures}
-    own |= {questionnaire.metric for questionnaire in settings.questionnaires if questionnaire.scored}
-    for criterion in settings.criteria:
-        if criterion.measure in own:
-            continue
-        if criterion.measure.startswith((CUSTOM, QUESTIONNAIRE)):
-            message = f"A criterion is about {quoted(criterion.measure)}, which would not be one of the study's measures."
-            raise BadInput("bad_setting", message)
-        if (measure := BY_KEY.get(criterion.measure)) is None:
-            raise BadInput("bad_setting", f"criteria: {quoted(criterion.measure)} is not a measure.")
-        if measure.unit == "share" and not all(
-            0 <= (limit or 0) <= 1 for limit in (criterion.at_least, criterion.at_most)
-        ):
-            raise BadInput(
-                "bad_setting", f"criteria: {measure.key} is a share, so its limit is from 0 to 1 (100%)."
-            )
+    check_measures(settings)
     return settings.model_dump_json()
 
 

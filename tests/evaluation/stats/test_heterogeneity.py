@@ -10,8 +10,8 @@ from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.multivariate import test_mvmean as hotelling
 
 from firststrike import analyze
-from firststrike.evaluation.stats.arms import Arm
-from firststrike.evaluation.stats.heterogeneity import equal_differences
+from firststrike.evaluation.stats.arms import Arm, Side
+from firststrike.evaluation.stats.contrasts import equal_differences
 from tests.support.logs import said
 
 
@@ -88,7 +88,7 @@ def significant_share(design, lift, studies):
     def arm(people, skills, shift):
         tries = rng.integers(10, 40, len(people))
         chances = 1 / (1 + np.exp(-skills[people] - shift - rng.normal(0, 0.3, len(people))))
-        return Arm(np.array(people), rng.binomial(tries, chances).astype(float), tries.astype(float))
+        return Side(Arm(np.array(people), rng.binomial(tries, chances).astype(float), tries.astype(float)))
 
     for _ in range(studies):
         skills = rng.normal(0.7, 0.7, 40)

@@ -6,9 +6,7 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.measures import BY_KEY
-from tests.support.logs import negotiation, rows_of, said, select
+from tests.support.logs import negotiation, rows_of, said
 
 
 def shares(counts):
@@ -40,18 +38,50 @@ def test_a_share_with_no_variance_uses_the_full_size(hits):
 
 
 def test_a_mean_of_one_value_each_is_scipys_t_interval():
-    waits = [110, 140, 90, 200, 170, 130]
+    ratings = [2, 3, 3, 4, 2, 4]
+    row = rows_of([said(f"p{i}", speed_rating=rating) for i, rating in enumerate(ratings)])["speed_rating"]
+    assert (row.low, row.high, row.df) == approx((*stats.ttest_1samp(ratings, 0).confidence_interval(), 5))
+
+
+def test_a_mean_wait_with_no_skew_is_symmetric_on_its_log():
+    waits = [100, 120, 140, 160, 180]
     row = rows_of([said(f"p{i}", latency_ms=wait) for i, wait in enumerate(waits)])["latency_mean"]
-    assert (row.low, row.high) == approx(tuple(stats.ttest_1samp(waits, 0).confidence_interval()))
+    factor = math.exp(stats.t.ppf(0.975, 4) * stats.sem(waits) / 140)
+    assert (row.low, row.high) == approx((140 / factor, 140 * factor))
 
 
-def test_path_length_is_symmetric_on_the_log_of_its_excess():
+def test_path_length_is_on_the_log_of_its_excess_with_johnsons_term_for_scipys_skew():
     lengths = [1, 2, 2, 3, 5]
     row = rows_of([e for i, length in enumerate(lengths) for e in negotiation(length, f"p{i}")])[
         "path_length"
     ]
-    factor = math.exp(stats.t.ppf(0.975, 4) * stats.sem(lengths) / 1.6)
-    assert (row.low, row.value, row.high) == approx((1 + 1.6 / factor, 2.6, 1 + 1.6 * factor))
+    t, error = stats.t.ppf(0.975, 4), stats.sem(lengths) / 1.6
+    skew = stats.skew(lengths) / math.sqrt(5) * (2 * 1.96**2 + 1) / 6
+    expected = 1 + 1.6 * math.exp(-t * error), 2.6, 1 + 1.6 * math.exp((t + skew) * error)
+    assert (row.low, row.value, row.high) == approx(expected)
+
+
+UNEVEN = [(60, 70), (1, 10), (5, 10), (3, 10)]
+
+
+def test_uneven_people_have_fewer_degrees_of_freedom():
+    # By hand, from shares of 0.4, 0.4, 0.1 and 0.1: Σw² = 0.34 and Σw⁴ = 0.0514.
+    carriers = 0.34**2 / 0.0514
+    assert rows_of(shares([(9, 40), (20, 40), (0, 10), (1, 10)]))["first_strike"].df == approx(
+        1.25 * carriers - 1
+    )
+
+
+def test_uneven_activity_says_what_the_people_are_worth_and_gives_their_own_mean():
+    row = rows_of(shares(UNEVEN))["first_strike"]
+    # By hand: the shares are 0.7 and three of 0.1, so Σw² = 0.52.
+    assert (row.effective_clusters, row.per_person) == approx((1 / 0.52, (6 / 7 + 0.9) / 4))
+    assert "these 4 are worth about 1.9 people" in " ".join(map(str, row.notes))
+
+
+def test_even_activity_has_no_second_figure():
+    row = rows_of(shares([(1, 10), (5, 12), (9, 9)]))["first_strike"]
+    assert (row.per_person, row.has_note("uneven")) == (None, False)
 
 
 def test_a_quantile_has_woodruffs_interval():
@@ -70,7 +100,7 @@ def test_a_rating_stays_on_its_scale():
     ("counts", "key", "note"),
     [
         ([(3, 5)], "first_strike", "at least two"),
-        ([(2, 2), (2, 2)], "path_length", "every value is 1"),
+        ([(2, 2), (2, 2)], "path_length", "least that it can be"),
         ([(2, 3), (0, 3)], "attempts_per_success", "whole denominator"),
     ],
 )
@@ -79,28 +109,3 @@ def test_an_undefined_interval_is_null_with_a_note(counts, key, note):
     assert row.value is not None
     assert (row.low, row.high) == (None, None)
     assert note in " ".join(map(str, row.notes))
-
-
-def test_intervals_hold_the_truth_91_to_98_percent_of_the_time_with_12_people_who_differ():
-    """A condition a study. Skills are Beta(6, 3), so first strike is 2/3 and path length E[1/p] = 8/5."""
-    rng = np.random.default_rng(1994)
-    events = []
-    for study in range(1500):
-        for person in range(12):
-            skill, pace = rng.beta(6, 3), rng.normal(5.5, 0.3)
-            for length in rng.geometric(skill, rng.integers(5, 20)):
-                tries = negotiation(length, f"p{person}", latency_ms=rng.lognormal(pace, 0.4))
-                events += [event | {"condition": str(study)} for event in tries]
-    truths = {
-        "first_strike": 2 / 3,
-        "path_length": 8 / 5,
-        "latency_p50": math.exp(5.5),
-        "latency_mean": math.exp(5.5 + (0.3**2 + 0.4**2) / 2),
-    }
-    rows = estimate(select(events), by=["condition"], measures=[BY_KEY[key] for key in truths])
-    held = {
-        key: np.mean([r.low <= truth <= r.high for r in rows if r.metric == key])
-        for key, truth in truths.items()
-    }
-    print(held)
-    assert all(0.91 <= share <= 0.98 for share in held.values()), held

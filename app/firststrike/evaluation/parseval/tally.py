@@ -87,13 +87,19 @@ class Tally:
         found = {}
         for key in FOR_FILES:
             ratio = self._ratio(key, 0)
-            low, high = plain_interval(ratio, 0, np.inf) if key == _NOT_A_SHARE else share_interval(ratio)
+            if key == _NOT_A_SHARE:
+                low, high = plain_interval(ratio, ratio.spread, limits=(0, np.inf))
+            else:
+                low, high = share_interval(ratio, ratio.spread)
             sums = float(ratio.numerator[0]), float(ratio.denominator[0])
             found[key] = Estimate(finite(ratio.value[0]), finite(low[0]), finite(high[0]), *sums)
         return found
 
     def differences(self) -> dict[str, Difference]:
         """The first parser minus the second, paired by sentence."""
-        return {
-            key: Difference(*difference(self._ratio(key, 0), self._ratio(key, 1))[:4]) for key in FOR_FILES
-        }
+        found = {}
+        for key in FOR_FILES:
+            span = np.inf if key == _NOT_A_SHARE else 1
+            own = difference(self._ratio(key, 0), self._ratio(key, 1), span=span)
+            found[key] = Difference(own.difference, own.low, own.high, own.p)
+        return found

@@ -1,10 +1,12 @@
 """One group's sums in each of its clusters, and two such groups side by side."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from firststrike.evaluation.stats.cells import renumber
+from firststrike.evaluation.stats.crossing import FEWEST_TASKS
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes
 
 
@@ -19,6 +21,38 @@ class Arm(NamedTuple):
     def ratio(self) -> ClusteredRatio:
         """The group by itself."""
         return one_group(self.numerators, self.denominators)
+
+    def only(self, places: Indexes) -> "Arm":
+        """The clusters at these places."""
+        return Arm(self.clusters[places], self.numerators[places], self.denominators[places])
+
+    @property
+    def has_a_variance(self) -> bool:
+        """Whether any one cluster can be left out, and something remains to divide by."""
+        return bool(np.count_nonzero(self.denominators) >= 2)
+
+
+class ByTask(NamedTuple):
+    """A group's sums for each task, and for each pair of a person and a task. `real` are the tasks with a name."""
+
+    tasks: Arm
+    pairs: Arm
+    real: Indexes
+
+
+class Side(NamedTuple):
+    """One group of a comparison, summed for each person and, if tasks are a source of chance, by task."""
+
+    people: Arm
+    by_task: ByTask | None = None
+
+
+def by_task(sides: Sequence[Side]) -> list[ByTask] | None:
+    """Each side's sums by task, if the sides have enough tasks among them, and each has a variance by task."""
+    found = [side.by_task for side in sides if side.by_task is not None]
+    if len(found) < len(sides) or len(np.unique(np.concatenate([own.real for own in found]))) < FEWEST_TASKS:
+        return None
+    return found if all(own.tasks.has_a_variance for own in found) else None
 
 
 def one_group(numerators: Floats, denominators: Floats, repeats: Floats | None = None) -> ClusteredRatio:

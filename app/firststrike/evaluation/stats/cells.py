@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes, divide
+from firststrike.evaluation.stats.quantiles import SortedGroups
 
 # A log with no participants has a cell for each interaction, and keeping its sums would take too much memory.
 _MOST_CELLS_KEPT = 50_000
@@ -21,13 +22,12 @@ def renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
 
 
 class Cells:
-    """Places each row of a frame in its cell, by its group and its `cluster` column."""
+    """Places each row of a frame in its cell, by its group and the number that names its cluster."""
 
-    def __init__(self, frame: pl.DataFrame, row_groups: Indexes, group_count: int) -> None:
+    def __init__(self, frame: pl.DataFrame, row_groups: Indexes, group_count: int, *, names: Indexes) -> None:
         self.frame = frame
         self.row_groups = row_groups
         self.group_count = group_count
-        names = frame["cluster"].to_numpy().astype(np.intp)
         clusters, row_clusters = renumber(names, int(names.max(initial=0)) + 1)
         width = max(len(clusters), 1)
         keys, self.row_cells = renumber(row_groups * width + row_clusters, group_count * width)
@@ -52,6 +52,7 @@ class Subset:
         self._mask = mask
         self.count = int(mask.sum())
         self._sums: dict[bytes, Floats] = {}
+        self._sorted: dict[str, SortedGroups] = {}
         self.sizes = self._summed(mask)
 
     def values(self, expression: pl.Expr) -> pl.Series:
@@ -90,13 +91,25 @@ class Subset:
         # NumPy adds in row order. Polars adds in any order, which would make fractions vary from run to run.
         return np.bincount(self._row_cells, values.to_numpy(), cell_count).astype(np.float64, copy=False)
 
+    def sorted(self, column: str) -> SortedGroups:
+        """A column's values in these rows, sorted within each group."""
+        if column not in self._sorted:
+            values = self.values(pl.col(column)).to_numpy()
+            self._sorted[column] = SortedGroups(values, groups=self.places()[0], group_count=self.group_count)
+        return self._sorted[column]
+
+    def at_or_below(self, column: str, limits: Floats) -> Floats:
+        """How many of each cell's values are no more than its group's limit."""
+        groups, cells = self.places()
+        are_within = self.values(pl.col(column)).to_numpy() <= (limits[groups] if len(limits) > 1 else limits)
+        return np.bincount(cells, are_within, len(self.sizes)).astype(np.float64)
+
     def totals(self, expression: pl.Expr | None = None) -> Floats:
         """As `sums`, for each group."""
         return np.bincount(self._cell_groups, self.sums(expression), self.group_count).astype(np.float64)
 
-    def ratio(self, numerator: pl.Expr, denominator: pl.Expr | None, *, per_cluster: bool) -> ClusteredRatio:
-        """Σ numerator / Σ denominator in each group or, with `per_cluster`, the mean of each cluster's own ratio."""
-        numerators, denominators = self.sums(numerator), self.sums(denominator)
+    def ratio(self, numerators: Floats, denominators: Floats, *, per_cluster: bool) -> ClusteredRatio:
+        """The ratio of the sums in each group or, with `per_cluster`, the mean of each cluster's own ratio."""
         pooled = self.clustered(numerators, denominators)
         if not per_cluster:
             return pooled

@@ -6,6 +6,7 @@ A cell holds one cluster's sums within one group. NaN stands for "undefined" thr
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,20 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 CONFIDENCE = 0.95
+# The Cornish–Fisher term (2z² + 1) / 6: how far a unit of skew moves the critical t (Johnson, JASA, 1978).
+_SKEW_TO_T = (2 * 1.96**2 + 1) / 6
+
+
+class Spread(NamedTuple):
+    """The variance of each group's value, and its degrees of freedom."""
+
+    variance: Floats
+    degrees: Floats
+
+    @property
+    def t(self) -> Floats:
+        """Each group's critical t."""
+        return critical_t(self.degrees)
 
 
 def critical_t(degrees: Floats | Indexes) -> Floats:
@@ -33,6 +48,12 @@ def divide(top: Floats, bottom: Floats | Indexes) -> Floats:
     quotient = np.full(np.shape(top), np.nan)
     np.divide(top, bottom, out=quotient, where=bottom > 0)
     return quotient
+
+
+def degrees_of(carriers: Floats, clusters: Floats) -> Floats:
+    """G − 1 where all G clusters carry the variance alike, and down to 1 where only a few of them carry it."""
+    degrees = np.minimum(np.maximum(carriers - 1 + divide(carriers, clusters), 1), clusters - 1)
+    return np.where(clusters >= 2, degrees, np.nan)
 
 
 def _are_counts(sums: Floats) -> bool:
@@ -104,11 +125,27 @@ class ClusteredRatio:
         return self._by_group(self.active)
 
     @cached_property
+    def weights(self) -> Floats:
+        """Each cell's share of its group's denominator, w."""
+        return np.nan_to_num(divide(self.cell_denominators, self.denominator[self.cell_groups]))
+
+    @cached_property
     def largest_share(self) -> Floats:
         """How much of each group's denominator its largest cluster holds."""
         largest = np.zeros(self.group_count)
-        np.maximum.at(largest, self.cell_groups, self.cell_denominators)
-        return divide(largest, self.denominator)
+        np.maximum.at(largest, self.cell_groups, self.weights)
+        return largest
+
+    @cached_property
+    def worth(self) -> Floats:
+        """Kish's 1 / Σw²: how many clusters of equal size would give as steady a value."""
+        return divide(np.ones(self.group_count), self._by_group(self.weights**2))
+
+    @cached_property
+    def carriers(self) -> Floats:
+        """(Σw²)² / Σw⁴: how many clusters the variance in effect comes from."""
+        squares = self.weights**2
+        return divide(self._by_group(squares) ** 2, self._by_group(squares**2))
 
     @cached_property
     def shifts(self) -> Floats:
@@ -118,40 +155,56 @@ class ClusteredRatio:
         return divide(self.numerator[groups] - self.cell_numerators, rest) - self.value[groups]
 
     @cached_property
+    def _deviations(self) -> Floats:
+        mean = divide(self._by_group(self.shifts), self.clusters)
+        return (self.shifts - mean[self.cell_groups]) * self.active
+
+    @cached_property
     def variance(self) -> Floats:
         """Each group's jackknife variance, V."""
-        mean = divide(self._by_group(self.shifts), self.clusters)
-        squares = self._by_group((self.shifts - mean[self.cell_groups]) ** 2 * self.active)
+        squares = self._by_group(self._deviations**2)
         return np.where(self.clusters >= 2, divide(squares * (self.clusters - 1), self.clusters), np.nan)
 
     @cached_property
-    def t(self) -> Floats:
-        """Each group's critical t, on G − 1 degrees of freedom."""
-        return critical_t(self.clusters - 1)
+    def skew(self) -> Floats:
+        """The skewness of each group's value. It is positive where a few clusters lie far above the rest."""
+        squares = self._deviations**2
+        return np.nan_to_num(
+            divide(-self._by_group(squares * self._deviations), self._by_group(squares) ** 1.5)
+        )
+
+    @cached_property
+    def spread(self) -> Spread:
+        """V, with its degrees of freedom."""
+        return Spread(self.variance, degrees_of(self.carriers, self.clusters))
 
 
-def share_interval(ratio: ClusteredRatio) -> tuple[Floats, Floats]:
+def share_interval(ratio: ClusteredRatio, spread: Spread) -> tuple[Floats, Floats]:
     """Wilson's interval with t, on the effective size."""
-    share, variance, t = ratio.value, ratio.variance, ratio.t
+    share, variance = ratio.value, spread.variance
     size = ratio.denominator if ratio.size is None else ratio.size
-    spread = share * (1 - share)
-    effective = np.where((variance > 0) & (spread > 0), np.fmin(size, divide(spread, variance)), size)
-    pull = np.where(np.isnan(variance), np.nan, divide(t**2, effective))
+    binomial = share * (1 - share)
+    effective = np.where((variance > 0) & (binomial > 0), np.fmin(size, divide(binomial, variance)), size)
+    pull = np.where(np.isnan(variance), np.nan, divide(spread.t**2, effective))
     centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * np.maximum(spread, 0) + pull**2 / 4) / (1 + pull)
+    half = np.sqrt(pull * np.maximum(binomial, 0) + pull**2 / 4) / (1 + pull)
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
-def floor_interval(ratio: ClusteredRatio) -> tuple[Floats, Floats]:
-    """Symmetric on log(θ − 1), for a measure that can't go under 1."""
-    excess = ratio.value - 1
-    factor = np.exp(divide(ratio.t * np.sqrt(ratio.variance), excess))
-    return 1 + excess / factor, 1 + excess * factor
+def log_interval(ratio: ClusteredRatio, spread: Spread, *, floor: float) -> tuple[Floats, Floats]:
+    """On log(θ − floor), for a measure with a long upper tail. Skew among the clusters raises the upper end."""
+    excess, t = ratio.value - floor, spread.t
+    error = divide(np.sqrt(spread.variance), excess)
+    upper_t = t + _SKEW_TO_T * np.maximum(ratio.skew, 0)
+    with np.errstate(over="ignore"):
+        return floor + excess * np.exp(-t * error), floor + excess * np.exp(upper_t * error)
 
 
-def plain_interval(ratio: ClusteredRatio, lowest: float, highest: float) -> tuple[Floats, Floats]:
+def plain_interval(
+    ratio: ClusteredRatio, spread: Spread, *, limits: tuple[float, float]
+) -> tuple[Floats, Floats]:
     """θ ± t√V, kept in range."""
-    half = ratio.t * np.sqrt(ratio.variance)
-    return np.maximum(ratio.value - half, lowest), np.minimum(
-        ratio.value + half, np.maximum(highest, ratio.value)
-    )
+    lowest, highest = limits
+    half = spread.t * np.sqrt(spread.variance)
+    low = np.maximum(ratio.value - half, lowest)
+    return low, np.minimum(ratio.value + half, np.maximum(highest, ratio.value))

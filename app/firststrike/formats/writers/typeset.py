@@ -1,4 +1,4 @@
-"""Tables for a paper, as Markdown and LaTeX. Every cell is escaped, since users' text may be in any."""
+"""Tables and sentences for a paper, as Markdown and LaTeX. All is escaped, since users' text may be anywhere."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,11 @@ _LATEX = {
     "≥": r"$\geq$",
     "≤": r"$\leq$",
     "β": r"$\beta$",
+    "²": "$^2$",
+    "“": "``",
+    "”": "''",
+    "’": "'",
+    "`": r"\textasciigrave{}",
 }
 
 
@@ -32,13 +37,43 @@ class PaperTable(NamedTuple):
     text_columns: int = 1
 
 
+class Symbol(NamedTuple):
+    """A statistic's letter, which is set in italics."""
+
+    letter: str
+    subscript: str = ""
+
+
+Prose = Sequence[str | Symbol]
+
+
+def plain(prose: Prose) -> str:
+    """With no italics."""
+    return "".join(part if isinstance(part, str) else "_".join(filter(None, part)) for part in prose)
+
+
+def latex_prose(prose: Prose) -> str:
+    """With its symbols as mathematics."""
+
+    def written(part: str | Symbol) -> str:
+        if isinstance(part, str):
+            return _escaped("".join(char if char.isprintable() else " " for char in part))
+        return f"${part.letter}_{part.subscript}$" if part.subscript else f"${part.letter}$"
+
+    return "".join(map(written, prose))
+
+
+def _escaped(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in text)
+
+
 def _one_line(text: str) -> str:
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def latex_text(text: str) -> str:
     """On one line, with nothing that LaTeX would take for a command."""
-    return "".join(_LATEX.get(char, char) for char in _one_line(text))
+    return _escaped(_one_line(text))
 
 
 def markdown_text(text: str) -> str:
@@ -52,14 +87,3 @@ def markdown(table: PaperTable) -> str:
     lines = [[markdown_text(cell) for cell in row] for row in (table.headings, *table.rows)]
     body = "".join(f"| {' | '.join(line)} |\n" for line in (lines[0], rule, *lines[1:]))
     return f"{markdown_text(table.caption)}\n\n{body}\n"
-
-
-def latex(table: PaperTable) -> str:
-    """It needs the booktabs and longtable packages."""
-    head, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in (table.headings, *table.rows))
-    alignment = "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
-    return (
-        f"{{\\footnotesize\\setlength{{\\tabcolsep}}{{2.5pt}}\n\\begin{{longtable}}{{@{{}}{alignment}@{{}}}}\n"
-        f"\\caption{{{latex_text(table.caption)}}}\\label{{tab:{table.key}}} \\\\\n"
-        f"\\toprule\n{head}\\midrule\n\\endhead\n{''.join(rows)}\\bottomrule\n\\end{{longtable}}}}\n\n"
-    )

@@ -11,7 +11,7 @@ from firststrike.evaluation.log.judging import UsedOracle
 from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measures import ANSWERABLE, BY_KEY, LOGGED, RANKED, SLOTTED, family, ratio
-from firststrike.reports import paper_tables, wording
+from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, bars, point, points
@@ -146,5 +146,5 @@ CHAPTER = Chapter(
     applies=has_any(LOGGED, RANKED),
     build=_build,
     paper_heading="Accuracy",
-    paper_tables=lambda canvas: [paper_tables.of_family(canvas, name) for name in ("accuracy", "slots")],
+    paper_families=("accuracy", "slots"),
 )

@@ -6,6 +6,7 @@ from firststrike.reports.chapters import (
     diagnose,
     negotiation,
     overview,
+    plan,
     replay,
     scale_up,
     speed,
@@ -22,4 +23,5 @@ CHAPTERS = (
     scale_up.CHAPTER,
     diagnose.CHAPTER,
     replay.CHAPTER,
+    plan.CHAPTER,
 )

@@ -114,7 +114,8 @@ class Chapter:
     Attributes:
         group: The heading in the side bar that it stands under.
         applies: Whether a study has anything for it to show.
-        paper_heading: The heading in the paper that its charts and `paper_tables` stand under; None leaves it out.
+        paper_heading: The heading in the paper that its charts and tables stand under; None leaves it out.
+        paper_families: The families of measures that it has a table of there, before its `paper_tables`.
         can_split: Whether its page offers "Split by".
         is_remembered: Whether the drawn page may be kept until the log or its annotations change. One
             with a form may not, since each form that is drawn needs a token of its own.
@@ -127,6 +128,7 @@ class Chapter:
     applies: Callable[[Analysis], bool]
     build: Callable[[Canvas], Content]
     paper_heading: str | None = None
+    paper_families: Sequence[str] = ()
     paper_tables: Callable[[Canvas], Sequence[PaperTable]] = lambda _: ()
     can_split: bool = True
     is_remembered: bool = True

@@ -7,18 +7,15 @@ from firststrike.errors import BadInput
 from firststrike.evaluation import curves
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.results import Note
-from firststrike.reports import paper_tables, wording
+from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
 from firststrike.reports.charts.canvas import SERIES, SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point, point
-from firststrike.reports.comparisons import Comparison, Finding, SliceFinding
+from firststrike.reports.comparisons import Comparison, Finding, OrderFinding, SliceFinding
+from firststrike.reports.headline import leading_measures
 from firststrike.settings import CUSTOM
 from firststrike.settings.design import QUESTIONNAIRE
 
-_HEADLINES = (
-    *("first_strike", "task_success", "time_on_task_mean", "path_length", "top_n_recall", "accuracy"),
-    *("frame_accuracy", "slot_f", "latency_mean", "speed_rating"),
-)
 _PARTICIPANTS_DRAWN = 200
 _FORESTS = {
     "share": "Shares",
@@ -26,6 +23,8 @@ _FORESTS = {
     "ms": "Times",
     "duration": "Time on task",
     "rating": "Ratings",
+    "rank": "Ranks",
+    "score": "Scores",
 }
 _OWN = (CUSTOM, QUESTIONNAIRE)
 
@@ -37,15 +36,11 @@ class Compare(Content):
     comparison: Comparison | None = None
     refusal: str = ""
     headlines: Sequence[Finding | SliceFinding] = ()
+    orders: Sequence[OrderFinding] = ()
+    rows: Sequence[Finding] = ()
     warnings: Sequence[Note] = ()
     baselines: Sequence[str] = ()
     choice: MeasureChoice | None = None
-
-
-def headlines(comparison: Comparison) -> Sequence[Finding | SliceFinding]:
-    """The findings to lead with. Within slices, that is whether the slices differ."""
-    found = comparison.tested if comparison.by else comparison.measured
-    return [row for row in found if row.metric in _HEADLINES or row.metric.startswith(_OWN)]
 
 
 def _build(canvas: Canvas) -> Compare:
@@ -55,21 +50,32 @@ def _build(canvas: Canvas) -> Compare:
         if refusal.code != "too_many_groups":
             raise
         return Compare(sections=[], refusal=refusal.message)
-    leading = headlines(comparison)
+    first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
+    # Within slices, the finding is whether the slices differ.
+    findings = comparison.tested if comparison.by else comparison.measured
+    leading = [row for key in first_keys for row in findings if row.metric == key]
     # The headline measures come first, so that one of them is drawn unless the reader chooses.
     keys = dict.fromkeys(row.metric for rows in (leading, comparison.measured) for row in rows)
     choice = measure_choice(canvas, "Draw", [canvas.analysis.measures[key] for key in keys])
-    forests = [] if canvas.within else _forests(canvas)
+    forests = [] if canvas.within else _forests(canvas, first_keys)
     first = forests[:1]
     if choice and canvas.within:
         first = [_by_slice(canvas, choice.chosen)]
     if choice and canvas.drawn.interactions["participant"].count():
         first.append(_each_participant(canvas, choice.chosen))
-    notes = dict.fromkeys(note for row in leading for note in row.notes)
+    notes = dict.fromkeys([*comparison.notes, *(note for row in leading for note in row.notes)])
+    places = {key: place for place, key in enumerate(keys)}
     return Compare(
         sections=[Section(charts=first), Section(charts=forests[1:], is_compact=True)],
         comparison=comparison,
         headlines=leading,
+        orders=[
+            own
+            for key in first_keys
+            for own in comparison.order_effects
+            if own.metric == key and own.p is not None
+        ],
+        rows=sorted(comparison.measured, key=lambda row: places[row.metric]),
         warnings=[note for note in notes if note not in canvas.analysis.notes],
         baselines=canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list(),
         choice=choice,
@@ -83,9 +89,10 @@ def _drawn(canvas: Canvas) -> list[Finding]:
     return [row for row in rows if row.condition in levels[:SERIES_DRAWN]]
 
 
-def _forests(canvas: Canvas) -> list[Chart]:
-    """One for each unit. A study's own measures share no unit, so each has its own."""
-    measures, drawn = canvas.analysis.measures, _drawn(canvas)
+def _forests(canvas: Canvas, keys: Sequence[str]) -> list[Chart]:
+    """Of these measures, one for each unit. A study's own measures share no unit, so each has its own."""
+    measures, rows = canvas.analysis.measures, _drawn(canvas)
+    drawn = [row for key in keys for row in rows if row.metric == key]
     kinds = {unit: (title, unit) for unit, title in _FORESTS.items()}
     kinds |= {key: (own.label, own.unit) for key, own in measures.items() if key.startswith(_OWN)}
     forests = []
@@ -120,7 +127,7 @@ def _forest(canvas: Canvas, points: list[Point], *, key: str, title: str, unit: 
     return Chart(
         key=key,
         title=title,
-        caption=f"Each {each} minus “{canvas.comparison.baseline}”. A 95% interval across the line leaves it open.",
+        caption=f"Each {each} minus “{canvas.comparison.baseline}”. Lines are uncorrected 95% intervals.",
         kind="rows",
         x_title=x_title,
         y_title="Difference",
@@ -154,5 +161,4 @@ CHAPTER = Chapter(
     applies=lambda _: True,
     build=_build,
     paper_heading="Conditions compared",
-    paper_tables=lambda canvas: paper_tables.of_comparison(canvas.comparison, canvas.analysis),
 )

@@ -7,7 +7,6 @@ from firststrike.evaluation.bins import count_bins
 from firststrike.evaluation.matches import EACH_NEGOTIATION, Match, within
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measures import BY_KEY, NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS, family, ratio
-from firststrike.reports import paper_tables
 from firststrike.reports.chapters.chapter import (
     Chapter,
     Content,
@@ -141,5 +140,5 @@ CHAPTER = Chapter(
     applies=has_any(NEGOTIATIONS, RANKED),
     build=_build,
     paper_heading="Transparency",
-    paper_tables=lambda canvas: [paper_tables.of_family(canvas, name) for name in ("negotiation", "tasks")],
+    paper_families=("negotiation", "tasks"),
 )

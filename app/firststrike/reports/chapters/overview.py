@@ -14,8 +14,9 @@ from firststrike.evaluation.results import Note
 from firststrike.events.dimensions import ANSWERS
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
-from firststrike.reports.charts.canvas import SERIES, Canvas
+from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, point
+from firststrike.reports.charts.measure_charts import by_slice
 
 # Each tile shows the first of its measures that has a value, and its companion beneath.
 _TILES = (
@@ -29,7 +30,6 @@ _TILES = (
 )
 # These join the headline only in a study that has them.
 _IF_MEASURED = ("task_success", "time_on_task_p50")
-_BETTER = {"higher": "Higher is better. ", "lower": "Lower is better. ", "neither": ""}
 HEADLINES = tuple(BY_KEY[choices[0]] for choices, _ in _TILES)
 
 
@@ -38,8 +38,8 @@ class Tile(NamedTuple):
 
     measure: Ratio | Quantile
     row: Row
-    companion: Ratio | Quantile
-    companion_row: Row
+    companion: Ratio | Quantile | None = None
+    companion_row: Row | None = None
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Overview(Content):
 
 
 def tiles(analysis: Analysis) -> list[Tile]:
-    """The headline figures, most of them whether measured or not."""
+    """The primary measures, then the other headline figures, most of them whether measured or not."""
     measures = [BY_KEY[key] for choices, companion in _TILES for key in (*choices, companion)]
     rows = {row.metric: row for row in estimate(analysis.sample, measures=measures)}
     found = []
@@ -65,7 +65,13 @@ def tiles(analysis: Analysis) -> list[Tile]:
         key = next((key for key in choices if rows[key].value is not None), choices[0])
         if key not in _IF_MEASURED or rows[key].value is not None:
             found.append(Tile(BY_KEY[key], rows[key], BY_KEY[companion], rows[companion]))
-    return found
+    usual = {tile.measure.key: tile for tile in found}
+    primary = [analysis.measures[key] for key in analysis.settings.primary]
+    leading = [
+        usual.pop(measure.key, Tile(measure, row))
+        for measure, row in zip(primary, estimate(analysis.sample, measures=primary), strict=True)
+    ]
+    return [*leading, *usual.values()]
 
 
 def _build(canvas: Canvas) -> Overview:
@@ -78,17 +84,24 @@ def _build(canvas: Canvas) -> Overview:
         [measure for measure in canvas.analysis.measures.values() if measure.basis.family == family]
         for family in ("custom", "questionnaires")
     )
-    drawn = [*HEADLINES, BY_KEY["frame_accuracy"], BY_KEY["slot_f"], *own]
+    primary = [canvas.analysis.measures[key] for key in canvas.settings.primary]
+    drawn = list(dict.fromkeys([*primary, *HEADLINES, BY_KEY["frame_accuracy"], BY_KEY["slot_f"], *own]))
     by = wording.in_a_sentence(canvas.slicing.field.name)
     sections = [
-        Section(title=f"By {by}", charts=_by_slice(canvas, [*drawn, *scores]), is_compact=True),
+        Section(
+            title=f"By {by}", charts=by_slice(canvas, list(dict.fromkeys([*drawn, *scores]))), is_compact=True
+        ),
         Section(
             title="Questionnaires",
             table=measure_table(canvas, scores) if scores else None,
             splits=_items(canvas),
         ),
         Section(title="Your own measures", table=measure_table(canvas, own) if own else None),
-        Section(title="Over time", charts=_over_time(canvas, drawn), is_compact=True),
+        Section(
+            title="Over time",
+            charts=_over_time(canvas, [own for own in drawn if own.basis.population == "interactions"]),
+            is_compact=True,
+        ),
     ]
     return Overview(
         sections=[section for section in sections if section.charts or section.table],
@@ -109,27 +122,6 @@ def _items(canvas: Canvas) -> list[str]:
         for item in own.scored
     )
     return list(filter(None, dict.fromkeys(names)))
-
-
-def _by_slice(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Sequence[Chart]:
-    if canvas.series_count < 2:
-        return []
-    rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
-    charts = [
-        Chart(
-            key=f"{measure.key}-by-{canvas.slicing.field.name.partition('.')[0]}",
-            title=measure.label_for(canvas.settings),
-            caption=f"{_BETTER[measure.better]}Lines are 95% intervals.",
-            kind="rows",
-            x_title=canvas.label,
-            y_title=measure.label_for(canvas.settings),
-            unit=measure.unit,
-            points=[point(row, x=row.group[SERIES]) for row in rows if row.metric == measure.key],
-            categories=canvas.series,
-        )
-        for measure in measures
-    ]
-    return [chart for chart in charts if chart.points]
 
 
 def _over_time(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Sequence[Chart]:

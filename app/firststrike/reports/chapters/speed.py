@@ -7,7 +7,6 @@ from firststrike.evaluation.bins import Bins, span_bins
 from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile
 from firststrike.evaluation.measures import BY_KEY, OVERALL, PARSE_TIMED, RATED, TIMED, family
-from firststrike.reports import paper_tables
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, bars, point, points
@@ -116,5 +115,5 @@ CHAPTER = Chapter(
     applies=has_any(TIMED, PARSE_TIMED, RATED, OVERALL),
     build=_build,
     paper_heading="Transparency",
-    paper_tables=lambda canvas: [paper_tables.of_family(canvas, "speed")],
+    paper_families=("speed",),
 )

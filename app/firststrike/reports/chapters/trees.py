@@ -14,7 +14,7 @@ from firststrike.evaluation.matches import Match
 from firststrike.evaluation.measures import BY_KEY, TREES, family
 from firststrike.evaluation.parseval.formulas import LENGTH_BINS
 from firststrike.evaluation.selection import Selection, read_selection
-from firststrike.reports import paper_tables, wording
+from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Point, points
@@ -122,5 +122,5 @@ CHAPTER = Chapter(
     applies=has_any(TREES),
     build=_build,
     paper_heading="Accuracy",
-    paper_tables=lambda canvas: [paper_tables.of_family(canvas, "trees")],
+    paper_families=("trees",),
 )

@@ -78,9 +78,13 @@ class Canvas:
         return slicing_to_draw(self.analysis.log, name) if name and name != self.slicing.field.name else None
 
     @cached_property
+    def baseline(self) -> str | None:
+        """The one that was chosen, unless the filters or another split have left it out."""
+        chosen = self.choices.get("baseline")
+        return chosen if chosen and chosen in self.slicing.present(self.analysis.sample).cast(str) else None
+
+    @cached_property
     def comparison(self) -> Comparison:
-        """Against the chosen baseline, unless the filters or another split have left it out."""
-        baseline = self.choices.get("baseline")
-        is_there = baseline in self.slicing.present(self.analysis.sample).cast(str)
+        """Of the slices, against that baseline or else the usual one."""
         by = [self.within] if self.within else []
-        return compare_slices(self.analysis, self.slicing, baseline=baseline if is_there else None, by=by)
+        return compare_slices(self.analysis, self.slicing, baseline=self.baseline, by=by)

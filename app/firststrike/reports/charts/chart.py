@@ -1,7 +1,7 @@
 """A chart as data. Its figure, its table and its CSV all come from the same points."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
@@ -15,6 +15,7 @@ from firststrike.reports.charts.canvas import SERIES
 
 TABLE_ROWS_SHOWN = 100
 THIN_BELOW = 4
+_UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,8 +117,30 @@ class Chart:
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
+        hollow = f" Hollow dots rest on fewer than {THIN_BELOW} people."
         if self.kind == "line" and any(point.is_thin for point in self.points):
-            self.caption += f" Hollow dots rest on fewer than {THIN_BELOW} people."
+            self.caption = self.caption.removesuffix(hollow) + hollow
+
+    @property
+    def value_title(self) -> str:
+        """The title of the axis of values, with their unit."""
+        unit = "points" if self.is_signed and self.unit == "share" else _UNIT_NAMES.get(self.unit)
+        is_named = unit is None or (len(unit) > 1 and unit in self.y_title.lower())
+        return self.y_title if is_named else f"{self.y_title} ({unit})"
+
+    def as_drawn(self) -> "Chart":
+        """Durations are held in ms, but drawn in seconds."""
+        if self.unit != "duration":
+            return self
+
+        def scaled(ms: float | None) -> float | None:
+            return None if ms is None else ms / 1000
+
+        points = [
+            replace(own, value=scaled(own.value), low=scaled(own.low), high=scaled(own.high))
+            for own in self.points
+        ]
+        return replace(self, unit="seconds", points=points)
 
     def written(self, point: Point) -> wording.Figures:
         """A point's value, interval and counts."""

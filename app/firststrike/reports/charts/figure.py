@@ -4,7 +4,6 @@ The figure is dark on white, for a paper or a notebook. A page's script recolors
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from firststrike.evaluation.selection import Selection
 from firststrike.reports.charts import traces
@@ -13,7 +12,6 @@ from firststrike.reports.charts.palette import Palette
 from firststrike.reports.charts.traces import Json, text
 
 _HEIGHT = 300
-_UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
 _FONT = "Helvetica, Arial, sans-serif"
 _INK, _MUTED, _GRID, _LINE, _CARD = "#1a2130", "#454d5e", "#e6e8ed", "#c9ced8", "#ffffff"
 _STYLE = {
@@ -43,8 +41,7 @@ _AXIS_STYLE = {
 
 def figure(chart: Chart, slices: Palette, *, link: Callable[[Selection], str] | None = None) -> Json:
     """`link` gives the address that a click on a point opens."""
-    if chart.unit == "duration":
-        chart = _in_seconds(chart)
+    chart = chart.as_drawn()
     palette = Palette([]) if chart.has_own_series else slices
     drawing = traces.Drawing(chart, palette, link)
     is_sideways = chart.kind in ("rows", "strip")
@@ -60,17 +57,6 @@ def figure(chart: Chart, slices: Palette, *, link: Callable[[Selection], str] | 
         "shapes": [_reference_line(mark) for mark in chart.marks],
     }
     return {"data": drawing.traces(), "layout": layout}
-
-
-def _in_seconds(chart: Chart) -> Chart:
-    def scaled(ms: float | None) -> float | None:
-        return None if ms is None else ms / 1000
-
-    points = [
-        replace(own, value=scaled(own.value), low=scaled(own.low), high=scaled(own.high))
-        for own in chart.points
-    ]
-    return replace(chart, unit="seconds", points=points)
 
 
 def _height(chart: Chart, drawing: traces.Drawing) -> int:
@@ -109,15 +95,7 @@ def _category_axis(chart: Chart, is_sideways: bool) -> Json:
 
 
 def _value_axis(chart: Chart, is_sideways: bool) -> Json:
-    unit = _UNIT_NAMES.get(chart.unit)
-    if chart.is_signed and chart.unit == "share":
-        unit = "points"
-    title = (
-        chart.y_title
-        if unit is None or (len(unit) > 1 and unit in chart.y_title.lower())
-        else f"{chart.y_title} ({unit})"
-    )
-    axis: Json = {"title": _title(title), "showgrid": True}
+    axis: Json = {"title": _title(chart.value_title), "showgrid": True}
     if chart.is_signed:
         return axis | {"tickformat": "+.0%" if chart.unit == "share" else "+~r"}
     marks = [mark.at for mark in chart.marks if mark.axis == ("x" if is_sideways else "y")]

@@ -8,10 +8,33 @@ from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.events.dimensions import dimension
 from firststrike.events.fields import Kind
-from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
+from firststrike.reports.charts.canvas import SERIES, SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, point
 
 _MOST_CATEGORIES = 200
+_BETTER = {"higher": "Higher is better. ", "lower": "Lower is better. ", "neither": ""}
+
+
+def by_slice(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> list[Chart]:
+    """For each measure that has values, a chart with a row for each of the canvas's slices, if it has several."""
+    if canvas.series_count < 2:
+        return []
+    rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
+    charts = [
+        Chart(
+            key=f"{measure.key}-by-{canvas.slicing.field.name.partition('.')[0]}",
+            title=measure.label_for(canvas.settings),
+            caption=f"{_BETTER[measure.better]}Lines are 95% intervals.",
+            kind="rows",
+            x_title=canvas.label,
+            y_title=measure.label_for(canvas.settings),
+            unit=measure.unit,
+            points=[point(row, x=row.group[SERIES]) for row in rows if row.metric == measure.key],
+            categories=canvas.series,
+        )
+        for measure in measures
+    ]
+    return [chart for chart in charts if chart.points]
 
 
 def measure_chart(canvas: Canvas, measure: Ratio | Quantile, *, by: Sequence[str]) -> Chart:

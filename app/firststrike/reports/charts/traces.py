@@ -40,10 +40,18 @@ class Drawing:
         found: dict[Value, list[Point]] = {}
         for point in points:
             found.setdefault(point.series, []).append(point)
-        self.series = {name: sorted(found[name], key=self._x) for name in sorted(found, key=palette.place)}
+        self.series = {
+            name: sorted(found[name], key=self.place_of) for name in sorted(found, key=palette.place)
+        }
         self.has_a_series_each = all(point.x == point.series for point in chart.points)
 
-    def _x(self, point: Point) -> Any:
+    @staticmethod
+    def scatter(turn: int) -> float:
+        """How far from its row's middle a strip's dot stands."""
+        return (turn * _GOLDEN_RATIO % 1 - 0.5) * 0.6
+
+    def place_of(self, point: Point) -> Any:
+        """Where it stands along the axis that is not of values."""
         return point.x if self._chart.categories is None else self._places[point.x]
 
     def traces(self) -> list[Json]:
@@ -72,7 +80,7 @@ class Drawing:
             "hovertext": [self._hover(point) for point in points],
             "hoverinfo": "text",
             "customdata": [link(point.selection) if link and point.selection else None for point in points],
-            "x": [self._x(point) for point in points],
+            "x": [self.place_of(point) for point in points],
             "y": [point.value for point in points],
         }
 
@@ -117,7 +125,7 @@ class Drawing:
             shift = (list(self.series).index(name) - (count - 1) / 2) * min(0.26, 0.7 / count)
         return trace | {
             "x": [point.value for point in points],
-            "y": [self._x(point) + shift for point in points],
+            "y": [self.place_of(point) + shift for point in points],
             "error_x": self._error_bars(name, points),
         }
 
@@ -130,9 +138,7 @@ class Drawing:
         sizes = [round(4 + widest * (weight(point) / largest) ** 0.5, 1) for point in points]
         return self._scatter(name, size=sizes, opacity=0.6, line={"width": 0}) | {
             "x": [point.value for point in points],
-            "y": [
-                self._x(point) + (turn * _GOLDEN_RATIO % 1 - 0.5) * 0.6 for turn, point in enumerate(points)
-            ],
+            "y": [self.place_of(point) + self.scatter(turn) for turn, point in enumerate(points)],
         }
 
     def _line(self, name: Value, points: list[Point]) -> Json:
@@ -148,7 +154,7 @@ class Drawing:
         paths: dict[str | None, list[tuple[int, float | None]]] = {}
         for points in self.series.values():
             for point in points:
-                paths.setdefault(point.name, []).append((self._x(point), point.value))
+                paths.setdefault(point.name, []).append((self.place_of(point), point.value))
         gap = (None, None)
         stops = [stop for path in paths.values() for stop in (*sorted(path), gap)]
         return {
@@ -170,7 +176,7 @@ class Drawing:
         return {
             "type": "scatter",
             "mode": "none",
-            "x": [self._x(point) for point in (*run, *reversed(run))],
+            "x": [self.place_of(point) for point in (*run, *reversed(run))],
             "y": [*(point.high for point in run), *(point.low for point in reversed(run))],
             "fill": "toself",
             "fillcolor": self._palette.tint(name, 0.13),

@@ -29,6 +29,11 @@ _REPORT_COLUMNS = {
     "oracle_used": "labels or accepted.",
     "exclusions_applied": "How many exclusions were in force.",
     "top_n": "The n of the top-n measures.",
+    "df": "The interval's degrees of freedom.",
+    "effective_clusters": "How many people who each did the same amount the value is worth.",
+    "per_person": "Where a few people supply most of the data, the mean of each person's own value.",
+    "per_person_low": "The lower end of its 95% interval.",
+    "per_person_high": "Its upper end.",
 }
 
 

@@ -16,11 +16,21 @@ from firststrike.reports.comparisons import Comparison, Finding
 from firststrike.reports.exports.table import provenance
 
 _NOTES = pl.List(pl.String)
+# Programs may read a CSV's columns by position, so in a file these stand after all the others.
+_LATER_ROW_COLUMNS = dict.fromkeys(
+    ("df", "effective_clusters", "per_person", "per_person_low", "per_person_high"), pl.Float64()
+)
+_LATER_FINDING_COLUMNS = {
+    **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
+    "paired": pl.Int64(),
+}
+_ORDER_COLUMNS = ("difference", "low", "high", "p")
 ROW_COLUMNS = {
     "metric": pl.String(),
     **dict.fromkeys(("value", "numerator", "denominator", "low", "high"), pl.Float64()),
     "clusters": pl.Int64(),
     "notes": _NOTES,
+    **_LATER_ROW_COLUMNS,
 }
 _FINDING_COLUMNS = {
     **dict.fromkeys(("difference", "low", "high", "p", "p_holm"), pl.Float64()),
@@ -29,6 +39,7 @@ _FINDING_COLUMNS = {
     "clusters": pl.Int64(),
     "notes": _NOTES,
     "sentence": pl.String(),
+    **_LATER_FINDING_COLUMNS,
 }
 _TEST_COLUMNS = dict.fromkeys(("f", "df1", "df2", "p", "p_holm"), pl.Float64())
 _TYPES = {Kind.NAME: pl.String, Kind.DATE: pl.Date}
@@ -77,13 +88,16 @@ def report_frame(analysis: Analysis, *, by: Sequence[str]) -> pl.DataFrame:
 def report_csv(analysis: Analysis, *, by: Sequence[str] = (), bom: bool = True) -> Iterator[bytes]:
     """The report's rows, with what they rest on."""
     frame = report_frame(analysis, by=by)
-    return csv_chunks(
-        [frame.with_columns(_NOTES_AS_TEXT, **provenance(analysis), top_n=analysis.settings.top_n)], bom=bom
-    )
+    frame = frame.with_columns(_NOTES_AS_TEXT, **provenance(analysis), top_n=analysis.settings.top_n)
+    return csv_chunks([_with_last(frame, list(_LATER_ROW_COLUMNS))], bom=bom)
+
+
+def _with_last(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    return frame.drop(names).hstack(frame[names])
 
 
 def comparison_frame(comparison: Comparison) -> pl.DataFrame:
-    """The comparison's rows, after a column for each dimension in `by`. Within slices, each has its test's p too."""
+    """The comparison's rows, after a column for each dimension in `by`. Each has its slices' and its order's test too."""
     rows = comparison.rows
     # `condition` holds the factor's level, so slices of conditions need another name.
     slices = [
@@ -97,6 +111,10 @@ def comparison_frame(comparison: Comparison) -> pl.DataFrame:
         tests = {(test.metric, test.condition): test for test in comparison.slice_tests}
         own = [tests[row.metric, row.condition] for row in rows]
         columns += [column.alias(f"slices_{column.name}") for column in _columns(own, _TEST_COLUMNS)]
+    effects = {effect.metric: effect for effect in comparison.order_effects}
+    for name in _ORDER_COLUMNS:
+        values = [getattr(effects.get(row.metric), name, None) for row in rows]
+        columns.append(pl.Series(f"order_{name}", values, pl.Float64))
     return pl.DataFrame(columns)
 
 
@@ -108,4 +126,5 @@ def comparison_csv(comparison: Comparison, *, bom: bool = True) -> Iterator[byte
         "oracle_used": pl.lit(comparison.oracle),
         "factor": pl.lit(comparison.factor),
     }
-    return csv_chunks([frame.with_columns(_NOTES_AS_TEXT, **rests_on)], bom=bom)
+    later = [*_LATER_FINDING_COLUMNS, *(f"order_{name}" for name in _ORDER_COLUMNS)]
+    return csv_chunks([_with_last(frame.with_columns(_NOTES_AS_TEXT, **rests_on), later)], bom=bom)

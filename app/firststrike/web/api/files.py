@@ -10,7 +10,7 @@ from firststrike.formats.writers.zip_file import zip_chunks
 from firststrike.reports.comparisons import compare
 from firststrike.reports.exports.catalog import CSV, EXPORTS, Export
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
-from firststrike.reports.paper import Paper
+from firststrike.reports.paper.document import Paper
 from firststrike.web.api.openapi import FILTERS, file_reply, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices
 from firststrike.web.http.access import Role, open_to
@@ -74,7 +74,7 @@ def get_report_html(
 def get_paper(
     analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
-    """That report, the tables as CSV, Markdown and LaTeX, and the methods paragraph."""
+    """That report, the results and methods as text and LaTeX, the tables, and the figures as SVG and PDF."""
     files = Paper(analysis, factor=factor, baseline=baseline, by=by).files()
     return _send(
         analysis, "paper.zip", zip_chunks((name, [content]) for name, content in files.items()), _ZIP

@@ -25,5 +25,6 @@ Slices = Annotated[
 ]
 Factor = Annotated[str, fastapi.Query(description="The dimension whose values are compared.")]
 Baseline = Annotated[
-    str | None, fastapi.Query(description="By default, the first name that arrived, or the lowest number.")
+    str | None,
+    fastapi.Query(description="By default, the design's first, the first seen, or the lowest number."),
 ]

@@ -5,11 +5,14 @@ from typing import Annotated
 import fastapi
 
 from firststrike.evaluation.dimension_list import Dimension, dimension_list
+from firststrike.evaluation.pilot import Kind
 from firststrike.evaluation.replays import Replay, replays
 from firststrike.evaluation.report import Report, report
 from firststrike.evaluation.scorecard import Scorecard, scorecard
+from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.evaluation.thresholds import Thresholds, thresholds
 from firststrike.reports.comparisons import Comparison, compare
+from firststrike.reports.planning import POWER, Plan, plan
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices
 from firststrike.web.http.access import Role, open_to
@@ -33,11 +36,35 @@ def get_report(analysis: Filtered, by: By) -> Report:
 def get_comparison(
     analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
 ) -> Comparison:
-    """Each value of the factor minus the baseline, on every ratio measure, with p and Holm's p.
+    """Each value of the factor minus the baseline, on every measure, with p and Holm's p.
 
     With `by`, `slice_tests` says whether each difference depends on the slice.
     """
     return compare(analysis, factor=factor, baseline=baseline, by=by)
+
+
+@router.get("/plan", summary="Plan", openapi_extra=FILTERS)
+@open_to(Role.viewer)
+def get_plan(
+    analysis: Filtered,
+    *,
+    measure: Annotated[str, fastapi.Query(description="A measure's key, such as first_strike.")],
+    difference: Annotated[float, fastapi.Query(description="In the measure's own unit; shares are 0 to 1.")],
+    power: float = POWER,
+    alpha: float = ALPHA,
+    design: Annotated[Kind | None, fastapi.Query(description="By default, the study's own.")] = None,
+    baseline: Baseline = None,
+) -> Plan:
+    """How many people in all it takes to find that difference between two conditions, from this study's spread."""
+    return plan(
+        analysis,
+        measure=measure,
+        difference=difference,
+        power=power,
+        alpha=alpha,
+        design=design,
+        baseline=baseline,
+    )
 
 
 @router.get("/dimensions", summary="Dimensions", openapi_extra=FILTERS)

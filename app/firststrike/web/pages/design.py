@@ -1,4 +1,4 @@
-"""A study's conditions, tasks and questionnaires."""
+"""A study's conditions, tasks, questionnaires and primary measures."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Response
 
 from firststrike.errors import BadInput, Conflict, Refusal
+from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.assignment import arms_of, task_sets
 from firststrike.formats.readers.task_file import read_tasks, task_of
 from firststrike.reports import design_doubts
@@ -64,6 +65,7 @@ def _show(page: Page, refused: _Refused | None = None, *, status: int = 200) -> 
             next((own for own in settings.tasks if own.id == choices.get("edit")), None)
         ),
         templates=[(key, template.title) for key, template in TEMPLATES.items()],
+        measures=Analysis(page.loaded.log).measures,
         version_of=design_forms.version_of,
     )
 
@@ -94,6 +96,17 @@ def save_conditions(page: StudyPage, form: Form) -> Response:
         return {"design": design_forms.design_of(fields)}
 
     return _change(page, "conditions", form, changes)
+
+
+@router.post("/primary")
+def change_the_primary_measures(page: StudyPage, form: Form) -> Response:
+    """Adds one, or removes one."""
+
+    def changes(settings: Settings) -> dict[str, Any]:
+        kept = [key for key in settings.primary if key != form.get("remove")]
+        return {"primary": kept if "remove" in form else [*kept, form.get("measure", "")]}
+
+    return _change(page, "primary", form, changes)
 
 
 @router.post("/tasks")

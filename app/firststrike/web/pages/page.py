@@ -31,6 +31,7 @@ Pairs = list[tuple[str, str]]
 Result = TypeVar("Result")
 # Opens one more menu in the filter bar. No link keeps it.
 _PICK = "pick"
+_VIEW = ("split", "baseline")
 
 
 @dataclass
@@ -105,8 +106,22 @@ class Page:
         return _url(f"{self.base}/{path}".rstrip("/"), self.query.pairs(), **changes)
 
     def tab_link(self, tab: Tab) -> str:
-        """As `link`. From one page of results to another, it keeps what they are split by too."""
-        return self.link(tab.path, split=self.request.query_params.get("split") if tab.can_split else None)
+        """As `link`. Among the pages of results and Export, it keeps the split and the baseline too."""
+        is_kept = tab.can_split or tab.path == "export"
+        return self.link(
+            tab.path, **{name: value for name, value in self.choices if is_kept and name in _VIEW}
+        )
+
+    def paper_link(self, name: str, **changes: Any) -> str:
+        """One of the paper's files, for the split, baseline and slices that the reader chose."""
+        canvas = self.canvas
+        factor = canvas.slicing.field.name
+        chosen = {
+            "factor": None if factor == "condition" else factor,
+            "baseline": canvas.baseline,
+            "by": canvas.within and canvas.within.field.name,
+        }
+        return self.api_link(name, **chosen, **changes)
 
     def home(self, path: str = "") -> str:
         """A page of this study with no filter. It stays anonymous if this one is."""

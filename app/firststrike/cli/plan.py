@@ -1,0 +1,58 @@
+"""The plan command."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from firststrike.cli import opening, output
+from firststrike.cli.options import Baseline, Format, FormatOption, StudyName, takes_a_query
+from firststrike.evaluation.query import Query
+
+
+@takes_a_query()
+def plan(
+    study: StudyName,
+    *,
+    measure: Annotated[str, typer.Option(metavar="KEY", help="Such as first_strike.")],
+    difference: Annotated[float, typer.Option(help="In the measure's own unit: 0.08 for 8 points, or ms.")],
+    power: Annotated[float, typer.Option(help="The wanted chance of finding it.")] = 0.8,
+    alpha: Annotated[float, typer.Option(help="The p that counts as finding it.")] = 0.05,
+    design: Annotated[
+        Literal["within", "between"] | None, typer.Option(help="By default, the study's own.")
+    ] = None,
+    baseline: Baseline = None,
+    output_format: FormatOption = Format.table,
+    query: Query,
+) -> None:
+    """Work out from a pilot how many people it takes to find a difference between two conditions."""
+    import polars as pl
+
+    from firststrike.evaluation.results import as_plain
+    from firststrike.formats.writers.csv_file import csv_chunks
+    from firststrike.reports import planning, wording
+
+    with opening.analysis(study, query) as analysis:
+        found = planning.plan(
+            analysis,
+            measure=measure,
+            difference=difference,
+            power=power,
+            alpha=alpha,
+            design=design,
+            baseline=baseline,
+        )
+    if output_format == Format.json:
+        output.print_json(as_plain(found))
+    elif output_format == Format.csv:
+        output.write_out(csv_chunks([pl.DataFrame(found.curve)], bom=False))
+    else:
+        shown = [
+            own
+            for place, own in enumerate(found.curve)
+            if place % 3 == 0 or own.participants == found.participants
+        ]
+        rows = [(f"{own.participants:,}", wording.number(own.power, "share")) for own in shown]
+        print(output.printable(found.sentence))
+        output.print_table("", (found.unit.capitalize(), "Power"), rows, text_columns=0)
+        for note in found.notes:
+            print(f"* {note}")

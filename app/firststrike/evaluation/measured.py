@@ -1,0 +1,147 @@
+"""One measure in every group: its value, its interval, and the sums that a comparison needs.
+
+docs/intervals.md gives the method.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firststrike.evaluation.groups import Groups
+from firststrike.evaluation.measure import Measure, Quantile, Ratio
+from firststrike.evaluation.stats.arms import Arm, ByTask, Side, arm_of
+from firststrike.evaluation.stats.cells import Cells, Subset
+from firststrike.evaluation.stats.crossing import FEWEST_TASKS, Crossed, two_way
+from firststrike.evaluation.stats.intervals import (
+    ClusteredRatio,
+    Floats,
+    Spread,
+    divide,
+    log_interval,
+    plain_interval,
+    share_interval,
+)
+
+# The measures in these units have a long upper tail, and a floor that they can't go under.
+LOG_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0}
+# A percentile with fewer values than this beyond it is little more than the largest value.
+_FEWEST_BEYOND = 3
+
+
+def is_withheld(measure: Measure, rows: Subset) -> NDArray[np.bool_]:
+    """For each group, whether the measure's doubt is too great for a value to be given."""
+    if not isinstance(measure, Ratio) or measure.doubt is None:
+        return np.zeros(rows.group_count, bool)
+    return rows.totals(measure.doubt.part) > measure.doubt.allowed * rows.totals(measure.doubt.whole)
+
+
+class Measured:
+    """Its arrays have an item for each group. Of a quantile, the sums are of the share at or below it."""
+
+    def __init__(self, groups: Groups, measure: Ratio | Quantile, *, per_person: bool) -> None:
+        self.measure = measure
+        self.cells = groups.cells(measure.basis.population)
+        self.rows = self.cells.over(measure.basis.rows)
+        self.limits = measure.limits_for(groups.settings)
+        self._groups = groups
+        self._per_person = per_person and isinstance(measure, Ratio)
+
+    @cached_property
+    def is_withheld(self) -> NDArray[np.bool_]:
+        """Whether too much is in doubt for a value to be given."""
+        return is_withheld(self.measure, self.rows)
+
+    @cached_property
+    def has_few_values(self) -> NDArray[np.bool_]:
+        """Whether it is a percentile that too few values lie beyond."""
+        if isinstance(self.measure, Ratio):
+            return np.zeros(self.rows.group_count, bool)
+        return self.rows.totals() * (1 - self.measure.share) < _FEWEST_BEYOND
+
+    @cached_property
+    def value(self) -> Floats:
+        """NaN where there is none."""
+        if isinstance(self.measure, Ratio):
+            return self.ratio.value
+        return self.rows.sorted(self.measure.column).at(np.full(self.rows.group_count, self.measure.share))
+
+    def _sums(self, rows: Subset) -> tuple[Floats, Floats]:
+        if isinstance(self.measure, Ratio):
+            return rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
+        return rows.at_or_below(self.measure.column, self.value), rows.sizes
+
+    @cached_property
+    def _people(self) -> ClusteredRatio:
+        return self.rows.ratio(*self._sums(self.rows), per_cluster=self._per_person)
+
+    @cached_property
+    def ratio(self) -> ClusteredRatio:
+        """The sums of each person, or else of each thread."""
+        return self._people.merged()
+
+    @cached_property
+    def _crossed(self) -> Crossed | None:
+        if (crossing := self._groups.crossing(self.measure.basis.population)) is None:
+            return None
+        sums = self._sums(crossing.pairs.over(self.measure.basis.rows))
+        return crossing.crossed(*sums, per_cluster=self._per_person)
+
+    @cached_property
+    def is_over_tasks(self) -> NDArray[np.bool_]:
+        """Whether the interval allows for the tasks too."""
+        crossing = self._groups.crossing(self.measure.basis.population)
+        if crossing is None or self._crossed is None:
+            return np.zeros(self.rows.group_count, bool)
+        return (crossing.counts(self._crossed) >= FEWEST_TASKS) & np.isfinite(self._crossed.tasks.variance)
+
+    @cached_property
+    def spread(self) -> Spread:
+        """The variance of the ratio, and its degrees of freedom."""
+        people = self.ratio.spread
+        if self._crossed is None:
+            return people
+        both = two_way(people=people, tasks=self._crossed.tasks.spread, pairs=self._crossed.pairs.spread)
+        return Spread(*np.where(self.is_over_tasks, both, people))
+
+    @cached_property
+    def interval(self) -> tuple[Floats, Floats]:
+        """A quantile's is Woodruff's (JASA, 1952): the quantiles at the ends of the interval for the share."""
+        measure = self.measure
+        if isinstance(measure, Quantile):
+            low, high = map(self.rows.sorted(measure.column).at, share_interval(self.ratio, self.spread))
+            return np.minimum(low, self.value), np.maximum(high, self.value)
+        if measure.unit == "share":
+            return share_interval(self.ratio, self.spread)
+        if measure.unit in LOG_FLOORS:
+            return log_interval(self.ratio, self.spread, floor=LOG_FLOORS[measure.unit])
+        return plain_interval(self.ratio, self.spread, limits=self.limits)
+
+    def side(self, group: int | None) -> Side:
+        """One group, to be compared. None, or a group whose value is withheld, gives a side with no clusters."""
+        place = None if group is None or self.is_withheld[group] else group
+
+        def arm(ratio: ClusteredRatio, cells: Cells) -> Arm:
+            return self._in_its_own_unit(arm_of(ratio, cells.cell_clusters, place), place)
+
+        people = arm(self._people, self.cells)
+        crossing = self._groups.crossing(self.measure.basis.population)
+        if crossing is None or self._crossed is None:
+            return Side(people)
+        tasks, pairs = arm(self._crossed.tasks, crossing.tasks), arm(self._crossed.pairs, crossing.pairs)
+        return Side(people, ByTask(tasks, pairs, real=tasks.clusters[tasks.clusters < crossing.task_count]))
+
+    def _in_its_own_unit(self, arm: Arm, group: int | None) -> Arm:
+        """The jackknife fails on a quantile. So each cluster gets a value that moves a mean as it moves that."""
+        if isinstance(self.measure, Ratio) or group is None:
+            return arm
+        surplus = arm.numerators - self.ratio.value[group] * arm.denominators
+        numerators = self.value[group] * arm.denominators - self._slopes[group] * surplus
+        return arm._replace(numerators=numerators)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """How far a quantile moves for each unit of the share at or below it, across its interval."""
+        share_low, share_high = share_interval(self.ratio, self.spread)
+        low, high = self.interval
+        return np.nan_to_num(divide(high - low, share_high - share_low))

@@ -1,0 +1,131 @@
+"""What a pilot says of the test that a full study will make. docs/intervals.md gives the method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from firststrike.errors import BadInput
+from firststrike.evaluation import caveats
+from firststrike.evaluation.comparison import paired_by_input
+from firststrike.evaluation.groups import groups_of
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.measured import Measured
+from firststrike.evaluation.sample import Sample
+from firststrike.evaluation.stats.arms import Arm, Side, by_task, side_by_side
+from firststrike.evaluation.stats.differences import spread_of_difference
+from firststrike.evaluation.stats.power import PlannedTest
+
+Kind = Literal["within", "between"]
+_FEWEST_CLUSTERS = 3
+# A variance this far below the squared value is only rounding.
+_ROUNDING = 1e-20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pilot:
+    """The spread of one measure, as the planned test will meet it.
+
+    Attributes:
+        noun: What the clusters are. `clusters` of them gave the spread, on `degrees` of freedom.
+        conditions: How many the study will have.
+        assumes_no_pairing: The design is within, but too few of the pilot met two conditions.
+        ignores_tasks: The test will allow for tasks, but one condition can't show what they add.
+    """
+
+    test: PlannedTest
+    design: Kind
+    conditions: int
+    noun: str
+    clusters: int
+    degrees: float
+    assumes_no_pairing: bool
+    ignores_tasks: bool
+
+
+def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, design: Kind | None) -> Pilot:
+    """The design is the one given, or else the study's, or else the one that its data show. Raises `BadInput`."""
+    by_input = paired_by_input(sample, pl.col("condition"))
+    groups = groups_of(by_input or sample, ["condition"], [measure.basis.population])
+    found = Measured(groups, measure, per_person=sample.is_per_person)
+    noun = "inputs" if by_input else caveats.cluster_noun(found.cells.frame)
+    label = measure.label_for(sample.settings)
+    if not found.rows.count:
+        raise BadInput(
+            "not_measured", f"{label} is not measured here, so it gives no plan. {measure.basis.needs}"
+        )
+    sides = _usable_sides(found, [group["condition"] for group in groups.labels], baseline=baseline)
+    if not sides:
+        message = f"{label} has too few data for a plan: it takes {_FEWEST_CLUSTERS} {noun} in one condition."
+        raise BadInput("too_few_data", message)
+
+    base, *others = sides
+    paired = [pair for side in others if (pair := _those_in_both(side.people, base.people))]
+    declared = sample.settings.design
+    kind = design or (declared.kind if declared else "within" if paired else "between")
+    if kind == "within" and paired:
+        variances = [
+            spread_of_difference(arm.ratio, other.ratio).variance[0] * len(arm.clusters)
+            for arm, other in paired
+        ]
+        arms = [arm for pair in paired for arm in pair]
+        degrees = min(arm.ratio.spread.degrees[0] for arm in arms)
+    else:
+        arms = [side.people for side in sides]
+        variances = [2 * arm.ratio.variance[0] * len(arm.clusters) for arm in arms]
+        degrees = min(sum(arm.ratio.spread.degrees[0] for arm in arms), _distinct(arms) - 1)
+    variance = float(np.mean(variances))
+    if not variance > _ROUNDING * max(base.people.ratio.value[0] ** 2, 1):
+        raise BadInput("no_variation", f"{label} doesn't vary among the {noun} here, so it gives no plan.")
+
+    task_variance, task_degrees = _of_the_tasks(base, others)
+    test = PlannedTest(
+        variance=variance,
+        arms=1 if kind == "within" else 2,
+        evenness=float(np.mean([arm.ratio.carriers[0] / len(arm.clusters) for arm in arms])),
+        task_variance=task_variance,
+        task_degrees=task_degrees,
+    )
+    return Pilot(
+        test=test,
+        design=kind,
+        conditions=max(len(declared.conditions) if declared else len(sides), 2),
+        noun=noun,
+        clusters=_distinct(arms),
+        degrees=float(degrees),
+        assumes_no_pairing=kind == "within" and not paired,
+        ignores_tasks=not others and by_task([base]) is not None,
+    )
+
+
+def _usable_sides(found: Measured, conditions: Sequence[str | None], *, baseline: str | None) -> list[Side]:
+    """The baseline's comes first. Events with no condition count only if all are so."""
+    places = [place for place, name in enumerate(conditions) if name is not None] or [0]
+    places.sort(key=lambda place: conditions[place] != baseline)
+    sides = (found.side(place) for place in places if not found.has_few_values[place])
+    return [side for side in sides if np.count_nonzero(side.people.denominators) >= _FEWEST_CLUSTERS]
+
+
+def _those_in_both(first: Arm, second: Arm) -> tuple[Arm, Arm] | None:
+    """Each arm, without the clusters that the other lacks. None if that leaves too few."""
+    _, here, there = np.intersect1d(first.clusters, second.clusters, return_indices=True)
+    arms = first.only(here), second.only(there)
+    return arms if all(np.count_nonzero(arm.denominators) >= _FEWEST_CLUSTERS for arm in arms) else None
+
+
+def _distinct(arms: Sequence[Arm]) -> int:
+    return len(np.unique(np.concatenate([arm.clusters for arm in arms])))
+
+
+def _of_the_tasks(base: Side, others: Sequence[Side]) -> tuple[float, float]:
+    """The variance of a difference that comes from the tasks alone, and its degrees of freedom."""
+    variances, degrees = [], []
+    for side in others:
+        if both := by_task([side, base]):
+            tasks = spread_of_difference(*side_by_side(both[0].tasks, both[1].tasks))
+            pairs = spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
+            variances.append(max(tasks.variance[0] - pairs.variance[0], 0))
+            degrees.append(tasks.degrees[0])
+    return (float(np.mean(variances)), float(min(degrees))) if variances else (0, np.inf)

@@ -1,0 +1,109 @@
+"""How many people does the full study need?"""
+
+import math
+from dataclasses import dataclass
+
+from firststrike.errors import BadInput, quoted
+from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.pilot import Kind
+from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.charts.chart import Chart, Mark, Point
+from firststrike.reports.headline import leading_measures
+from firststrike.reports.planning import POWER, Plan, plan
+
+# What a difference is typed in, and how much one of those is in the measure's own unit.
+_TYPED_IN = {"share": ("percentage points", 0.01), "duration": ("seconds", 1000), "ms": ("ms", 1)}
+_DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
+
+
+@dataclass(kw_only=True)
+class Planning(Content):
+    """The form as it stands, and its plan or else why there is none."""
+
+    choice: MeasureChoice | None = None
+    size: str = ""
+    unit: str = ""
+    power: str = ""
+    plan: Plan | None = None
+    refusal: str = ""
+
+
+def _build(canvas: Canvas) -> Planning:
+    analysis, asked = canvas.analysis, canvas.choices
+    rows = {row.metric: row for row in estimate(analysis.sample) if row.value is not None}
+    measures = list(dict.fromkeys([*leading_measures(analysis), *(analysis.measures[key] for key in rows)]))
+    if not measures:
+        return Planning(sections=[])
+    measure = next((own for own in measures if own.key == asked.get("measure")), measures[0])
+    unit, step = _TYPED_IN.get(measure.unit, ("", 1))
+    # A size that was typed for another measure is in another unit.
+    is_for_it = asked.get("sized", measure.key) == measure.key
+    size = (is_for_it and asked.get("size")) or _suggested(measure, rows[measure.key], step=step)
+    content = Planning(
+        sections=[],
+        choice=MeasureChoice("Measure", measures, measure),
+        size=size,
+        unit=unit,
+        power=asked.get("power") or f"{POWER * 100:g}",
+    )
+    try:
+        lowest, highest = measure.limits_for(analysis.settings)
+        content.plan = plan(
+            analysis,
+            measure=measure.key,
+            difference=_number(size, "The difference", under=(highest - lowest) / step) * step,
+            power=_number(content.power, "The power", above=5, under=100) / 100,
+            design=_DESIGNS.get(asked.get("design", "")),
+        )
+    except BadInput as refusal:
+        content.refusal = refusal.message
+    else:
+        content.sections = [Section(charts=[_curve(content.plan)])]
+    return content
+
+
+def _suggested(measure: Ratio | Quantile, row: Row, *, step: float) -> str:
+    """Ten points, or a tenth of the value."""
+    return "10" if measure.unit == "share" else f"{float(f'{abs(row.value or 1) / 10 / step:.2g}'):g}"
+
+
+def _number(typed: str, name: str, *, above: float = 0, under: float) -> float:
+    try:
+        value = float(typed)
+    except ValueError:
+        value = math.nan
+    if not above < value < under:
+        limit = f" and under {under:g}" if math.isfinite(under) else ""
+        raise BadInput("bad_form", f"{name} must be a number above {above:g}{limit}, not {quoted(typed)}.")
+    return value
+
+
+def _curve(found: Plan) -> Chart:
+    marks = [Mark("y", found.power, f"{found.power * 100:g}% power")]
+    if found.participants:
+        marks.append(Mark("x", found.participants, f"{found.participants:,}"))
+    return Chart(
+        key="power",
+        title="Power",
+        caption="The chance that a study of each size finds the difference, if it is really there.",
+        kind="line",
+        x_title=f"{found.unit.capitalize()} in all",
+        y_title="Power",
+        unit="share",
+        points=[Point(series=None, x=own.participants, value=own.power) for own in found.curve],
+        marks=marks,
+        has_own_series=True,
+    )
+
+
+CHAPTER = Chapter(
+    slug="plan",
+    title="Plan",
+    lead="Take the data so far as a pilot: how many people does it take to find a difference between two conditions?",
+    group="Study",
+    applies=lambda analysis: not analysis.sample.interactions.is_empty(),
+    build=_build,
+    can_split=False,
+)

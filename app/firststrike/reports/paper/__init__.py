@@ -1,0 +1,1 @@
+"""The files of a paper: its results section, methods paragraph, tables, figures and appendix."""

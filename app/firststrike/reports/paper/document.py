@@ -1,0 +1,225 @@
+"""Puts a paper's files together: the results first, then the methods, and all the rest in an appendix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from firststrike import paths
+from firststrike.errors import BadInput
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.query import read_dimensions
+from firststrike.formats.writers import typeset
+from firststrike.formats.writers.csv_file import csv_chunks
+from firststrike.formats.writers.latex_tables import latex_tables
+from firststrike.formats.writers.typeset import PaperTable
+from firststrike.reports import paper_tables, wording
+from firststrike.reports.chapters.catalog import CHAPTERS
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.charts.chart import Chart
+from firststrike.reports.charts.figure import figure
+from firststrike.reports.charts.measure_charts import by_slice
+from firststrike.reports.charts.printed import printed
+from firststrike.reports.comparisons import find_baseline
+from firststrike.reports.exports.result_files import comparison_csv, report_csv
+from firststrike.reports.paper.methods import methods
+from firststrike.reports.paper.results import Results
+from firststrike.reports.templating import templates
+
+_COMPARED = "Conditions compared"
+_OWN_FAMILIES = ("questionnaires", "custom")
+# As many as fit down one column of a page, counting each panel's axis as two rows.
+_ROWS_IN_A_FIGURE = 30
+_LACKS_LETTERS = (
+    "The figures' PDF font lacks some letters of your names. The SVG files hold them as text: "
+    "open one in a browser or an editor, and save it as PDF."
+)
+
+
+@dataclass
+class _Part:
+    """What stands under one of the appendix's headings."""
+
+    charts: list[Chart] = field(default_factory=list)
+    tables: list[PaperTable] = field(default_factory=list)
+
+
+class Paper:
+    """Its appendix is made from every chapter that has a place in the paper and that applies to the study.
+
+    Attributes:
+        warnings: What went wrong in making the files.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        *,
+        factor: str = "condition",
+        baseline: str | None = None,
+        by: Sequence[str] = (),
+    ) -> None:
+        """It is split by `factor`, whose levels are compared within the slices of one dimension in `by`."""
+        slices = read_dimensions(by)
+        if len(slices) > 1 or factor in slices:
+            raise BadInput(
+                "bad_parameter", "A report compares its factor within the slices of one other dimension."
+            )
+        self._analysis = analysis
+        self._canvas = Canvas(
+            analysis, {"split": factor, "baseline": baseline or "", "by": slices[0] if slices else ""}
+        )
+        find_baseline(analysis, self._canvas.slicing, baseline)
+        self.warnings: list[str] = []
+        self._results = results = Results(self._canvas)
+        self._methods = methods(self._canvas, rows=results.rows, comparison=results.comparison)
+        # The study's notes stand in every caption, since tables and figures travel alone.
+        self._notes = [note.text for note in self._analysis.notes]
+        if results.comparison.interim:
+            self._notes.insert(0, "The results are interim.")
+        self._main = _Part(by_slice(self._canvas, results.leading), self._with_notes(results.tables()))
+        self._flow = self._with_notes([paper_tables.of_flow(analysis), paper_tables.of_reasons(analysis)])
+        self._parts = self._appendix()
+
+    def _appendix(self) -> dict[str, _Part]:
+        parts: dict[str, _Part] = {}
+        for chapter in CHAPTERS:
+            if chapter.paper_heading is None:
+                continue
+            part = parts.setdefault(chapter.paper_heading, _Part())
+            if chapter.applies(self._analysis):
+                part.charts += [chart for chart in chapter.content(self._canvas).charts if chart.points]
+                tables = [table for name in chapter.paper_families for table in self._results.of_family(name)]
+                part.tables += self._with_notes([*tables, *chapter.paper_tables(self._canvas)])
+        parts[_COMPARED].tables += self._with_notes(self._results.other_differences())
+        if not self._canvas.comparison.measured:
+            del parts[_COMPARED]
+        for name in _OWN_FAMILIES:
+            if tables := self._with_notes(self._results.of_family(name)):
+                parts[paper_tables.title_of_family(name)] = _Part(tables=tables)
+        return parts
+
+    def _with_notes(self, tables: Sequence[PaperTable]) -> list[PaperTable]:
+        """Those that have rows."""
+        return [
+            table._replace(caption=" ".join([table.caption, *self._notes])) for table in tables if table.rows
+        ]
+
+    def _cautions(self) -> dict[str, list[str]]:
+        """Each note of a figure or a test, with the labels of the measures that have it."""
+        results, found = self._results, dict[str, dict[str, None]]()
+        noted = [(row.metric, row.notes) for row in results.rows]
+        noted += [(row.metric, row.notes) for row in results.comparison.measured]
+        for key, notes in noted:
+            label = self._analysis.measures[key].label_for(self._analysis.settings)
+            for note in notes:
+                if note not in results.comparison.notes:
+                    found.setdefault(note.text, {})[label] = None
+        return {text: list(labels) for text, labels in found.items()}
+
+    def html(self) -> bytes:
+        """One file that works offline."""
+        styles = (paths.STATIC / "css" / f"{name}.css" for name in ("base", "figures", "report"))
+        page = templates.get_template("report.html").render(
+            analysis=self._analysis,
+            notes=self._results.comparison.notes,
+            paragraphs=self._results.paragraphs(),
+            main=self._main,
+            methods=self._methods,
+            flow=self._flow,
+            parts=self._parts,
+            cautions=self._cautions(),
+            figure=lambda chart: figure(chart, self._canvas.palette),
+            styles="".join(path.read_text("utf-8") for path in styles),
+            plotly=paths.plotly_script().read_text("utf-8").replace("</script", r"<\/script"),
+            script=(paths.STATIC / "js" / "charts.js").read_text("utf-8"),
+        )
+        return page.encode()
+
+    def files(self) -> dict[str, bytes]:
+        """Every file, by its path."""
+        appendix = [*self._flow, *(table for part in self._parts.values() for table in part.tables)]
+        tables = [*self._main.tables, *appendix]
+        paragraphs = self._results.paragraphs()
+        if self._notes:
+            paragraphs.insert(0, [" ".join(self._notes)])
+        figures = self._figures()
+        texts = {
+            "results.txt": "".join(f"{typeset.plain(prose)}\n\n" for prose in paragraphs),
+            "results.tex": self._results_tex(paragraphs),
+            "methods.txt": f"{self._methods}\n",
+            "methods.tex": typeset.latex_text(self._methods).replace(r"d\_z", "$d_z$") + "\n",
+            "appendix.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(appendix)}",
+            "tables.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(tables)}",
+            "tables.md": "".join(map(typeset.markdown, tables)),
+            "notes.txt": "".join(f"{line}\n" for line in self._note_lines()),
+        }
+        return {
+            "report.html": self.html(),
+            **{name: text.encode() for name, text in texts.items()},
+            "report.csv": b"".join(report_csv(self._analysis, by=[self._canvas.slicing.field.name])),
+            "compare.csv": b"".join(comparison_csv(self._canvas.comparison)),
+            **{f"table-{table.key}.csv": _as_csv(table) for table in self._csv_tables() if table.rows},
+            **figures,
+        }
+
+    def _note_lines(self) -> Iterator[str]:
+        yield from self.warnings
+        yield from map(str, self._results.comparison.notes)
+        yield from (f"{', '.join(labels)}: {text}" for text, labels in self._cautions().items())
+
+    def _csv_tables(self) -> Iterator[PaperTable]:
+        """Programs read these, so they have every measure, with a figure to a row."""
+        yield from self._flow
+        for chapter in CHAPTERS:
+            if chapter.paper_heading and chapter.applies(self._analysis):
+                yield from (paper_tables.of_family(self._canvas, name) for name in chapter.paper_families)
+                yield from chapter.paper_tables(self._canvas)
+        yield from (paper_tables.of_family(self._canvas, name) for name in _OWN_FAMILIES)
+        yield from paper_tables.of_comparison(self._canvas.comparison, self._analysis)
+
+    def _panels(self) -> dict[str, list[Chart]]:
+        """The leading measures' charts, as the panels of figures that each fit a column."""
+        charts, count = self._main.charts, max(_ROWS_IN_A_FIGURE // (len(self._canvas.series) + 2), 1)
+        groups = [charts[start : start + count] for start in range(0, len(charts), count)]
+        return {f"results-{place}" if place > 1 else "results": own for place, own in enumerate(groups, 1)}
+
+    def _caption(self, charts: Sequence[Chart]) -> str:
+        labels = wording.listing([wording.lowered(chart.title) for chart in charts])
+        by = wording.in_a_sentence(self._canvas.slicing.field.name)
+        shown = ""
+        if self._canvas.series_count > len(self._canvas.series):
+            shown = f" The {len(self._canvas.series)} largest of {self._canvas.series_count:,} are shown."
+        return f"{labels[:1].upper()}{labels[1:]}, by {by}. Lines are 95% confidence intervals.{shown}"
+
+    def _figures(self) -> dict[str, bytes]:
+        drawn = {name: (charts, self._caption(charts)) for name, charts in self._panels().items()}
+        for chart in (chart for part in self._parts.values() for chart in part.charts):
+            drawn[chart.key.replace(".", "-")] = ([chart], f"{chart.title}. {chart.caption}")
+        files: dict[str, bytes] = {}
+        captions = []
+        for name, (charts, caption) in drawn.items():
+            made = printed(charts, self._canvas.palette)
+            files |= {f"figures/{name}.svg": made.svg, f"figures/{name}.pdf": made.pdf}
+            captions.append(f"{name}: {' '.join([caption, *self._notes])}\n")
+            if made.lacks_letters and not self.warnings:
+                self.warnings.append(_LACKS_LETTERS)
+        return files | {"figures/captions.txt": "".join(captions).encode()}
+
+    def _results_tex(self, paragraphs: Sequence[typeset.Prose]) -> str:
+        figures = (
+            f"\\begin{{figure}}[tp]\n\\centering\n"
+            f"\\includegraphics[width=\\ifdim\\linewidth<3.3in\\linewidth\\else3.3in\\fi]{{figures/{name}.pdf}}\n"
+            f"\\caption{{{typeset.latex_text(' '.join([self._caption(charts), *self._notes]))}}}"
+            f"\\label{{fig:{name}}}\n\\end{{figure}}\n\n"
+            for name, charts in self._panels().items()
+        )
+        text = "".join(f"{typeset.latex_prose(prose)}\n\n" for prose in paragraphs)
+        return (
+            f"% \\usepackage{{booktabs,graphicx}}\n{text}{latex_tables(self._main.tables)}{''.join(figures)}"
+        )
+
+
+def _as_csv(table: PaperTable) -> bytes:
+    frame = pl.DataFrame(table.rows, [heading or "Stage" for heading in table.headings], orient="row")
+    return b"".join(csv_chunks([frame]))

@@ -1,0 +1,218 @@
+"""The methods paragraph of a paper. Each sentence stands only if it is true of the study's settings and data."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from firststrike import __version__
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.assignment import of_this_design
+from firststrike.evaluation.custom_measures import questionnaire_measures
+from firststrike.evaluation.estimate import Row
+from firststrike.evaluation.flow import Flow, Reason, flow, reasons
+from firststrike.evaluation.labeling import labeling
+from firststrike.evaluation.log.anonymity import WITHHELD
+from firststrike.evaluation.measures import TASKS, TIMED_TASKS
+from firststrike.evaluation.query import Query
+from firststrike.evaluation.recruiting import shortfall
+from firststrike.reports import wording
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.comparisons import Comparison
+from firststrike.reports.paper.statistics import statistics
+from firststrike.reports.wording import listing, plural
+
+_SILENCE = {
+    "reject": "An input with no logged outcome counted as rejected.",
+    "accept": "An input with no logged outcome counted as accepted at rank 1, unless it got no candidates.",
+    "unknown": "Negotiations holding an input with no logged outcome were left out.",
+}
+_MOST_NAMES = 8
+
+
+def methods(canvas: Canvas, *, rows: Sequence[Row], comparison: Comparison) -> str:
+    """`rows` are the figures that the paper gives, and `comparison` is the one over all slices."""
+    analysis = canvas.analysis
+    stages = flow(analysis)
+    sentences = [
+        *_who(analysis, stages),
+        *_exclusions(analysis, stages),
+        *_limits(analysis),
+        *_design(canvas),
+        *_assignment(analysis),
+        *_tasks(analysis),
+        *_measures(analysis, negotiations=stages.analyzed.negotiations),
+        *_questionnaires(analysis),
+        *statistics(analysis, rows=rows, overall=comparison, sliced=canvas.comparison),
+    ]
+    return " ".join(" ".join(sentences).split())
+
+
+def _who(analysis: Analysis, stages: Flow) -> Iterator[str]:
+    if analysis.log.about.simulated:
+        yield "The participants were simulated."
+    analyzed = plural(stages.analyzed.interactions, "input")
+    if stages.analyzed.participants:
+        analyzed += f" from {plural(stages.analyzed.participants, 'participant')}"
+        if nameless := analysis.sample.interactions["participant"].null_count():
+            analyzed += f" and from unidentified users, who gave {nameless:,} of them,"
+    yield f"We analyzed {analyzed} with firststrike {__version__}."
+
+
+def _limits(analysis: Analysis) -> Iterator[str]:
+    if limits := list(_filters(analysis.query)):
+        yield f"The selection was limited to {'; '.join(limits)}."
+    if short := shortfall(analysis.log):
+        share = f"{short.complete:,} of {short.planned:,} planned participants"
+        yield f"The results are interim: {share} had taken part in full."
+
+
+def _filters(query: Query) -> Iterator[str]:
+    for name, values in query.where.items():
+        allowed = ("none" if value is None else f"“{value}”" for value in values)
+        yield f"{wording.in_a_sentence(name)} {' or '.join(allowed)}"
+    span = [f"{word} {time}" for word, time in (("from", query.start), ("before", query.end)) if time]
+    if span:
+        yield f"inputs {' and '.join(span)}"
+
+
+def _design(canvas: Canvas) -> Iterator[str]:
+    """As the analyzed data show it."""
+    sample, field = canvas.analysis.sample, canvas.slicing.field
+    met = sample.interactions.select("participant", level=sample.values(canvas.slicing.values))
+    levels = canvas.slicing.present(sample).drop_nulls().to_list()
+    counts = met.drop_nulls().group_by("participant").agg(pl.col("level").n_unique())["level"]
+    if len(levels) < 2:
+        return
+    noun = "conditions" if field.name == "condition" else f"values of {wording.in_a_sentence(field.name)}"
+    names = f" ({listing([f'“{level}”' for level in levels])})" if len(levels) <= _MOST_NAMES else ""
+    yield f"There were {len(levels):,} {noun}{names}."
+    people, repeaters, complete = len(counts), int((counts > 1).sum()), int((counts == len(levels)).sum())
+    if not people:
+        return
+    declared = canvas.settings.design if field.name == "condition" else None
+    every = "both" if len(levels) == 2 else "all of them"
+    if complete == people:
+        yield f"The design was within-subject: each participant met {every}."
+    elif not repeaters and declared and declared.kind == "within":
+        yield "The design was within-subject, but each participant met only one."
+    elif not repeaters:
+        yield "The design was between-subject: each participant met only one."
+    elif declared.kind == "within" if declared else 2 * repeaters >= people:
+        yield (
+            f"The design was within-subject, with {people - complete:,} incomplete: {complete:,} of {people:,} "
+            f"participants met {every}, and the data of the others were kept."
+        )
+    else:
+        yield f"The design was between-subject, but {repeaters:,} of {people:,} participants met more than one."
+
+
+def _assignment(analysis: Analysis) -> Iterator[str]:
+    design, log = analysis.settings.design, analysis.log
+    enrolled = of_this_design(analysis.settings, log.annotations.enrollments)
+    if not (design and enrolled):
+        return
+    if len(design.conditions) > 1:
+        arm = "order of a Williams design" if design.kind == "within" else "condition"
+        yield (
+            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each was assigned the "
+            f"least-filled {arm}, with ties broken at random."
+        )
+        if design.kind == "within" and any(step.tasks for own in enrolled for step in own.steps):
+            yield "Sets of tasks were rotated across the conditions."
+    names = {own.participant for own in enrolled}
+    if silent := len(names - set(log.interactions["participant"].unique())):
+        yield f"Of those who enrolled, {silent:,} gave no input{' beyond practice' if len(log.practice) else ''}."
+    if unassigned := len(set(analysis.sample.interactions["participant"].unique().drop_nulls()) - names):
+        yield f"Of the analyzed participants, {unassigned:,} had not been assigned in this way."
+
+
+def _exclusions(analysis: Analysis, stages: Flow) -> Iterator[str]:
+    found = reasons(analysis)
+    if not found:
+        return
+    total = Reason(
+        reason="",
+        participants=stages.excluded.participants,
+        interactions=stages.excluded.interactions,
+        responses=sum(own.responses for own in found),
+    )
+    if [own.reason for own in found] == [WITHHELD]:
+        yield f"Apart from these, we excluded {_amounts(total)}, for reasons that this anonymous report withholds."
+    elif len(found) == 1:
+        yield f"Apart from these, we excluded {_amounts(total)}, for the reason “{found[0].reason}”."
+    else:
+        each = "; ".join(f"{_amounts(own)} for “{own.reason}”" for own in found)
+        yield f"Apart from these, we excluded {_amounts(total)} in all: {each}."
+
+
+def _amounts(own: Reason) -> str:
+    counts = (
+        (own.participants, "participant"),
+        (own.interactions, "input"),
+        (own.responses, "survey response"),
+    )
+    return listing([plural(count, noun) for count, noun in counts if count])
+
+
+def _tasks(analysis: Analysis) -> Iterator[str]:
+    named = analysis.sample.interactions["task"]
+    if count := named.drop_nulls().n_unique():
+        others = f", except for {named.null_count():,} with no task" if named.null_count() else ""
+        yield f"The inputs came from {plural(count, 'task')}{others}."
+    if len(analysis.log.practice):
+        yield "Practice tasks were not analyzed."
+
+
+def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
+    settings, frame = analysis.settings, analysis.sample.interactions
+    if negotiations:
+        yield (
+            f"Following Fitzgerald (1994), inputs were grouped into {plural(negotiations, 'negotiation')}, "
+            "each ending at an accept or a give-up or, where the app named no negotiation, at a change of "
+            f"situation or task, or after {settings.idle_timeout_s:,g} s of inactivity."
+        )
+        is_counted = pl.col("negotiation_result").is_not_null() | (settings.no_outcome == "unknown")
+        if frame.select((pl.col("lacks_outcome") & is_counted).any()).item():
+            yield _SILENCE[settings.no_outcome]
+    if frame["judged"].any():
+        if analysis.oracle == "labels":
+            yield f"Accuracy was judged against labels, available for {labeling(analysis).labeled:,} of the inputs."
+        else:
+            yield (
+                "Accuracy was judged against the representation that each participant finally accepted, which "
+                "leaves out those who gave up and so favors the parser."
+            )
+        yield f"Top-n measures used n = {settings.top_n}, and F-scores β = {settings.f_beta:g}."
+    if frame["slots_right"].count():
+        how = "exactly" if settings.slot_match == "exact" else "ignoring case and spacing"
+        yield f"Slots were scored as (name, value) pairs, with values matched {how}."
+    if frame.select(TASKS.rows.any()).item():
+        yield "A task succeeded if its negotiation ended by accepting the right answer."
+    if frame.select(TIMED_TASKS.rows.any()).item():
+        yield "Time on task ran from when the goal was given to the accept, in negotiations that reached one."
+    for own in settings.measures:
+        if frame[own.metric].count():
+            yield f"“{own.label or own.key}” is {wording.lowered(analysis.measures[own.metric].definition)}"
+    if frame["latency_ms"].count():
+        yield f"The latency limit was {settings.latency_limit_ms:,g} ms."
+    if frame["speed_rating"].count() or len(analysis.sample.ratings):
+        yield (
+            f"Participants rated speed (“{settings.speed_question}”) from 1 to {settings.speed_scale}, "
+            f"and {settings.fast_enough_from} or more counted as fast enough."
+        )
+
+
+def _questionnaires(analysis: Analysis) -> Iterator[str]:
+    responses = analysis.sample.answers.filter("is_latest")
+    described = {own.metric: own for own in analysis.settings.questionnaires}
+    for measure in questionnaire_measures(analysis.settings):
+        own = described[measure.key]
+        scores = responses.filter(pl.col("questionnaire") == own.key)["score"]
+        if not scores.count():
+            continue
+        yield f"The questionnaire score “{measure.label}” is {wording.lowered(measure.definition)}"
+        if scores.null_count():
+            some = f"{scores.null_count():,} of its {len(scores):,} responses"
+            yield f"We left {some} unscored, for an item that was missing or off the scale."
+        if checks := len(own.items) - len(own.scored):
+            yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."

@@ -1,0 +1,204 @@
+"""How many people a study needs to find a difference, as a number, a curve and a sentence."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from firststrike.errors import BadInput, unknown
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.pilot import Kind, Pilot, pilot
+from firststrike.evaluation.results import Note, Notes
+from firststrike.evaluation.slicing import slicing
+from firststrike.evaluation.stats.differences import ALPHA
+from firststrike.evaluation.stats.power import MOST_PEOPLE, PlannedTest
+from firststrike.reports import wording
+from firststrike.reports.comparisons import find_baseline
+
+POWER = 0.8
+_CURVE_POINTS = 30
+# Where no number of people is enough, the curve is drawn this far.
+_CURVE_END = 200
+
+
+@dataclass(frozen=True)
+class PowerAt:
+    """The chance that a study of this many people in all finds the difference."""
+
+    participants: int
+    power: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """`participants` is the number of people in all, or None if no number is enough.
+
+    Attributes:
+        participants_low, participants_high: The number, were the spread at either end of its 95% interval.
+        sd: That of one person's value or, within subjects, of one person's difference.
+        unit: What is counted: participants or, in a log that has none, inputs or threads.
+    """
+
+    participants: int | None
+    per_condition: int | None
+    participants_low: int | None
+    participants_high: int | None
+    measure: str
+    difference: float
+    power: float
+    alpha: float
+    design: Kind
+    conditions: int
+    sd: float
+    unit: str
+    pilot_participants: int
+    curve: list[PowerAt]
+    sentence: str
+    notes: Notes
+
+
+def plan(
+    analysis: Analysis,
+    *,
+    measure: str,
+    difference: float,
+    power: float = POWER,
+    alpha: float = ALPHA,
+    design: Kind | None = None,
+    baseline: str | None = None,
+) -> Plan:
+    """From this study's spread. `difference` is in the measure's own unit. Raises `BadInput`."""
+    if measure not in analysis.measures:
+        raise BadInput("bad_parameter", unknown(measure, "a measure", analysis.measures))
+    if design not in (None, "within", "between"):
+        raise BadInput("bad_parameter", "The design must be within or between.")
+    wanted = analysis.measures[measure]
+    _check(wanted, analysis, difference=difference, power=power, alpha=alpha)
+    base = find_baseline(analysis, slicing(analysis.log, "condition"), baseline)
+    found = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
+    planner = _Planner(found, difference=abs(difference), power=power, alpha=alpha)
+    needed = planner.people(found.test)
+    low, high = (planner.people(test) for test in _at_the_ends_of_the_spread(found))
+    label = wording.lowered(wanted.label_for(analysis.settings))
+    goal = f"a difference of {wording.size(difference, wanted.unit)} in {label}"
+    return Plan(
+        participants=needed,
+        per_condition=needed and needed // planner.groups,
+        participants_low=low,
+        participants_high=high,
+        measure=measure,
+        difference=difference,
+        power=power,
+        alpha=alpha,
+        design=found.design,
+        conditions=found.conditions,
+        sd=math.sqrt(found.test.variance / found.test.arms),
+        unit=found.noun,
+        pilot_participants=found.clusters,
+        curve=planner.curve(needed),
+        sentence=planner.sentence(needed, goal=goal),
+        notes=[*planner.notes(low, high, primary_count=len(analysis.settings.primary)), *analysis.notes],
+    )
+
+
+def _check(
+    measure: Ratio | Quantile, analysis: Analysis, *, difference: float, power: float, alpha: float
+) -> None:
+    lowest, highest = measure.limits_for(analysis.settings)
+    if not (math.isfinite(difference) and difference != 0):
+        raise BadInput("bad_parameter", "The difference must be a number other than 0.")
+    if abs(difference) >= highest - lowest:
+        label = measure.label_for(analysis.settings)
+        hint = " It is a share, so 8 points are 0.08." if measure.unit == "share" else ""
+        message = f"{label} runs from {lowest:g} to {highest:g}, so the difference must be under {highest - lowest:g}."
+        raise BadInput("bad_parameter", message + hint)
+    if not 1e-6 <= alpha < 0.5:
+        raise BadInput(
+            "bad_parameter", f"alpha must be from 0.000001 to under 0.5, such as 0.05, not {alpha:g}."
+        )
+    if not alpha < power < 1:
+        raise BadInput(
+            "bad_parameter", f"The power must be above alpha and under 1, such as 0.8, not {power:g}."
+        )
+
+
+def _at_the_ends_of_the_spread(found: Pilot) -> list[PlannedTest]:
+    """The test, were the variance at the lower and at the upper end of its chi-squared interval."""
+    from scipy.special import chdtri
+
+    factors = (found.degrees / chdtri(found.degrees, tail) for tail in (0.025, 0.975))
+    return [replace(found.test, variance=found.test.variance * factor) for factor in factors]
+
+
+@dataclass(frozen=True)
+class _Planner:
+    pilot: Pilot
+    difference: float
+    power: float
+    alpha: float
+
+    @property
+    def groups(self) -> int:
+        """How many separate groups of people there are."""
+        return self.pilot.conditions if self.pilot.design == "between" else 1
+
+    def people(self, test: PlannedTest) -> int | None:
+        each = test.people_needed(difference=self.difference, power=self.power, alpha=self.alpha)
+        return each and each * self.groups
+
+    def _count(self, people: int) -> str:
+        return f"{people:,} {self.pilot.noun}"
+
+    def curve(self, needed: int | None) -> list[PowerAt]:
+        each = (needed or _CURVE_END) // self.groups
+        counts = {
+            max(each, 2),
+            *np.linspace(2, max(2 * each, 10), _CURVE_POINTS).round().astype(int).tolist(),
+        }
+        return [
+            PowerAt(
+                count * self.groups,
+                self.pilot.test.power(count, difference=self.difference, alpha=self.alpha),
+            )
+            for count in sorted(counts)
+        ]
+
+    def sentence(self, needed: int | None, *, goal: str) -> str:
+        aim = f"{goal} with {self.power * 100:g}% power at p < {self.alpha:g}"
+        if needed is None and self.pilot.test.task_variance:
+            return (
+                f"No number of {self.pilot.noun} can find {aim}, since the tasks differ too much. Add tasks."
+            )
+        if needed is None:
+            return f"It would take over {self._count(MOST_PEOPLE)} to find {aim}."
+        who = "each in every condition"
+        if self.pilot.design == "between":
+            who = f"{needed // self.groups:,} in each of {self.groups} conditions"
+        return f"To find {aim}, you need {self._count(needed)}, {who}."
+
+    def notes(self, low: int | None, high: int | None, *, primary_count: int) -> Iterator[Note]:
+        test = self.pilot.test
+        if low:
+            span = f"from {low:,} to {high:,}" if high else f"{low:,} or any number above"
+            source = f"The spread comes from {self._count(self.pilot.clusters)}."
+            yield Note("uncertain_spread", f"{source} Allowing for chance in it, you may need {span}.")
+        if self.pilot.assumes_no_pairing:
+            text = "Too few have met two conditions, so the plan gains nothing from pairing. You may well need fewer."
+            yield Note("no_pairing", text)
+        if self.pilot.ignores_tasks:
+            text = "One condition can't show how far the difference varies with the task. If it does, you need more."
+            yield Note("tasks_unknown", text)
+        if math.isfinite(test.task_degrees):
+            fixed = self.people(replace(test, task_variance=0, task_degrees=math.inf))
+            otherwise = f" A claim about these very tasks alone needs {fixed:,}." if fixed else ""
+            yield Note(
+                "over_tasks", f"The plan allows for chance in the tasks, and keeps their number.{otherwise}"
+            )
+        tests = (self.pilot.conditions - 1) * max(primary_count, 1)
+        if tests > 1 and (strict := replace(self, alpha=self.alpha / tests).people(test)):
+            yield Note(
+                "corrected",
+                f"That is for one test. To pass Holm's correction for {tests}, plan for {strict:,}.",
+            )

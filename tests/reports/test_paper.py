@@ -1,0 +1,227 @@
+"""The paper's words, tables and figures. Expected counts are by hand from the logs here."""
+
+import io
+import re
+import shutil
+import subprocess
+import zipfile
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from firststrike.reports.comparisons import compare
+from firststrike.reports.paper.document import Paper
+from tests.conftest import need
+from tests.support.logs import analysis_of, messy_log, said
+
+WAITS = {
+    "a": [110, 140, 90, 200, 170, 130],
+    "b": [150, 150, 120, 260, 160, 190],
+    "c": [100, 150, 95, 190, 180, 120],
+}
+
+
+def waits(conditions="ab", **fields):
+    return [
+        said(f"p{n}", condition=name, latency_ms=WAITS[name][n], **fields)
+        for n in range(6)
+        for name in (conditions if n % 2 else conditions[::-1])
+    ]
+
+
+def texts(events, *, query=None, baseline="a", **settings):
+    files = Paper(analysis_of(events, query, **settings), baseline=baseline).files()
+    return {name: content.decode() for name, content in files.items() if not name.endswith(".pdf")}
+
+
+def served(study, **parameters):
+    archive = zipfile.ZipFile(io.BytesIO(study.get("paper.zip", **parameters).content))
+    return {name: archive.read(name).decode() for name in archive.namelist() if not name.endswith(".pdf")}
+
+
+@pytest.fixture(scope="module")
+def paired():
+    return texts(waits(), primary=["latency_mean"])
+
+
+def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
+    test, gaps = stats.ttest_rel(WAITS["b"], WAITS["a"]), np.subtract(WAITS["b"], WAITS["a"])
+    low, high = test.confidence_interval()
+    assert paired["results.txt"].startswith("Mean wall time was higher with b (172 ms, 95% CI [")
+    assert (
+        f"a difference of 31.7 ms, 95% CI [{low:.1f}, {high:.1f}], t(5) = {test.statistic:.2f}, "
+        f"p = {test.pvalue:.3f}, d_z = {gaps.mean() / gaps.std(ddof=1):.2f}."
+    ).replace("p = 0.", "p = .") in paired["results.txt"]
+
+
+def test_the_first_table_has_the_primary_measures_with_conditions_as_columns(paired):
+    caption, table, *_ = paired["tables.md"].split("\n\n")
+    head, _, *rows = table.splitlines()
+    assert caption.startswith("Primary measures")
+    assert (head, [row.split(" | ")[0] for row in rows]) == (
+        "| Measure | a | b | Difference | p |",
+        ["| Mean wall time"],
+    )
+
+
+def test_the_methods_speak_of_nothing_that_the_study_lacks(paired):
+    absent = (
+        "negotiation",
+        "task",
+        "Wilson",
+        "Holm",
+        "xclu",
+        "enrolled",
+        "questionnaire",
+        "Satterthwaite",
+        "interim",
+    )
+    assert [word for word in absent if word in paired["methods.txt"]] == []
+    assert "within-subject: each participant met both" in paired["methods.txt"]
+
+
+def test_measures_that_are_equal_by_construction_stand_once():
+    events = [
+        said(f"p{n}", condition=name, candidates=[top] if top else [], oracle=["x"])
+        for name, tops in (("a", ["x", "y", "", "x", "y"]), ("b", ["x", "x", "x", "", "y"]))
+        for n, top in enumerate(tops)
+    ]
+    tables = texts(events)["tables.md"]
+    values = re.findall(r"^\| ([^|]+) \| (\d[\d.]+)%? [^|]*\| (\d[\d.]+)%? \\\[", tables, re.M)
+    assert [label for label, *_ in values] == [
+        "Top-7 recall",
+        "Coverage",
+        "Precision",
+        "F-score",
+        "Out of scope",
+    ]
+    assert "Top-7 recall here equals accuracy, perfect recall" in tables
+
+
+def test_with_three_conditions_a_lost_result_names_both_of_its_p_values():
+    rows = compare(analysis_of(waits("abc")), baseline="a").rows
+    row = next(row for row in rows if (row.metric, row.condition) == ("latency_mean", "b"))
+    # SciPy's paired test gives p = 0.0388, which Holm doubles.
+    assert row.low > 0
+    assert row.sentence.startswith("Taken alone, mean wall time was 31.7 ms higher with b than with a")
+    assert "; p = 0.039)" in row.sentence
+    assert row.sentence.endswith("the data don't settle it (Holm p = 0.078).")
+
+
+def test_two_dropouts_leave_a_design_within(study):
+    study.post([*waits(), said("x", condition="a", latency_ms=90), said("y", condition="b", latency_ms=99)])
+    paper, page = served(study), study.html("compare")
+    assert all(
+        "Within, 2 incomplete" in text for text in (page, paper["tables.md"], paper["table-comparison.csv"])
+    )
+    assert "within-subject, with 2 incomplete: 6 of 8 participants met both" in paper["methods.txt"]
+    assert not any("mixed" in text.lower() for text in (page, paper["tables.md"], paper["methods.txt"]))
+
+
+def test_each_reason_for_exclusion_has_its_own_count(study):
+    study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
+    for exclusion in (
+        {"participant": "p0", "reason": "pilot"},
+        {"participant": "p1", "reason": "pilot"},
+        {"session": "late", "reason": "crash"},
+        {"participant": "p0", "reason": "counted already"},
+        {"participant": "nobody", "reason": "matches nothing"},
+    ):
+        study.send("exclusions", exclusion, 201)
+    assert (
+        "we excluded 2 participants and 5 inputs in all: 2 participants and 4 inputs for “pilot”; 1 input for “crash”."
+    ) in served(study)["methods.txt"]
+
+
+def test_excluding_only_a_session_excludes_no_participant(study):
+    study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
+    study.send("exclusions", {"session": "late", "reason": "crash"}, 201)
+    assert "we excluded 1 input, for the reason “crash”." in served(study)["methods.txt"]
+
+
+def test_the_methods_count_those_who_enrolled_and_did_nothing(server):
+    study = server.new_study(design={"kind": "between", "conditions": ["a", "b"]})
+    for name in ("p", "q", "r"):
+        step = study.send("enrollments", {"participant": name})["steps"][0]
+        if name != "r":
+            study.post(said(name, condition=step["condition"], latency_ms=5))
+    methods = served(study)["methods.txt"]
+    assert all(words in methods for words in ("between-subject:", "3 people enrolled", "1 gave no input"))
+
+
+def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_untested(server):
+    study = server.new_study(
+        situations=["billing", "moving"], criteria=[{"measure": "latency_mean", "at_most": 999}]
+    )
+    study.post([*waits(situation="billing"), *waits(situation="moving")])
+    paper = served(study, situation="billing", anonymous="true")
+    assert "The selection was limited to situation “billing”." in paper["methods.txt"]
+    assert "untested" not in paper["tables.md"]
+
+
+def test_a_chosen_baseline_reaches_the_papers_files(study, tab):
+    study.post(waits("abc"))
+    page = tab.open(f"{study.url}/compare?baseline=b")
+    page.get_by_role("navigation", name="Study").get_by_role("link", name="Export").click()
+    link = page.get_by_role("link", name="paper.zip", exact=True).get_attribute("href")
+    archive = zipfile.ZipFile(io.BytesIO(study.http.get(link).content))
+    assert "compared with “b”" in archive.read("methods.txt").decode()
+
+
+NAMES = [
+    r"$x$ 50% & \input{x}_|#",
+    *(f"_vendor/a-very-long-model-name-instruct-2026-{n:02}" for n in range(6)),
+]
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    """A paper of seven conditions with awkward names, as a folder."""
+    folder = tmp_path_factory.mktemp("paper")
+    events = [event | {"condition": NAMES[place % 7]} for place, event in enumerate(messy_log(1, 400))]
+    for name, content in Paper(analysis_of(events)).files().items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def test_every_figure_is_a_gray_svg_and_pdf_one_column_wide(awkward):
+    figures = list((awkward / "figures").glob("*.svg"))
+    assert len(figures) > 5
+    for path in figures:
+        colors = re.findall(r"#([0-9a-f]{2})([0-9a-f]{2})([0-9a-f]{2})\b", path.read_text())
+        pdf = path.with_suffix(".pdf").read_bytes()
+        # 3.3 inches are 237.6 points.
+        assert ElementTree.parse(path).getroot().get("width") == "237.6pt"
+        assert b"/MediaBox [ 0 0 237.6 " in pdf
+        assert all(red == green == blue for red, green, blue in colors)
+        assert b"/Type3" not in pdf
+
+
+def test_a_figure_keeps_names_as_text_and_tells_long_ones_apart(awkward):
+    words = "".join(ElementTree.parse(awkward / "figures" / "results.svg").getroot().itertext())
+    assert all(part in words for part in ("$x$", "00", "05"))
+
+
+def test_letters_that_the_pdfs_font_lacks_are_warned_of():
+    events = [event | {"condition": event["condition"].replace("b", "日本語")} for event in waits()]
+    assert "font lacks some letters" in texts(events)["notes.txt"]
+
+
+@pytest.mark.parametrize("options", ["onecolumn", "twocolumn"])
+@pytest.mark.parametrize("files", [["tables"], ["methods", "results", "appendix"]])
+def test_the_latex_compiles_and_its_tables_fit(awkward, options, files):
+    need(shutil.which("pdflatex"), "pdflatex is not installed")
+    packages = "booktabs" if files == ["tables"] else "booktabs,graphicx"
+    body = "".join(f"\\input{{{name}}}" for name in files)
+    (awkward / "main.tex").write_text(
+        f"\\documentclass[{options}]{{article}}\\usepackage{{{packages}}}\\begin{{document}}{body}\\end{{document}}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
+    run = subprocess.run(command, cwd=awkward, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-2000:]
+    if files == ["tables"]:
+        too_wide = [float(points) for points in re.findall(r"Overfull \\hbox \(([\d.]+)pt", run.stdout)]
+        assert (max(too_wide, default=0) < 3, "too large" in run.stdout) == (True, False), too_wide

@@ -1,0 +1,135 @@
+"""How many people a study needs: against statsmodels, and by running studies of that size."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from pytest import approx
+from statsmodels.stats.power import TTestIndPower, TTestPower
+
+from firststrike import Refusal, analyze
+from firststrike.evaluation.pilot import pilot
+from tests.support.logs import said
+from tests.support.simulation import hits, p_values, ratio_in, sample_of
+
+WAITS = {"a": [110, 140, 90, 200, 170, 130], "b": [150, 150, 120, 260, 160, 190]}
+POOLED_SD = math.sqrt(np.mean([np.var(own, ddof=1) for own in WAITS.values()]))
+PAIRED_SD = np.std(np.subtract(*WAITS.values()), ddof=1)
+
+
+def events(*, within, conditions="ab"):
+    return [
+        said(f"p{n}" if within else f"{name}{n}", condition=name, latency_ms=wait, outcome="accept")
+        for name in conditions
+        for n, wait in enumerate(WAITS[name])
+    ]
+
+
+@pytest.mark.parametrize(("power", "alpha"), [(0.8, 0.05), (0.95, 0.01)])
+def test_within_subjects_is_statsmodels_paired_power(power, alpha):
+    plan = analyze(events(within=True)).plan("latency_mean", 15, power=power, alpha=alpha)
+    assert plan.participants == math.ceil(TTestPower().solve_power(15 / PAIRED_SD, None, alpha, power))
+
+
+@pytest.mark.parametrize("pilot_is_within", [False, True])
+def test_between_subjects_is_statsmodels_power_for_two_groups(pilot_is_within):
+    plan = analyze(events(within=pilot_is_within)).plan("latency_mean", 25, design="between")
+    each = math.ceil(TTestIndPower().solve_power(25 / POOLED_SD, None, 0.05, 0.8))
+    assert (plan.participants, plan.per_condition, plan.sd) == approx((2 * each, each, POOLED_SD))
+
+
+def test_the_curve_is_statsmodels_power():
+    curve = analyze(events(within=True)).plan("latency_mean", 15).curve
+    expected = [TTestPower().power(15 / PAIRED_SD, own.participants, 0.05) for own in curve]
+    assert [own.power for own in curve] == approx(expected)
+
+
+def test_a_pilot_of_one_condition_plans_for_the_declared_design():
+    design = {"kind": "between", "conditions": ["a", "b", "c"]}
+    plan = analyze(events(within=True, conditions="a"), design=design).plan("latency_mean", 25)
+    each = math.ceil(TTestIndPower().solve_power(25 / np.std(WAITS["a"], ddof=1), None, 0.05, 0.8))
+    assert plan.participants == 3 * each
+    assert "Holm's correction for 2" in " ".join(map(str, plan.notes))
+
+
+def simulated(rng, design, *, studies, people, lift):
+    """Each does 10 to 39 negotiations in a condition or, with tasks, one on each of 40."""
+    logits = rng.normal(0.5, 0.7, (studies, people, 1, 1)) + rng.normal(0, 0.3, (studies, people, 1, 2))
+    if design == "tasks":
+        logits = logits + rng.normal(0, 0.3, (studies, 1, 40, 2))
+    tries = 1 if design == "tasks" else rng.integers(10, 40, logits.shape)
+    done = hits(rng, logits + np.array([0, lift]), tries)
+    if design == "between":
+        done[:, ::2, :, 0] = done[:, 1::2, :, 1] = np.nan
+    return sample_of(done, tries, axes=f"study cluster {'task' if design == 'tasks' else 'n'} condition")
+
+
+@pytest.mark.parametrize("design", ["within", "between", "tasks"])
+def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_of_the_time(design):
+    rng, share, lift = np.random.default_rng(8), ratio_in("share"), 0.4
+    # Many pilots, so that it is the method that is tested and not one pilot's luck.
+    pilots = simulated(rng, design, studies=60, people=30, lift=lift)
+    totals = pilots.interactions.group_by("condition").sum().sort("condition")
+    planted = (totals["top"] / totals["bottom"]).diff()[1]
+    tests = [
+        pilot(replace(pilots, interactions=own), share, baseline=None, design=None).test
+        for own in pilots.interactions.partition_by("study")
+    ]
+    sizes = [
+        test.arms * (test.people_needed(difference=planted, power=0.8, alpha=0.05) or 10_000)
+        for test in tests
+    ]
+    people = int(np.median(sizes))
+    found = np.mean(p_values(simulated(rng, design, studies=1000, people=people, lift=lift), share) < 0.05)
+    print("planned", design, round(planted, 3), people, found)
+    assert 0.75 <= found <= 0.87
+
+
+def test_tasks_that_differ_too_much_leave_no_number_enough():
+    log = [
+        said(
+            f"p{n}",
+            task=f"t{task}",
+            condition=name,
+            latency_ms=300 + (n * task % 7) + 90 * (name == "b") * (task % 2),
+        )
+        for n in range(8)
+        for task in range(6)
+        for name in "ab"
+    ]
+    plan = analyze(log).plan("latency_mean", 10)
+    assert (plan.participants, plan.sentence.endswith("Add tasks.")) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("measure", "difference", "options", "cause"),
+    [
+        ("latency_men", 10, {}, "Did you mean latency_mean"),
+        ("first_strike", 8, {}, "8 points are 0.08"),
+        ("latency_mean", 0, {}, "other than 0"),
+        ("latency_mean", math.nan, {}, "other than 0"),
+        ("latency_mean", 10, {"power": 80}, "such as 0.8"),
+        ("latency_mean", 10, {"alpha": 5}, "such as 0.05"),
+        ("accuracy", 0.1, {}, "not measured"),
+        ("first_strike", 0.1, {}, "doesn't vary"),
+        ("latency_p95", 10, {}, "too few data"),
+    ],
+)
+def test_what_gives_no_plan_says_why(measure, difference, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        analyze(events(within=True)).plan(measure, difference, **options)
+
+
+def test_the_route_the_command_and_the_page_agree(study, tab):
+    study.post(events(within=True))
+    plan = study.get("plan", measure="latency_mean", difference=15).json()
+    asked = ("plan", study.slug, "--measure", "latency_mean", "--difference", "15")
+    assert json.loads(study.server.install.run(*asked, "--format", "json").stdout) == plan
+    assert plan["sentence"] in study.server.install.run(*asked).stdout
+    page = tab.open(f"{study.url}/plan?measure=latency_mean")
+    page.get_by_label("Smallest difference").fill("15")
+    page.keyboard.press("Enter")
+    expect(page.locator("#plan")).to_contain_text(plan["sentence"])

@@ -1,0 +1,57 @@
+"""Measures thousands of simulated studies at once, as the product does, but from columns in place of events."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from firststrike.evaluation.comparison import differences
+from firststrike.evaluation.estimate import estimate
+from firststrike.evaluation.groups import Split
+from firststrike.evaluation.measure import Basis, Quantile, Ratio
+from tests.support.logs import said, select
+
+_ANY = Basis(family="simulated", noun="rows", rows=pl.col("top").is_not_null(), needs="")
+_NAMED = {"key": "simulated", "label": "Simulated", "better": "neither", "basis": _ANY, "definition": ""}
+_STUDY = Split("study", pl.col("study"), lambda selection, _: selection)
+_STUDIES_COMPARED_AT_ONCE = 100
+
+
+def ratio_in(unit):
+    return Ratio(**_NAMED, unit=unit, numerator=pl.col("top"), denominator=pl.col("bottom"))
+
+
+def quantile_at(share):
+    return Quantile(**_NAMED, unit="ms", column="top", share=share)
+
+
+def sample_of(top, bottom=1, *, axes, query=None):
+    """`axes` names the dimensions of the arrays, such as study and cluster. A NaN in `top` is no row."""
+    places = dict(zip(axes.split(), np.indices(top.shape).reshape(top.ndim, -1), strict=True))
+    sums = {"top": top.ravel(), "bottom": np.broadcast_to(bottom, top.shape).ravel()}
+    frame = pl.DataFrame(places | sums).cast({"top": pl.Float64}).drop_nans("top")
+    frame = frame.with_columns(participant=pl.col("cluster"), seq=1, is_latest=True)
+    return replace(select([said()], query=query), interactions=frame)
+
+
+def coverage(sample, measure, truth):
+    """The share of the studies whose interval holds the truth. One with no interval misses."""
+    rows = estimate(sample, by=[_STUDY], measures=[measure])
+    return np.mean([row.low is not None and row.low <= truth <= row.high for row in rows])
+
+
+def p_values(sample, measure):
+    """Of condition 1 against condition 0, in each study."""
+    batches = sample.interactions.with_columns(batch=pl.col("study") // _STUDIES_COMPARED_AT_ONCE)
+    found = []
+    for batch in batches.partition_by("batch"):
+        rows, _ = differences(
+            replace(sample, interactions=batch), baseline=0, measures=[measure], by=[_STUDY]
+        )
+        found += [1 if row.p is None else row.p for row in rows]
+    return np.array(found)
+
+
+def hits(rng, logits, tries=1):
+    return rng.binomial(tries, expit(logits)).astype(float)
