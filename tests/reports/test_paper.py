@@ -70,7 +70,6 @@ def test_the_methods_speak_of_nothing_that_the_study_lacks(paired):
     absent = (
         "negotiation",
         "task",
-        "Wilson",
         "Holm",
         "xclu",
         "enrolled",

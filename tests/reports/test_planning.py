@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 from pytest import approx
+from scipy.special import expit
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from firststrike import Refusal, analyze
@@ -72,8 +73,9 @@ def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_o
     rng, share, lift = np.random.default_rng(8), ratio_in("share"), 0.4
     # Many pilots, so that it is the method that is tested and not one pilot's luck.
     pilots = simulated(rng, design, studies=60, people=30, lift=lift)
-    totals = pilots.interactions.group_by("condition").sum().sort("condition")
-    planted = (totals["top"] / totals["bottom"]).diff()[1]
+    # The true difference, over everyone and every task.
+    logits = rng.normal(0.5, math.hypot(0.7, 0.3, 0.3 * (design == "tasks")), 1_000_000)
+    planted = np.mean(expit(logits + lift) - expit(logits))
     tests = [
         pilot(replace(pilots, interactions=own), share, baseline=None, design=None).test
         for own in pilots.interactions.partition_by("study")
@@ -94,7 +96,7 @@ def test_tasks_that_differ_too_much_leave_no_number_enough():
             f"p{n}",
             task=f"t{task}",
             condition=name,
-            latency_ms=300 + (n * task % 7) + 90 * (name == "b") * (task % 2),
+            latency_ms=300 + (name == "b") * (n + 90 * (task % 2)),
         )
         for n in range(8)
         for task in range(6)

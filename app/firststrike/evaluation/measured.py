@@ -141,7 +141,9 @@ class Measured:
 
     @cached_property
     def _slopes(self) -> Floats:
-        """How far a quantile moves for each unit of the share at or below it, across its interval."""
+        """How far a quantile moves for each unit of the share at or below it, over an even span to either side."""
+        assert isinstance(self.measure, Quantile)
+        share, values = self.measure.share, self.rows.sorted(self.measure.column)
         share_low, share_high = share_interval(self.ratio, self.spread)
-        low, high = self.interval
-        return np.nan_to_num(divide(high - low, share_high - share_low))
+        half = np.minimum((share_high - share_low) / 2, min(share, 1 - share))
+        return np.nan_to_num(divide(values.at(share + half) - values.at(share - half), 2 * half))

@@ -10,6 +10,8 @@ import pytest
 from scipy.special import expit
 
 from firststrike import analyze
+from firststrike.evaluation.stats.arms import one_group
+from firststrike.evaluation.stats.differences import difference
 from tests.support.simulation import coverage, hits, p_values, quantile_at, ratio_in, sample_of
 
 STUDIES = 4000
@@ -151,11 +153,11 @@ def test_a_share_over_people_and_tasks():
 
 def test_looking_after_each_person_from_the_6th_to_the_40th_finds_a_false_winner_far_too_often():
     rng = np.random.default_rng(40)
-    done = hits(rng, rng.normal(0.7, 0.7, (400, 40, 1)) + rng.normal(0, 0.3, (400, 40, 2)), 20)
-    looks = [
-        p_values(sample_of(done[:, :people], 20, axes="study cluster condition"), ratio_in("share"))
-        for people in range(6, 41)
-    ]
-    ever = np.mean(np.min(looks, axis=0) < 0.05)
+    studies = hits(rng, rng.normal(0.7, 0.7, (600, 1, 40)) + rng.normal(0, 0.3, (600, 2, 40)), 20)
+
+    def p_after(done, people):
+        return difference(*(one_group(own[:people], np.full(people, 20.0)) for own in done)).p or 1
+
+    ever = np.mean([any(p_after(done, people) < 0.05 for people in range(6, 41)) for done in studies])
     print("looking after each", ever)
     assert ever > 0.15

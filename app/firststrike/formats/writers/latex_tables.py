@@ -10,15 +10,15 @@ from collections.abc import Iterator, Sequence
 from firststrike.formats.writers.typeset import PaperTable, latex_text
 
 # In characters of \footnotesize type: one of two columns, and the narrowest common page, that of `article`.
-_COLUMN, _PAGE = 50, 76
-_PADDING = 1.5
+_COLUMN, _PAGE = 52, 80
+_PADDING = 2
 _LINES_IN_A_FLOAT = 34
-_LONGEST_WORD, _PIECE = 18, 6
+_LONGEST_WORD, _PIECE = 14, 6
 _WIDEST_TEXT = 20
 # LaTeX can hold only so many floats that it has not yet placed.
 _FLOATS_WAITING = 12
 # A bracketed interval, and a number with its unit, stay on one line.
-_KEPT_TOGETHER = re.compile(r"(?<=\d,) | (?=(ms|s|pt)\b)|(?<=<) ")
+_KEPT_TOGETHER = re.compile(r"(?<=\d,) | (?=(ms|s|pt)\b)|(?<=[<>]) ")
 
 
 def latex_tables(tables: Sequence[PaperTable]) -> str:

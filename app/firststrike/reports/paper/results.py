@@ -1,5 +1,6 @@
 """The results section: the leading measures, as sentences and with the conditions side by side."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -136,8 +137,9 @@ class Results:
             return []
         caption = " ".join([f"{title}, with 95% confidence intervals.", *self._remarks(measures)])
         tables: list[PaperTable] = []
-        for start in range(0, len(self._levels), _LEVELS_IN_A_TABLE):
-            levels = self._levels[start : start + _LEVELS_IN_A_TABLE]
+        width = math.ceil(len(self._levels) / math.ceil(len(self._levels) / _LEVELS_IN_A_TABLE))
+        for start in range(0, len(self._levels), width):
+            levels = self._levels[start : start + width]
             headings = [wording.name(level) for level in levels] if len(self._levels) > 1 else ["Value"]
             tables.append(
                 PaperTable(
