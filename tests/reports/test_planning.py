@@ -72,7 +72,7 @@ def simulated(rng, design, *, studies, people, lift):
 def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_of_the_time(design):
     rng, share, lift = np.random.default_rng(8), ratio_in("share"), 0.4
     # Many pilots, so that it is the method that is tested and not one pilot's luck.
-    pilots = simulated(rng, design, studies=60, people=30, lift=lift)
+    pilots = simulated(rng, design, studies=200, people=30, lift=lift)
     # The true difference, over everyone and every task.
     logits = rng.normal(0.5, math.hypot(0.7, 0.3, 0.3 * (design == "tasks")), 1_000_000)
     planted = np.mean(expit(logits + lift) - expit(logits))

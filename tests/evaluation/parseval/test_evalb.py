@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,12 @@ def test_a_quote_dropped_on_one_side_is_put_back():
     gold, test = "(S (NP (N boys) (POS ')) (N tea))", "(S (NP (N boys) ('' ')) (N tea))"
     assert evalb(gold, test, b"DELETE_LABEL ''\n")[0] == "1: 0/0/0"
     assert evalb(gold, test, b"DELETE_LABEL ''\nQUOTE_LABEL ''\nQUOTE_LABEL POS\n")[0] == "0: 2/2/2"
+
+
+def test_two_quotes_are_both_put_back_as_the_docs_say():
+    gold, test = (f"(S (NP (N a) ({tag} ')) (NP (N b) ({tag} ')))" for tag in ("POS", "''"))
+    assert evalb(gold, test, b"DELETE_LABEL ''\nQUOTE_LABEL ''\nQUOTE_LABEL POS\n")[0] == "0: 3/3/3"
+    assert "two or more quote marks" in (Path(__file__).parents[3] / "docs" / "trees.md").read_text()
 
 
 def test_totals():
