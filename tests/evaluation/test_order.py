@@ -54,3 +54,8 @@ def test_one_order_for_everyone_is_called_confounded():
 
 def test_a_study_between_subjects_has_no_order():
     assert study(["a", "b"] * 4, practice=0)[0].order_effects == []
+
+
+def test_interleaved_conditions_have_no_periods():
+    comparison, effect, _ = study(["abab"] * 8, practice=0)
+    assert (effect, comparison.notes) == (None, [])

@@ -109,6 +109,18 @@ def test_with_three_conditions_a_lost_result_names_both_of_its_p_values():
     assert row.sentence.endswith("the data don't settle it (Holm p = 0.078).")
 
 
+def test_events_with_no_condition_change_no_verdict(paired):
+    paper = texts([*waits(), said("p0", latency_ms=5), said("p1", latency_ms=700)], primary=["latency_mean"])
+    assert paper["results.txt"] == paired["results.txt"]
+    assert "There were 2 conditions (“b” and “a”). Of the inputs, 2 had none." in paper["methods.txt"]
+
+
+def test_the_methods_say_so_if_a_primary_measure_has_no_value():
+    assert (
+        "The data gave no value of first strike." in texts(waits(), primary=["first_strike"])["methods.txt"]
+    )
+
+
 def test_two_dropouts_leave_a_design_within(study):
     study.post([*waits(), said("x", condition="a", latency_ms=90), said("y", condition="b", latency_ms=99)])
     paper, page = served(study), study.html("compare")

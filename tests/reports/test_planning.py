@@ -106,6 +106,20 @@ def test_tasks_that_differ_too_much_leave_no_number_enough():
     assert (plan.participants, plan.sentence.endswith("Add tasks.")) == (None, True)
 
 
+def test_small_pilots_with_no_effect_of_tasks_seldom_say_that_no_number_is_enough():
+    rng = np.random.default_rng(4)
+
+    def planned():
+        done = hits(rng, rng.normal(0.5, 0.7, (10, 1, 1)) + np.zeros((10, 8, 2)))
+        log = [
+            said(f"p{person}", task=f"t{task}", condition="ab"[side], outcome="accept" if hit else "give_up")
+            for (person, task, side), hit in np.ndenumerate(done)
+        ]
+        return analyze(log).plan("first_strike", 0.08).participants
+
+    assert sum(planned() is None for _ in range(20)) <= 2
+
+
 @pytest.mark.parametrize(
     ("measure", "difference", "options", "cause"),
     [

@@ -17,6 +17,7 @@ from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.stats.arms import Side, by_task, side_by_side
 from firststrike.evaluation.stats.contrasts import equal_differences
+from firststrike.evaluation.stats.crossing import two_way
 from firststrike.evaluation.stats.differences import (
     Contrast,
     Design,
@@ -24,7 +25,7 @@ from firststrike.evaluation.stats.differences import (
     effect_size,
     holm,
     spread_of_difference,
-    spread_over_tasks,
+    spreads_by_task,
     t_test,
 )
 from firststrike.evaluation.stats.intervals import ClusteredRatio, finite
@@ -135,7 +136,12 @@ def differences(
             for level, place in places.items()
             if level != baseline
         ]
-        rows += _corrected([arms.row(pair) for pair in compared])
+        own = [arms.row(pair) for pair in compared]
+        rows += own
+        # Events that name no condition are not one, and must not weaken the tests of those that are.
+        is_stray = [factor.name == "condition" and row.condition is None for row in own]
+        for strays in (False, True):
+            _corrected([row for row, stray in zip(own, is_stray, strict=True) if stray == strays])
         if by:
             levels = dict.fromkeys(pair.level for pair in compared)
             tests += _corrected([arms.test(level, compared) for level in levels])
@@ -144,7 +150,7 @@ def differences(
 
 def correct_across(rows: Sequence[Difference], *, primary: Sequence[str]) -> None:
     """Fills in `p_primary`: Holm's correction across the rows of all the primary measures."""
-    own = [row for row in rows if row.metric in primary]
+    own = [row for row in rows if row.metric in primary and row.condition is not None]
     for row, corrected in zip(own, holm([row.p for row in own]), strict=True):
         row.p_primary = corrected
 
@@ -195,7 +201,7 @@ class _Arms:
 
     def _has_few_values(self, pair: _Pair) -> bool:
         places = [place for place in (pair.place, pair.base_place) if place is not None]
-        return bool(self._found.has_few_values[places].any())
+        return not self._found.can_be_tested[places].all()
 
     def row(self, pair: _Pair) -> Difference:
         measure = self._measure
@@ -227,18 +233,22 @@ class _Arms:
         if row.value is None or row.baseline_value is None:
             return
         gap, (lowest, highest) = row.value - row.baseline_value, self._found.limits
-        people = spread_of_difference(*arms)
-        over_tasks = spread_over_tasks(side, base, people=people)
+        spread = spread_of_difference(*arms)
+        if over_tasks := spreads_by_task(side, base):
+            spread = two_way(people=spread, tasks=over_tasks[0], pairs=over_tasks[1])
+        spread = spread._replace(variance=spread.variance + side.rounding + base.rounding)
         scale = max(abs(row.value), abs(row.baseline_value))
-        found = t_test(gap, over_tasks or people, scale=scale, span=highest - lowest)
+        found = t_test(gap, spread, scale=scale, span=highest - lowest)
         if has_few_values := self._has_few_values(pair):
             found = Contrast(gap)
         row.design = design_of(*arms)
         row.difference, row.low, row.high, row.p, row.t, row.df = found
         row.notes += _notes(found, arms, self._noun, has_few_values=has_few_values)
-        if found.t is not None:
+        # Where a few people supply the gap, it is not on the scale of everyone's own values.
+        if found.t is not None and not any(note.code == caveats.UNEVEN for note in row.notes):
             row.effect_size = effect_size(gap, side.people, base.people, is_paired=row.is_paired)
-            row.notes += [caveats.over_tasks(self._noun)] if over_tasks else []
+        if found.t is not None and over_tasks:
+            row.notes.append(caveats.over_tasks(self._noun))
 
     def test(self, level: Value, compared: Sequence[_Pair]) -> SliceTest:
         own = [pair for pair in compared if pair.level == level]
@@ -272,7 +282,7 @@ def _notes(found: Contrast, arms: Sequence[ClusteredRatio], noun: str, *, has_fe
     notes = []
     fewest = int(min(arm.clusters[0] for arm in arms))
     if has_few_values:
-        notes.append(Note("no_test", "No test: one side has too few values to place this percentile."))
+        notes.append(Note("no_test", "No test: one side has too few values beyond this percentile."))
     elif found.p is None:
         cause = f"it takes two {noun} on each side" if fewest < 2 else f"the {noun} show no variation to test"
         notes.append(Note("no_test", f"No test: {cause}."))

@@ -27,6 +27,8 @@ from firststrike.evaluation.stats.intervals import (
 LOG_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0}
 # A percentile with fewer values than this beyond it is little more than the largest value.
 _FEWEST_BEYOND = 3
+# With fewer than this beyond it, its test raised too many false alarms in simulations.
+_FEWEST_BEYOND_TO_TEST = 6
 
 
 def is_withheld(measure: Measure, rows: Subset) -> NDArray[np.bool_]:
@@ -53,11 +55,20 @@ class Measured:
         return is_withheld(self.measure, self.rows)
 
     @cached_property
-    def has_few_values(self) -> NDArray[np.bool_]:
-        """Whether it is a percentile that too few values lie beyond."""
+    def _values_beyond(self) -> Floats:
         if isinstance(self.measure, Ratio):
-            return np.zeros(self.rows.group_count, bool)
-        return self.rows.totals() * (1 - self.measure.share) < _FEWEST_BEYOND
+            return np.full(self.rows.group_count, np.inf)
+        return np.round(self.rows.totals() * (1 - self.measure.share), 9)
+
+    @cached_property
+    def has_few_values(self) -> NDArray[np.bool_]:
+        """Whether it is a percentile that too few values lie beyond to place it well."""
+        return self._values_beyond < _FEWEST_BEYOND
+
+    @cached_property
+    def can_be_tested(self) -> NDArray[np.bool_]:
+        """A percentile needs enough values beyond it."""
+        return self._values_beyond >= _FEWEST_BEYOND_TO_TEST
 
     @cached_property
     def value(self) -> Floats:
@@ -124,12 +135,19 @@ class Measured:
         def arm(ratio: ClusteredRatio, cells: Cells) -> Arm:
             return self._in_its_own_unit(arm_of(ratio, cells.cell_clusters, place), place)
 
-        people = arm(self._people, self.cells)
+        people, rounding = arm(self._people, self.cells), self._rounding(place)
         crossing = self._groups.crossing(self.measure.basis.population)
         if crossing is None or self._crossed is None:
-            return Side(people)
+            return Side(people, rounding=rounding)
         tasks, pairs = arm(self._crossed.tasks, crossing.tasks), arm(self._crossed.pairs, crossing.pairs)
-        return Side(people, ByTask(tasks, pairs, real=tasks.clusters[tasks.clusters < crossing.task_count]))
+        real = tasks.clusters[tasks.clusters < crossing.task_count]
+        return Side(people, ByTask(tasks, pairs, real), rounding)
+
+    def _rounding(self, group: int | None) -> float:
+        """At worst, it is a toss-up between two neighboring values."""
+        if isinstance(self.measure, Ratio) or group is None:
+            return 0
+        return self.rows.sorted(self.measure.column).step(group, self.value[group]) ** 2 / 4
 
     def _in_its_own_unit(self, arm: Arm, group: int | None) -> Arm:
         """The jackknife fails on a quantile. So each cluster gets a value that moves a mean as it moves that."""

@@ -39,10 +39,12 @@ class OrderEffect:
 
 
 def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[OrderEffect]:
-    """Over the people who met more than one condition. With none of them there is nothing to test."""
-    met = sample.interactions.select("participant", "condition", "period").drop_nulls().unique()
-    met = met.filter(pl.len().over("participant") > 1)
+    """Over the people who met more than one condition. With none, or with conditions interleaved, there is no test."""
+    steps = sample.interactions.select("participant", "condition", "period").drop_nulls()
+    met = steps.unique().filter(pl.len().over("participant") > 1)
     if met.is_empty() or not measures or met["condition"].n_unique() > _MOST_CONDITIONS:
+        return []
+    if _are_interleaved(steps):
         return []
     if met.select("condition", "period").n_unique() == met["condition"].n_unique():
         return [OrderEffect(metric=measure.key, notes=[ONE_ORDER]) for measure in measures]
@@ -59,12 +61,19 @@ def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[
     return [_effect(groups, Measured(groups, own, per_person=sample.is_per_person)) for own in measures]
 
 
+def _are_interleaved(steps: pl.DataFrame) -> bool:
+    """Whether most people went back to a condition that they had left. Then there are no periods."""
+    period = pl.col("period")
+    people = steps.group_by("participant").agg(periods=period.n_unique(), went_back=(period.diff() < 0).any())
+    return bool(people.filter(pl.col("periods") > 1).select(pl.col("went_back").mean() > 0.5).item())
+
+
 def _effect(groups: Groups, found: Measured) -> OrderEffect:
     """The slope over the periods in each condition, averaged over the conditions."""
     conditions: dict[str, dict[int, Side]] = {}
     for place, group in enumerate(groups.labels if found.rows.count else ()):
         side = found.side(place)
-        if side.people.has_a_variance and not found.has_few_values[place]:
+        if side.people.has_a_variance and found.can_be_tested[place]:
             conditions.setdefault(group["condition"], {})[group["period"]] = side
     usable = [periods for periods in conditions.values() if len(periods) > 1]
     if not usable:

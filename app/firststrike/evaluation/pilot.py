@@ -14,8 +14,9 @@ from firststrike.evaluation.groups import groups_of
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measured import Measured
 from firststrike.evaluation.sample import Sample
-from firststrike.evaluation.stats.arms import Arm, Side, by_task, side_by_side
-from firststrike.evaluation.stats.differences import spread_of_difference
+from firststrike.evaluation.stats.arms import Arm, Side, by_task
+from firststrike.evaluation.stats.differences import spread_of_difference, spreads_by_task
+from firststrike.evaluation.stats.intervals import Spread
 from firststrike.evaluation.stats.power import PlannedTest
 
 Kind = Literal["within", "between"]
@@ -29,18 +30,19 @@ class Pilot:
     """The spread of one measure, as the planned test will meet it.
 
     Attributes:
-        noun: What the clusters are. `clusters` of them gave the spread, on `degrees` of freedom.
+        ends: The test, were the variances at the lower and at the upper end of their 95% intervals.
+        noun: What the clusters are. `clusters` of them gave the spread.
         conditions: How many the study will have.
         assumes_no_pairing: The design is within, but too few of the pilot met two conditions.
         ignores_tasks: The test will allow for tasks, but one condition can't show what they add.
     """
 
     test: PlannedTest
+    ends: tuple[PlannedTest, PlannedTest]
     design: Kind
     conditions: int
     noun: str
     clusters: int
-    degrees: float
     assumes_no_pairing: bool
     ignores_tasks: bool
 
@@ -80,21 +82,25 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
     if not variance > _ROUNDING * max(base.people.ratio.value[0] ** 2, 1):
         raise BadInput("no_variation", f"{label} doesn't vary among the {noun} here, so it gives no plan.")
 
-    task_variance, task_degrees = _of_the_tasks(base, others)
-    test = PlannedTest(
-        variance=variance,
-        arms=1 if kind == "within" else 2,
-        evenness=float(np.mean([arm.ratio.carriers[0] / len(arm.clusters) for arm in arms])),
-        task_variance=task_variance,
-        task_degrees=task_degrees,
-    )
+    crossed = [spreads for side in others if (spreads := spreads_by_task(side, base))]
+    task_degrees = min((float(tasks.degrees[0]) for tasks, _ in crossed), default=np.inf)
+
+    def planned(tail: float | None) -> PlannedTest:
+        return PlannedTest(
+            variance=variance * _stretch(degrees, tail),
+            arms=1 if kind == "within" else 2,
+            evenness=float(np.mean([arm.ratio.carriers[0] / len(arm.clusters) for arm in arms])),
+            task_variance=_of_the_tasks(crossed, tail),
+            task_degrees=task_degrees,
+        )
+
     return Pilot(
-        test=test,
+        test=planned(None),
+        ends=(planned(0.025), planned(0.975)),
         design=kind,
         conditions=max(len(declared.conditions) if declared else len(sides), 2),
         noun=noun,
         clusters=_distinct(arms),
-        degrees=float(degrees),
         assumes_no_pairing=kind == "within" and not paired,
         ignores_tasks=not others and by_task([base]) is not None,
     )
@@ -119,13 +125,17 @@ def _distinct(arms: Sequence[Arm]) -> int:
     return len(np.unique(np.concatenate([arm.clusters for arm in arms])))
 
 
-def _of_the_tasks(base: Side, others: Sequence[Side]) -> tuple[float, float]:
-    """The variance of a difference that comes from the tasks alone, and its degrees of freedom."""
-    variances, degrees = [], []
-    for side in others:
-        if both := by_task([side, base]):
-            tasks = spread_of_difference(*side_by_side(both[0].tasks, both[1].tasks))
-            pairs = spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
-            variances.append(max(tasks.variance[0] - pairs.variance[0], 0))
-            degrees.append(tasks.degrees[0])
-    return (float(np.mean(variances)), float(min(degrees))) if variances else (0, np.inf)
+def _stretch(degrees: float, tail: float | None) -> float:
+    """Takes a variance to that point of its chi-squared interval. None leaves it as it is."""
+    from scipy.special import chdtri
+
+    return 1 if tail is None else float(degrees / chdtri(degrees, tail))
+
+
+def _of_the_tasks(crossed: Sequence[tuple[Spread, Spread]], tail: float | None) -> float:
+    """The variance of a difference that comes from the tasks alone."""
+    variances = [
+        max(tasks.variance[0] * _stretch(tasks.degrees[0], tail) - pairs.variance[0], 0)
+        for tasks, pairs in crossed
+    ]
+    return float(np.mean(variances)) if variances else 0

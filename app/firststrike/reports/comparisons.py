@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from firststrike.errors import BadInput, quoted
@@ -79,10 +80,15 @@ class Comparison:
         """The rows that have a difference."""
         return [row for row in self.rows if row.difference is not None]
 
+    @cached_property
+    def named(self) -> list[Finding]:
+        """Those of them that a reader is told of: events that name no condition are not one."""
+        return [row for row in self.measured if row.condition is not None or self.factor != "condition"]
+
     def is_corrected(self, row: Difference) -> bool:
         """Whether the row's deciding p allows for other tests."""
         family = self.primary if row.metric in self.primary else [row.metric]
-        return sum(own.p is not None for own in self.rows if own.metric in family) > 1
+        return sum(own.p is not None for own in self.named if own.metric in family) > 1
 
     @property
     def tested(self) -> list[SliceFinding]:

@@ -17,7 +17,7 @@ _BEST = (
     ("latency_p50", "parse_p50"),
     ("speed_rating", "overall_speed_rating"),
 )
-_OWN_FAMILIES = ("questionnaires", "custom")
+OWN_FAMILIES = ("questionnaires", "custom")
 
 
 def leading_measures(analysis: Analysis) -> list[Ratio | Quantile]:
@@ -28,7 +28,7 @@ def leading_measures(analysis: Analysis) -> list[Ratio | Quantile]:
     measured = _measured(analysis, [BY_KEY[key] for keys in _BEST for key in keys])
     best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
     own = _measured(
-        analysis, [measure for measure in measures.values() if measure.basis.family in _OWN_FAMILIES]
+        analysis, [measure for measure in measures.values() if measure.basis.family in OWN_FAMILIES]
     )
     return [*filter(None, best), *own]
 
@@ -50,7 +50,7 @@ def repeats(measures: Sequence[Ratio | Quantile], rows: Sequence[Row]) -> dict[s
     found = {}
     for measure in measures:
         own = tuple(values.get(measure.key, ()))
-        is_own = measure.basis.family in _OWN_FAMILIES
+        is_own = measure.basis.family in OWN_FAMILIES
         if is_own or all(value is None for value in own):
             continue
         kind = (measure.basis.family, "share" if measure.unit == "score" else measure.unit, measure.better)

@@ -101,7 +101,7 @@ def of_comparison(comparison: Comparison, analysis: Analysis) -> list[PaperTable
                 measures[row.metric].label_for(settings),
                 *map(wording.name, row.group.values()),
                 wording.name(row.condition),
-                wording.design(row),
+                wording.design(row) if row.design == "mixed" else str(row.design),
                 *wording.contrast(row, measures[row.metric].unit),
                 wording.t_test(row),
                 wording.effect(row),

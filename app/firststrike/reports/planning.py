@@ -21,6 +21,11 @@ POWER = 0.8
 _CURVE_POINTS = 30
 # Where no number of people is enough, the curve is drawn this far.
 _CURVE_END = 200
+_TASKS_IN_DOUBT = Note(
+    "tasks_in_doubt",
+    "The pilot hints that the difference varies with the task, but that could be chance, so this number leaves it "
+    "out. If it is real, you need far more people, or more tasks.",
+)
 
 
 @dataclass(frozen=True)
@@ -79,8 +84,11 @@ def plan(
     base = find_baseline(analysis, slicing(analysis.log, "condition"), baseline)
     found = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
     planner = _Planner(found, difference=abs(difference), power=power, alpha=alpha)
-    needed = planner.people(found.test)
-    low, high = (planner.people(test) for test in _at_the_ends_of_the_spread(found))
+    doubts = []
+    if trusting := planner.without_doubtful_tasks():
+        planner, doubts = trusting, [_TASKS_IN_DOUBT]
+    needed = planner.people(planner.pilot.test)
+    low, high = (planner.people(test) for test in found.ends)
     label = wording.lowered(wanted.label_for(analysis.settings))
     goal = f"a difference of {wording.size(difference, wanted.unit)} in {label}"
     return Plan(
@@ -99,7 +107,11 @@ def plan(
         pilot_participants=found.clusters,
         curve=planner.curve(needed),
         sentence=planner.sentence(needed, goal=goal),
-        notes=[*planner.notes(low, high, primary_count=len(analysis.settings.primary)), *analysis.notes],
+        notes=[
+            *doubts,
+            *planner.notes(low, high, primary_count=len(analysis.settings.primary)),
+            *analysis.notes,
+        ],
     )
 
 
@@ -124,14 +136,6 @@ def _check(
         )
 
 
-def _at_the_ends_of_the_spread(found: Pilot) -> list[PlannedTest]:
-    """The test, were the variance at the lower and at the upper end of its chi-squared interval."""
-    from scipy.special import chdtri
-
-    factors = (found.degrees / chdtri(found.degrees, tail) for tail in (0.025, 0.975))
-    return [replace(found.test, variance=found.test.variance * factor) for factor in factors]
-
-
 @dataclass(frozen=True)
 class _Planner:
     pilot: Pilot
@@ -147,6 +151,17 @@ class _Planner:
     def people(self, test: PlannedTest) -> int | None:
         each = test.people_needed(difference=self.difference, power=self.power, alpha=self.alpha)
         return each and each * self.groups
+
+    def without_doubtful_tasks(self) -> "_Planner | None":
+        """A few tasks tell their variance poorly. If it may be none, yet would double the plan, it is left out."""
+        test = self.pilot.test
+        if not test.task_variance or self.pilot.ends[0].task_variance:
+            return None
+        trusting = replace(test, task_variance=0)
+        with_it, without = self.people(test), self.people(trusting)
+        if without is None or (with_it and with_it <= 2 * without):
+            return None
+        return replace(self, pilot=replace(self.pilot, test=trusting))
 
     def _count(self, people: int) -> str:
         return f"{people:,} {self.pilot.noun}"

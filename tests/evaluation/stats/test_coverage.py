@@ -101,6 +101,14 @@ def test_false_alarms_between_percentiles(design, share):
     assert 0.005 <= alarms <= 0.07
 
 
+@pytest.mark.parametrize(("people", "step"), [(12, 250), (60, 100)])
+def test_rounded_waits_raise_no_more_false_alarms_between_medians(people, step):
+    times = np.round(waits(np.random.default_rng(1), (400, people, 2), pace_sd=0.3) / step) * step
+    alarms = np.mean(p_values(sample_of(times, axes="study cluster condition n"), quantile_at(0.5)) < 0.05)
+    print("rounded", people, step, alarms)
+    assert alarms <= 0.05
+
+
 def crossed(design, *, suits, studies=2000, lift=0):
     """24 people and 10 tasks. Each parser suits each task in its own way, and neither is better on average."""
     rng = np.random.default_rng(24)

@@ -41,10 +41,15 @@ class ByTask(NamedTuple):
 
 
 class Side(NamedTuple):
-    """One group of a comparison, summed for each person and, if tasks are a source of chance, by task."""
+    """One group of a comparison, summed for each person and, if tasks are a source of chance, by task.
+
+    Attributes:
+        rounding: The variance that a percentile of rounded values has because it moves in whole steps.
+    """
 
     people: Arm
     by_task: ByTask | None = None
+    rounding: float = 0
 
 
 def by_task(sides: Sequence[Side]) -> list[ByTask] | None:

@@ -62,7 +62,12 @@ def _values(sides: Sequence[Side]) -> Floats:
 
 
 def _covariance(sides: Sequence[Side], contrasts: Floats) -> _Covariance:
-    """Over people or, as `crossing.two_way` does it for one variance, over people and tasks."""
+    matrix, degrees = _over_people_and_tasks(sides, contrasts)
+    return _Covariance(matrix + contrasts * [side.rounding for side in sides] @ contrasts.T, degrees)
+
+
+def _over_people_and_tasks(sides: Sequence[Side], contrasts: Floats) -> _Covariance:
+    """As `crossing.two_way` does it for one variance. With too few tasks, over people alone."""
     people = _jackknife([side.people for side in sides], contrasts)
     if (crossed := by_task(sides)) is None:
         return people
@@ -70,6 +75,7 @@ def _covariance(sides: Sequence[Side], contrasts: Floats) -> _Covariance:
     pairs = _jackknife([own.pairs for own in crossed], contrasts)
     matrix = people.matrix + tasks.matrix - pairs.matrix
     for least in (people, tasks):
+        # Raises the matrix in each direction in which it falls short of that one.
         sizes, directions = np.linalg.eigh(least.matrix - matrix)
         matrix = matrix + directions * np.maximum(sizes, 0) @ directions.T
     return _Covariance(matrix, min(people.degrees, tasks.degrees))

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from firststrike.evaluation.stats.arms import Arm, Side, by_task, side_by_side
-from firststrike.evaluation.stats.crossing import two_way
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
 
 ALPHA = 0.05
@@ -64,13 +63,12 @@ def spread_of_difference(first: ClusteredRatio, second: ClusteredRatio) -> Sprea
     return Spread(paired.variance, np.minimum(paired.degrees, _satterthwaite(first, second)))
 
 
-def spread_over_tasks(first: Side, second: Side, *, people: Spread) -> Spread | None:
-    """The spread by people, widened to allow for the tasks. None if there are too few of them."""
+def spreads_by_task(first: Side, second: Side) -> tuple[Spread, Spread] | None:
+    """That of the difference by tasks, and by pairs of a person and a task. None if there are too few tasks."""
     if (both := by_task([first, second])) is None:
         return None
     tasks = spread_of_difference(*side_by_side(both[0].tasks, both[1].tasks))
-    pairs = spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
-    return two_way(people=people, tasks=tasks, pairs=pairs)
+    return tasks, spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
 
 
 def design_of(first: ClusteredRatio, second: ClusteredRatio) -> Design:

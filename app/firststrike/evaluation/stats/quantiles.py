@@ -25,3 +25,11 @@ class SortedGroups:
         quantiles = np.full(len(shares), np.nan)
         quantiles[known] = below + (above - below) * (position % 1)
         return quantiles
+
+    def step(self, group: int, value: float) -> float:
+        """If several of a group's values equal this one, as rounded ones do, how far off its further neighbor is."""
+        own = self._sorted[self._starts[group] : self._starts[group] + self._sizes[group]]
+        first, after = int(own.searchsorted(value, "left")), int(own.searchsorted(value, "right"))
+        if after - first < 2:
+            return 0
+        return float(max(value - own[max(first - 1, 0)], own[min(after, len(own) - 1)] - value))

@@ -22,12 +22,12 @@ from firststrike.reports.charts.measure_charts import by_slice
 from firststrike.reports.charts.printed import printed
 from firststrike.reports.comparisons import find_baseline
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
+from firststrike.reports.headline import OWN_FAMILIES
 from firststrike.reports.paper.methods import methods
 from firststrike.reports.paper.results import Results
 from firststrike.reports.templating import templates
 
 _COMPARED = "Conditions compared"
-_OWN_FAMILIES = ("questionnaires", "custom")
 # As many as fit down one column of a page, counting each panel's axis as two rows.
 _ROWS_IN_A_FIGURE = 30
 _LACKS_LETTERS = (
@@ -94,7 +94,7 @@ class Paper:
         parts[_COMPARED].tables += self._with_notes(self._results.other_differences())
         if not self._canvas.comparison.measured:
             del parts[_COMPARED]
-        for name in _OWN_FAMILIES:
+        for name in OWN_FAMILIES:
             if tables := self._with_notes(self._results.of_family(name)):
                 parts[paper_tables.title_of_family(name)] = _Part(tables=tables)
         return parts
@@ -109,7 +109,7 @@ class Paper:
         """Each note of a figure or a test, with the labels of the measures that have it."""
         results, found = self._results, dict[str, dict[str, None]]()
         noted = [(row.metric, row.notes) for row in results.rows]
-        noted += [(row.metric, row.notes) for row in results.comparison.measured]
+        noted += [(row.metric, row.notes) for row in results.comparison.named]
         for key, notes in noted:
             label = self._analysis.measures[key].label_for(self._analysis.settings)
             for note in notes:
@@ -175,7 +175,7 @@ class Paper:
             if chapter.paper_heading and chapter.applies(self._analysis):
                 yield from (paper_tables.of_family(self._canvas, name) for name in chapter.paper_families)
                 yield from chapter.paper_tables(self._canvas)
-        yield from (paper_tables.of_family(self._canvas, name) for name in _OWN_FAMILIES)
+        yield from (paper_tables.of_family(self._canvas, name) for name in OWN_FAMILIES)
         yield from paper_tables.of_comparison(self._canvas.comparison, self._analysis)
 
     def _panels(self) -> dict[str, list[Chart]]:

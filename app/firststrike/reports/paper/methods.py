@@ -86,6 +86,8 @@ def _design(canvas: Canvas) -> Iterator[str]:
     noun = "conditions" if field.name == "condition" else f"values of {wording.in_a_sentence(field.name)}"
     names = f" ({listing([f'“{level}”' for level in levels])})" if len(levels) <= _MOST_NAMES else ""
     yield f"There were {len(levels):,} {noun}{names}."
+    if strays := met["level"].null_count():
+        yield f"Of the inputs, {strays:,} had none."
     people, repeaters, complete = len(counts), int((counts > 1).sum()), int((counts == len(levels)).sum())
     if not people:
         return

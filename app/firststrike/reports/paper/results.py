@@ -49,6 +49,8 @@ class Results:
         if self._canvas.series_count < 2:
             return [None]
         present = self._canvas.slicing.present(self._analysis.sample).to_list()
+        if self.comparison.factor == "condition":
+            present = [level for level in present if level is not None]
         return sorted(present, key=lambda level: level != self.comparison.baseline)
 
     def _label(self, key: str) -> str:
@@ -70,10 +72,14 @@ class Results:
         write = apa.Apa(names)
         rows = {level: self._rows[key, level] for level in self._levels if (key, level) in self._rows}
         where = {level: names.sides(level)[0] if len(self._levels) > 1 else "" for level in rows}
-        compared = [row for row in self.comparison.measured if row.metric == key and row.condition in rows]
+        compared = [row for row in self.comparison.named if row.metric == key and row.condition in rows]
         for row in compared:
             sides = {"own": rows[row.condition], "base": rows[sliced.baseline]}
             yield write.of_difference(row, **sides, is_corrected=self.comparison.is_corrected(row))
+        if not compared and len(self._levels) > 1:
+            yield [
+                f"{self._label(key)} was not measured with both the baseline and another, and so was not compared."
+            ]
         if not compared:
             yield from (write.of_value(row, where=where[level]) for level, row in rows.items())
         yield from (write.of_uneven(row, where=where[level]) for level, row in rows.items())
@@ -88,7 +94,7 @@ class Results:
         title = "Primary measures" if is_primary else "Main measures"
         values = self._side_by_side(self.leading, key="results", title=title)
         keys = [measure.key for measure in self.leading]
-        compared = {row.metric: row for row in self.comparison.measured if row.metric in keys}
+        compared = {row.metric: row for row in self.comparison.named if row.metric in keys}
         if len(self._levels) != 2 or not compared:
             return [*values, *self._differences(self.comparison, self.leading, key="differences")]
         (table,), first = values, next(iter(compared.values()))
@@ -97,8 +103,7 @@ class Results:
         def cells(key: str) -> list[str]:
             if (row := compared.get(key)) is None:
                 return [wording.NOT_MEASURED] * (3 if is_corrected else 2)
-            ps = [row.p, row.deciding_p] if is_corrected else [row.p]
-            return [self._gap(row), *map(apa.p_value, ps)]
+            return [self._gap(row), *_p_values(row, is_corrected=is_corrected)]
 
         sides = f"{wording.name(first.condition)} minus {wording.name(self.comparison.baseline)}"
         return [
@@ -175,7 +180,7 @@ class Results:
         return f"{wording.signed(row.difference, unit)} {apa.brackets(row.low, row.high, unit)}".strip()
 
     def _differences(self, comparison: Comparison, measures: Measures, *, key: str) -> list[PaperTable]:
-        rows = [row for measure in measures for row in comparison.measured if row.metric == measure.key]
+        rows = [row for measure in measures for row in comparison.named if row.metric == measure.key]
         if not rows:
             return []
         is_corrected = any(map(comparison.is_corrected, rows))
@@ -186,11 +191,16 @@ class Results:
 
         def line(row: Finding) -> tuple[str, ...]:
             values = row.group | {comparison.factor: row.condition}
-            ps = [row.p, *([row.deciding_p] if is_corrected else [])]
             t = wording.NOT_MEASURED if row.t is None else apa.bare(row.t, "t")
             figures = self._gap(row), t, wording.NOT_MEASURED if row.df is None else wording.degrees(row.df)
             named = (wording.name(values[name]) for name in names)
-            return self._label(row.metric), *named, *figures, *map(apa.p_value, ps), wording.effect(row)
+            return (
+                self._label(row.metric),
+                *named,
+                *figures,
+                *_p_values(row, is_corrected=is_corrected),
+                wording.effect(row),
+            )
 
         figures = ["Difference", "t", "df", "p", *(["Holm p"] if is_corrected else []), "d"]
         sides = f"{level} minus {wording.name(comparison.baseline)}"
@@ -203,6 +213,12 @@ class Results:
                 text_columns=1 + len(names),
             )
         ]
+
+
+def _p_values(row: Finding, *, is_corrected: bool) -> list[str]:
+    """Where nothing varies there is no t, and so no p to print."""
+    ps = [row.p, row.deciding_p] if is_corrected else [row.p]
+    return [apa.p_value(None if row.t is None else p) for p in ps]
 
 
 def _designs(rows: Sequence[Finding]) -> str:

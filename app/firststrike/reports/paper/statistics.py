@@ -16,13 +16,19 @@ def statistics(
     analysis: Analysis, *, rows: Sequence[Row], overall: Comparison, sliced: Comparison
 ) -> Iterator[str]:
     """`sliced` is the comparison within slices or, if there are none, `overall` again."""
-    labels = [wording.lowered(analysis.measures[key].label_for(analysis.settings)) for key in overall.primary]
+    labels = {
+        key: wording.lowered(analysis.measures[key].label_for(analysis.settings)) for key in overall.primary
+    }
     if labels:
-        yield f"The primary {'measure was' if len(labels) == 1 else 'measures were'} {wording.listing(labels)}."
+        were = "measure was" if len(labels) == 1 else "measures were"
+        yield f"The primary {were} {wording.listing(list(labels.values()))}."
+    measured = {row.metric for row in rows}
+    if absent := [label for key, label in labels.items() if key not in measured]:
+        yield f"The data gave no value of {wording.listing(absent)}."
     yield from _intervals(analysis, rows)
     for name in sliced.binned:
         yield f"The values of {wording.in_a_sentence(name)} were put in bins of about equal size."
-    if tested := [row for row in overall.rows if row.t is not None]:
+    if tested := [row for row in overall.named if row.t is not None]:
         yield from _tests(analysis, overall, tested)
         yield _corrections(overall)
     if any(test.p is not None for test in sliced.slice_tests):
@@ -44,17 +50,16 @@ def statistics(
 def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
     if not rows:
         return
-    measures = {analysis.measures[row.metric] for row in rows}
-    has_quantiles = any(isinstance(measure, Quantile) for measure in measures)
+    has_quantiles = any(isinstance(analysis.measures[row.metric], Quantile) for row in rows)
+    clusters = caveats.cluster_noun(analysis.sample.interactions).replace("threads", "threads of inputs")
     if not analysis.sample.is_per_person:
         yield "Each figure pools the data of all who contributed to it."
     else:
         but = ", but percentiles are pooled" if has_quantiles else ""
-        yield f"Each figure is the mean of each participant’s own value{but}."
+        yield f"Each figure is a mean over {clusters} of their own values{but}."
     measures = {analysis.measures[row.metric] for row in rows if row.low is not None}
     if not measures:
         return
-    clusters = caveats.cluster_noun(analysis.sample.interactions).replace("threads", "threads of inputs")
     yield (
         f"The 95% confidence intervals use a delete-one jackknife over {clusters} and Student’s t, with fewer "
         "degrees of freedom where their amounts of data were uneven."
@@ -108,8 +113,8 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
 
 def _corrections(comparison: Comparison) -> str:
     across = "conditions" if comparison.factor == "condition" else "levels"
-    has_several = len({row.condition for row in comparison.rows if row.p is not None}) > 1
-    primary = [row for row in comparison.rows if row.p_primary is not None]
+    has_several = len({row.condition for row in comparison.named if row.p is not None}) > 1
+    primary = [row for row in comparison.named if row.p_primary is not None]
     if len(primary) > 1:
         others = f"corrected only across {across} within each measure" if has_several else "not corrected"
         return (
