@@ -1,7 +1,8 @@
 """Failures that a user can act on. The API shows them as JSON, the commands as one line."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 
 class Refusal(Exception):
@@ -49,6 +50,14 @@ class BadInput(Refusal, ValueError):
     """The input can't be used as it is."""
 
     status = 422
+
+
+class Invalid(BadInput):
+    """One field failed validation. `fault` is pydantic's account of it, from which a page makes a plain sentence."""
+
+    def __init__(self, code: str, message: str, *, fault: Mapping[str, Any]) -> None:
+        super().__init__(code, message)
+        self.fault = fault
 
 
 class TooMany(Refusal):

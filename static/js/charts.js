@@ -21,6 +21,8 @@ function themed(layout) {
   const axis = (given) => ({ ...given, fixedrange: true, gridcolor: grid, linecolor: line });
   return {
     ...layout,
+    // With nothing to drag, a swipe that starts in a chart scrolls the page.
+    dragmode: false,
     xaxis: axis(layout.xaxis),
     yaxis: axis(layout.yaxis),
     font: { ...layout.font, family, color: muted },
@@ -58,6 +60,10 @@ export function removeCharts(within) {
 }
 
 addEventListener("themechange", drawCharts);
+// A chart in a shut section had no width when it was drawn.
+addEventListener("toggle", ({ target }) => {
+  for (const plot of target.open ? target.querySelectorAll(".plot[data-drawn]") : []) Plotly.Plots.resize(plot);
+}, true);
 addEventListener("click", ({ target }) => {
   if (!target.matches("[data-svg]")) return;
   const figure = figureIn(target.closest("figure"));

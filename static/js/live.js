@@ -2,14 +2,22 @@
 import { drawCharts, removeCharts } from "./charts.js";
 
 const POLL_MS = 2000;
-const button = document.querySelector("[data-pause]");
 let paused = false;
+let hasUnsentInput = false;
 
 function show(lost) {
+  const button = document.querySelector("[data-pause]");
   if (!button) return;
   button.setAttribute("aria-pressed", paused);
   button.classList.toggle("lost", lost);
-  button.querySelector("span").textContent = paused ? "Paused · resume" : lost ? "No connection · retrying" : "Live · pause";
+  const isHeld = hasUnsentInput && !lost;
+  const words = paused ? "Paused · resume" : lost ? "No connection · retrying" : "Live · pause";
+  button.querySelector("span").textContent = isHeld ? "Paused while you edit · resume" : words;
+}
+
+// Redrawing would shut a menu, or lose what is being typed.
+function isInUse() {
+  return paused || hasUnsentInput || document.querySelector(":popover-open, .menu[open]") || document.activeElement.matches("input, select, textarea");
 }
 
 async function fetched(url) {
@@ -18,30 +26,43 @@ async function fetched(url) {
   return response;
 }
 
+function replace(old, replacement) {
+  for (const details of old.querySelectorAll("details[id]")) {
+    replacement.querySelector(`#${CSS.escape(details.id)}`)?.toggleAttribute("open", details.open);
+  }
+  const focusable = (root) => [...root.querySelectorAll("a, button, summary")];
+  const focused = focusable(old).indexOf(document.activeElement);
+  const { scrollLeft } = old;
+  removeCharts(old);
+  old.replaceWith(replacement);
+  replacement.scrollLeft = scrollLeft;
+  focusable(replacement)[focused]?.focus({ preventScroll: true });
+}
+
 async function refresh() {
   const watched = document.querySelector("[data-watch]");
   const { revision } = await (await fetched(watched.dataset.watch)).json();
-  if (String(revision) === watched.dataset.revision) return;
-  if ("reload" in watched.dataset) return location.reload();
+  if (String(revision) === watched.dataset.revision || isInUse()) return;
   const fresh = new DOMParser().parseFromString(await (await fetched(location.href)).text(), "text/html");
-  if (paused || document.querySelector(":popover-open")) return;
+  if (isInUse()) return;
   for (const old of document.querySelectorAll("[data-live]")) {
     const replacement = fresh.getElementById(old.id);
     if (!replacement) return location.reload();
-    for (const { id } of old.querySelectorAll("details[open][id]")) fresh.getElementById(id)?.setAttribute("open", "");
-    const focusable = (root) => [...root.querySelectorAll("a, button, summary")];
-    const focused = focusable(old).indexOf(document.activeElement);
-    removeCharts(old);
-    old.replaceWith(replacement);
-    focusable(replacement)[focused]?.focus({ preventScroll: true });
+    replace(old, replacement);
   }
   await drawCharts();
 }
 
 export async function watch() {
   if (!document.querySelector("[data-watch]")) return;
-  button?.addEventListener("click", () => {
-    paused = !paused;
+  addEventListener("click", ({ target }) => {
+    if (!target.closest("[data-pause]")) return;
+    paused = !paused && !hasUnsentInput;
+    hasUnsentInput = false;
+    show(false);
+  });
+  addEventListener("input", ({ target }) => {
+    hasUnsentInput ||= Boolean(target.closest("[data-live] form[method=post]"));
     show(false);
   });
   for (let took = 0; ; ) {

@@ -39,5 +39,6 @@ addEventListener("formdata", ({ target, formData }) => {
 }, true);
 
 document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+if (location.hash) document.getElementById(location.hash.slice(1))?.closest("details")?.setAttribute("open", "");
 drawCharts();
 watch();

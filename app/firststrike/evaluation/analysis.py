@@ -1,5 +1,6 @@
 """A study's log, seen through a query. Every route, page, command and Python call gets its results from one."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,13 @@ class Analysis:
         query = replace(self.query, **changes)
         return self if query == self.query else Analysis(self.log, query)
 
+    def only(self, selection: Selection) -> "Analysis":
+        """The same, with a sample of just the selection's interactions."""
+        is_selected = selection.test(self.settings)
+        narrowed = copy(self)
+        narrowed.sample = self.sample.where(pl.lit(self.sample.values(is_selected)))
+        return narrowed
+
     @property
     def judged(self) -> pl.DataFrame:
         """Every interaction of the log, whatever the filters and exclusions, under the oracle in use."""
@@ -87,9 +95,7 @@ class Analysis:
         if practiced := int(self.log.practice["is_interaction"].sum()):
             noun = "interaction" if practiced == 1 else "interactions"
             notes.append(
-                Note(
-                    "practice", f"Practice tasks count in no figure: {practiced:,} {noun} in the whole study."
-                )
+                Note("practice", f"Practice tasks are left out: {practiced:,} {noun} in the whole study.")
             )
         return notes
 

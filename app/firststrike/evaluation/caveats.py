@@ -37,10 +37,15 @@ THREADS_AS_PEOPLE = Note(
 NO_OWN_VALUE = Note(
     "no_own_value", "{part:,} of {whole:,} people have nothing to divide by, and are left out."
 )
-POOLED_QUANTILE = Note("pooled_quantile", "Quantiles are always pooled.")
+POOLED_QUANTILE = Note("pooled_quantile", "Percentiles are always of everyone's values together.")
+TOO_WIDE = Note("too_wide", "Too few people to tell: the interval reaches past ten times the value.")
+ONLY_ACCEPTS = Note(
+    "only_accepts",
+    "Only accepts were logged. If people also retry or give up, log that too, or first strike is bound to be 100%.",
+)
 FLATTERS = Note(
     "flattering_oracle",
-    "The oracle is what each participant finally accepted. It leaves out those who gave up, "
+    "The right answer is taken to be what each participant finally accepted. That leaves out those who gave up, "
     "and so flatters the parser.",
 )
 
@@ -92,7 +97,8 @@ CAVEATS = (
         bases=(JUDGED, ANSWERABLE, LABELED),
         part=~col("judged"),
         note=Note(
-            "unjudged", "{part:,} of {whole:,} interactions lack candidates or an oracle and are left out."
+            "unjudged",
+            "{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
         ),
     ),
     Caveat(bases=(SLOTTED, FRAMED), part=SLOTTED.rows & ~col("by_labels"), note=FLATTERS),
@@ -151,14 +157,14 @@ CAVEATS = (
         note=Note(
             "odd_start",
             "{part:,} negotiations start after their accept, or over a week before it, and are left out. "
-            "Are started and time from one clock?",
+            "Are the task's start and the input's time from one clock?",
         ),
         explains_absence=True,
     ),
     Caveat(
         bases=(TIMED,),
         part=col("latency_ms").is_null(),
-        note=Note("untimed", "{part:,} of {whole:,} interactions have no latency_ms and are left out."),
+        note=Note("untimed", "{part:,} of {whole:,} interactions have no wall time and are left out."),
     ),
     Caveat(
         bases=(TREES,),
@@ -240,6 +246,11 @@ def cluster_notes(clusters: int, largest_share: float, *, has_interval: bool, no
 def dominates(clusters: int, largest_share: float) -> bool:
     """Over a quarter of the data, and over twice an equal share (or three quarters, between two)."""
     return largest_share > max(0.25, min(0.75, 2 / clusters))
+
+
+def is_too_wide(value: float | None, high: float | None) -> bool:
+    """On a log scale, two or three people can put the upper end in the thousands."""
+    return value is not None and high is not None and high > 10 * value
 
 
 def is_uneven(clusters: int, worth: float, largest_share: float) -> bool:

@@ -65,8 +65,10 @@ class Difference:
     effect_size: float | None = None
     p_primary: float | None = None
     paired: int = 0
-    # The interactions behind `value`. Overall ratings are none.
+    # The interactions behind `value` and `baseline_value`, and how many they are. Overall ratings are none.
     selection: Internal[Selection | None]
+    baseline_selection: Internal[Selection | None]
+    sizes: Internal[tuple[int, int]]
 
     @property
     def is_paired(self) -> bool:
@@ -109,6 +111,12 @@ def paired_by_input(sample: Sample, factor: pl.Expr) -> Sample | None:
     )
 
 
+def lone_candidates(sample: Sample, factor: pl.Expr) -> set[Value]:
+    """The levels in which no interaction has a second candidate."""
+    longest = sample.frame(using=[factor]).group_by(level=factor).agg(pl.col("candidate_count").max())
+    return set(longest.filter(pl.col("candidate_count") <= 1)["level"])
+
+
 def differences(
     sample: Sample,
     *,
@@ -138,10 +146,9 @@ def differences(
         ]
         own = [arms.row(pair) for pair in compared]
         rows += own
-        # Events that name no condition are not one, and must not weaken the tests of those that are.
-        is_stray = [factor.name == "condition" and row.condition is None for row in own]
-        for strays in (False, True):
-            _corrected([row for row, stray in zip(own, is_stray, strict=True) if stray == strays])
+        # Events that lack the factor are no level of it, and must not weaken the tests of those that are.
+        _corrected([row for row in own if row.condition is not None])
+        _corrected([row for row in own if row.condition is None])
         if by:
             levels = dict.fromkeys(pair.level for pair in compared)
             tests += _corrected([arms.test(level, compared) for level in levels])
@@ -189,6 +196,7 @@ class _Arms:
 
     def __init__(self, groups: Groups, found: Measured, *, noun: str | None) -> None:
         self._groups, self._found, self._measure = groups, found, found.measure
+        self._sizes = found.rows.totals()
         self._noun = noun or caveats.cluster_noun(found.cells.frame)
 
     def _sides(self, pair: _Pair) -> tuple[Side, Side]:
@@ -199,13 +207,20 @@ class _Arms:
             return None
         return finite(self._found.value[place])
 
+    def _selection(self, place: int | None) -> Selection | None:
+        if place is None or self._measure.basis.population != "interactions":
+            return None
+        return self._groups.selections[place].behind(self._measure.key)
+
+    def _size(self, place: int | None) -> int:
+        return 0 if place is None else int(self._sizes[place])
+
     def _has_few_values(self, pair: _Pair) -> bool:
         places = [place for place in (pair.place, pair.base_place) if place is not None]
         return not self._found.can_be_tested[places].all()
 
     def row(self, pair: _Pair) -> Difference:
         measure = self._measure
-        is_of_interactions = measure.basis.population == "interactions"
         row = Difference(
             metric=measure.key,
             condition=pair.level,
@@ -214,7 +229,9 @@ class _Arms:
             clusters=0,
             notes=[],
             group=pair.slice,
-            selection=self._groups.selections[pair.place].behind(measure.key) if is_of_interactions else None,
+            selection=self._selection(pair.place),
+            baseline_selection=self._selection(pair.base_place),
+            sizes=(self._size(pair.place), self._size(pair.base_place)),
         )
         if self._found.rows.count:
             self._compare(row, pair)

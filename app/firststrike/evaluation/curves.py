@@ -35,7 +35,7 @@ class Period(NamedTuple):
 
 _PERIODS = (
     Period("1m", "minute", timedelta(minutes=30)),
-    Period("10m", "10 minutes", timedelta(hours=5)),
+    Period("10m", "span of 10 minutes", timedelta(hours=5)),
     Period("1h", "hour", timedelta(days=2)),
     Period("1d", "day", timedelta(days=60)),
     Period("1w", "week", timedelta(days=400)),

@@ -106,16 +106,14 @@ def tag_counts(interactions: pl.DataFrame) -> pl.DataFrame:
     return tags.group_by("tag").len("interactions").sort("interactions", "tag", descending=[True, False])
 
 
-def bracket_errors(interactions: pl.DataFrame) -> pl.DataFrame:
-    """For each label, how many gold brackets were missing and how many extra were made, in how many sentences."""
-    errors = pl.concat(
-        interactions.select("seq", label=f"tree_{kind}")
-        .explode("label", empty_as_null=False, keep_nulls=False)
-        .with_columns(kind=pl.lit(kind))
-        for kind in ("missing", "extra")
+def bracket_errors(interactions: pl.DataFrame, *, kind: str, series: pl.Expr) -> pl.DataFrame:
+    """For each label and series, how many brackets were "missing" or "extra", and in how many sentences."""
+    errors = interactions.select("seq", series=series, label=f"tree_{kind}")
+    errors = errors.explode("label", empty_as_null=False, keep_nulls=False)
+    counts = errors.group_by("series", "label").agg(brackets=pl.len(), sentences=col("seq").n_unique())
+    return counts.sort(
+        col("brackets").sum().over("label"), "label", "series", descending=[True, False, False]
     )
-    counts = errors.group_by("kind", "label").agg(brackets=pl.len(), sentences=col("seq").n_unique())
-    return counts.sort(col("brackets").sum().over("label"), "label", "kind", descending=[True, False, True])
 
 
 def with_endings(log: Log, openings: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,8 @@ from firststrike.evaluation import caveats
 from firststrike.evaluation.caveats import Caveat
 from firststrike.evaluation.groups import Group, Groups, Split, groups_of
 from firststrike.evaluation.measure import Measure, Population, Quantile, Ratio
-from firststrike.evaluation.measured import Measured
+from firststrike.evaluation.measured import LOG_FLOORS, Measured
+from firststrike.evaluation.measures import ACCEPTED, NEGOTIATIONS
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
@@ -42,6 +43,11 @@ class Row:
     # The interactions that it was counted over, and how many they are. Overall ratings and answers are none.
     selection: Internal[Selection | None] = None
     size: Internal[int] = 0
+
+    @property
+    def is_too_wide(self) -> bool:
+        """Whether its interval says nothing, and people are better told so."""
+        return self.has_note(caveats.TOO_WIDE.code)
 
     def has_note(self, code: str) -> bool:
         """Whether any of its notes has this code."""
@@ -156,6 +162,14 @@ class _Estimator:
             notes.append(caveats.uneven(row.clusters, found.ratio.worth[index]))
         if found.is_over_tasks[index] and row.low is not None:
             notes.append(caveats.over_tasks(noun))
+        if (
+            measure.unit in LOG_FLOORS
+            and isinstance(measure, Ratio)
+            and caveats.is_too_wide(row.value, row.high)
+        ):
+            notes.append(caveats.TOO_WIDE)
+        if measure.basis in (NEGOTIATIONS, ACCEPTED) and self.sample.log.has_only_accepts:
+            notes.append(caveats.ONLY_ACCEPTS)
         if found.has_few_values[index]:
             notes.append(
                 Note("few_values", f"{row.denominator} values are too few to place this percentile well.")

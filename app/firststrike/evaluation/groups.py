@@ -13,7 +13,8 @@ from firststrike.evaluation.filtering import can_compute, dimension_numbers, dim
 from firststrike.evaluation.measure import Population
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
-from firststrike.evaluation.stats.cells import Cells, renumber
+from firststrike.evaluation.stats.arms import renumber
+from firststrike.evaluation.stats.cells import Cells
 from firststrike.evaluation.stats.crossing import Crossing, has_enough_tasks
 from firststrike.evaluation.stats.intervals import Indexes
 from firststrike.events.dimensions import is_key

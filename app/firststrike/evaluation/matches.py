@@ -112,7 +112,8 @@ def _during_wording(value: str) -> str:
 def _search(words: str) -> pl.Expr:
     if len(words) > 1000:
         raise ValueError
-    return col("text").str.contains(f"(?i){pl.escape_regex(words)}") | (col("id") == words)
+    pattern = r"\s+".join(map(pl.escape_regex, words.split()))
+    return col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
 
 
 def _same_text_as(seq: str) -> pl.Expr:

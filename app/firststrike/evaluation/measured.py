@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from firststrike.evaluation.groups import Groups
 from firststrike.evaluation.measure import Measure, Quantile, Ratio
-from firststrike.evaluation.stats.arms import Arm, ByTask, Side, arm_of
+from firststrike.evaluation.stats.arms import FEWEST_TASKS, Arm, ByTask, Side, arm_of
 from firststrike.evaluation.stats.cells import Cells, Subset
-from firststrike.evaluation.stats.crossing import FEWEST_TASKS, Crossed, two_way
+from firststrike.evaluation.stats.crossing import Crossed, two_way
 from firststrike.evaluation.stats.intervals import (
     ClusteredRatio,
     Floats,

@@ -222,7 +222,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
     ),
     Quantile(
         key="latency_p95",
-        label="p95 wall time",
+        label="95th-percentile wall time",
         unit="ms",
         better="lower",
         basis=TIMED,
@@ -260,7 +260,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
     ),
     Quantile(
         key="parse_p95",
-        label="p95 parse time",
+        label="95th-percentile parse time",
         unit="ms",
         better="lower",
         basis=PARSE_TIMED,
@@ -315,11 +315,11 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
     ),
     Ratio(
         key="perfect_recall",
-        label="Perfect recall",
+        label="Top-1 (perfect) recall",
         unit="share",
         better="higher",
         basis=ANSWERABLE,
-        definition="The share of answerable interactions whose rank-1 candidate is right.",
+        definition="The share of answerable interactions whose rank-1 candidate is right: Fitzgerald's perfect recall.",
         numerator=_RIGHT_FIRST,
     ),
     Ratio(

@@ -1,5 +1,6 @@
 """Did it matter in which order people met the conditions? docs/intervals.md gives the method."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,13 @@ ONE_ORDER = Note(
     "one_order",
     "Everyone met the conditions in the same order, so their differences can't be told from practice or fatigue.",
 )
+UNEVEN_ORDERS = Note(
+    "uneven_orders",
+    "The orders are unbalanced: some condition mostly came later than another. Any effect of practice or fatigue "
+    "is then part of their difference.",
+)
+# With two conditions, this is passed when over 62% of the people have the same order.
+_MOST_LATENESS = 0.25
 _TOO_FEW = Note("no_test", "No test: it takes a condition that two people met early, and two met later.")
 _NO_VARIATION = Note("no_test", "No test: the participants show no variation to test.")
 
@@ -40,13 +48,10 @@ class OrderEffect:
 
 def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[OrderEffect]:
     """Over the people who met more than one condition. With none, or with conditions interleaved, there is no test."""
-    steps = sample.interactions.select("participant", "condition", "period").drop_nulls()
-    met = steps.unique().filter(pl.len().over("participant") > 1)
-    if met.is_empty() or not measures or met["condition"].n_unique() > _MOST_CONDITIONS:
+    met = _periods(sample)
+    if met.is_empty() or not measures:
         return []
-    if _are_interleaved(steps):
-        return []
-    if met.select("condition", "period").n_unique() == met["condition"].n_unique():
+    if ONE_ORDER in order_notes(sample):
         return [OrderEffect(metric=measure.key, notes=[ONE_ORDER]) for measure in measures]
     counts = (
         pl.col("participant").is_in(met["participant"].unique().implode()) & pl.col("period").is_not_null()
@@ -61,11 +66,37 @@ def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[
     return [_effect(groups, Measured(groups, own, per_person=sample.is_per_person)) for own in measures]
 
 
-def _are_interleaved(steps: pl.DataFrame) -> bool:
-    """Whether most people went back to a condition that they had left. Then there are no periods."""
+def _periods(sample: Sample) -> pl.DataFrame:
+    """The period of each person in each condition, for those who met several, one after another."""
     period = pl.col("period")
+    steps = sample.interactions.select("participant", "condition", "period").drop_nulls()
     people = steps.group_by("participant").agg(periods=period.n_unique(), went_back=(period.diff() < 0).any())
-    return bool(people.filter(pl.col("periods") > 1).select(pl.col("went_back").mean() > 0.5).item())
+    repeaters = people.filter(pl.col("periods") > 1)
+    is_interleaved = 2 * repeaters["went_back"].sum() > len(repeaters)
+    if is_interleaved or steps["condition"].n_unique() > _MOST_CONDITIONS:
+        return steps.clear()
+    return steps.unique().join(repeaters, on="participant", how="semi")
+
+
+def orders_met(sample: Sample) -> Counter[tuple[str, ...]]:
+    """How many people met the conditions in each order."""
+    met = _periods(sample).sort("period").group_by("participant").agg("condition")
+    return Counter(sorted(map(tuple, met["condition"].to_list())))
+
+
+def order_notes(sample: Sample) -> list[Note]:
+    """Whether some condition tended to come late, so that practice or fatigue would pass for its effect."""
+    periods = (
+        _periods(sample)
+        .group_by("condition")
+        .agg(mean=pl.col("period").mean(), count=pl.col("period").n_unique())
+    )
+    if periods.is_empty():
+        return []
+    if (periods["count"] == 1).all():
+        return [ONE_ORDER]
+    means = periods["mean"].to_numpy()
+    return [UNEVEN_ORDERS] if np.ptp(means) > _MOST_LATENESS * (len(means) - 1) else []
 
 
 def _effect(groups: Groups, found: Measured) -> OrderEffect:
@@ -80,6 +111,7 @@ def _effect(groups: Groups, found: Measured) -> OrderEffect:
         return OrderEffect(metric=found.measure.key, notes=[_TOO_FEW])
     centred = [np.array(list(periods)) - np.mean(list(periods)) for periods in usable]
     weights = np.concatenate([own / (own @ own) for own in centred]) / len(usable)
-    contrast = weighted_sum([side for periods in usable for side in periods.values()], weights)
+    sides, (lowest, highest) = [side for periods in usable for side in periods.values()], found.limits
+    contrast = weighted_sum(sides, weights, span=highest - lowest)
     notes = [_NO_VARIATION] if contrast.p is None else []
     return OrderEffect(metric=found.measure.key, **contrast._asdict(), notes=notes)

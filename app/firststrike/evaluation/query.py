@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 
-from firststrike.errors import BadInput, quoted, unknown
+from firststrike.errors import BadInput, Invalid, quoted, unknown
 from firststrike.events.dimensions import Value, dimension, is_dimension, is_key, read_value, value_type
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.problems import Rejected
@@ -45,7 +45,8 @@ class Parameter:
             return self.adapter.validate_python(value)
         except pydantic.ValidationError as error:
             message = f"{self.name}: {error.errors()[0]['msg']}, not {quoted(value)}."
-            raise BadInput("bad_parameter", message) from None
+            fault = {**error.errors()[0], "loc": (self.name,)}
+            raise Invalid("bad_parameter", message, fault=fault) from None
 
 
 _FILTERS = (
@@ -108,7 +109,7 @@ class Query:
         start = _instant(self.start, timezone, "from")
         end = _instant(self.end, timezone, "to")
         if start and end and start > end:
-            raise BadInput("bad_filter", f"from ({self.start}) is after to ({self.end}).")
+            raise BadInput("bad_filter", f"The from date ({self.start}) is after the to date ({self.end}).")
         return start, end
 
     def filter_pairs(self) -> list[tuple[str, str]]:

@@ -41,9 +41,15 @@ class Scorecard:
     untested: list[str]
     rows: list[Score]
 
+    @property
+    def unpooled(self) -> list[Score]:
+        """Without the rows that pool several conditions, in which a good one would hide a poor one."""
+        own = [score for score in self.rows if "condition" in score.group]
+        return [*own, *(score for score in self.rows if score.verdict == "untested")] if own else self.rows
+
 
 def scorecard(analysis: Analysis) -> Scorecard:
-    """Each criterion overall, in each situation and at each repertoire size."""
+    """Each criterion overall, in each situation and at each repertoire size; then all that in each condition."""
     sample, criteria = analysis.sample, analysis.settings.criteria
     reached = set(sample.interactions["situation"].unique())
     declared = dict.fromkeys(analysis.settings.situations)
@@ -63,13 +69,18 @@ def scorecard(analysis: Analysis) -> Scorecard:
             *never_reached,
             *_scores(sample, "repertoire_size"),
         ]
+    if criteria and sample.interactions["condition"].drop_nulls().n_unique() > 1:
+        for by in ((), ("situation",), ("repertoire_size",)):
+            rows += _scores(sample, "condition", *by)
     return Scorecard(oracle=analysis.oracle, notes=analysis.notes, untested=untested, rows=rows)
 
 
 def _scores(sample: Sample, *by: str) -> list[Score]:
     criteria = sample.settings.criteria
+    room = MAX_GROUPS
     for dimension in by:
-        sample = sample.largest(dimension_values(dimension), MAX_GROUPS)
+        sample = sample.largest(dimension_values(dimension), room)
+        room = max(room // max(sample.interactions[dimension].n_unique(), 1), 1)
     rows = estimate(sample, by=by, measures=[sample.measures[criterion.measure] for criterion in criteria])
     return [
         Score(

@@ -48,8 +48,14 @@ class Slicing:
 
 
 def slicing(log: Log, name: str) -> Slicing:
-    """A slice for each value. Names come in order of first arrival, and numbers and dates rising."""
+    """A slice for each value. Names come in the design's order or that of first arrival, and numbers and dates rising."""
     field, order = dimension(name), log.values(name)
+    if name == "condition" and log.settings.design:
+        # Counterbalancing makes the first to arrive a matter of chance.
+        places = {condition: place for place, condition in enumerate(log.settings.design.conditions)}
+        order = order.gather(
+            sorted(range(len(order)), key=lambda index: places.get(order[index], len(places)))
+        )
     return Slicing(
         field=field,
         values=dimension_values(name),

@@ -21,7 +21,7 @@ _Instant = Annotated[
     AfterValidator(lambda text: write_time(datetime.datetime.fromisoformat(text).astimezone(datetime.UTC))),
 ]
 _MOST_VALUES, _LONGEST_VALUE = 2000, 1000
-CaseKind = Literal["rejected", "warning", "duplicate"]
+CaseKind = Literal["rejected", "warning", "duplicate", "turned_away"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +140,7 @@ class NewExclusion(BaseModel):
         except Rejected as rejection:
             raise BadInput("bad_input", rejection.problem.message) from None
         if start and end and start >= end:
-            raise BadInput("bad_input", f"from ({self.start}) is not before to ({self.end}).")
+            raise BadInput("bad_input", f"The start ({self.start}) is not before the end ({self.end}).")
         return Exclusion(
             id=0,
             participant=self.participant,

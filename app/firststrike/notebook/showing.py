@@ -7,11 +7,11 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.flow import count
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.reports import wording
-from firststrike.reports.chapters.overview import tiles
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.figure import figure
 from firststrike.reports.charts.measure_charts import measure_chart
 from firststrike.reports.charts.traces import text
+from firststrike.reports.summary import Summary
 from firststrike.reports.templating import templates
 
 if TYPE_CHECKING:
@@ -34,23 +34,29 @@ def _asked(analysis: Analysis) -> list[str]:
 def _headline(analysis: Analysis) -> _Headline:
     counts = count(analysis.sample.interactions)
     sizes = ", ".join(wording.plural(number, name.removesuffix("s")) for name, number in vars(counts).items())
-    shown = tiles(analysis)
-    notes = [note for tile in shown if tile.row.value is not None for note in tile.row.notes]
+    summary = Summary(Canvas(analysis))
+    notes = [note for _, rows, _ in summary.headlines for row in rows.values() for note in row.notes]
     return _Headline(
         caption="; ".join([f"{analysis.log.about.title}: {sizes}", *_asked(analysis)]),
         rows=[
-            (tile.measure.label_for(analysis.settings), *wording.figures(tile.row, tile.measure))
-            for tile in shown
+            (_named(analysis, measure, level if summary.is_split else ""), *wording.figures(row, measure))
+            for measure, rows, _ in summary.headlines
+            for level, row in rows.items()
         ],
         notes=[note.text for note in dict.fromkeys([*analysis.notes, *notes])],
     )
 
 
+def _named(analysis: Analysis, measure: Ratio | Quantile, level: object) -> str:
+    return ", ".join(filter(None, (measure.label_for(analysis.settings), wording.name(level))))
+
+
 def headline_text(analysis: Analysis) -> str:
     """For a terminal."""
     headline = _headline(analysis)
+    width = max((len(row[0]) + 1 for row in headline.rows), default=8)
     lines = [
-        f"{label:<22}{value:>12}{interval:>20}  {counts}"
+        f"{label:<{width}}{value:>12}{interval:>20}  {counts}"
         for label, value, interval, counts in (_HEADINGS, *headline.rows)
     ]
     return "\n".join([headline.caption, *lines, *(f"* {note}" for note in headline.notes)])
@@ -68,7 +74,7 @@ def chart(analysis: Analysis, measure: Ratio | Quantile, *, by: Sequence[str]) -
 
     canvas = Canvas(analysis)
     drawn = measure_chart(canvas, measure, by=by)
-    caption = drawn.caption if drawn.points else f"Not measured. {drawn.empty}"
+    caption = drawn.caption if drawn.points else f"Not measured. {measure.basis.needs}"
     subtitle = " ".join([caption, *map(str, analysis.notes), "; ".join(_asked(analysis))])
     plain = figure(drawn, canvas.palette)
     return Figure(plain).update_layout(

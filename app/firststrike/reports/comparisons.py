@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation.analysis import Analysis
@@ -13,25 +13,39 @@ from firststrike.evaluation.comparison import (
     SliceTest,
     correct_across,
     differences,
+    lone_candidates,
     paired_by_input,
 )
 from firststrike.evaluation.log.judging import UsedOracle
-from firststrike.evaluation.order import ONE_ORDER, OrderEffect, order_effects
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.order import OrderEffect, order_effects, order_notes
 from firststrike.evaluation.query import Weight, read_dimensions
 from firststrike.evaluation.recruiting import shortfall
-from firststrike.evaluation.results import Internal, Notes
+from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.slicing import Slicing, slicing
 from firststrike.events.dimensions import Value
 from firststrike.reports.sentences import Sentences
 
 MAX_LEVELS = 200
+_OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
+_LISTS_DIFFER = Note(
+    "lists_differ",
+    "Some log only one candidate and others a whole list, so measures of the list favor the latter.",
+)
 
 
 @dataclass(kw_only=True)
 class Finding(Difference):
-    """One measure at one level, less its value at the baseline, and what that shows in a sentence."""
+    """One measure at one level, less its value at the baseline, and what that shows in a sentence.
+
+    The last four fields repeat its measure's effect of order, since rows travel alone.
+    """
 
     sentence: str
+    order_difference: float | None = None
+    order_low: float | None = None
+    order_high: float | None = None
+    order_p: float | None = None
 
 
 @dataclass(kw_only=True)
@@ -82,8 +96,8 @@ class Comparison:
 
     @cached_property
     def named(self) -> list[Finding]:
-        """Those of them that a reader is told of: events that name no condition are not one."""
-        return [row for row in self.measured if row.condition is not None or self.factor != "condition"]
+        """Those of them that a reader is told of: events that lack the factor are no level of it."""
+        return [row for row in self.measured if row.condition is not None]
 
     def is_corrected(self, row: Difference) -> bool:
         """Whether the row's deciding p allows for other tests."""
@@ -108,11 +122,8 @@ def compare(
 
 
 def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
-    """The level that is written so or else the design's first, or else the first. Raises `BadInput`."""
+    """The level that is written so or, with none given, the first. Raises `BadInput`."""
     levels = factor.present(analysis.sample).drop_nulls()
-    if not baseline and factor.field.name == "condition" and (design := analysis.settings.design):
-        # Counterbalancing makes the first to arrive a matter of chance.
-        baseline = next((name for name in design.conditions if name in levels.cast(str)), None)
     found = levels.filter(levels.cast(str) == baseline) if baseline else levels
     if baseline and found.is_empty():
         known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
@@ -123,9 +134,14 @@ def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> 
 
 
 def compare_slices(
-    analysis: Analysis, factor: Slicing, *, baseline: str | None, by: Sequence[Slicing] = ()
+    analysis: Analysis,
+    factor: Slicing,
+    *,
+    baseline: str | None,
+    by: Sequence[Slicing] = (),
+    only: Sequence[Ratio | Quantile] = (),
 ) -> Comparison:
-    """As `compare`, where numbers may be in bins."""
+    """As `compare`, where numbers may be in bins. With `only`, it takes just those measures."""
     name, names = factor.field.name, [own.field.name for own in by]
     if name in names:
         raise BadInput("bad_parameter", f"{factor.field.label} can't be compared within slices of itself.")
@@ -142,7 +158,7 @@ def compare_slices(
             factor=factor.split(name),
             baseline=base,
             by=[own.split(own.field.name) for own in by],
-            measures=list(analysis.measures.values()),
+            measures=only or list(analysis.measures.values()),
             noun="inputs" if paired else None,
         )
     primary, measures = analysis.settings.primary, analysis.measures
@@ -153,11 +169,27 @@ def compare_slices(
         orders = order_effects(analysis.sample, [measures[key] for key in repeated])
     short = shortfall(analysis.log)
     notes = [short.note] if short else []
-    notes += [ONE_ORDER] if any(ONE_ORDER in effect.notes for effect in orders) else []
+    notes += order_notes(analysis.sample) if orders else []
     notes += analysis.notes
+    lone = lone_candidates(analysis.sample, factor.values)
     for row in rows:
+        if (
+            row.metric in _OF_LISTS
+            and row.difference is not None
+            and (row.condition in lone) != (base in lone)
+        ):
+            row.notes.append(_LISTS_DIFFER)
         row.notes += notes
     write = Sentences(factor=name, baseline=base, by=names, analysis=analysis)
+    of_order: dict[str, dict[str, Any]] = {
+        own.metric: {
+            "order_difference": own.difference,
+            "order_low": own.low,
+            "order_high": own.high,
+            "order_p": own.p,
+        }
+        for own in orders
+    }
     is_over_tasks = any(note.code == OVER_TASKS for row in rows for note in row.notes)
     return Comparison(
         factor=name,
@@ -166,7 +198,9 @@ def compare_slices(
         paired_by="text and situation" if paired else "participant",
         oracle=analysis.oracle,
         weight=analysis.query.weight,
-        rows=[Finding(**vars(row), sentence=write.of_row(row)) for row in rows],
+        rows=[
+            Finding(**vars(row), sentence=write.of_row(row), **of_order.get(row.metric, {})) for row in rows
+        ],
         slice_tests=[SliceFinding(**vars(test), sentence=write.of_test(test)) for test in tests],
         order_effects=[OrderFinding(**vars(effect), sentence=write.of_order(effect)) for effect in orders],
         primary=primary,

@@ -1,22 +1,27 @@
 """Which measures a study leads with, and which of its measures only repeat another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measures import BY_KEY
+from firststrike.reports import wording
 
 # From each line, the first measure that has a value.
 _BEST = (
     ("first_strike",),
     ("task_success",),
+    ("time_on_task_p50",),
     ("path_length",),
+    ("labeled_f", "accuracy"),
+    ("frame_accuracy",),
     ("top_n_recall", "accepted_in_top_n"),
-    ("frame_accuracy", "labeled_f", "accuracy"),
     ("latency_p50", "parse_p50"),
     ("speed_rating", "overall_speed_rating"),
 )
+# These keep their place on the overview, whatever the primary measures are.
+_ALWAYS = ("first_strike", "task_success", "path_length", "top_n_recall", "latency_p50")
 OWN_FAMILIES = ("questionnaires", "custom")
 
 
@@ -31,6 +36,13 @@ def leading_measures(analysis: Analysis) -> list[Ratio | Quantile]:
         analysis, [measure for measure in measures.values() if measure.basis.family in OWN_FAMILIES]
     )
     return [*filter(None, best), *own]
+
+
+def headline_measures(analysis: Analysis) -> list[Ratio | Quantile]:
+    """The leading measures, and then those that every study shows if it has them."""
+    return list(
+        dict.fromkeys([*leading_measures(analysis), *_measured(analysis, [BY_KEY[key] for key in _ALWAYS])])
+    )
 
 
 def _measured(analysis: Analysis, measures: Sequence[Ratio | Quantile]) -> list[Ratio | Quantile]:
@@ -57,3 +69,14 @@ def repeats(measures: Sequence[Ratio | Quantile], rows: Sequence[Row]) -> dict[s
         if (earlier := first.setdefault((kind, own), measure.key)) != measure.key:
             found[measure.key] = earlier
     return found
+
+
+def equalities(
+    analysis: Analysis, measures: Sequence[Ratio | Quantile], repeated: Mapping[str, str]
+) -> Iterator[str]:
+    """For each of these measures that others repeat, a sentence that names them."""
+    for measure in measures:
+        label = measure.label_for(analysis.settings)
+        same = (analysis.measures[key] for key, first in repeated.items() if first == measure.key)
+        if others := [wording.lowered(own.label_for(analysis.settings)) for own in same]:
+            yield f"{label} here equals {wording.listing(others)}."

@@ -4,71 +4,112 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
 from polars import col
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.outcomes import UNRANKED_ACCEPT
-from firststrike.evaluation.log.study_log import Log
+from firststrike.evaluation.matches import Match
 from firststrike.evaluation.query import Query
 from firststrike.evaluation.selection import Selection
 from firststrike.events.annotations import Case, CaseKind
 
-_CASES_SHOWN = 25
-_PARTICIPANTS_SHOWN = 200
+_ORPHANS_SHOWN = 25
+_WORDS = {
+    "invalid_json": "Not valid JSON",
+    "wrong_type": "The wrong kind of value",
+    "missing_field": "Something is missing",
+    "invalid_value": "A value that isn't allowed",
+    "out_of_range": "A number out of range",
+    "contradiction": "Two fields disagree",
+    "id_conflict": "An id that another event has",
+    "erased": "From someone who was erased",
+    "unknown_field": "A field that we don't know",
+    "replaced_character": "A character was replaced",
+    "not_offered": "Accepted, but never offered",
+    "parse_over_latency": "Parsing took longer than the wait",
+    "bad_slots": "Slots that can't be read",
+    "wrong_key": "A key that this server doesn't know",
+    "wrong_study": "Another study's key",
+    "forbidden": "A key that may not post events",
+    "no_key": "No key",
+    "not_local": "No key, from another machine or site",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """One thing that went wrong, `count` times. `cases` are those that are still kept, newest first."""
+
+    kind: CaseKind
+    code: str
+    field: str | None
+    count: int
+    cases: list[Case]
+
+    @property
+    def key(self) -> str:
+        """Names it in a URL."""
+        return f"{self.kind}:{self.code}:{self.field or ''}"
+
+    @property
+    def words(self) -> str:
+        """Its code, for a person."""
+        return _WORDS.get(self.code) or self.code.replace("_", " ").capitalize()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Health:
-    """What went wrong at ingest, and who was last heard from. The lists hold the latest few."""
+    """What went wrong at ingest. `unranked` and `silent` are the interactions of the two counts before them."""
 
-    whole_study: Selection
-    counts: Counter[tuple[CaseKind, str]]
-    rejected: list[Case]
-    warnings: list[Case]
+    causes: dict[CaseKind, list[Cause]]
+    duplicates: int
     orphans: list[dict[str, Any]]
     orphan_count: int
     unknown_ranks: int
     without_outcome: int
-    participants: list[dict[str, Any]]
-    participant_count: int
+    unranked: Selection
+    silent: Selection
 
     def total(self, kind: CaseKind) -> int:
         """How many cases of this kind there have ever been."""
-        return sum(count for (own, _), count in self.counts.items() if own == kind)
+        return sum(cause.count for cause in self.causes[kind])
+
+    def cause(self, key: str) -> Cause | None:
+        """By its key."""
+        return next((cause for causes in self.causes.values() for cause in causes if cause.key == key), None)
 
 
 def health(analysis: Analysis) -> Health:
-    """Excluded events are counted too."""
+    """Of the whole study."""
     log = analysis.log
-    latest_of_each = {(case.code, case.field): case for case in reversed(log.archive.cases("warning"))}
-    participants = _participants(log)
+    counts, counted = log.archive.case_counts(), ~col("excluded")
+    kinds: tuple[CaseKind, ...] = ("rejected", "turned_away", "warning")
+    has_negotiations = log.has_any("negotiation_result")
+    whole_study = Selection(Query(anonymous=analysis.query.anonymous))
     return Health(
-        whole_study=Selection(Query(anonymous=analysis.query.anonymous)),
-        counts=log.archive.case_counts(),
-        rejected=log.archive.cases("rejected")[:_CASES_SHOWN],
-        warnings=list(latest_of_each.values())[-_CASES_SHOWN:],
-        orphans=log.orphans.tail(_CASES_SHOWN).reverse().to_dicts(),
+        unranked=whole_study.matching(Match("outcome", "unranked")),
+        silent=whole_study.matching(Match("outcome", "none")),
+        causes={kind: _causes(kind, log.archive.cases(kind), counts) for kind in kinds},
+        duplicates=counts["duplicate", "duplicate"],
+        orphans=log.orphans.tail(_ORPHANS_SHOWN).reverse().to_dicts(),
         orphan_count=len(log.orphans),
-        unknown_ranks=log.interactions.select(UNRANKED_ACCEPT.sum()).item(),
-        without_outcome=int(log.interactions["lacks_outcome"].sum()),
-        participants=participants.head(_PARTICIPANTS_SHOWN).to_dicts(),
-        participant_count=len(participants),
+        unknown_ranks=log.interactions.select((UNRANKED_ACCEPT & counted).sum()).item(),
+        # A log of parses alone lacks nothing.
+        without_outcome=log.interactions.select((col("lacks_outcome") & counted).sum()).item()
+        if has_negotiations
+        else 0,
     )
 
 
-def _participants(log: Log) -> pl.DataFrame:
-    """Each one's first and last event of any type, the most recent first."""
-    feedback = log.feedback.join(
-        log.interactions.select("participant", interaction_seq="seq"), on="interaction_seq"
-    )
-    events = pl.concat(
-        frame.select("participant", "time", interactions=frame is log.interactions)
-        for frame in (log.interactions, feedback, log.ratings, log.answers)
-    )
-    return (
-        events.drop_nulls("participant")
-        .group_by("participant")
-        .agg(col("interactions").sum(), first=col("time").min(), last=col("time").max())
-        .sort("last", "participant", descending=True)
-    )
+def _causes(kind: CaseKind, cases: list[Case], counts: Counter[tuple[CaseKind, str]]) -> list[Cause]:
+    """The commonest first. Totals are kept by code, so a code is split by field only if all its cases are kept."""
+    causes = []
+    for code, total in ((code, total) for (own, code), total in counts.items() if own == kind):
+        kept = [case for case in cases if case.code == code]
+        if len(kept) < total:
+            causes.append(Cause(kind=kind, code=code, field=None, count=total, cases=kept))
+            continue
+        for field in dict.fromkeys(case.field for case in kept):
+            own = [case for case in kept if case.field == field]
+            causes.append(Cause(kind=kind, code=code, field=field, count=len(own), cases=own))
+    return sorted(causes, key=lambda cause: (-cause.count, cause.key))

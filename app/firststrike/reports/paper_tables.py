@@ -18,7 +18,9 @@ def of_flow(analysis: Analysis) -> PaperTable:
     """How many were recruited, excluded and analyzed."""
     return PaperTable(
         key="flow",
-        caption="Who was analyzed.",
+        caption="Who was analyzed, within the selection."
+        if analysis.query.filter_pairs()
+        else "Who was analyzed.",
         headings=("", "Participants", "Negotiations", "Interactions"),
         rows=[
             (stage, f"{counts.participants:,}", f"{counts.negotiations:,}", f"{counts.interactions:,}")
@@ -146,7 +148,7 @@ def of_scorecard(analysis: Analysis) -> PaperTable:
         key="scorecard",
         caption="Acceptance criteria.",
         headings=("Where", "Criterion", "Verdict", "Value", "95% interval"),
-        rows=[score_cells(score, analysis) for score in scorecard(analysis).rows],
+        rows=[score_cells(score, analysis) for score in scorecard(analysis).unpooled],
         text_columns=3,
     )
 

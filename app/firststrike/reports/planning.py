@@ -21,6 +21,7 @@ POWER = 0.8
 _CURVE_POINTS = 30
 # Where no number of people is enough, the curve is drawn this far.
 _CURVE_END = 200
+_SHORTEST_MEANT_MS = 100
 _TASKS_IN_DOUBT = Note(
     "tasks_in_doubt",
     "The pilot hints that the difference varies with the task, but that could be chance, so this number leaves it "
@@ -85,10 +86,17 @@ def plan(
     found = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
     planner = _Planner(found, difference=abs(difference), power=power, alpha=alpha)
     doubts = []
+    if wanted.unit == "duration" and abs(difference) < _SHORTEST_MEANT_MS:
+        doubts.append(Note("in_ms", "The difference is read as milliseconds. For 2 seconds, give 2000."))
     if trusting := planner.without_doubtful_tasks():
-        planner, doubts = trusting, [_TASKS_IN_DOUBT]
+        planner, doubts = trusting, [*doubts, _TASKS_IN_DOUBT]
     needed = planner.people(planner.pilot.test)
     low, high = (planner.people(test) for test in found.ends)
+    if needed and found.design == "within" and found.noun == "participants":
+        orders = found.conditions * (2 if found.conditions % 2 else 1)
+        if needed % orders:
+            balanced = math.ceil(needed / orders) * orders
+            doubts.append(Note("balance", f"{balanced:,} would fill each of the {orders} orders equally."))
     label = wording.lowered(wanted.label_for(analysis.settings))
     goal = f"a difference of {wording.size(difference, wanted.unit)} in {label}"
     return Plan(

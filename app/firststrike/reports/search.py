@@ -8,6 +8,8 @@ import polars as pl
 from polars import col
 
 from firststrike.errors import BadInput
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.matches import CAME_FIRST
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
@@ -74,3 +76,11 @@ def search(sample: Sample, selection: Selection, *, sort: str = "newest", page: 
         rows = rows.reverse()
     shown = frame[rows["row"].slice(start, PAGE_SIZE)]
     return Found(shown.with_columns(came_first=CAME_FIRST).drop("candidates").to_dicts(), total)
+
+
+def figure_of(analysis: Analysis, selection: Selection) -> Row | None:
+    """The measure over a selection's interactions, if the selection is all that the measure is taken over there."""
+    if selection.measure is None or selection.part or any(own.name != "during" for own in selection.matches):
+        return None
+    (row,) = estimate(analysis.only(selection).sample, measures=[analysis.measures[selection.measure]])
+    return None if row.value is None else row

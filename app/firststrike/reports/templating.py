@@ -5,6 +5,7 @@ import jinja2
 from firststrike import __version__, paths
 from firststrike.events.schema import TRIAL_PARTICIPANT
 from firststrike.reports import wording
+from firststrike.reports.typed_numbers import TYPED_IN
 
 templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(paths.TEMPLATES),
@@ -22,4 +23,6 @@ templates.filters.update(
     pair=lambda value: (value, value),
     thousands=lambda count: f"{count:,}",
 )
-templates.globals.update(version=__version__, wording=wording, TRIAL_PARTICIPANT=TRIAL_PARTICIPANT)
+templates.globals.update(
+    version=__version__, wording=wording, TYPED_IN=TYPED_IN, TRIAL_PARTICIPANT=TRIAL_PARTICIPANT
+)

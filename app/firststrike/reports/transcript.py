@@ -53,5 +53,7 @@ def transcript(analysis: Analysis, seq: int) -> Transcript:
         attempts=[(row, events[row["seq"]]) for row in rows if row["seq"] in events],
         earlier=earlier[-1] if len(earlier) else None,
         later=later[0] if len(later) else None,
-        known_tags=sorted({given.tag for given in analysis.log.annotations.tags})[:_TAGS_OFFERED],
+        known_tags=sorted(
+            {own.tag.lower(): own.tag for own in reversed(analysis.log.annotations.tags)}.values()
+        )[:_TAGS_OFFERED],
     )

@@ -1,6 +1,7 @@
 """How figures are written for people."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from firststrike.evaluation.comparison import Difference, SliceTest
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.measure import Measure, Ratio
 from firststrike.evaluation.scorecard import Score
+from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.events.dimensions import dimension, is_dimension, is_key
 from firststrike.events.slots import Slots, pairs_of
 from firststrike.events.times import zone
@@ -18,11 +20,20 @@ from firststrike.settings import Criterion
 
 NOT_MEASURED = "–"
 UNNAMED = "(none)"
+TOO_FEW = "too few people to tell"
+ORACLES = {"labels": "labels", "accepted": "what was accepted"}
 VERDICTS = {
     "met": "met",
     "not_met": "not met",
     "too_few_data": "too few data to tell",
     "untested": "untested",
+}
+_COUNTING = {
+    ("oracle", "auto"): "right answers: automatic",
+    **{("oracle", key): f"right answers: {words}" for key, words in ORACLES.items()},
+    ("weight", "participant"): "each person weighs the same",
+    ("over", "participants"): "tasks held fixed",
+    ("anonymous", "true"): "anonymous",
 }
 _DECIMALS = {"count": 0, "score": 3}
 
@@ -49,9 +60,17 @@ def name(value: object) -> str:
     return UNNAMED if value is None else str(value)
 
 
+def shortened(words: str, limit: int) -> str:
+    """Long names often differ only at the end, so it is the middle that goes."""
+    if len(words) <= limit:
+        return words
+    return f"{words[: (limit - 1) // 2]}…{words[-(limit // 2) :]}"
+
+
 def lowered(label: str) -> str:
-    """A label in the middle of a sentence. One such as "BLEU" or "F-score" keeps its capitals."""
-    return label if label[1:2].isupper() or label[1:2] == "-" else label[:1].lower() + label[1:]
+    """A label in the middle of a sentence. One such as "BLEU", "F-score" or "System Usability Scale" stays as it is."""
+    is_a_name = label[1:2].isupper() or label[1:2] == "-" or re.search(r" [A-Z][a-z]", label)
+    return label if is_a_name else label[:1].lower() + label[1:]
 
 
 def in_a_sentence(dimension_name: str) -> str:
@@ -62,6 +81,10 @@ def in_a_sentence(dimension_name: str) -> str:
 
 def filter_chip(parameter: str, value: str) -> str:
     """One of a URL's filters, such as "language: de"."""
+    if (parameter, value) in _COUNTING:
+        return _COUNTING[parameter, value]
+    if parameter == "top_n":
+        return f"top {value}"
     if parameter == "without":
         return f"without: {in_a_sentence(value)}"
     return f"{in_a_sentence(parameter) if is_dimension(parameter) else parameter}: {value}"
@@ -118,7 +141,7 @@ def counts(row: Row, unit: str) -> str:
     if row.has_note(PER_PERSON.code):
         return f"mean of {plural(row.denominator, 'person', 'people')}"
     if unit == "attempts":
-        return f"{row.numerator:,.0f} in {row.denominator:,.0f}"
+        return f"{row.numerator:,.0f} attempts for {plural(row.denominator, 'accept')}"
     if unit == "share":
         return f"{row.numerator:,.10g} of {row.denominator:,.10g}"
     return f"n = {row.denominator:,.0f}"
@@ -128,15 +151,16 @@ def basis(row: Row, measure: Measure) -> str:
     """As `counts`, saying what is counted: "322 of 391 negotiations"."""
     if row.has_note(PER_PERSON.code):
         return counts(row, measure.unit)
-    if isinstance(measure, Ratio) and measure.unit in ("share", "attempts"):
+    if isinstance(measure, Ratio) and measure.unit == "share" and measure.denominator is None:
         return f"{counts(row, measure.unit)} {measure.basis.noun}"
-    return f"{row.denominator:,.0f} {measure.basis.noun}"
+    return f"{row.size:,} {measure.basis.noun}"
 
 
 def figures(row: Row, measure: Measure) -> Figures:
     """The value, its interval and its counts."""
     unit = measure.unit
-    return Figures(number(row.value, unit), interval(row.low, row.high, unit), counts(row, unit))
+    ends = TOO_FEW if row.is_too_wide else interval(row.low, row.high, unit)
+    return Figures(number(row.value, unit), ends, counts(row, unit))
 
 
 def per_person(row: Row, unit: str) -> str:
@@ -152,11 +176,11 @@ def plural(count: float, one: str, many: str | None = None) -> str:
 
 def size(value: float, unit: str) -> str:
     """How large a difference is, either way. That of two shares is in percentage points."""
-    return number(abs(value), unit).replace("%", " pt")
+    return number(abs(value), unit).replace("%", " points")
 
 
 def change(value: float, unit: str) -> str:
-    """Such as "4.2 pt higher"."""
+    """Such as "4.2 points higher"."""
     return f"{size(value, unit)} {'higher' if value > 0 else 'lower'}"
 
 
@@ -164,7 +188,7 @@ def signed(value: float | None, unit: str) -> str:
     """A difference, with its sign."""
     if value is None:
         return NOT_MEASURED
-    return f"{'−' if value < 0 else '+'}{size(value, unit)}"
+    return f"{'−' if value < 0 else '+'}{size(value, unit).replace('points', 'pt')}"
 
 
 def signed_interval(low: float | None, high: float | None, unit: str) -> str:
@@ -207,6 +231,13 @@ def effect(row: Difference) -> str:
     return NOT_MEASURED if row.effect_size is None else f"{row.effect_size:.2f}".replace("-", "−")
 
 
+def verdict(row: Difference) -> str:
+    """What its corrected p says, in a word or two."""
+    if row.t is None or row.deciding_p is None:
+        return "can't be tested"
+    return "clear" if row.deciding_p < ALPHA else "not settled"
+
+
 def design(row: Difference) -> str:
     """Such as "Within, 2 incomplete". A reader would take "mixed" for a split-plot design."""
     if row.design != "mixed":
@@ -227,11 +258,12 @@ def contrast(row: Difference | None, unit: str) -> ContrastFigures:
     """The difference, its interval, p, and Holm's p."""
     if row is None:
         return ContrastFigures()
+    # Where nothing varies there is no t, and so no p to print.
     return ContrastFigures(
         difference=signed(row.difference, unit),
         interval=signed_interval(row.low, row.high, unit),
-        p=p_value(row.p),
-        p_holm=p_value(row.p_holm),
+        p=p_value(None if row.t is None else row.p),
+        p_holm=p_value(None if row.t is None else row.p_holm),
     )
 
 

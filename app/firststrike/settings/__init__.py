@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from firststrike.errors import BadInput, quoted, unknown
+from firststrike.errors import BadInput, Invalid, quoted, unknown
 from firststrike.settings.design import MAX_TASKS, Design, Questionnaire, Task
 from firststrike.settings.texts import MeasureKey, Name, Storable, check_distinct
 
@@ -96,8 +96,8 @@ class Settings(BaseModel):
     )
     oracle: Oracle = Field(
         "auto",
-        description="Where right answers come from: labels, or what was finally accepted. "
-        "Auto uses accepted, unless events or their tasks have an oracle, or no accept has a known id.",
+        description="Where right answers come from: labels, or what was finally accepted. The automatic choice is "
+        "what was accepted, unless events or their tasks give right answers, or no accept has a known id.",
     )
     no_outcome: Literal["reject", "accept", "unknown"] = Field(
         "reject",
@@ -161,7 +161,7 @@ class Settings(BaseModel):
         try:
             return Settings.model_validate(self.model_dump() | given)
         except ValidationError as error:
-            raise BadInput("bad_setting", describe_invalid(error)) from None
+            raise Invalid("bad_setting", describe_invalid(error), fault=error.errors()[0]) from None
 
 
 def parsed(model: type[Model], given: Any) -> Model:
@@ -169,7 +169,7 @@ def parsed(model: type[Model], given: Any) -> Model:
     try:
         return TypeAdapter(model).validate_python(given)
     except ValidationError as error:
-        raise BadInput("bad_input", describe_invalid(error)) from None
+        raise Invalid("bad_input", describe_invalid(error), fault=error.errors()[0]) from None
 
 
 def describe_invalid(error: ValidationError) -> str:
@@ -191,7 +191,7 @@ def check_slug(slug: object) -> str:
     if not is_slug(slug):
         raise BadInput(
             "bad_slug",
-            f"The slug {quoted(slug)} must be 1 to 64 letters, digits, hyphens or underscores, "
+            f"The short name (slug) {quoted(slug)} must be 1 to 64 letters, digits, hyphens or underscores, "
             "and begin with a letter or digit.",
         )
     return str(slug)

@@ -70,6 +70,10 @@ class _Entry:
         metadata_bytes = self._metadata.size + self._metadata_reader.size
         return self._column_bytes + metadata_bytes + (loaded.page_bytes if loaded else 0)
 
+    @property
+    def loaded(self) -> Loaded | None:
+        return self._loaded
+
     def load(self, database: Database, study: StoredStudy) -> Loaded:
         if study.revision > self._revision:
             # Freed first, so that the old and the new are never in memory together.
@@ -142,6 +146,12 @@ class Cache:
             while len(self._entries) > 1 and sum(kept.size for kept in self._entries.values()) > self._limit:
                 self._entries.popitem(last=False)
         return loaded
+
+    def held(self, study: StoredStudy) -> Loaded | None:
+        """The study's log as it was last loaded, if it is in memory. This reads nothing."""
+        with self._lock:
+            entry = self._entries.get((study.id, study.created))
+        return entry.loaded if entry and entry.erasures == study.erasures else None
 
     def forget(self, study: StoredStudy) -> None:
         """Frees what is held of a study that was deleted, or that someone was erased from."""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from firststrike.errors import Refusal
 from firststrike.events.annotations import Case, CaseKind
 from firststrike.events.batch import Batch, Receipt, as_sent, sort_out
 from firststrike.events.check import Event
@@ -64,6 +65,16 @@ def append_batches(
     event_log.append(connection, locked, new, arrival)
     _record_problems(connection, locked, pairs, arrival)
     return receipts
+
+
+def note_turned_away(database: Database, slug: str, refusal: Refusal) -> None:
+    """Counts a post that was refused for its key, if there is such a study. Nothing that it sent is kept."""
+    with database.write() as connection:
+        if study := studies.find(connection, slug):
+            case = Case("turned_away", now(), refusal.code, None, "", "")
+            problems.record(
+                connection, studies.lock(connection, study), Counter([(case.kind, case.code)]), [case]
+            )
 
 
 def erased_among(connection: Connection, study: StoredStudy, events: Sequence[Event]) -> set[str]:

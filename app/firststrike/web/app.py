@@ -52,6 +52,7 @@ _MEDIA_TYPES = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
+_TURNED_AWAY_A_MINUTE = 300
 _API = (
     events,
     enrollments,
@@ -99,6 +100,7 @@ def create_app(config: Config, database: Database, *, demo: bool = False) -> Fas
         wrong_keys=Limit(10 * config.failed_sign_ins_per_minute, "wrong keys"),
         events=Limit(config.events_per_minute, "events"),
         enrollments=Limit(config.enrollments_per_minute, "enrollments"),
+        turned_away=Limit(_TURNED_AWAY_A_MINUTE, "traces of refused posts"),
     )
 
     @asynccontextmanager

@@ -26,6 +26,7 @@ class Services:
     wrong_keys: Limit
     events: Limit
     enrollments: Limit
+    turned_away: Limit
 
 
 def services(request: Request) -> Services:

@@ -162,6 +162,9 @@ def matches_exclusion(exclusion: Exclusion, columns: Collection[str]) -> pl.Expr
 def _with_tags(interactions: pl.DataFrame, tags: Sequence[Tag]) -> pl.DataFrame:
     if not tags:
         return interactions.with_columns(tags=pl.lit(None, pl.List(pl.String)))
-    given = pl.DataFrame(tags, {"id": pl.String, "tags": pl.String}, orient="row").group_by("id").agg("tags")
+    # Tags that differ only in case are one, spelled as it was first.
+    spelled = pl.col("tags").first().over(pl.col("tags").str.to_lowercase())
+    each = pl.DataFrame(tags, {"id": pl.String, "tags": pl.String}, orient="row").with_columns(spelled)
+    given = each.group_by("id").agg(pl.col("tags").unique(maintain_order=True))
     placed = interactions.select("id").join(given, on="id", how="left", maintain_order="left")
     return interactions.with_columns(placed["tags"])

@@ -159,6 +159,15 @@ class Log:
         return bool((self.interactions[column].is_not_null() & ~self.interactions["excluded"]).any())
 
     @cached_property
+    def has_only_accepts(self) -> bool:
+        """Whether every negotiation was accepted at once, as when an app logs nothing else."""
+        counted = self.interactions.select("negotiation_result", "outcome", "excluded").drop_nulls(
+            "negotiation_result"
+        )
+        outcomes = counted.filter(~pl.col("excluded"))["outcome"]
+        return len(outcomes) > 0 and bool(outcomes.eq_missing("accept").all())
+
+    @cached_property
     def orphans(self) -> pl.DataFrame:
         """The feedback whose interaction hasn't come."""
         return self.feedback.filter(pl.col("interaction_seq").is_null())

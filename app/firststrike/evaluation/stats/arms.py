@@ -5,9 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firststrike.evaluation.stats.cells import renumber
-from firststrike.evaluation.stats.crossing import FEWEST_TASKS
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes
+
+# With fewer tasks, their variance can't be told, and they are taken as fixed.
+FEWEST_TASKS = 6
+
+
+def renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
+    """As `np.unique` with the inverse, for keys below `span`. It needs no sort where they are dense enough."""
+    if span > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.zeros(span, bool)
+    present[keys] = True
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
 
 
 class Arm(NamedTuple):

@@ -5,20 +5,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from firststrike.evaluation.stats.arms import renumber
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes, divide
 from firststrike.evaluation.stats.quantiles import SortedGroups
 
 # A log with no participants has a cell for each interaction, and keeping its sums would take too much memory.
 _MOST_CELLS_KEPT = 50_000
-
-
-def renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
-    """As `np.unique` with the inverse, for keys below `span`. It needs no sort where they are dense enough."""
-    if span > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    present = np.zeros(span, bool)
-    present[keys] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
 
 
 class Cells:

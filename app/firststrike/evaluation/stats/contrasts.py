@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firststrike.evaluation.stats.arms import Arm, Side, by_task
-from firststrike.evaluation.stats.cells import renumber
+from firststrike.evaluation.stats.arms import Arm, Side, by_task, renumber
 from firststrike.evaluation.stats.differences import Contrast, t_test
 from firststrike.evaluation.stats.intervals import Floats, Spread, degrees_of
 
@@ -28,12 +27,12 @@ class _Covariance(NamedTuple):
     degrees: float
 
 
-def weighted_sum(sides: Sequence[Side], weights: Floats) -> Contrast:
+def weighted_sum(sides: Sequence[Side], weights: Floats, *, span: float) -> Contrast:
     """The t test of one weighted sum of the sides' values. Every side must have a variance."""
     values = _values(sides)
     found = _covariance(sides, weights[np.newaxis])
     spread = Spread(np.maximum(found.matrix[0], 0), np.array([found.degrees]))
-    return t_test(float(weights @ values), spread, scale=float(np.abs(values).max()))
+    return t_test(float(weights @ values), spread, scale=float(np.abs(values).max()), span=span)
 
 
 def equal_differences(slices: Sequence[tuple[Side, Side]]) -> FTest | None:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.evaluation.stats.cells import Cells, renumber
+from firststrike.evaluation.stats.arms import FEWEST_TASKS, renumber
+from firststrike.evaluation.stats.cells import Cells
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes, Spread
-
-FEWEST_TASKS = 6
 
 
 class Crossed(NamedTuple):
@@ -33,7 +32,7 @@ def two_way(*, people: Spread, tasks: Spread, pairs: Spread) -> Spread:
 
 
 def has_enough_tasks(frame: pl.DataFrame) -> bool:
-    """With fewer, their variance can't be told, and they are taken as fixed."""
+    """Whether the rows' tasks count as a source of chance."""
     return "task" in frame.columns and frame["task"].drop_nulls().n_unique() >= FEWEST_TASKS
 
 

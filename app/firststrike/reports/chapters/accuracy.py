@@ -1,16 +1,16 @@
 """Does the parser offer the right representation?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from firststrike.evaluation import curves
-from firststrike.evaluation.caveats import FLATTERS
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.log.judging import UsedOracle
 from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import ANSWERABLE, BY_KEY, LOGGED, RANKED, SLOTTED, family, ratio
+from firststrike.evaluation.measures import ANSWERABLE, LOGGED, RANKED, SLOTTED, family, ratio
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
@@ -19,16 +19,15 @@ from firststrike.reports.charts.chart import Chart, Mark, bars, point, points
 _SITUATIONS_DRAWN = 20
 _RANKS_DRAWN = 20
 _TITLES: dict[UsedOracle, str] = {"labels": "Judged by labels", "accepted": "Judged by what was accepted"}
-_LEADS = {"labels": "The oracle is the events' oracle field and any labels.", "accepted": FLATTERS.text}
 
 
 def _build(canvas: Canvas) -> Content:
     analysis = canvas.analysis
-    charts = [_recall_against_n(canvas), _accepted_ranks(canvas), _precision(canvas), _by_situation(canvas)]
-    sections = [Section(lead=_LEADS[analysis.oracle], charts=charts), *_measures(canvas)]
+    charts = [_recall_against_n(canvas), _accepted_ranks(canvas), _by_situation(canvas)]
+    sections = [Section(charts=charts), *_measures(canvas)]
     for other in _TITLES:
         if other != analysis.oracle and analysis.log.has_oracle(other):
-            sections += _measures(canvas.changed(oracle=other))
+            sections += [replace(own, is_folded=True) for own in _measures(canvas.changed(oracle=other))]
     return Content(sections)
 
 
@@ -38,7 +37,7 @@ def _measures(canvas: Canvas) -> list[Section]:
         measure for measure in family("accuracy") if oracle == "labels" or not measure.basis.needs_labels
     ]
     sections = [Section(title=_TITLES[oracle], table=measure_table(canvas, measures))]
-    if has_any(SLOTTED)(canvas.analysis):
+    if has_any(SLOTTED)(canvas):
         title = f"Slots, {wording.lowered(_TITLES[oracle])}"
         sections.append(
             Section(title=title, charts=[_slots(canvas)], table=measure_table(canvas, family("slots")))
@@ -64,14 +63,13 @@ def _recall_against_n(canvas: Canvas) -> Chart:
     steps = {n: [within("first_right_rank", up_to=n)] for n in places}
     return Chart(
         key="recall-against-n",
-        title="Recall against n",
+        title="Recall as the list grows",
         caption="How often a right candidate is among the first n. Where it flattens, a longer list adds nothing.",
         kind="line",
         x_title="Candidates shown (n)",
         y_title="Top-n recall",
         unit="share",
         points=points(curves.shares(canvas.drawn, canvas.split, ANSWERABLE, steps)),
-        empty=ANSWERABLE.needs,
         categories=places,
         marks=[Mark("x", places.index(top_n), f"n = {top_n}")],
     )
@@ -90,16 +88,7 @@ def _accepted_ranks(canvas: Canvas) -> Chart:
         y_title="Accepts",
         unit="share",
         points=bars(curves.shares(canvas.drawn, canvas.split, RANKED, steps)),
-        empty=RANKED.needs,
         categories=list(steps),
-    )
-
-
-def _precision(canvas: Canvas) -> Chart:
-    measures = [BY_KEY[key] for key in ("coverage", "recall_at_n", "precision_at_n", "f_score_at_n")]
-    caption = "A longer list trades precision for recall."
-    return _side_by_side(
-        canvas, measures, key="precision-and-coverage", title="Coverage, precision and F", caption=caption
     )
 
 
@@ -117,7 +106,6 @@ def _side_by_side(
         y_title="Value",
         unit="share",
         points=[point(row, x=labels[row.metric]) for row in rows],
-        empty=measures[0].basis.needs,
         categories=list(labels.values()),
     )
 
@@ -128,13 +116,12 @@ def _by_situation(canvas: Canvas) -> Chart:
     return Chart(
         key="recall-by-situation",
         title="By situation",
-        caption=f"The hardest first, up to {_SITUATIONS_DRAWN}.",
+        caption=f"The situations in which the right answer is least often offered come first, up to {_SITUATIONS_DRAWN}.",
         kind="rows",
         x_title="Situation",
         y_title=measure.label_for(canvas.settings),
         unit="share",
         points=points(steps),
-        empty=f"Log situation. {ANSWERABLE.needs}",
         categories=situations[:_SITUATIONS_DRAWN],
     )
 
@@ -143,6 +130,7 @@ CHAPTER = Chapter(
     slug="accuracy",
     title="Accuracy",
     lead="Does the parser offer what the participant meant, and how high in the list?",
+    entry="Measures",
     applies=has_any(LOGGED, RANKED),
     build=_build,
     paper_heading="Accuracy",

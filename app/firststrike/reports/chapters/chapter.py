@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.caveats import OVER_TASKS
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Basis, Quantile, Ratio
+from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.results import Note
 from firststrike.formats.writers.typeset import PaperTable
 from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
+from firststrike.reports.headline import OWN_FAMILIES, equalities, repeats
+
+_SAID_ELSEWHERE = ("no_denominator", OVER_TASKS)
 
 
 class MeasureColumn(NamedTuple):
@@ -26,22 +30,33 @@ class MeasureColumn(NamedTuple):
 
 @dataclass
 class MeasureTable:
-    """Measures down the side, and a column for each group."""
+    """Measures down the side, and a column for each group. `remarks` name the measures that only repeat one here."""
 
     measures: Sequence[Ratio | Quantile]
     columns: list[MeasureColumn]
+    remarks: Sequence[str] = ()
 
     @cached_property
     def notes(self) -> list[Note]:
         """Each once, for the cells to refer to by number."""
-        rows = (row for column in self.columns for row in column.rows.values())
-        return list(dict.fromkeys(note for row in rows for note in row.notes))
+        rows = (column.rows[measure.key] for measure in self.measures for column in self.columns)
+        return list(dict.fromkeys(note for row in rows for note in self.notes_of(row)))
+
+    @staticmethod
+    def notes_of(row: Row) -> list[Note]:
+        """Without what else could be logged, which has its own place, and what the page says once."""
+        is_own = row.metric not in BY_KEY
+        return [
+            note
+            for note in row.notes
+            if note.code not in _SAID_ELSEWHERE and (note.code != "not_logged" or is_own)
+        ]
 
 
-def measure_table(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> MeasureTable:
-    """Overall and, if there are several slices, for each that is drawn."""
+def measure_table(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> MeasureTable | None:
+    """For each slice that is drawn, and then for them all. It leaves out what the study didn't measure."""
     overall = estimate(canvas.analysis.sample, measures=measures)
-    columns = [MeasureColumn("All", {row.metric: row for row in overall})]
+    columns = []
     if canvas.series_count > 1:
         rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
         for name in canvas.series:
@@ -49,7 +64,16 @@ def measure_table(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Measu
             # Questionnaires can't be split by what only interactions have, and may lack a slice.
             if own:
                 columns.append(MeasureColumn(wording.name(name), own, canvas.palette.color(name)))
-    return MeasureTable(measures, columns)
+    columns.append(
+        MeasureColumn("All together" if columns else "Value", {row.metric: row for row in overall})
+    )
+    every_row = [row for column in columns for row in column.rows.values()]
+    has_a_value = {row.metric for row in every_row if row.value is not None}
+    repeated = repeats(measures, every_row)
+    # The study asked for its own measures, so it is told why one has no value.
+    wanted = (own for own in measures if own.key in has_a_value or own.basis.family in OWN_FAMILIES)
+    shown = [own for own in wanted if own.key not in repeated]
+    return MeasureTable(shown, columns, list(equalities(canvas.analysis, shown, repeated))) if shown else None
 
 
 class MeasureChoice(NamedTuple):
@@ -61,12 +85,8 @@ class MeasureChoice(NamedTuple):
 
 
 def measure_choice(canvas: Canvas, label: str, measures: Sequence[Ratio | Quantile]) -> MeasureChoice | None:
-    """Among the measures of interactions that have rows: the reader's, or else the first. None if none has."""
-    own = [measure for measure in measures if measure.basis.population == "interactions"]
-    has_rows = canvas.analysis.sample.frame().select(
-        measure.basis.rows.any().alias(measure.key) for measure in own
-    )
-    offered = {measure.key: measure for measure in own if has_rows[measure.key].item()}
+    """Among the measures that have rows: the reader's, or else the first. None if none has."""
+    offered = {own.key: own for own in measures if has_any(own.basis)(canvas)}
     if not offered:
         return None
     chosen = offered.get(canvas.choices.get("measure", "")) or next(iter(offered.values()))
@@ -77,7 +97,7 @@ def measure_choice(canvas: Canvas, label: str, measures: Sequence[Ratio | Quanti
 class Section:
     """A part of a page. With `is_compact`, its charts stand three or more abreast.
 
-    `splits` are dimensions that it offers to split the page by.
+    `splits` are dimensions that it offers to split the page by. With `is_folded`, it is shut until it is asked for.
     """
 
     title: str = ""
@@ -88,6 +108,22 @@ class Section:
     choice: MeasureChoice | None = None
     splits: Sequence[str] = ()
     is_compact: bool = False
+    is_folded: bool = False
+
+    @property
+    def drawn(self) -> list[Chart]:
+        """The charts that have anything to draw."""
+        return [chart for chart in self.charts if chart.points]
+
+    @property
+    def listed(self) -> list[Listing]:
+        """The listings that have any rows, or whose having none is itself a finding."""
+        return [listing for listing in self.listings if len(listing.rows) or listing.empty]
+
+    @property
+    def is_empty(self) -> bool:
+        """Then a page leaves it out."""
+        return not (self.drawn or self.listed or self.table)
 
 
 @dataclass
@@ -95,6 +131,11 @@ class Content:
     """A chapter, built. One that shows more than sections adds to this, and has a template named after its slug."""
 
     sections: Sequence[Section]
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no section has anything to show."""
+        return all(section.is_empty for section in self.sections)
 
     @property
     def charts(self) -> list[Chart]:
@@ -112,7 +153,7 @@ class Chapter:
     """A page of results.
 
     Attributes:
-        group: The heading in the side bar that it stands under.
+        entry: The entry of the side bar that it is a tab of; by default, one of its own.
         applies: Whether a study has anything for it to show.
         paper_heading: The heading in the paper that its charts and tables stand under; None leaves it out.
         paper_families: The families of measures that it has a table of there, before its `paper_tables`.
@@ -124,8 +165,8 @@ class Chapter:
     slug: str
     title: str
     lead: str = ""
-    group: str = "Results"
-    applies: Callable[[Analysis], bool]
+    entry: str = ""
+    applies: Callable[[Canvas], bool]
     build: Callable[[Canvas], Content]
     paper_heading: str | None = None
     paper_families: Sequence[str] = ()
@@ -142,10 +183,12 @@ class Chapter:
         return content
 
 
-def has_any(*bases: Basis) -> Callable[[Analysis], bool]:
+def has_any(*bases: Basis) -> Callable[[Canvas], bool]:
     """For `Chapter.applies`: whether there are rows for a measure over one of these bases."""
 
-    def applies(analysis: Analysis) -> bool:
-        return any(analysis.sample.frame(basis.population).select(basis.rows.any()).item() for basis in bases)
+    def applies(canvas: Canvas) -> bool:
+        return any(
+            canvas.analysis.sample.frame(basis.population).select(basis.rows.any()).item() for basis in bases
+        )
 
     return applies

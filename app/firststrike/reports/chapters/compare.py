@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from firststrike.errors import BadInput
 from firststrike.evaluation import curves
+from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.results import Note
 from firststrike.reports import wording
@@ -12,19 +13,19 @@ from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice
 from firststrike.reports.charts.canvas import SERIES, SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point, point
 from firststrike.reports.comparisons import Comparison, Finding, OrderFinding, SliceFinding
-from firststrike.reports.headline import leading_measures
+from firststrike.reports.headline import equalities, leading_measures, repeats
 from firststrike.settings import CUSTOM
 from firststrike.settings.design import QUESTIONNAIRE
 
 _PARTICIPANTS_DRAWN = 200
 _FORESTS = {
-    "share": "Shares",
-    "attempts": "Attempts",
-    "ms": "Times",
-    "duration": "Time on task",
-    "rating": "Ratings",
-    "rank": "Ranks",
-    "score": "Scores",
+    "share": "Differences in percentages",
+    "attempts": "Differences in attempts",
+    "ms": "Differences in waiting",
+    "duration": "Differences in time on task",
+    "rating": "Differences in ratings",
+    "rank": "Differences in rank",
+    "score": "Differences in score",
 }
 _OWN = (CUSTOM, QUESTIONNAIRE)
 
@@ -38,6 +39,7 @@ class Compare(Content):
     headlines: Sequence[Finding | SliceFinding] = ()
     orders: Sequence[OrderFinding] = ()
     rows: Sequence[Finding] = ()
+    remarks: Sequence[str] = ()
     warnings: Sequence[Note] = ()
     baselines: Sequence[str] = ()
     choice: MeasureChoice | None = None
@@ -52,21 +54,31 @@ def _build(canvas: Canvas) -> Compare:
         return Compare(sections=[], refusal=refusal.message)
     first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
     # Within slices, the finding is whether the slices differ.
-    findings = comparison.tested if comparison.by else comparison.measured
+    findings = comparison.tested if comparison.by else comparison.named
     leading = [row for key in first_keys for row in findings if row.metric == key]
     # The headline measures come first, so that one of them is drawn unless the reader chooses.
     keys = dict.fromkeys(row.metric for rows in (leading, comparison.measured) for row in rows)
     choice = measure_choice(canvas, "Draw", [canvas.analysis.measures[key] for key in keys])
     forests = [] if canvas.within else _forests(canvas, first_keys)
-    first = forests[:1]
-    if choice and canvas.within:
-        first = [_by_slice(canvas, choice.chosen)]
-    if choice and canvas.drawn.interactions["participant"].count():
-        first.append(_each_participant(canvas, choice.chosen))
+    chosen = [_by_slice(canvas, choice.chosen)] if choice and canvas.within else []
+    people = (
+        [_each_participant(canvas, choice.chosen)]
+        if choice and canvas.drawn.interactions["participant"].count()
+        else []
+    )
     notes = dict.fromkeys([*comparison.notes, *(note for row in leading for note in row.notes)])
     places = {key: place for place, key in enumerate(keys)}
+    compared = [canvas.analysis.measures[key] for key in keys]
+    sides = estimate(canvas.analysis.sample, by=[canvas.split], measures=compared)
+    repeated = {key: first for key, first in repeats(compared, sides).items() if key not in first_keys}
+    rows = [row for row in comparison.measured if row.metric not in repeated]
+    if choice and canvas.within:
+        rows = [row for row in comparison.measured if row.metric == choice.chosen.key]
     return Compare(
-        sections=[Section(charts=first), Section(charts=forests[1:], is_compact=True)],
+        sections=[
+            Section(charts=[*forests, *chosen], is_compact=canvas.series_count <= 2),
+            Section(charts=people),
+        ],
         comparison=comparison,
         headlines=leading,
         orders=[
@@ -75,7 +87,8 @@ def _build(canvas: Canvas) -> Compare:
             for own in comparison.order_effects
             if own.metric == key and own.p is not None
         ],
-        rows=sorted(comparison.measured, key=lambda row: places[row.metric]),
+        rows=sorted(rows, key=lambda row: places[row.metric]),
+        remarks=[] if canvas.within else list(equalities(canvas.analysis, compared, repeated)),
         warnings=[note for note in notes if note not in canvas.analysis.notes],
         baselines=canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list(),
         choice=choice,
@@ -118,16 +131,27 @@ def _by_slice(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
 
 def _point(row: Finding, *, x: object) -> Point:
     return Point(
-        series=row.condition, x=x, value=row.difference, low=row.low, high=row.high, selection=row.selection
+        series=row.condition,
+        x=x,
+        value=row.difference,
+        low=row.low,
+        high=row.high,
+        selection=row.selection,
+        size=row.sizes[0],
     )
 
 
 def _forest(canvas: Canvas, points: list[Point], *, key: str, title: str, unit: str, x_title: str) -> Chart:
-    each = wording.in_a_sentence(canvas.slicing.field.name)
+    levels = {point.series for point in points}
+    each = (
+        f"“{wording.name(*levels)}”"
+        if len(levels) == 1
+        else f"Each {wording.in_a_sentence(canvas.slicing.field.name)}"
+    )
     return Chart(
         key=key,
         title=title,
-        caption=f"Each {each} minus “{canvas.comparison.baseline}”. Lines are uncorrected 95% intervals.",
+        caption=f"{each} minus “{canvas.comparison.baseline}”. Lines are 95% intervals, each taken alone.",
         kind="rows",
         x_title=x_title,
         y_title="Difference",
@@ -150,7 +174,6 @@ def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
         y_title=measure.label_for(canvas.settings),
         unit=measure.unit,
         points=[point(row, x=row.group[SERIES], name=participant) for participant, row in steps],
-        empty="Log participant.",
         categories=canvas.series,
     )
 
@@ -158,7 +181,7 @@ def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
 CHAPTER = Chapter(
     slug="compare",
     title="Compare",
-    applies=lambda _: True,
+    applies=lambda canvas: canvas.series_count > 1,
     build=_build,
     paper_heading="Conditions compared",
 )

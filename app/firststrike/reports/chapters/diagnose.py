@@ -8,10 +8,11 @@ from polars import col
 
 from firststrike.evaluation import diagnosis
 from firststrike.evaluation.matches import CAME_FIRST, MEANT, Match, within
-from firststrike.evaluation.measures import ANSWERABLE, JUDGED, LABELED, NEGOTIATIONS, ratio
+from firststrike.evaluation.measures import JUDGED, NEGOTIATIONS, ratio
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.thresholds import THRESHOLD_MEASURES, at_thresholds
+from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any
 from firststrike.reports.chapters.weak_spots import slots_section, worst_section
 from firststrike.reports.charts.canvas import Canvas
@@ -19,7 +20,6 @@ from firststrike.reports.charts.chart import Chart, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
 
 _MATRIX_SIZE = 10
-_NO_MISS = f"No miss at rank 1. {ANSWERABLE.needs}"
 _TIMES = Heading("Times", "count")
 _WASTE = {
     "negotiations": Heading("Negotiations", "count"),
@@ -70,7 +70,7 @@ def _build(canvas: Canvas) -> Diagnose:
         Section(title="What went wrong", listings=faults),
         Section(
             title="Where to put the fallback",
-            lead="If a top score under the threshold gave no candidates:",
+            lead="This is what you would get if the parser gave no answer when its best score is under a threshold.",
             charts=_thresholds(canvas),
             is_compact=True,
         ),
@@ -81,14 +81,13 @@ def _build(canvas: Canvas) -> Diagnose:
 def _waste_by_representation(sample: Sample) -> Listing:
     return Listing(
         key="cost-by-representation",
-        title="By representation",
-        caption="Ranked by extra attempts plus give-ups. A give-up counts here once it is labeled.",
+        title="By what people meant",
+        caption="The intentions that cost the most extra attempts and give-ups. A give-up counts once it is labeled.",
         rows=diagnosis.wasted_attempts(sample.interactions, name="representation", values=MEANT),
         columns={"representation": Heading("Representation", "id"), **_WASTE},
         behind=lambda row: sample.selection.behind("first_strike").matching(
             Match("meant", row["representation"])
         ),
-        empty=f"No known representation has cost an extra attempt. {NEGOTIATIONS.needs}",
     )
 
 
@@ -96,11 +95,10 @@ def _waste_by_situation(sample: Sample) -> Listing:
     return Listing(
         key="cost-by-situation",
         title="By situation",
-        caption="Ranked by extra attempts plus give-ups.",
+        caption="The situations that cost the most extra attempts and give-ups.",
         rows=diagnosis.wasted_attempts(sample.interactions, name="situation", values=col("situation")),
         columns={"situation": Heading("Situation", "text"), **_WASTE},
         behind=lambda row: sample.selection.behind("first_strike").only("situation", row["situation"]),
-        empty=f"No known situation has cost an extra attempt. {NEGOTIATIONS.needs}",
     )
 
 
@@ -126,7 +124,6 @@ def _confusions(sample: Sample, confusions: pl.DataFrame) -> Listing:
             "times": _TIMES,
         },
         behind=lambda row: _confused(sample, row["right"], row["offered_first"]),
-        empty=_NO_MISS,
     )
 
 
@@ -146,9 +143,7 @@ def _representations(sample: Sample) -> Listing:
     top_n = sample.settings.top_n
 
     def behind(row: dict[str, Any]) -> Selection:
-        # An id that is never right is listed for the times that it came first.
-        match = Match("right" if row["times_right"] else "top", row["representation"])
-        return sample.selection.behind("recall").matching(match)
+        return sample.selection.behind("recall").matching(Match("right", row["representation"]))
 
     return Listing(
         key="representations",
@@ -157,14 +152,13 @@ def _representations(sample: Sample) -> Listing:
         rows=diagnosis.representations(sample.interactions, top_n=top_n),
         columns={
             "representation": Heading("Representation", "id"),
-            "times_right": Heading("Right", "count"),
+            "times_right": Heading("Times right", "count"),
             "recall": Heading("Recall", "share"),
             "top_n_recall": Heading(f"Top {top_n}", "share"),
-            "times_first": Heading("First", "count"),
+            "times_first": Heading("Came first", "count"),
             "precision": Heading("Precision", "share"),
         },
         behind=behind,
-        empty=_NO_MISS,
     )
 
 
@@ -182,7 +176,6 @@ def _rephrasings(canvas: Canvas) -> Listing:
             "last_text": Heading("Typed last", "text"),
             "finally_accepted": Heading("Accepted", "id"),
         },
-        empty=f"No accepted negotiation took a second attempt. {NEGOTIATIONS.needs}",
         is_wide=True,
         export="rephrasings.csv",
     )
@@ -200,7 +193,6 @@ def _false_accepts(sample: Sample) -> Listing:
         ),
         columns={"text": Heading("Text", "text"), "representation": Heading("Taken", "id"), "times": _TIMES},
         behind=lambda row: counted.matching(_same_text(row), Match("taken", row["representation"])),
-        empty=f"None found. {LABELED.needs}",
     )
 
 
@@ -220,7 +212,6 @@ def _out_of_scope(sample: Sample) -> Listing:
             "times": _TIMES,
         },
         behind=lambda row: counted.matching(_same_text(row), _came_first(row["representation"])),
-        empty=f"None found. {LABELED.needs}",
     )
 
 
@@ -238,7 +229,6 @@ def _tags(sample: Sample) -> Listing:
         rows=diagnosis.tag_counts(sample.interactions),
         columns={"tag": Heading("Tag", "text"), "interactions": Heading("Interactions", "count")},
         behind=lambda row: sample.selection.matching(Match("tag", row["tag"])),
-        empty="No tags yet. Open any interaction to tag it.",
     )
 
 
@@ -254,13 +244,12 @@ def _thresholds(canvas: Canvas) -> list[Chart]:
             title=ratio(key).label,
             caption="A dot lists its inputs, lowest score first."
             if key == "coverage"
-            else f"By the {canvas.analysis.oracle} oracle.",
+            else f"Judged by {wording.ORACLES[canvas.analysis.oracle]}.",
             kind="line",
             x_title="Threshold on the top score",
             y_title=ratio(key).label,
             unit="share",
             points=[point(level.rows[key], x=level.threshold) for level in levels],
-            empty=f"Log score on the candidates. {ratio(key).basis.needs}",
             sort="score",
         )
         for key in THRESHOLD_MEASURES
@@ -271,7 +260,6 @@ CHAPTER = Chapter(
     slug="diagnose",
     title="Diagnose",
     lead="Why does the parser miss, and what should be fixed first? Every row leads to its interactions.",
-    group="Improve",
     applies=has_any(NEGOTIATIONS, JUDGED),
     build=_build,
 )

@@ -21,17 +21,17 @@ from firststrike.reports.charts.chart import Chart, bars, point, points
 _PARTICIPANTS_DRAWN = 1500
 _LONGEST_DRAWN = 8
 _TASKS_DRAWN = 12
-_NEEDS_PARTICIPANTS = f"Log participant. {NEGOTIATIONS.needs}"
 _ACCEPTED = (EACH_NEGOTIATION, Match("result", "accepted"))
 
 
 def _build(canvas: Canvas) -> Content:
-    choice = measure_choice(canvas, "Show", list(canvas.analysis.measures.values()))
+    measures = [own for own in canvas.analysis.measures.values() if own.basis.population == "interactions"]
+    choice = measure_choice(canvas, "Show", measures)
     measure = choice.chosen if choice else BY_KEY["first_strike"]
     return Content(
         [
             Section(charts=[_path_lengths(canvas), _accepted_by_attempt(canvas)]),
-            *([_tasks(canvas)] if has_any(TASKS, TIMED_TASKS)(canvas.analysis) else []),
+            *([_tasks(canvas)] if has_any(TASKS, TIMED_TASKS)(canvas) else []),
             Section(
                 title="People and practice",
                 choice=choice,
@@ -73,14 +73,12 @@ def _path_lengths(canvas: Canvas) -> Chart:
     return Chart(
         key="path-lengths",
         title="Path lengths",
-        caption="Attempts up to an accept, beside the negotiations that never reached one: "
-        "given up, or left open (unfinished).",
+        caption="How many attempts it took to reach an accept. Some negotiations were given up or left open instead.",
         kind="bars",
         x_title="Attempts",
         y_title="Negotiations",
         unit="share",
         points=bars(curves.shares(canvas.drawn, canvas.split, NEGOTIATIONS, steps)),
-        empty=NEGOTIATIONS.needs,
         categories=list(steps),
     )
 
@@ -89,14 +87,13 @@ def _accepted_by_attempt(canvas: Canvas) -> Chart:
     steps = {k: [*_ACCEPTED, within("attempts", up_to=k)] for k in range(1, _LONGEST_DRAWN + 1)}
     return Chart(
         key="accepted-by-attempt",
-        title="Accepted by attempt k",
-        caption="It starts at first strike and climbs toward completion.",
+        title="Accepted so far",
+        caption="The share accepted by each attempt. It starts at first strike and climbs toward completion.",
         kind="line",
-        x_title="Attempt (k)",
+        x_title="Attempt",
         y_title="Negotiations accepted",
         unit="share",
         points=points(curves.shares(canvas.drawn, canvas.split, NEGOTIATIONS, steps)),
-        empty=NEGOTIATIONS.needs,
         categories=list(steps),
     )
 
@@ -106,13 +103,12 @@ def _participants(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
     return Chart(
         key="participants",
         title="Each participant",
-        caption=f"A dot a person, up to the {_PARTICIPANTS_DRAWN:,} most active; larger dots rest on more data.",
+        caption=f"Each dot is one person, of up to {_PARTICIPANTS_DRAWN:,}. Larger dots rest on more data.",
         kind="strip",
         x_title=canvas.label,
         y_title=measure.label_for(canvas.settings),
         unit=measure.unit,
         points=[point(row, x=row.group[SERIES], name=participant) for participant, row in steps],
-        empty=_NEEDS_PARTICIPANTS,
         categories=canvas.series,
     )
 
@@ -128,7 +124,6 @@ def _learning(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
         y_title=measure.label_for(canvas.settings),
         unit=measure.unit,
         points=points(curves.by_bin(canvas.drawn, canvas.split, bins, measure)),
-        empty=_NEEDS_PARTICIPANTS,
         categories=bins.labels,
     )
 
@@ -136,7 +131,8 @@ def _learning(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
 CHAPTER = Chapter(
     slug="negotiation",
     title="Negotiation",
-    lead="How many tries does it take to be understood, and for whom?",
+    lead="How many tries does it take to be understood? A negotiation is one person's run of attempts at one goal.",
+    entry="Measures",
     applies=has_any(NEGOTIATIONS, RANKED),
     build=_build,
     paper_heading="Transparency",

@@ -1,114 +1,85 @@
-"""The first screen: is it right, and is it unnoticed?"""
+"""The first screen: what was found, how sure that is, and what needs attention."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from firststrike.evaluation import curves
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.caveats import ONLY_ACCEPTS, OVER_TASKS, UNEVEN
 from firststrike.evaluation.flow import Counts, count
 from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.results import Note
 from firststrike.events.dimensions import ANSWERS
 from firststrike.reports import wording
+from firststrike.reports.attention import Concern, concerns
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, point
 from firststrike.reports.charts.measure_charts import by_slice
+from firststrike.reports.headline import OWN_FAMILIES
+from firststrike.reports.summary import Headline, Summary
+from firststrike.reports.unlocks import Unlock, unlocks
 
-# Each tile shows the first of its measures that has a value, and its companion beneath.
-_TILES = (
-    (("first_strike",), "completion"),
-    (("task_success",), "first_strike_right"),
-    (("time_on_task_p50",), "time_on_task_mean"),
-    (("path_length",), "attempts_per_success"),
-    (("top_n_recall",), "perfect_recall"),
-    (("latency_p50",), "latency_p95"),
-    (("speed_rating", "overall_speed_rating"), "fast_enough"),
-)
-# These join the headline only in a study that has them.
-_IF_MEASURED = ("task_success", "time_on_task_p50")
-HEADLINES = tuple(BY_KEY[choices[0]] for choices, _ in _TILES)
+# More slices than this are drawn, since their figures would not stand side by side.
+_MOST_IN_A_TILE = 3
+_MOST_TRENDS = 4
+_SAID_ABOVE = (UNEVEN, ONLY_ACCEPTS.code, "few_clusters", "dominated", "no_interval", "too_wide")
 
 
-class Tile(NamedTuple):
-    """A headline figure, and a related one."""
-
-    measure: Ratio | Quantile
-    row: Row
-    companion: Ratio | Quantile | None = None
-    companion_row: Row | None = None
-
-
-@dataclass
+@dataclass(kw_only=True)
 class Overview(Content):
-    """`notes` gives, for each note, the labels of the tiles that have it."""
+    """`notes` gives, for each note, the labels of the headline measures that have it."""
 
     counts: Counts
-    tiles: list[Tile]
+    summary: Summary
+    concerns: list[Concern]
+    tiles: list[Headline]
     notes: dict[Note, list[str]]
+    unlocks: list[Unlock]
 
     @property
     def has_task_success(self) -> bool:
         """Then a reader must be told how it differs from first strike."""
-        return any(tile.measure.key == "task_success" for tile in self.tiles)
-
-
-def tiles(analysis: Analysis) -> list[Tile]:
-    """The primary measures, then the other headline figures, most of them whether measured or not."""
-    measures = [BY_KEY[key] for choices, companion in _TILES for key in (*choices, companion)]
-    rows = {row.metric: row for row in estimate(analysis.sample, measures=measures)}
-    found = []
-    for choices, companion in _TILES:
-        key = next((key for key in choices if rows[key].value is not None), choices[0])
-        if key not in _IF_MEASURED or rows[key].value is not None:
-            found.append(Tile(BY_KEY[key], rows[key], BY_KEY[companion], rows[companion]))
-    usual = {tile.measure.key: tile for tile in found}
-    primary = [analysis.measures[key] for key in analysis.settings.primary]
-    leading = [
-        usual.pop(measure.key, Tile(measure, row))
-        for measure, row in zip(primary, estimate(analysis.sample, measures=primary), strict=True)
-    ]
-    return [*leading, *usual.values()]
+        return {"first_strike", "task_success"} <= {measure.key for measure in self.summary.measures}
 
 
 def _build(canvas: Canvas) -> Overview:
-    headline = tiles(canvas.analysis)
-    notes: dict[Note, list[str]] = {}
-    for tile in headline:
-        for note in tile.row.notes if tile.row.value is not None else ():
-            notes.setdefault(note, []).append(tile.measure.label_for(canvas.settings))
-    own, scores = (
-        [measure for measure in canvas.analysis.measures.values() if measure.basis.family == family]
-        for family in ("custom", "questionnaires")
-    )
-    primary = [canvas.analysis.measures[key] for key in canvas.settings.primary]
-    drawn = list(dict.fromkeys([*primary, *HEADLINES, BY_KEY["frame_accuracy"], BY_KEY["slot_f"], *own]))
-    by = wording.in_a_sentence(canvas.slicing.field.name)
-    sections = [
-        Section(
-            title=f"By {by}", charts=by_slice(canvas, list(dict.fromkeys([*drawn, *scores]))), is_compact=True
-        ),
-        Section(
-            title="Questionnaires",
-            table=measure_table(canvas, scores) if scores else None,
-            splits=_items(canvas),
-        ),
-        Section(title="Your own measures", table=measure_table(canvas, own) if own else None),
-        Section(
-            title="Over time",
-            charts=_over_time(canvas, [own for own in drawn if own.basis.population == "interactions"]),
-            is_compact=True,
-        ),
-    ]
+    analysis, summary = canvas.analysis, Summary(canvas)
+    has_tiles = canvas.series_count <= _MOST_IN_A_TILE
+    trends = _over_time(canvas, [own for own in summary.measures if own.basis.population == "interactions"])
+    # A log without times has no trend, and its intervals are drawn instead.
+    sides = [] if has_tiles and trends else by_slice(canvas, summary.measures)
+    own = [own for own in analysis.measures.values() if own.basis.family in OWN_FAMILIES]
+    others = [measure for measure in own if measure not in summary.measures]
     return Overview(
-        sections=[section for section in sections if section.charts or section.table],
-        counts=count(canvas.analysis.sample.interactions),
-        tiles=headline,
-        notes=notes,
+        sections=[
+            Section(charts=sides, is_compact=has_tiles),
+            Section(
+                title="Questionnaires and your own measures"
+                if canvas.settings.questionnaires
+                else "Your own measures",
+                table=measure_table(canvas, others),
+                splits=_items(canvas),
+            ),
+            Section(title="Over time", charts=trends),
+        ],
+        counts=count(analysis.sample.interactions),
+        summary=summary,
+        concerns=concerns(analysis.log, summary),
+        tiles=summary.headlines if has_tiles else [],
+        notes=_notes(canvas, summary.headlines),
+        unlocks=unlocks(analysis.log),
     )
+
+
+def _notes(canvas: Canvas, headlines: Sequence[Headline]) -> dict[Note, list[str]]:
+    notes: dict[Note, list[str]] = {}
+    for measure, rows, _ in headlines:
+        for level, row in rows.items():
+            label = measure.label_for(canvas.settings)
+            for note in (note for note in row.notes if note.code not in _SAID_ABOVE):
+                is_of_all = all(note in own.notes for own in rows.values()) or note.code == OVER_TASKS
+                notes.setdefault(note, []).append(label if is_of_all else f"{label} ({wording.name(level)})")
+    return {note: list(dict.fromkeys(labels)) for note, labels in notes.items()}
 
 
 def _items(canvas: Canvas) -> list[str]:
@@ -125,12 +96,13 @@ def _items(canvas: Canvas) -> list[str]:
 
 
 def _over_time(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Sequence[Chart]:
+    measures = measures[:_MOST_TRENDS]
     period, steps = curves.over_time(canvas.drawn, canvas.split, measures)
     charts = [
         Chart(
             key=f"{measure.key}-over-time",
             title=measure.label_for(canvas.settings),
-            caption=f"By {period.name}, with 95% intervals.",
+            caption=f"Each dot is one {period.name}.",
             kind="line",
             x_title=f"Time ({canvas.settings.timezone})",
             y_title=measure.label_for(canvas.settings),
@@ -143,8 +115,9 @@ def _over_time(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Sequence
         )
         for measure in measures
     ]
-    # A file without times all arrives at once; one period is no trend.
-    return [chart for chart in charts if len({point.x for point in chart.points}) > 1]
+    # A file without times all arrives at once; one period is no trend, and nor are lone people.
+    trends = (chart for chart in charts if len({point.x for point in chart.points}) > 1)
+    return [chart for chart in trends if not all(point.is_thin for point in chart.points)]
 
 
 CHAPTER = Chapter(slug="overview", title="Overview", applies=lambda _: True, build=_build)

@@ -12,9 +12,8 @@ from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point
 from firststrike.reports.headline import leading_measures
 from firststrike.reports.planning import POWER, Plan, plan
+from firststrike.reports.typed_numbers import TYPED_IN
 
-# What a difference is typed in, and how much one of those is in the measure's own unit.
-_TYPED_IN = {"share": ("percentage points", 0.01), "duration": ("seconds", 1000), "ms": ("ms", 1)}
 _DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
 
 
@@ -37,7 +36,7 @@ def _build(canvas: Canvas) -> Planning:
     if not measures:
         return Planning(sections=[])
     measure = next((own for own in measures if own.key == asked.get("measure")), measures[0])
-    unit, step = _TYPED_IN.get(measure.unit, ("", 1))
+    unit, step = TYPED_IN.get(measure.unit, ("", 1))
     # A size that was typed for another measure is in another unit.
     is_for_it = asked.get("sized", measure.key) == measure.key
     size = (is_for_it and asked.get("size")) or _suggested(measure, rows[measure.key], step=step)
@@ -45,7 +44,7 @@ def _build(canvas: Canvas) -> Planning:
         sections=[],
         choice=MeasureChoice("Measure", measures, measure),
         size=size,
-        unit=unit,
+        unit=unit.replace("%", "percentage points"),
         power=asked.get("power") or f"{POWER * 100:g}",
     )
     try:
@@ -83,7 +82,7 @@ def _number(typed: str, name: str, *, above: float = 0, under: float) -> float:
 def _curve(found: Plan) -> Chart:
     marks = [Mark("y", found.power, f"{found.power * 100:g}% power")]
     if found.participants:
-        marks.append(Mark("x", found.participants, f"{found.participants:,}"))
+        marks.append(Mark("x", found.participants, f"{found.participants:,} needed"))
     return Chart(
         key="power",
         title="Power",
@@ -102,8 +101,8 @@ CHAPTER = Chapter(
     slug="plan",
     title="Plan",
     lead="Take the data so far as a pilot: how many people does it take to find a difference between two conditions?",
-    group="Study",
-    applies=lambda analysis: not analysis.sample.interactions.is_empty(),
+    entry="Design",
+    applies=lambda canvas: not canvas.analysis.sample.interactions.is_empty(),
     build=_build,
     can_split=False,
 )

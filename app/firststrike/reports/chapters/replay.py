@@ -53,7 +53,6 @@ def _side_by_side(canvas: Canvas, chosen: Replay, runs: list[Replay]) -> Chart:
         y_title="Value",
         unit="share",
         points=points,
-        empty="No input passes the filters.",
         categories=list(dict.fromkeys(point.x for point in points)),
         series_title="Parser",
         has_own_series=True,
@@ -86,8 +85,8 @@ CHAPTER = Chapter(
     slug="replay",
     title="Replay",
     lead=f"The logged inputs through another parser. {NO_PATH_LENGTH}",
-    group="Improve",
-    applies=lambda analysis: bool(analysis.log.archive.runs()),
+    entry="Diagnose",
+    applies=lambda canvas: bool(canvas.analysis.log.archive.runs()),
     build=_build,
     can_split=False,
     # A run's results arrive without changing the log.

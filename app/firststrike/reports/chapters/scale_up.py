@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from firststrike.evaluation import curves
-from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.scorecard import Score, scorecard
@@ -29,17 +28,19 @@ class ScaleUp(Content):
     spent: Spending
 
 
-def _applies(analysis: Analysis) -> bool:
-    has_sizes = analysis.sample.interactions["repertoire_size"].count() > 0
+def _applies(canvas: Canvas) -> bool:
+    analysis = canvas.analysis
+    has_sizes = analysis.sample.interactions["repertoire_size"].drop_nulls().n_unique() > 1
     return has_sizes or bool(analysis.settings.criteria or analysis.log.annotations.costs)
 
 
 def _build(canvas: Canvas) -> ScaleUp:
     card = scorecard(canvas.analysis)
-    places = [list(scores) for _, scores in groupby(card.rows, lambda score: score.group)]
+    places = [list(scores) for _, scores in groupby(card.unpooled, lambda score: score.group)]
     if len(places) > _PLACES_SHOWN:
-        overall, *others = places
-        places = [overall, *sorted(others, key=_has_no_failure)]
+        places.sort(
+            key=lambda scores: (bool(scores[0].group.keys() - {"condition"}), _has_no_failure(scores))
+        )
     return ScaleUp(
         sections=[
             Section(title="As the repertoire grows", charts=_growth(canvas)),
@@ -68,7 +69,6 @@ def _growth(canvas: Canvas) -> list[Chart]:
             y_title=measure.label_for(canvas.settings),
             unit=measure.unit,
             points=points(step for step in steps if step.row.metric == measure.key),
-            empty=f"Log repertoire_size. {measure.basis.needs}",
         )
         for measure in _GROWTH
     ]
@@ -91,14 +91,14 @@ def _effort(canvas: Canvas) -> Chart:
         unit="share",
         points=[point(row, x=row.group["hours"], series="condition") for row in rows],
         has_own_series=canvas.slicing.field.name != "condition",
-        empty=f"Add the hours below. {measure.basis.needs}",
     )
 
 
 CHAPTER = Chapter(
     slug="scale-up",
     title="Scale-up",
-    lead="Does it stay acceptable in every situation as it grows, and was it cheap enough to build?",
+    lead="Does the parser meet your criteria in every situation, even as it grows? What did it cost to build?",
+    entry="Measures",
     applies=_applies,
     build=_build,
     paper_heading="Scale-up",

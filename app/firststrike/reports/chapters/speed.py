@@ -41,7 +41,6 @@ def _spread(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
         y_title="Interactions",
         unit="share",
         points=bars(curves.shares(canvas.drawn, canvas.split, TIMED, steps)),
-        empty=TIMED.needs,
         categories=bins.labels,
         marks=[limit],
     )
@@ -58,15 +57,14 @@ def _percentiles(canvas: Canvas) -> Chart:
         title="Percentiles against the limit",
         caption=caption,
         kind="line",
-        x_title="Percentile",
+        x_title="Share of inputs (percentile)",
         y_title="Wall time",
         unit="ms",
         points=[
-            point(row, x=f"p{percent}")
+            point(row, x=f"{percent}%")
             for percent, row in curves.percentiles(canvas.drawn, canvas.split, median, _PERCENTILES)
         ],
-        empty=TIMED.needs,
-        categories=[f"p{percent}" for percent in _PERCENTILES],
+        categories=[f"{percent}%" for percent in _PERCENTILES],
         marks=[Mark("y", limit, f"limit, {limit:,g} ms")],
         sort="slowest",
     )
@@ -87,7 +85,6 @@ def _ratings(canvas: Canvas) -> Chart:
         y_title="Rated interactions",
         unit="share",
         points=bars(curves.shares(canvas.drawn, canvas.split, RATED, steps)),
-        empty=RATED.needs,
         categories=list(steps),
     )
 
@@ -102,7 +99,6 @@ def _noticing(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
         y_title="Fast enough",
         unit="share",
         points=points(curves.by_bin(canvas.drawn, canvas.split, bins, BY_KEY["fast_enough"])),
-        empty="Log latency_ms and speed_rating for the same interactions.",
         categories=bins.labels,
         marks=[limit],
     )
@@ -112,6 +108,7 @@ CHAPTER = Chapter(
     slug="speed",
     title="Speed",
     lead="How long do participants wait, and when do they begin to notice?",
+    entry="Measures",
     applies=has_any(TIMED, PARSE_TIMED, RATED, OVERALL),
     build=_build,
     paper_heading="Transparency",

@@ -22,6 +22,10 @@ from firststrike.reports.charts.tree_drawing import TreePair, tree_pair
 
 _LABELS_DRAWN = 12
 _SENTENCES_A_PAGE = 5
+_ERRORS = {
+    "missing": ("Missing brackets", "Gold brackets that the parser missed."),
+    "extra": ("Extra brackets", "Brackets that the parser made, but that the gold tree lacks."),
+}
 
 
 class Sentence(NamedTuple):
@@ -51,7 +55,7 @@ def _build(canvas: Canvas) -> Trees:
     differing = scored.filter(selection.test(canvas.settings), col("tree_exact_rank") != 1)
     shown = differing.sort("tree_length", "seq").slice((page - 1) * _SENTENCES_A_PAGE, _SENTENCES_A_PAGE)
     events = analysis.log.events(shown["seq"].to_list())
-    sections = [Section(charts=[_by_label(canvas, has_trees=len(scored) > 0), _by_length(canvas)])]
+    sections = [Section(charts=[*(_by_label(canvas, kind) for kind in _ERRORS), _by_length(canvas)])]
     if len(scored):
         sections.append(Section(title="Measures", table=measure_table(canvas, family("trees"))))
     return Trees(
@@ -71,29 +75,30 @@ def _page(text: str) -> int:
     return int(text)
 
 
-def _by_label(canvas: Canvas, *, has_trees: bool) -> Chart:
-    sample = canvas.analysis.sample
+def _by_label(canvas: Canvas, kind: str) -> Chart:
+    series, sample = canvas.slicing, canvas.drawn
+    errors = bracket_errors(sample.frame(using=[series.values]), kind=kind, series=series.values)
     found = [
         Point(
-            series=row["kind"],
+            series=row["series"],
             x=row["label"] or wording.UNNAMED,
             value=row["brackets"],
-            selection=sample.selection.matching(Match(row["kind"], row["label"])),
+            selection=series.select(sample.selection, row["series"]).matching(Match(kind, row["label"])),
+            size=row["sentences"],
         )
-        for row in bracket_errors(sample.interactions).to_dicts()
+        for row in errors.to_dicts()
     ]
+    title, caption = _ERRORS[kind]
     return Chart(
-        key="errors-by-label",
-        title="Errors by label",
-        caption="Gold brackets that the parser missed, and extra ones that it made.",
+        key=f"{kind}-by-label",
+        title=title,
+        caption=f"{caption} The commonest labels come first.",
         kind="bars",
         x_title="Label",
         y_title="Brackets",
         unit="count",
         points=found,
-        empty="Every bracket matches." if has_trees else TREES.needs,
         categories=list(dict.fromkeys(point.x for point in found))[:_LABELS_DRAWN],
-        series_title="Error",
         opens="trees#sentences",
     )
 
@@ -110,7 +115,6 @@ def _by_length(canvas: Canvas) -> Chart:
         y_title="Labeled F",
         unit="share",
         points=points(curves.by_bin(canvas.drawn, canvas.split, bins, BY_KEY["labeled_f"])),
-        empty=TREES.needs,
         categories=bins.labels,
     )
 
@@ -118,7 +122,8 @@ def _by_length(canvas: Canvas) -> Chart:
 CHAPTER = Chapter(
     slug="trees",
     title="Trees",
-    lead="The rank-1 tree against the gold one, under the Collins settings: punctuation, traces and TOP are dropped.",
+    lead="How well does the parser's first tree match the gold one? Punctuation, traces and TOP are ignored.",
+    entry="Measures",
     applies=has_any(TREES),
     build=_build,
     paper_heading="Accuracy",

@@ -28,6 +28,7 @@ def worst_section(canvas: Canvas) -> list[Section]:
     known = canvas.analysis.measures
     ordered = dict.fromkeys([*(known[key] for key in _FIRST_CHOICES), *known.values()])
     ratios = [measure for measure in ordered if isinstance(measure, Ratio) and measure.better != "neither"]
+    ratios = [measure for measure in ratios if measure.basis.population == "interactions"]
     choice = measure_choice(canvas, "Going by", ratios)
     if choice is None or not isinstance(choice.chosen, Ratio):
         return []
@@ -49,12 +50,13 @@ def _worst(canvas: Canvas, measure: Ratio) -> Listing:
     return Listing(
         key="worst-slices",
         title=f"Slices that trail in {wording.lowered(measure.label_for(canvas.settings))}",
-        caption=f"Each slice against all other interactions. p allows for the {wording.plural(found.tested, 'slice')} "
-        "that were looked at. Slices overlap, so two rows may show one weakness.",
+        caption=f"A slice is the inputs that share one value, set here against all the others. "
+        f"p allows for the {wording.plural(found.tested, 'slice')} that were looked at. "
+        "Slices overlap, so two rows may show one weakness.",
         rows=pl.DataFrame(rows, _GAPS, orient="row").with_row_index("place"),
         columns={
             "slice": Heading("Slice", "text"),
-            "interactions": Heading("Counted", "count"),
+            "interactions": Heading("Size", "count"),
             "value": Heading("Here", measure.unit),
             "rest": Heading("The rest", measure.unit),
             "difference": Heading("Difference", f"signed {measure.unit}"),
@@ -70,7 +72,7 @@ def _worst(canvas: Canvas, measure: Ratio) -> Listing:
 
 def slots_section(canvas: Canvas) -> list[Section]:
     """None if no interaction has right slots."""
-    if not has_any(SLOTTED)(canvas.analysis):
+    if not has_any(SLOTTED)(canvas):
         return []
     sample = canvas.analysis.sample
     pairs, counted = slot_errors.slot_pairs(sample.interactions), sample.selection.behind("slot_f")
@@ -88,7 +90,6 @@ def slots_section(canvas: Canvas) -> list[Section]:
             "precision": Heading("Precision", "share"),
         },
         behind=lambda row: counted.matching(Match("slot", row["slot"])),
-        empty="No interaction has a slot.",
     )
     wrong = Listing(
         key="wrong-values",

@@ -14,7 +14,6 @@ from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES
 
 TABLE_ROWS_SHOWN = 100
-THIN_BELOW = 4
 _UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
 
 
@@ -25,7 +24,7 @@ class Point:
     Attributes:
         name: Whose it is, where each person has a mark.
         row: The figure that it shows, if it shows one.
-        selection: The interactions that it was counted over.
+        selection: The interactions that it was counted over, which are `size` in number.
     """
 
     series: Value
@@ -36,11 +35,12 @@ class Point:
     name: str | None = None
     row: Row | None = None
     selection: Selection | None = None
+    size: int = 0
 
     @property
     def is_thin(self) -> bool:
-        """Too few people for an interval that would fit on the chart."""
-        return self.row is not None and self.row.clusters < THIN_BELOW
+        """It rests on too few people for an interval that tells anything, and so is drawn hollow."""
+        return self.row is not None and self.low is None
 
 
 def point(row: Row, *, x: Any, series: str = SERIES, name: str | None = None) -> Point:
@@ -49,11 +49,12 @@ def point(row: Row, *, x: Any, series: str = SERIES, name: str | None = None) ->
         series=row.group.get(series),
         x=x,
         value=row.value,
-        low=row.low,
-        high=row.high,
+        low=None if row.is_too_wide else row.low,
+        high=None if row.is_too_wide else row.high,
         name=name,
         row=row,
         selection=row.selection,
+        size=row.size,
     )
 
 
@@ -81,6 +82,7 @@ class TableRow(NamedTuple):
     names: list[str]
     figures: wording.Figures
     selection: Selection | None
+    size: int
 
 
 @dataclass(kw_only=True)
@@ -90,7 +92,6 @@ class Chart:
     Attributes:
         kind: "rows" has a dot and an interval for each category, down the side. "strip" has a dot for each
             `Point.name`. "pairs" is the same upright, with each name's dots joined.
-        empty: What to log, for when there are no points.
         categories: Orders a categorical x, and draws only those. Without it, x is a number or a date.
         has_own_series: Its series are not the slices of the page, whose title and colors they otherwise get.
         is_signed: The values are differences.
@@ -105,7 +106,6 @@ class Chart:
     y_title: str
     unit: str
     points: Sequence[Point]
-    empty: str = ""
     categories: Sequence[Any] | None = None
     marks: Sequence[Mark] = ()
     series_title: str = "Condition"
@@ -117,8 +117,8 @@ class Chart:
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
-        hollow = f" Hollow dots rest on fewer than {THIN_BELOW} people."
-        if self.kind == "line" and any(point.is_thin for point in self.points):
+        hollow = " A hollow dot has no interval: there are too few people to tell."
+        if self.kind in ("line", "rows") and any(point.is_thin for point in self.points):
             self.caption = self.caption.removesuffix(hollow) + hollow
 
     @property
@@ -150,6 +150,8 @@ class Chart:
         else:
             value = wording.number(point.value, self.unit)
             interval = wording.interval(point.low, point.high, self.unit)
+        if point.row and point.row.is_too_wide:
+            interval = wording.TOO_FEW
         return wording.Figures(value, interval, wording.counts(point.row, self.unit) if point.row else "")
 
     def _names(self) -> dict[str, list[Any]]:
@@ -170,6 +172,7 @@ class Chart:
                 [wording.name(column[index]) for column in names.values()],
                 self.written(point),
                 point.selection,
+                point.size,
             )
             for index, point in enumerate(self.points[:TABLE_ROWS_SHOWN])
         ]
@@ -179,8 +182,8 @@ class Chart:
         """Every point, unrounded."""
         figures = {
             "value": [point.value for point in self.points],
-            "low": [point.low for point in self.points],
-            "high": [point.high for point in self.points],
+            "low": [point.row.low if point.row else point.low for point in self.points],
+            "high": [point.row.high if point.row else point.high for point in self.points],
             "numerator": [point.row.numerator if point.row else None for point in self.points],
             "denominator": [point.row.denominator if point.row else None for point in self.points],
         }

@@ -3,15 +3,22 @@
 The figure is dark on white, for a paper or a notebook. A page's script recolors it for the theme.
 """
 
+import math
+import textwrap
 from collections.abc import Callable
 
 from firststrike.evaluation.selection import Selection
 from firststrike.reports.charts import traces
 from firststrike.reports.charts.chart import Chart, Mark
+from firststrike.reports.charts.names import told_apart
 from firststrike.reports.charts.palette import Palette
 from firststrike.reports.charts.traces import Json, text
 
 _HEIGHT = 300
+_LONGEST_LABEL, _LETTERS_IN_A_LINE = 36, 22
+_LEGEND_LINE = 20
+# About as many as a legend has room for across half a page.
+_LETTERS_ACROSS = 60
 _FONT = "Helvetica, Arial, sans-serif"
 _INK, _MUTED, _GRID, _LINE, _CARD = "#1a2130", "#454d5e", "#e6e8ed", "#c9ced8", "#ffffff"
 _STYLE = {
@@ -47,26 +54,33 @@ def figure(chart: Chart, slices: Palette, *, link: Callable[[Selection], str] | 
     is_sideways = chart.kind in ("rows", "strip")
     categories, values = _category_axis(chart, is_sideways), _value_axis(chart, is_sideways)
     x_axis, y_axis = (values, categories) if is_sideways else (categories, values)
+    has_a_legend = len(drawing.series) > 1 and not drawing.has_a_series_each
     layout = {
         **_STYLE,
         "xaxis": _AXIS_STYLE | x_axis | {"showline": True},
         "yaxis": _AXIS_STYLE | y_axis,
-        "showlegend": len(drawing.series) > 1 and not drawing.has_a_series_each,
+        "showlegend": has_a_legend,
         "barmode": "overlay" if drawing.has_a_series_each else "group",
-        "height": _height(chart, drawing),
+        "height": _height(chart, drawing) + (_legend_height(drawing) if has_a_legend else 0),
         "shapes": [_reference_line(mark) for mark in chart.marks],
     }
     return {"data": drawing.traces(), "layout": layout}
 
 
+def _legend_height(drawing: traces.Drawing) -> int:
+    """What its lines after the first would take from the plot."""
+    widest = max(map(len, drawing.names.values())) + 6
+    return _LEGEND_LINE * (math.ceil(len(drawing.names) / max(_LETTERS_ACROSS // widest, 1)) - 1)
+
+
 def _height(chart: Chart, drawing: traces.Drawing) -> int:
     series_count = max(len(drawing.series), 1)
     if chart.kind == "pairs":
-        return 460
+        return 360
     if chart.kind == "strip":
         each = max(60, 200 // series_count)
     elif chart.kind == "rows":
-        each = 42 if drawing.has_a_series_each else 14 + 9 * series_count
+        each = 42 if drawing.has_a_series_each else max(14 + 9 * series_count, 34)
     else:
         return _HEIGHT
     return max(170, 90 + each * len(chart.categories or ()))
@@ -81,9 +95,13 @@ def _category_axis(chart: Chart, is_sideways: bool) -> Json:
     if chart.categories is None:
         return axis
     count = len(chart.categories)
-    labels = ["All"] if list(chart.categories) == [None] else [text(name, 28) for name in chart.categories]
-    if not is_sideways:
-        labels = [label.replace(" ", "<br>").replace("–", "–<br>") for label in labels]
+    labels = (
+        ["All"] if list(chart.categories) == [None] else told_apart(chart.categories, limit=_LONGEST_LABEL)
+    )
+    if is_sideways:
+        labels = ["<br>".join(map(text, textwrap.wrap(label, _LETTERS_IN_A_LINE))) for label in labels]
+    else:
+        labels = [text(label).replace(" ", "<br>").replace("–", "–<br>") for label in labels]
     return axis | {
         "tickmode": "array",
         "tickvals": list(range(count)),
@@ -97,7 +115,7 @@ def _category_axis(chart: Chart, is_sideways: bool) -> Json:
 def _value_axis(chart: Chart, is_sideways: bool) -> Json:
     axis: Json = {"title": _title(chart.value_title), "showgrid": True}
     if chart.is_signed:
-        return axis | {"tickformat": "+.0%" if chart.unit == "share" else "+~r"}
+        return axis | {"tickformat": ".0%" if chart.unit == "share" else ",~r"}
     marks = [mark.at for mark in chart.marks if mark.axis == ("x" if is_sideways else "y")]
     top = _top(chart, marks)
     if chart.unit == "share":
@@ -111,12 +129,8 @@ def _value_axis(chart: Chart, is_sideways: bool) -> Json:
 
 
 def _top(chart: Chart, marks: list[float]) -> float:
-    """The highest value that the axis must show."""
-    highest = max([*(point.value or 0 for point in chart.points), *marks], default=1)
-    if chart.kind == "bars":
-        return highest
-    # One very wide interval must not flatten everything else.
-    return max([highest, *(min(point.high or 0, 2 * highest) for point in chart.points if not point.is_thin)])
+    """The highest value that the axis must show. Every interval is drawn whole."""
+    return max([*(max(point.value or 0, point.high or 0) for point in chart.points), *marks], default=1)
 
 
 def _reference_line(mark: Mark) -> Json:
@@ -136,6 +150,6 @@ def _reference_line(mark: Mark) -> Json:
             "textangle": 0,
             "textposition": position,
             "xanchor": anchor,
-            "yanchor": "bottom",
+            "yanchor": "top" if mark.axis == "x" else "bottom",
         },
     }

@@ -21,10 +21,11 @@ class Heading(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A row as it is shown: each cell's text and unit, and either its selection or the seq of its one interaction."""
+    """A row as it is shown: each cell's text and unit, and its selection and that one's size, or else its `seq`."""
 
     cells: list[tuple[str, str]]
     selection: Selection | None
+    size: int | None
     seq: int | None
 
 
@@ -35,6 +36,7 @@ class Listing:
     Attributes:
         columns: The columns of `rows` that are shown.
         behind: The interactions that a row's first count is of. Without it, a row is one interaction, by its `seq`.
+        empty: What it means if there are no rows. Without it, the listing is then left out.
         export: The file that holds the whole list, if `rows` is only a part.
     """
 
@@ -43,7 +45,7 @@ class Listing:
     caption: str
     rows: pl.DataFrame
     columns: Mapping[str, Heading]
-    empty: str
+    empty: str = ""
     behind: Callable[[dict[str, Any]], Selection] | None = None
     is_wide: bool = False
     export: str | None = None
@@ -54,10 +56,12 @@ class Listing:
 
     def lines(self) -> list[Line]:
         """The first rows."""
+        counted = next((name for name, heading in self.columns.items() if heading.unit == "count"), "")
         return [
             Line(
                 cells=[(_written(row[name], unit), unit) for name, (_, unit) in self.columns.items()],
                 selection=self.behind(row) if self.behind else None,
+                size=row.get(counted),
                 seq=row.get("seq"),
             )
             for row in self.rows.head(ROWS_SHOWN).to_dicts()

@@ -11,6 +11,7 @@ from firststrike.events.fields import Kind
 from firststrike.reports.charts.canvas import SERIES, SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, point
 
+ROWS_DRAWN = 24
 _MOST_CATEGORIES = 200
 _BETTER = {"higher": "Higher is better. ", "lower": "Lower is better. ", "neither": ""}
 
@@ -19,18 +20,21 @@ def by_slice(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> list[Chart
     """For each measure that has values, a chart with a row for each of the canvas's slices, if it has several."""
     if canvas.series_count < 2:
         return []
-    rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
+    # Each slice has a row of its own here, so there is room for more of them than elsewhere.
+    sample = canvas.analysis.sample.largest(canvas.slicing.values, ROWS_DRAWN)
+    rows = estimate(sample, by=[canvas.split], measures=measures)
+    largest = f" These are the {ROWS_DRAWN} largest." if canvas.series_count > ROWS_DRAWN else ""
     charts = [
         Chart(
             key=f"{measure.key}-by-{canvas.slicing.field.name.partition('.')[0]}",
             title=measure.label_for(canvas.settings),
-            caption=f"{_BETTER[measure.better]}Lines are 95% intervals.",
+            caption=f"{_BETTER[measure.better]}Lines are 95% intervals.{largest}",
             kind="rows",
             x_title=canvas.label,
             y_title=measure.label_for(canvas.settings),
             unit=measure.unit,
             points=[point(row, x=row.group[SERIES]) for row in rows if row.metric == measure.key],
-            categories=canvas.series,
+            categories=canvas.slicing.present(sample).to_list(),
         )
         for measure in measures
     ]
@@ -70,7 +74,6 @@ def measure_chart(canvas: Canvas, measure: Ratio | Quantile, *, by: Sequence[str
         y_title=label,
         unit=measure.unit,
         points=points,
-        empty=measure.basis.needs,
         categories=None if is_line else names,
         series_title=series.label,
         has_own_series=series.name != "condition",

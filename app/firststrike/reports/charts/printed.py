@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from firststrike.events.dimensions import Value
 from firststrike.reports import wording
 from firststrike.reports.charts.chart import Chart, Point
+from firststrike.reports.charts.names import told_apart
 from firststrike.reports.charts.palette import Palette
 from firststrike.reports.charts.traces import Drawing
 
@@ -27,7 +28,7 @@ _MARKERS = "osD^vP*X<>ph"
 _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _HATCHES = ("", "", "////", "", "xxxx", "....", "\\\\\\\\")
 _MOST_LINES_WITH_INTERVALS = 3
-_LETTERS_IN_A_LINE = 20
+_LONGEST_LABEL, _LETTERS_IN_A_LINE = 50, 20
 _STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "axes.spines.top": False,
@@ -79,10 +80,9 @@ def printed(charts: Sequence[Chart], palette: Palette) -> Printed:
 
 
 def _label(name: object, *, width: int = _LETTERS_IN_A_LINE) -> str:
-    """In up to three lines. Long names often differ only at the end, so it is the middle that goes."""
+    """Wrapped into lines."""
     words = "".join(char if char.isprintable() else " " for char in wording.name(name))
-    lines = textwrap.wrap(words, width)
-    return "\n".join(lines if len(lines) <= 3 else [*lines[:1], "…", words[-width:]])
+    return "\n".join(textwrap.wrap(words, width))
 
 
 class _Panel:
@@ -94,7 +94,8 @@ class _Panel:
         self._is_sideways = chart.kind in ("rows", "strip")
         self._scale = 100 if chart.unit == "share" else 1
         has_a_legend = len(self._series) > 1 and not self._has_a_series_each
-        self._legend = [_label(name, width=44) for name in self._series] if has_a_legend else []
+        self._legend = [_label(name, width=44) for name in drawing.names.values()] if has_a_legend else []
+        self._ticks = list(map(_label, told_apart(chart.categories or (), limit=_LONGEST_LABEL)))
         self._legend_columns = 2 if all(len(name) <= _LETTERS_IN_A_LINE for name in self._legend) else 1
 
     @property
@@ -103,7 +104,7 @@ class _Panel:
         legend = 0.15 * sum(name.count("\n") + 1 for name in self._legend) / self._legend_columns
         if not self._is_sideways:
             return 2.1 + legend
-        lines = max((_label(name).count("\n") + 1 for name in self._chart.categories or ()), default=1)
+        lines = max((label.count("\n") + 1 for label in self._ticks), default=1)
         marks = 3 if self._chart.kind == "strip" else 1 if self._has_a_series_each else len(self._series)
         each = 0.1 + max(0.11 * lines, 0.08 * marks)
         return 0.5 + each * len(self._chart.categories or ()) + legend
@@ -140,7 +141,10 @@ class _Panel:
     def _rows(self, axes: "Axes", name: Value, points: Sequence[Point]) -> Any:
         places = self._beside(name, points, step=min(0.28, 0.75 / len(self._series)))
         look: dict[str, Any] = self._look(name) | {"linestyle": "", "clip_on": False}
-        return axes.errorbar(self._values(points), places, xerr=self._errors(points), **look)
+        drawn = axes.errorbar(self._values(points), places, xerr=self._errors(points), **look)
+        thin = [place for place, point in enumerate(points) if point.is_thin]
+        axes.plot(self._values(points), places, markevery=thin, markerfacecolor="1", zorder=3, **look)
+        return drawn
 
     def _line(self, axes: "Axes", name: Value, points: Sequence[Point]) -> Any:
         is_categorical = self._chart.categories is not None
@@ -165,6 +169,7 @@ class _Panel:
             "hatch": _HATCHES[place % len(_HATCHES)],
         }
         places = self._beside(name, points, step=width)
+        look |= {"yerr": self._errors(points), "error_kw": {"linewidth": 0.6, "ecolor": "0.1"}}
         return axes.bar(places, self._values(points), width, edgecolor="0", linewidth=0.4, **look)
 
     def _dots(self, axes: "Axes", name: Value, points: Sequence[Point]) -> Any:
@@ -199,7 +204,9 @@ class _Panel:
             line = axes.axvline if mark.axis == "x" else axes.axhline
             line(mark.at, color="0.4", linestyle=":", linewidth=0.8)
             if mark.axis == "x":
-                axes.text(mark.at, 0.02, f"{mark.label} ", transform=axes.get_xaxis_transform(), ha="right")
+                axes.text(
+                    mark.at, 1.01, mark.label, transform=axes.get_xaxis_transform(), ha="center", va="bottom"
+                )
             else:
                 axes.text(0.02, mark.at, mark.label, transform=axes.get_yaxis_transform(), va="bottom")
         if not chart.is_signed and chart.unit != "number":
@@ -211,7 +218,7 @@ class _Panel:
             along.set_label_text(_label(chart.x_title, width=44))
         if chart.categories is None:
             return
-        labels = ["All"] if list(chart.categories) == [None] else list(map(_label, chart.categories))
+        labels = ["All"] if list(chart.categories) == [None] else self._ticks
         along.set_ticks(range(len(labels)), labels)
         if self._is_sideways:
             axes.set_ylim(len(labels) - 0.5, -0.5)

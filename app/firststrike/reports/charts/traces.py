@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -9,12 +10,16 @@ from firststrike.evaluation.selection import Selection
 from firststrike.events.dimensions import Value
 from firststrike.reports import wording
 from firststrike.reports.charts.chart import Chart, Point
-from firststrike.reports.charts.palette import Palette
+from firststrike.reports.charts.names import told_apart
+from firststrike.reports.charts.palette import COLORS, Palette
 
 Json = dict[str, Any]
 # Stepping by this spreads dots evenly, and in the same way every time.
 _GOLDEN_RATIO = 0.6180339887
 _MOST_BANDS = 3
+LONGEST_IN_A_LEGEND = 40
+# Past the palette's last color, bars need a pattern to differ from the first.
+_PATTERNS = ("", "/", ".")
 
 
 def text(value: object, limit: int = 200) -> str:
@@ -43,6 +48,9 @@ class Drawing:
         self.series = {
             name: sorted(found[name], key=self.place_of) for name in sorted(found, key=palette.place)
         }
+        self.names = dict(
+            zip(self.series, told_apart(list(self.series), limit=LONGEST_IN_A_LEGEND), strict=True)
+        )
         self.has_a_series_each = all(point.x == point.series for point in chart.points)
 
     @staticmethod
@@ -66,8 +74,8 @@ class Drawing:
             "line": self._line,
         }
         for name, points in self.series.items():
-            if kind == "line" and len(points) > 1 and len(self.series) <= _MOST_BANDS:
-                found += self._bands(name, points)
+            if kind == "line":
+                found += [self._band(name, run) for run in self._banded_runs(points)]
             found.append(self._trace(name, points) | draw[kind](name, points))
         return found
 
@@ -75,7 +83,7 @@ class Drawing:
         """What every kind has."""
         link = self._link
         return {
-            "name": text(name, 40),
+            "name": text(self.names[name]),
             "legendgroup": str(self._palette.place(name)),
             "hovertext": [self._hover(point) for point in points],
             "hoverinfo": "text",
@@ -85,9 +93,7 @@ class Drawing:
         }
 
     def _hover(self, point: Point) -> str:
-        names = dict.fromkeys(
-            text(part, 60) for part in (point.name, point.series, point.x) if part is not None
-        )
+        names = dict.fromkeys(text(part) for part in (point.name, point.series, point.x) if part is not None)
         written = self._chart.written(point)
         value = (
             f"<b>{written.value}</b>" if point.low is None else f"<b>{written.value}</b> ({written.interval})"
@@ -107,14 +113,21 @@ class Drawing:
             "color": self._palette.color(name),
         }
 
-    def _bars(self, name: Value, _: list[Point]) -> Json:
-        return {"type": "bar", "marker": {"color": self._palette.color(name)}}
+    def _bars(self, name: Value, points: list[Point]) -> Json:
+        pattern = _PATTERNS[self._palette.place(name) // len(COLORS) % len(_PATTERNS)]
+        intervals = self._error_bars(name, points) | {"thickness": 1, "color": "#7f8590"}
+        marker = {"color": self._palette.color(name), "pattern": {"shape": pattern}}
+        return {"type": "bar", "marker": marker, "error_y": intervals}
+
+    def _symbols(self, name: Value, points: list[Point]) -> list[str]:
+        symbol = self._palette.symbol(name)
+        return [f"{symbol}-open" if point.is_thin else symbol for point in points]
 
     def _dots(self, name: Value, _: list[Point]) -> Json:
         return self._scatter(name, size=8, opacity=0.7)
 
     def _rows(self, name: Value, points: list[Point]) -> Json:
-        trace = self._scatter(name, size=10)
+        trace = self._scatter(name, size=10, symbol=self._symbols(name, points))
         shift = 0.0
         if self.has_a_series_each:
             figures = [self._chart.written(point).value for point in points]
@@ -142,12 +155,12 @@ class Drawing:
         }
 
     def _line(self, name: Value, points: list[Point]) -> Json:
-        if len(points) == 1:
-            return self._scatter(name, size=6) | {"error_y": self._error_bars(name, points)}
-        symbol = self._palette.symbol(name)
-        symbols = [f"{symbol}-open" if point.is_thin else symbol for point in points]
-        line = {"color": self._palette.color(name), "width": 2}
-        return self._scatter(name, size=6, symbol=symbols) | {"mode": "lines+markers", "line": line}
+        trace = self._scatter(name, size=6, symbol=self._symbols(name, points))
+        trace |= {"mode": "lines+markers", "line": {"color": self._palette.color(name), "width": 2}}
+        # An interval that no band shows is drawn as a thin line.
+        banded = {id(point) for run in self._banded_runs(points) for point in run}
+        alone = [replace(point, low=None, high=None) if id(point) in banded else point for point in points]
+        return trace | {"error_y": self._error_bars(name, alone) | {"thickness": 1}}
 
     def _joins(self) -> Json:
         """A grey line through each person's dots."""
@@ -167,10 +180,16 @@ class Drawing:
             "hoverinfo": "skip",
         }
 
-    def _bands(self, name: Value, points: list[Point]) -> list[Json]:
-        """One for each run of points with intervals: a band that closed over a gap would claim certainty there."""
-        runs = groupby(points, lambda point: point.low is not None and not point.is_thin)
-        return [self._band(name, list(run)) for has_interval, run in runs if has_interval]
+    def _banded_runs(self, points: list[Point]) -> list[list[Point]]:
+        """Each run of points with intervals: a band that closed over a gap would claim certainty there."""
+        if len(self.series) > _MOST_BANDS:
+            return []
+        runs = (
+            list(run)
+            for has_interval, run in groupby(points, lambda own: own.low is not None)
+            if has_interval
+        )
+        return [run for run in runs if len(run) > 1]
 
     def _band(self, name: Value, run: list[Point]) -> Json:
         return {

@@ -23,8 +23,8 @@ _LATER_ROW_COLUMNS = dict.fromkeys(
 _LATER_FINDING_COLUMNS = {
     **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
     "paired": pl.Int64(),
+    **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
 }
-_ORDER_COLUMNS = ("difference", "low", "high", "p")
 ROW_COLUMNS = {
     "metric": pl.String(),
     **dict.fromkeys(("value", "numerator", "denominator", "low", "high"), pl.Float64()),
@@ -97,7 +97,7 @@ def _with_last(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 
 
 def comparison_frame(comparison: Comparison) -> pl.DataFrame:
-    """The comparison's rows, after a column for each dimension in `by`. Each has its slices' and its order's test too."""
+    """The comparison's rows, after a column for each dimension in `by`. Within slices, each has its test's p too."""
     rows = comparison.rows
     # `condition` holds the factor's level, so slices of conditions need another name.
     slices = [
@@ -111,10 +111,6 @@ def comparison_frame(comparison: Comparison) -> pl.DataFrame:
         tests = {(test.metric, test.condition): test for test in comparison.slice_tests}
         own = [tests[row.metric, row.condition] for row in rows]
         columns += [column.alias(f"slices_{column.name}") for column in _columns(own, _TEST_COLUMNS)]
-    effects = {effect.metric: effect for effect in comparison.order_effects}
-    for name in _ORDER_COLUMNS:
-        values = [getattr(effects.get(row.metric), name, None) for row in rows]
-        columns.append(pl.Series(f"order_{name}", values, pl.Float64))
     return pl.DataFrame(columns)
 
 
@@ -126,5 +122,5 @@ def comparison_csv(comparison: Comparison, *, bom: bool = True) -> Iterator[byte
         "oracle_used": pl.lit(comparison.oracle),
         "factor": pl.lit(comparison.factor),
     }
-    later = [*_LATER_FINDING_COLUMNS, *(f"order_{name}" for name in _ORDER_COLUMNS)]
+    later = list(_LATER_FINDING_COLUMNS)
     return csv_chunks([_with_last(frame.with_columns(_NOTES_AS_TEXT, **rests_on), later)], bom=bom)

@@ -14,7 +14,8 @@ from firststrike.reports.sentences import Sentences
 
 def bare(value: float, unit: str) -> str:
     """A figure without its unit."""
-    return wording.number(value, unit).removesuffix("%").partition(" ")[0].replace("-", "−")
+    written = wording.number(value, unit).removesuffix("%").partition(" ")[0]
+    return written.replace("-", "−" if written.strip("-0.") else "")
 
 
 def brackets(low: float | None, high: float | None, unit: str) -> str:
@@ -58,6 +59,8 @@ class Apa:
 
     def _estimate(self, row: Row) -> str:
         unit = self._unit(row.metric)
+        if row.is_too_wide:
+            return f"{wording.number(row.value, unit)}, from too few people for a useful interval"
         return wording.number(row.value, unit) + _interval(row.low, row.high, unit)
 
     def of_value(self, row: Row, *, where: str = "") -> Prose:
@@ -86,7 +89,11 @@ class Apa:
         )
         gap = f"a difference of {_amount(row.difference, unit)}{_interval(row.low, row.high, unit)}"
         if row.t is None or row.p is None or row.deciding_p is None:
-            return [f"{label} could not be tested between {one} and {other}; there was {gap}."]
+            cause = next((note.text for note in row.notes if note.code == "no_test"), "")
+            cause = cause.removeprefix("No test: ").removesuffix(".") or "nothing varied"
+            return [
+                f"Between {one} and {other}, {wording.lowered(label)} had {gap}, which was not tested: {cause}."
+            ]
         if row.deciding_p < ALPHA:
             verdict = (
                 f"{label} was {'higher' if row.difference > 0 else 'lower'} with {one} than with {other}"
@@ -98,7 +105,7 @@ class Apa:
         if is_corrected:
             figures += [", Holm-adjusted ", *_p(row.deciding_p)]
         if row.effect_size is not None:
-            figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {wording.effect(row)}"]
+            figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {bare(row.effect_size, 'd')}"]
         return [f"{verdict}, {gap}, ", *figures, "."]
 
     def of_slices(self, test: SliceTest) -> Prose:

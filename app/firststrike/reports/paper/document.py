@@ -7,7 +7,7 @@ import polars as pl
 
 from firststrike import paths
 from firststrike.errors import BadInput
-from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.analysis import SIMULATED, Analysis
 from firststrike.evaluation.query import read_dimensions
 from firststrike.formats.writers import typeset
 from firststrike.formats.writers.csv_file import csv_chunks
@@ -15,10 +15,10 @@ from firststrike.formats.writers.latex_tables import latex_tables
 from firststrike.formats.writers.typeset import PaperTable
 from firststrike.reports import paper_tables, wording
 from firststrike.reports.chapters.catalog import CHAPTERS
-from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
-from firststrike.reports.charts.measure_charts import by_slice
+from firststrike.reports.charts.measure_charts import ROWS_DRAWN, by_slice
 from firststrike.reports.charts.printed import printed
 from firststrike.reports.comparisons import find_baseline
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
@@ -28,6 +28,8 @@ from firststrike.reports.paper.results import Results
 from firststrike.reports.templating import templates
 
 _COMPARED = "Conditions compared"
+_INTERIM = "The results are interim."
+_MOST_MEASURES_NAMED = 4
 # As many as fit down one column of a page, counting each panel's axis as two rows.
 _ROWS_IN_A_FIGURE = 30
 _LACKS_LETTERS = (
@@ -74,9 +76,9 @@ class Paper:
         self._results = results = Results(self._canvas)
         self._methods = methods(self._canvas, rows=results.rows, comparison=results.comparison)
         # The study's notes stand in every caption, since tables and figures travel alone.
-        self._notes = [note.text for note in self._analysis.notes]
+        self._notes = [note.text for note in self._analysis.notes if note.code != "practice"]
         if results.comparison.interim:
-            self._notes.insert(0, "The results are interim.")
+            self._notes.insert(0, _INTERIM)
         self._main = _Part(by_slice(self._canvas, results.leading), self._with_notes(results.tables()))
         self._flow = self._with_notes([paper_tables.of_flow(analysis), paper_tables.of_reasons(analysis)])
         self._parts = self._appendix()
@@ -87,7 +89,7 @@ class Paper:
             if chapter.paper_heading is None:
                 continue
             part = parts.setdefault(chapter.paper_heading, _Part())
-            if chapter.applies(self._analysis):
+            if chapter.applies(self._canvas):
                 part.charts += [chart for chart in chapter.content(self._canvas).charts if chart.points]
                 tables = [table for name in chapter.paper_families for table in self._results.of_family(name)]
                 part.tables += self._with_notes([*tables, *chapter.paper_tables(self._canvas)])
@@ -108,14 +110,22 @@ class Paper:
     def _cautions(self) -> dict[str, list[str]]:
         """Each note of a figure or a test, with the labels of the measures that have it."""
         results, found = self._results, dict[str, dict[str, None]]()
-        noted = [(row.metric, row.notes) for row in results.rows]
-        noted += [(row.metric, row.notes) for row in results.comparison.named]
-        for key, notes in noted:
-            label = self._analysis.measures[key].label_for(self._analysis.settings)
-            for note in notes:
-                if note not in results.comparison.notes:
-                    found.setdefault(note.text, {})[label] = None
-        return {text: list(labels) for text, labels in found.items()}
+        noted = [(row.metric, row.group.get(SERIES), row.notes) for row in results.rows]
+        noted += [(row.metric, row.condition, row.notes) for row in results.comparison.named]
+        levels: dict[str, dict[str, None]] = {}
+        for key, level, notes in noted:
+            for note in (note for note in notes if note not in results.comparison.notes):
+                found.setdefault(note.text, {})[
+                    self._analysis.measures[key].label_for(self._analysis.settings)
+                ] = None
+                levels.setdefault(note.text, {})[wording.name(level)] = None
+        cautions = {}
+        for text, labels in found.items():
+            is_of_some = len(levels[text]) < self._canvas.series_count and self._canvas.series_count > 1
+            named = list(labels)[:_MOST_MEASURES_NAMED]
+            named += [f"{more} more"] if (more := len(labels) - len(named)) else []
+            cautions[f"With {wording.listing(list(levels[text]))}: {text}" if is_of_some else text] = named
+        return cautions
 
     def html(self) -> bytes:
         """One file that works offline."""
@@ -141,8 +151,8 @@ class Paper:
         appendix = [*self._flow, *(table for part in self._parts.values() for table in part.tables)]
         tables = [*self._main.tables, *appendix]
         paragraphs = self._results.paragraphs()
-        if self._notes:
-            paragraphs.insert(0, [" ".join(self._notes)])
+        if warnings := [note for note in self._notes if note in (_INTERIM, SIMULATED.text)]:
+            paragraphs.insert(0, [" ".join(warnings)])
         figures = self._figures()
         texts = {
             "results.txt": "".join(f"{typeset.plain(prose)}\n\n" for prose in paragraphs),
@@ -166,13 +176,13 @@ class Paper:
     def _note_lines(self) -> Iterator[str]:
         yield from self.warnings
         yield from map(str, self._results.comparison.notes)
-        yield from (f"{', '.join(labels)}: {text}" for text, labels in self._cautions().items())
+        yield from (f"{text} ({', '.join(labels)})" for text, labels in self._cautions().items())
 
     def _csv_tables(self) -> Iterator[PaperTable]:
         """Programs read these, so they have every measure, with a figure to a row."""
         yield from self._flow
         for chapter in CHAPTERS:
-            if chapter.paper_heading and chapter.applies(self._analysis):
+            if chapter.paper_heading and chapter.applies(self._canvas):
                 yield from (paper_tables.of_family(self._canvas, name) for name in chapter.paper_families)
                 yield from chapter.paper_tables(self._canvas)
         yield from (paper_tables.of_family(self._canvas, name) for name in OWN_FAMILIES)
@@ -180,7 +190,10 @@ class Paper:
 
     def _panels(self) -> dict[str, list[Chart]]:
         """The leading measures' charts, as the panels of figures that each fit a column."""
-        charts, count = self._main.charts, max(_ROWS_IN_A_FIGURE // (len(self._canvas.series) + 2), 1)
+        charts, count = (
+            self._main.charts,
+            max(_ROWS_IN_A_FIGURE // (min(self._canvas.series_count, ROWS_DRAWN) + 2), 1),
+        )
         groups = [charts[start : start + count] for start in range(0, len(charts), count)]
         return {f"results-{place}" if place > 1 else "results": own for place, own in enumerate(groups, 1)}
 
@@ -188,8 +201,8 @@ class Paper:
         labels = wording.listing([wording.lowered(chart.title) for chart in charts])
         by = wording.in_a_sentence(self._canvas.slicing.field.name)
         shown = ""
-        if self._canvas.series_count > len(self._canvas.series):
-            shown = f" The {len(self._canvas.series)} largest of {self._canvas.series_count:,} are shown."
+        if self._canvas.series_count > ROWS_DRAWN:
+            shown = f" The {ROWS_DRAWN} largest of {self._canvas.series_count:,} are shown."
         return f"{labels[:1].upper()}{labels[1:]}, by {by}. Lines are 95% confidence intervals.{shown}"
 
     def _figures(self) -> dict[str, bytes]:

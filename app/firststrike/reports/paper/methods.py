@@ -91,21 +91,33 @@ def _design(canvas: Canvas) -> Iterator[str]:
     people, repeaters, complete = len(counts), int((counts > 1).sum()), int((counts == len(levels)).sum())
     if not people:
         return
-    declared = canvas.settings.design if field.name == "condition" else None
+    if not repeaters and len(levels) <= _MOST_NAMES:
+        sizes = met.drop_nulls().unique()["level"].to_list()
+        yield f"They had {listing([f'{sizes.count(level):,}' for level in levels])} participants, in that order."
     every = "both" if len(levels) == 2 else "all of them"
-    if complete == people:
-        yield f"The design was within-subject: each participant met {every}."
-    elif not repeaters and declared and declared.kind == "within":
-        yield "The design was within-subject, but each participant met only one."
-    elif not repeaters:
-        yield "The design was between-subject: each participant met only one."
-    elif declared.kind == "within" if declared else 2 * repeaters >= people:
-        yield (
-            f"The design was within-subject, with {people - complete:,} incomplete: {complete:,} of {people:,} "
-            f"participants met {every}, and the data of the others were kept."
-        )
+    if field.name != "condition" or canvas.analysis.query.filter_pairs():
+        # The study's own design may be another, so only what was analyzed is said.
+        yield f"In the analyzed data, {_who_met(people, repeaters=repeaters, complete=complete, every=every)}."
+        return
+    declared = canvas.settings.design
+    is_within = declared.kind == "within" if declared else 2 * repeaters >= people
+    facts = _who_met(people, repeaters=repeaters, complete=complete, every=every)
+    if complete == people or (is_within and not repeaters):
+        yield f"The design was within-subject{':' if repeaters else ', but'} {facts}."
+    elif is_within:
+        yield f"The design was within-subject, with {people - complete:,} incomplete: {facts}."
+        yield "The data of those who were incomplete were kept."
     else:
-        yield f"The design was between-subject, but {repeaters:,} of {people:,} participants met more than one."
+        yield f"The design was between-subject{', but' if repeaters else ':'} {facts}."
+
+
+def _who_met(people: int, *, repeaters: int, complete: int, every: str) -> str:
+    if complete == people:
+        return f"each participant met {every}"
+    if not repeaters:
+        return "each participant met only one"
+    some = f", and {repeaters - complete:,} more met several" if repeaters > complete else ""
+    return f"{complete:,} of {people:,} participants met {every}{some}"
 
 
 def _assignment(analysis: Analysis) -> Iterator[str]:
@@ -116,7 +128,7 @@ def _assignment(analysis: Analysis) -> Iterator[str]:
     if len(design.conditions) > 1:
         arm = "order of a Williams design" if design.kind == "within" else "condition"
         yield (
-            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each was assigned the "
+            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each newcomer was assigned the "
             f"least-filled {arm}, with ties broken at random."
         )
         if design.kind == "within" and any(step.tasks for own in enrolled for step in own.steps):
@@ -178,7 +190,8 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
             yield _SILENCE[settings.no_outcome]
     if frame["judged"].any():
         if analysis.oracle == "labels":
-            yield f"Accuracy was judged against labels, available for {labeling(analysis).labeled:,} of the inputs."
+            known = labeling(analysis).labeled
+            yield f"Accuracy was judged against {_sources(analysis)}, available for {known:,} of the inputs."
         else:
             yield (
                 "Accuracy was judged against the representation that each participant finally accepted, which "
@@ -202,6 +215,17 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
             f"Participants rated speed (“{settings.speed_question}”) from 1 to {settings.speed_scale}, "
             f"and {settings.fast_enough_from} or more counted as fast enough."
         )
+
+
+def _sources(analysis: Analysis) -> str:
+    """Where the right answers came from."""
+    frame, labels = analysis.sample.interactions, analysis.log.annotations.labels
+    sources = {
+        "labels": frame["id"].is_in(list(labels.standing)).any(),
+        "the right answers that were logged with the inputs": frame["logged_oracle"].count(),
+        "the tasks’ right answers": frame["task_oracle"].count(),
+    }
+    return listing([name for name, is_used in sources.items() if is_used])
 
 
 def _questionnaires(analysis: Analysis) -> Iterator[str]:

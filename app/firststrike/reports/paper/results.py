@@ -6,12 +6,13 @@ from functools import cached_property
 
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.results import Note
 from firststrike.events.dimensions import Value
 from firststrike.formats.writers.typeset import PaperTable, Prose
 from firststrike.reports import paper_tables, wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.comparisons import Comparison, Finding, compare_slices
-from firststrike.reports.headline import leading_measures, repeats
+from firststrike.reports.headline import equalities, leading_measures, repeats
 from firststrike.reports.paper import apa
 from firststrike.reports.sentences import Sentences
 
@@ -48,9 +49,7 @@ class Results:
         """The baseline first."""
         if self._canvas.series_count < 2:
             return [None]
-        present = self._canvas.slicing.present(self._analysis.sample).to_list()
-        if self.comparison.factor == "condition":
-            present = [level for level in present if level is not None]
+        present = self._canvas.slicing.present(self._analysis.sample).drop_nulls().to_list()
         return sorted(present, key=lambda level: level != self.comparison.baseline)
 
     def _label(self, key: str) -> str:
@@ -62,7 +61,7 @@ class Results:
         for measure in self.leading:
             sentences = filter(None, self._sentences(measure.key))
             paragraphs.append([part for sentence in sentences for part in (" ", *sentence)][1:])
-        return paragraphs
+        return paragraphs or [["There are no data from which to give a result."]]
 
     def _sentences(self, key: str) -> Iterator[Prose]:
         sliced = self._canvas.comparison
@@ -82,6 +81,7 @@ class Results:
             ]
         if not compared:
             yield from (write.of_value(row, where=where[level]) for level, row in rows.items())
+        yield from ([note.text] for note in dict.fromkeys(_serious_notes(compared)))
         yield from (write.of_uneven(row, where=where[level]) for level, row in rows.items())
         yield from (write.of_slices(test) for test in sliced.tested if test.metric == key)
         yield from (
@@ -163,16 +163,15 @@ class Results:
         if len(self._levels) > 1 and self.comparison.factor != "condition":
             yield f"The columns are the values of {wording.in_a_sentence(self.comparison.factor)}."
         if any(measure.basis.family in ("accuracy", "slots") for measure in measures):
-            yield f"Oracle: {self._analysis.oracle}."
-        for measure in measures:
-            if same := [self._label(key) for key, first in self._repeats.items() if first == measure.key]:
-                others = wording.listing([wording.lowered(label) for label in same])
-                yield f"{self._label(measure.key)} here equals {others}."
+            yield f"Judged by {wording.ORACLES[self._analysis.oracle]}."
+        yield from equalities(self._analysis, measures, self._repeats)
 
     def _value(self, measure: Ratio | Quantile, level: Value) -> str:
         row: Row | None = self._rows.get((measure.key, level))
         if row is None:
             return wording.NOT_MEASURED
+        if row.is_too_wide:
+            return f"{wording.number(row.value, measure.unit)} [too few]"
         return f"{wording.number(row.value, measure.unit)} {apa.brackets(row.low, row.high, measure.unit)}".strip()
 
     def _gap(self, row: Finding) -> str:
@@ -202,7 +201,7 @@ class Results:
                 wording.effect(row),
             )
 
-        figures = ["Difference", "t", "df", "p", *(["Holm p"] if is_corrected else []), "d"]
+        figures = ["Difference", "t", "df", "p", *(["Holm p"] if is_corrected else []), "Effect size"]
         sides = f"{level} minus {wording.name(comparison.baseline)}"
         return [
             PaperTable(
@@ -213,6 +212,11 @@ class Results:
                 text_columns=1 + len(names),
             )
         ]
+
+
+def _serious_notes(rows: Sequence[Finding]) -> Iterator[Note]:
+    """Those without which the sentences about these rows would mislead."""
+    return (note for row in rows for note in row.notes if note.code == "lists_differ")
 
 
 def _p_values(row: Finding, *, is_corrected: bool) -> list[str]:

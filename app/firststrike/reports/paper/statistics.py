@@ -7,9 +7,11 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.measure import Quantile
 from firststrike.evaluation.measured import LOG_FLOORS
-from firststrike.evaluation.order import ONE_ORDER
+from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS, orders_met
 from firststrike.reports import wording
 from firststrike.reports.comparisons import Comparison, Finding
+
+_MOST_ORDERS_NAMED = 6
 
 
 def statistics(
@@ -43,6 +45,14 @@ def statistics(
             "The effect of period was tested as the mean change from one period to the next within a condition, "
             "among those who met more than one, with no correction."
         )
+    orders = orders_met(analysis.sample) if overall.order_effects else {}
+    if 1 < len(orders) <= _MOST_ORDERS_NAMED:
+        each = [
+            f"{count:,} had {' then '.join(f'“{name}”' for name in order)}" for order, count in orders.items()
+        ]
+        yield f"Of those who met more than one condition, {'; '.join(each)}."
+    if UNEVEN_ORDERS in overall.notes:
+        yield "The orders were unbalanced, and the differences between conditions were not adjusted for period."
     if ONE_ORDER in overall.notes:
         yield "Everyone met the conditions in the same order, so condition and period are confounded."
 
@@ -90,7 +100,7 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
     pairing = "input (its text and situation)" if comparison.is_paired_by_input else "participant"
     designs = {row.design for row in tested}
     how = f"paired by {pairing} where both sides had data, with at most Satterthwaite’s degrees of freedom where not"
-    if designs == {"within"}:
+    if designs == {"within"} or comparison.is_paired_by_input:
         how = f"paired by {pairing}"
     elif designs == {"between"}:
         how = "for independent groups, with Satterthwaite’s degrees of freedom"

@@ -1,6 +1,7 @@
 """Posting events."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -9,7 +10,7 @@ from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
 from starlette.routing import Route
 
-from firststrike.errors import BadInput, NotFound, TooLarge
+from firststrike.errors import BadInput, Forbidden, NotFound, Refusal, TooLarge, Unauthorized
 from firststrike.events.batch import Batch, Receipt, check_batch
 from firststrike.events.problems import IndexedProblem, Problem, Unreadable
 from firststrike.events.schema import EXAMPLE
@@ -17,7 +18,7 @@ from firststrike.formats.readers.json_stream import read_body
 from firststrike.settings import Settings, parsed
 from firststrike.store import studies
 from firststrike.store.studies import StoredStudy
-from firststrike.studies.ingest import Outdated
+from firststrike.studies.ingest import Outdated, note_turned_away
 from firststrike.web.api.openapi import json_body, reference, study_router
 from firststrike.web.http.access import Role, caller, guard, open_to
 from firststrike.web.http.bodies import read_bytes
@@ -123,8 +124,23 @@ async def post_events(request: Request, study: str) -> Response:
 
 @open_to(Role.ingest)
 async def _post_directly(request: Request) -> Response:
-    await guard(request)
-    return await post_events(request, request.path_params["study"])
+    try:
+        await guard(request)
+        return await post_events(request, request.path_params["study"])
+    except (Unauthorized, Forbidden) as refusal:
+        await _leave_a_trace(request, refusal)
+        raise
+
+
+async def _leave_a_trace(request: Request, refusal: Refusal) -> None:
+    """An app with a stale key loses its data, so Data health must show it. Anyone can cause this, so it is limited."""
+    limit = services(request).turned_away
+    with suppress(Refusal):
+        limit.check("anyone")
+        limit.spend("anyone")
+        await ahead_of_pages(
+            note_turned_away, services(request).database, request.path_params["study"], refusal
+        )
 
 
 # Placed before every other route: FastAPI's routing and dependencies cost more than storing an event does.

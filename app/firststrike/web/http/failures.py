@@ -8,26 +8,38 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from firststrike.errors import Refusal, TooMany, quoted
+from firststrike.errors import Invalid, Refusal, TooMany, quoted
 from firststrike.events.tidy import storable
+from firststrike.web.http import sessions
+from firststrike.web.plain_errors import plain
 from firststrike.web.rendering import render, root
 
 RETRY_AFTER_S = 5
 
 
-def _answer(request: Request, status: int, code: str, message: str, headers: dict[str, str]) -> Response:
-    path = request.scope["path"].removeprefix(root(request))
-    message = storable(message)
+def _is_from_a_person(request: Request, path: str) -> bool:
+    """A link to a download is a route of the API too, but only a browser sends our cookie or says that it navigates."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return False
+    if not path.startswith(("/api/", "/healthz")):
+        return True
+    is_a_browser = sessions.COOKIE in request.cookies or request.headers.get("sec-fetch-mode") == "navigate"
+    return is_a_browser and request.method == "GET"
+
+
+def _answer(request: Request, refusal: Refusal, *, status: int, headers: dict[str, str]) -> Response:
+    path, code = request.scope["path"].removeprefix(root(request)), refusal.code
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
     if status in (429, 503):
         headers.setdefault("Retry-After", str(RETRY_AFTER_S))
-    if path.startswith(("/api/", "/healthz")) or "text/html" not in request.headers.get("accept", ""):
-        return JSONResponse({"code": code, "message": message}, status, headers)
+    if not _is_from_a_person(request, path):
+        return JSONResponse({"code": code, "message": storable(refusal.message)}, status, headers)
     here = path + (f"?{request.url.query}" if request.url.query else "")
     if code == "no_key" and request.method == "GET":
         return RedirectResponse(f"{root(request)}/sign-in?{urlencode({'next': here})}", 303)
-    response = render(request, "error.html", status=status, code=code, message=message, here=here)
+    message = storable(plain(refusal).sentence)
+    response = render(request, "error.html", status=status, code=code, message=message, here=here, path=path)
     response.headers.update(headers)
     return response
 
@@ -35,13 +47,8 @@ def _answer(request: Request, status: int, code: str, message: str, headers: dic
 async def refused(request: Request, error: Exception) -> Response:
     """The answer to a `Refusal`."""
     assert isinstance(error, Refusal)
-    return _answer(
-        request,
-        error.status,
-        error.code,
-        error.message,
-        {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else {},
-    )
+    headers = {"Retry-After": str(error.retry_after)} if isinstance(error, TooMany) else {}
+    return _answer(request, error, status=error.status, headers=headers)
 
 
 async def _invalid(request: Request, error: Exception) -> Response:
@@ -49,18 +56,22 @@ async def _invalid(request: Request, error: Exception) -> Response:
     first = error.errors()[0]
     name = first["loc"][1] if len(first["loc"]) > 1 else first["loc"][0]
     given = "" if first["type"] == "missing" else f", not {quoted(first['input'])}"
-    return _answer(request, 422, "bad_parameter", f"{name}: {first['msg']}{given}.", {})
+    refusal = Invalid("bad_parameter", f"{name}: {first['msg']}{given}.", fault=first)
+    return _answer(request, refusal, status=refusal.status, headers={})
 
 
 async def _unrouted(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
     message = f"{error.detail}: {request.method} {quoted(request.scope['path'], 200)}."
-    return _answer(request, error.status_code, code, message, dict(error.headers or {}))
+    return _answer(
+        request, Refusal(code, message), status=error.status_code, headers=dict(error.headers or {})
+    )
 
 
 async def _crashed(request: Request, _: Exception) -> Response:
-    return _answer(request, 500, "internal_error", "The server failed. Its log has the details.", {})
+    refusal = Refusal("internal_error", "The server failed. Its log has the details.")
+    return _answer(request, refusal, status=500, headers={})
 
 
 async def _left(request: Request, _: Exception) -> Response:

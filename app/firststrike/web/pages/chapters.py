@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from firststrike.errors import NotFound, quoted
 from firststrike.formats.writers.csv_file import csv_chunks
+from firststrike.reports.attention import at_ingest
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.chart import Chart
@@ -17,7 +18,7 @@ from firststrike.web.http import sessions
 from firststrike.web.http.access import Role, caller, open_to
 from firststrike.web.http.downloads import Download
 from firststrike.web.pages.navigation import path_of
-from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.page import Page, StudyPage, live_stamp
 from firststrike.web.pages.snippets import curl_snippet
 from firststrike.web.services import NamedStudy
 
@@ -39,7 +40,13 @@ def _serve(page: Page, chapter: Chapter) -> Response:
         return _csv(page, chapter, key)
     if not chapter.is_remembered:
         return show(page, chapter)
-    shown_as = (str(request.url), repr(page.study), caller(request).role, sessions.COOKIE in request.cookies)
+    shown_as = (
+        str(request.url),
+        repr(page.study),
+        page.stamp,
+        caller(request).role,
+        sessions.COOKIE in request.cookies,
+    )
     return HTMLResponse(page.loaded.page(shown_as, lambda: bytes(show(page, chapter).body)))
 
 
@@ -56,12 +63,15 @@ def _csv(page: Page, chapter: Chapter, key: str) -> Response:
 
 
 @router.get("")
-@open_to(Role.viewer)
+@open_to(Role.viewer, Role.labeler)
 def first_page(page: StudyPage) -> Response:
-    """The first chapter or, until there is an interaction, how to send one."""
+    """The first chapter or, until there is an interaction, how to send one. A labeler goes on to their queue."""
+    if caller(page.request).role == Role.labeler:
+        return page.redirect("label")
     # Those instructions show the ingest key.
     if page.loaded.log.interactions.is_empty() and caller(page.request).role == Role.owner:
-        return page.respond("first_event.html", tab="", curl=curl_snippet(page))
+        concerns = list(at_ingest(page.loaded.log.archive.case_counts()))
+        return page.respond("first_event.html", tab="", curl=curl_snippet(page), concerns=concerns)
     return _serve(page, CHAPTERS[0])
 
 
@@ -78,6 +88,6 @@ for _chapter in CHAPTERS[1:]:
 
 @router.get("/revision")
 @open_to(Role.viewer)
-def revision(study: NamedStudy) -> dict[str, str]:
+def revision(request: Request, study: NamedStudy) -> dict[str, str]:
     """Live pages poll this, and reload only when it moves."""
-    return {"revision": study.stamp}
+    return {"revision": live_stamp(request, study)}

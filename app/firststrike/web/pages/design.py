@@ -20,6 +20,7 @@ from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import design_forms
 from firststrike.web.pages.design_forms import Fields
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.plain_errors import plain
 
 router = APIRouter(prefix="/studies/{study}/design")
 
@@ -82,7 +83,9 @@ def _change(
     except (BadInput, Conflict) as refusal:
         is_of_a_button = "remove" in form or "file" in form
         return _show(
-            page, _Refused(part, refusal.message, {} if is_of_a_button else form), status=refusal.status
+            page,
+            _Refused(part, plain(refusal).sentence, {} if is_of_a_button else form),
+            status=refusal.status,
         )
     return page.redirect(f"design#{part}", done=part, **said)
 
@@ -131,7 +134,7 @@ def upload_tasks(page: StudyPage, form: Upload) -> Response:
             source = uploaded(form, stack)[0]
             (tasks, fields, unused), content = read_tasks(source), {"file": source.fingerprint}
     except Refusal as refusal:
-        return _show(page, _Refused("tasks", refusal.message, {}), status=refusal.status)
+        return _show(page, _Refused("tasks", plain(refusal).sentence, {}), status=refusal.status)
     return _change(
         page,
         "tasks",

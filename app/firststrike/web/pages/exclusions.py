@@ -14,6 +14,7 @@ from firststrike.studies.excluding import add_once, check_keys
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import Form
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.plain_errors import Plain, plain
 from firststrike.web.services import Number, services
 
 router = APIRouter(prefix="/studies/{study}/exclusions")
@@ -26,7 +27,7 @@ def exclusions_page(page: StudyPage) -> Response:
     return _show(page, typed={})
 
 
-def _show(page: Page, *, typed: dict[str, str], error: str | None = None) -> Response:
+def _show(page: Page, *, typed: dict[str, str], error: Plain | None = None) -> Response:
     return page.respond(
         "exclusions.html",
         tab="exclusions",
@@ -50,7 +51,7 @@ def add(page: StudyPage, form: Form) -> Response:
         check_keys(services(page.request).cache, page.study, new)
         page.apply(form, partial(add_once, new=new))
     except BadInput as refusal:
-        return _show(page, typed=dict(form), error=refusal.message)
+        return _show(page, typed=dict(form), error=plain(refusal))
     return page.redirect("exclusions")
 
 

@@ -53,7 +53,8 @@ class FilterBar:
     def menus(self) -> list[Menu]:
         """Those that have anything to offer."""
         names = dict.fromkeys([*_ALWAYS_SHOWN, *self.analysis.query.where, *filter(None, [self.picked])])
-        return [menu for name in names if (menu := self.menu(name)).values]
+        menus = map(self.menu, names)
+        return [menu for menu in menus if menu.total > 1 or menu.chosen or menu.field.name == self.picked]
 
     @property
     def others(self) -> list[Field]:

@@ -1,21 +1,36 @@
 """Is the data arriving as it should?"""
 
+import math
+
 from fastapi import APIRouter, Response
 
 from firststrike.reports.health import health
 from firststrike.store.problems import CASES_KEPT
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.downloads import Download
-from firststrike.web.pages.page import StudyPage
+from firststrike.web.pages.page import PageNumber, StudyPage
 
 router = APIRouter(prefix="/studies/{study}/health")
+_CASES_ON_A_PAGE = 25
 
 
 @router.get("")
 @open_to(Role.viewer)
-def health_page(page: StudyPage) -> Response:
-    """What went wrong at ingest, and who was last heard from."""
-    return page.respond("health.html", tab="health", health=health(page.analysis), cases_kept=CASES_KEPT)
+def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1) -> Response:
+    """What went wrong at ingest, by cause. With `cause`, it lists a page of that one's cases too."""
+    found = health(page.analysis)
+    chosen = found.cause(cause)
+    cases = chosen.cases if chosen else []
+    return page.respond(
+        "health.html",
+        tab="health",
+        health=found,
+        chosen=chosen,
+        cases=cases[(number - 1) * _CASES_ON_A_PAGE : number * _CASES_ON_A_PAGE],
+        number=number,
+        pages=math.ceil(len(cases) / _CASES_ON_A_PAGE),
+        cases_kept=CASES_KEPT,
+    )
 
 
 @router.get("/rejected.jsonl")

@@ -10,8 +10,9 @@ from firststrike.evaluation.selection import read_selection
 from firststrike.events.slots import pairs_in
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.tree_drawing import tree_pair
+from firststrike.reports.exports.catalog import EXPORTS
 from firststrike.reports.marked_slots import marked_slots
-from firststrike.reports.search import ORDERS, search
+from firststrike.reports.search import ORDERS, figure_of, search
 from firststrike.reports.transcript import transcript
 from firststrike.settings import parsed
 from firststrike.store import annotations
@@ -20,24 +21,30 @@ from firststrike.store.studies import StoredStudy
 from firststrike.studies.labels import Tags, set_tags
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import Form
-from firststrike.web.pages.page import StudyPage
+from firststrike.web.http.downloads import Download
+from firststrike.web.pages.page import PageNumber, StudyPage
 
 router = APIRouter(prefix="/studies/{study}")
 # An attempt's place in the log, which never changes.
 _Seq = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
-_PageNumber = Annotated[int, fastapi.Query(alias="page", ge=1, le=10**9)]
 
 
 @router.get("/interactions")
 @open_to(Role.viewer)
-def interactions_page(page: StudyPage, sort: str = "newest", number: _PageNumber = 1) -> Response:
-    """The interactions of the selection in the URL."""
+def interactions_page(
+    page: StudyPage, sort: str = "newest", number: PageNumber = 1, csv: str = ""
+) -> Response:
+    """The interactions of the selection in the URL or, with `csv`, all of them as a file."""
     selection = read_selection(page.query, page.choices, page.analysis.measures)
+    if csv:
+        listed = EXPORTS["interactions.csv"].content(page.analysis.only(selection))
+        return Download(listed, f"{page.study.slug}-interactions.csv")
     return page.respond(
         "interactions.html",
         tab="interactions",
         selection=selection,
         found=search(page.analysis.sample, selection, sort=sort, page=number),
+        figure=figure_of(page.analysis, selection),
         number=number,
         condition_colors=Canvas(page.analysis).palette,
         chips=[match for match in selection.matches if match.name not in matches.FORM_MATCHES],
@@ -70,8 +77,8 @@ def save_tags(page: StudyPage, seq: _Seq, form: Form) -> Response:
 
     def change(connection: Connection, study: StoredStudy) -> None:
         current = [tag.tag for tag in annotations.tags(connection, study) if tag.interaction == interaction]
-        removed = set(shown) - set(typed)
-        tags = [tag for tag in current if removed.isdisjoint(_tags_in(tag))]
+        removed = {tag.lower() for tag in set(shown) - set(typed)}
+        tags = [tag for tag in current if removed.isdisjoint(_tags_in(tag.lower()))]
         tags += [tag for tag in typed if tag not in shown]
         set_tags(connection, study, parsed(Tags, {"interaction": interaction, "tags": tags}))
 

@@ -21,6 +21,7 @@ from firststrike.web.http.access import Role, caller, open_to
 from firststrike.web.http.bodies import Form
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.plain_errors import plain
 
 router = APIRouter(prefix="/studies/{study}/label")
 # The form that takes an upload back holds each label, and a form has a size limit.
@@ -85,7 +86,7 @@ def upload(page: StudyPage, form: Upload) -> Response:
             plan = labels.plan_file(log, source, Options(), labeler=labeler)
             content = (labeler, hashlib.sha256(source.path.read_bytes()).hexdigest())
     except Refusal as refusal:
-        return show(page, message=refusal.message, status=refusal.status)
+        return show(page, message=plain(refusal).sentence, status=refusal.status)
     receipt = page.apply(content, partial(labels.store_labels, log=log, plan=plan))
     if receipt is None:
         return show(page, message="That upload has been taken already.")

@@ -1,34 +1,38 @@
 """What every page of a study shares: its analysis, its links and its frame."""
 
+import json
+import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
+import fastapi
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from firststrike.errors import Conflict
+from firststrike.errors import BadInput, Conflict
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.query import Query, is_parameter, read_query
 from firststrike.evaluation.selection import Selection
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
-from firststrike.store import studies, submissions
+from firststrike.store import problems, studies, submissions
 from firststrike.store.cache import Loaded
 from firststrike.store.database import Connection, Database
 from firststrike.store.studies import StoredStudy
 from firststrike.web.http import forms
 from firststrike.web.http.access import Role, caller
 from firststrike.web.pages.filter_bar import FilterBar
-from firststrike.web.pages.navigation import TABS, Tab
+from firststrike.web.pages.navigation import TABS, Entry, Tab, paths_to_show, side_bar
 from firststrike.web.rendering import render, root
 from firststrike.web.services import NamedStudy, services
 
 Pairs = list[tuple[str, str]]
 Result = TypeVar("Result")
+PageNumber = Annotated[int, fastapi.Query(alias="page", ge=1, le=10**9)]
 # Opens one more menu in the filter bar. No link keeps it.
 _PICK = "pick"
 _VIEW = ("split", "baseline")
@@ -41,6 +45,8 @@ class Page:
     request: Request
     study: StoredStudy
     _asked: Query
+    # Why the URL's dates were left out of `_asked`, if they were.
+    date_error: str | None = None
 
     @property
     def database(self) -> Database:
@@ -86,10 +92,31 @@ class Page:
         """Forms name interactions and people, which an anonymous page can't."""
         return caller(self.request).role == Role.owner and not self._asked.anonymous
 
-    @property
-    def tabs(self) -> list[Tab]:
-        """The pages that this reader may open."""
-        return [tab for tab in TABS.values() if caller(self.request).role in (Role.owner, tab.role)]
+    def side_bar(self, current: Tab) -> list[Entry]:
+        """The pages that this reader may open and that have something to show, and the one that they are on."""
+        role = caller(self.request).role
+        return side_bar(
+            {*self._paths_to_show(current), current.path}, roles=list(Role) if role == Role.owner else [role]
+        )
+
+    def _paths_to_show(self, current: Tab) -> list[str]:
+        """Settings and Connect must work on a study that is too large to load, so they make do with what is held."""
+        can_load = current.path not in ("settings", "connect") or not self.study.events
+        loaded = self.loaded if can_load else services(self.request).cache.held(self.study)
+        if loaded is None or not (can_load or len(loaded.log.interactions)):
+            return list(TABS)
+        split = self.canvas.choices.get("split", "") if current.can_split else ""
+
+        def work_out() -> bytes:
+            return json.dumps(paths_to_show(Canvas(Analysis(loaded.log), {"split": split}))).encode()
+
+        paths: list[str] = json.loads(loaded.page(("paths", split), work_out))
+        return paths
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes whenever a live page may have."""
+        return live_stamp(self.request, self.study)
 
     @cached_property
     def base(self) -> str:
@@ -113,13 +140,12 @@ class Page:
         )
 
     def paper_link(self, name: str, **changes: Any) -> str:
-        """One of the paper's files, for the split, baseline and slices that the reader chose."""
+        """One of the paper's files, for the split and the baseline that the reader chose."""
         canvas = self.canvas
         factor = canvas.slicing.field.name
         chosen = {
             "factor": None if factor == "condition" else factor,
             "baseline": canvas.baseline,
-            "by": canvas.within and canvas.within.field.name,
         }
         return self.api_link(name, **chosen, **changes)
 
@@ -192,6 +218,13 @@ def _url(path: str, pairs: Iterable[tuple[str, str]], /, **changes: Any) -> str:
     return f"{path}?{urlencode(kept, safe=':')}" if kept else path
 
 
+def live_stamp(request: Request, study: StoredStudy) -> str:
+    """Rejected events and changed settings alter a page too, though not the log."""
+    with services(request).database.read() as connection:
+        cases = problems.totals(connection, study).total()
+    return f"{study.stamp}.{cases}.{zlib.crc32(study.settings.model_dump_json().encode())}"
+
+
 def open_page(request: Request, study: NamedStudy) -> Page:
     """Refuses a form that was drawn for another study of the same name."""
     token = request.query_params.get(forms.TOKEN)
@@ -200,7 +233,12 @@ def open_page(request: Request, study: NamedStudy) -> Page:
             "old_form", "That page was of an earlier study with this name, so nothing was changed."
         )
     filters = (pair for pair in request.query_params.multi_items() if is_parameter(pair[0]))
-    return Page(request, study, read_query(filters))
+    query = read_query(filters)
+    try:
+        query.span(study.settings.timezone)
+    except BadInput as refusal:
+        return Page(request, study, replace(query, start=None, end=None), date_error=refusal.message)
+    return Page(request, study, query)
 
 
 StudyPage = Annotated[Page, Depends(open_page)]

@@ -50,6 +50,7 @@ def participants_page(page: StudyPage) -> Response:
         number=number,
         pages=pages,
         stamp=_stamp(page.study),
+        watch="participants/revision",
     )
 
 

@@ -16,6 +16,7 @@ from firststrike.web.http.bodies import Form
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages.label import show
 from firststrike.web.pages.page import StudyPage
+from firststrike.web.plain_errors import plain
 
 router = APIRouter(prefix="/studies/{study}/label/repertoire")
 _Text = Annotated[str, Storable]
@@ -28,7 +29,7 @@ def preview(page: StudyPage, form: Upload) -> Response:
         with ExitStack() as stack:
             described = read_repertoire(uploaded(form, stack)[0])
     except Refusal as refusal:
-        return show(page, message=refusal.message, status=refusal.status)
+        return show(page, message=plain(refusal).sentence, status=refusal.status)
     log = page.analysis.log
     known = log.annotations.descriptions
     return show(

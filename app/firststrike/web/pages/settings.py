@@ -18,6 +18,7 @@ from firststrike.studies import removal
 from firststrike.web.http import forms
 from firststrike.web.http.bodies import Form, read_number
 from firststrike.web.pages.page import Page, StudyPage, open_page
+from firststrike.web.plain_errors import Plain, label_of, plain
 from firststrike.web.rendering import redirect
 from firststrike.web.services import services
 
@@ -40,7 +41,8 @@ def _show(
     page: Page,
     *,
     typed: Mapping[str, str] | None = None,
-    error: str | None = None,
+    error: Plain | None = None,
+    part: str = "settings",
     issued: IssuedKey | None = None,
 ) -> Response:
     with page.database.read() as connection:
@@ -58,6 +60,8 @@ def _show(
         issued=issued,
         has_token=services(page.request).config.admin_token is not None,
         error=error,
+        part=part,
+        label_of=label_of,
     )
 
 
@@ -67,7 +71,7 @@ def save_settings(page: StudyPage, form: Form) -> Response:
     try:
         page.apply(form, partial(studies.change_settings, changes=forms.edited(form)))
     except BadInput as refusal:
-        return _show(page, typed=dict(form), error=refusal.message)
+        return _show(page, typed=dict(form), error=plain(refusal))
     return page.redirect("settings", done="saved")
 
 
@@ -83,7 +87,7 @@ def change_measures(page: StudyPage, form: Form) -> Response:
     try:
         page.apply(form, change)
     except BadInput as refusal:
-        return _show(page, typed=dict(form), error=refusal.message)
+        return _show(page, typed=dict(form), error=plain(refusal), part="measures")
     return page.redirect("settings#measures")
 
 
@@ -106,7 +110,10 @@ def change_keys(page: StudyPage, form: Form) -> Response:
     if "revoke" in form:
         page.apply(form, partial(keys.revoke, number=read_number(form["revoke"]), missing_ok=True))
         return page.redirect("settings", done="revoked")
-    new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
+    try:
+        new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
+    except BadInput as refusal:
+        return _show(page, error=plain(refusal), part="keys")
     # The seed is random and is stored nowhere. It stays out of the URL, which a proxy may log.
     seed = form.get("seed") or forms.new_token()
     page.apply(form, partial(keys.issue, new=new, seed=seed))
@@ -119,11 +126,11 @@ def erase(page: StudyPage, form: Form) -> Response:
     """The name must be typed twice."""
     participant = form.get("participant", "")
     if participant != form.get("again"):
-        return _show(page, error="Nothing was erased: the two names differ.")
+        return _show(page, error=Plain("Nothing was erased: the two names differ."), part="erase")
     try:
         removal.erase_participant(services(page.request).cache, page.study, _unquoted(participant))
     except NotFound as refusal:
-        return _show(page, error=refusal.message)
+        return _show(page, error=plain(refusal), part="erase")
     return page.redirect("settings", done="erased")
 
 
@@ -144,8 +151,7 @@ def delete(request: Request, study: str, form: Form) -> Response:
         return redirect(request, "/")
     page = open_page(request, found)
     if form.get("confirm", "").strip() != page.study.slug:
-        return _show(
-            page, error=f"Nothing was deleted. To delete this study, type its slug, {page.study.slug}."
-        )
+        error = Plain(f"Nothing was deleted. To delete this study, type its short name, {page.study.slug}.")
+        return _show(page, error=error, part="delete")
     removal.delete_study(services(page.request).cache, page.study)
     return redirect(page.request, "/")

@@ -38,6 +38,9 @@ async def sign_in(request: Request, form: Form) -> Response:
         return render(
             request, "sign_in.html", status=401, next=target, error="That key does not sign anyone in here."
         )
+    if who.role == Role.labeler and who.study and not target.startswith(f"/studies/{who.study.slug}/label"):
+        # Whatever link they followed, their queue is all that they may see.
+        target = "/"
     response = redirect(request, target if _OWN_PATH.fullmatch(target) else "/")
     sessions.start(request, response, token, who.holder)
     return response

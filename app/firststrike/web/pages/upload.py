@@ -27,6 +27,7 @@ from firststrike.web.http.downloads import Download
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.plain_errors import plain
 from firststrike.web.services import Number, services
 
 router = APIRouter(prefix="/studies/{study}/import")
@@ -103,7 +104,7 @@ def upload(page: StudyPage, form: Upload) -> Response:
     except Question as question:
         preview.error = question.remark
     except Refusal as refusal:
-        preview.error = Remark(storable(refusal.message))
+        preview.error = Remark(storable(plain(refusal).sentence))
     return _show(page, preview, skip_bad=skip_bad)
 
 

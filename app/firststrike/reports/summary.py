@@ -1,0 +1,187 @@
+"""What a study found and how sure that is: its headline figures, and a few plain sentences."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from firststrike.errors import BadInput
+from firststrike.evaluation import caveats
+from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.stats.differences import ALPHA
+from firststrike.events.dimensions import Value
+from firststrike.reports import wording
+from firststrike.reports.charts.canvas import SERIES, Canvas
+from firststrike.reports.comparisons import MAX_LEVELS, Comparison, Finding, compare_slices
+from firststrike.reports.headline import headline_measures
+
+_MOST_NAMED = 3
+_LONGEST_NAME = 60
+
+
+class Headline(NamedTuple):
+    """One measure: its figure in each slice, or its only one under None, and the slices' differences."""
+
+    measure: Ratio | Quantile
+    rows: dict[Value, Row]
+    differences: list[Finding]
+
+
+class Summary:
+    """Slices are never blended: with several, each has its own figures."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas, self._analysis = canvas, canvas.analysis
+        self.measures = headline_measures(canvas.analysis)
+        self.is_split = canvas.series_count > 1
+        self.has_participants = canvas.analysis.sample.interactions["participant"].count() > 0
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """Of the headline measures, if there are slices and not too many."""
+        if not (self.is_split and self.measures):
+            return None
+        try:
+            return compare_slices(
+                self._analysis, self._canvas.slicing, baseline=self._canvas.baseline, only=self.measures
+            )
+        except BadInput as refusal:
+            if refusal.code != "too_many_groups":
+                raise
+            return None
+
+    @cached_property
+    def headlines(self) -> list[Headline]:
+        """One for each measure, with the baseline first."""
+        canvas, comparison = self._canvas, self.comparison
+        sample = self._analysis.sample.largest(canvas.slicing.values, MAX_LEVELS)
+        rows = estimate(sample, by=[canvas.split] if self.is_split else [], measures=self.measures)
+        rows = [row for row in rows if row.value is not None]
+        places = {name: place for place, name in enumerate(canvas.slicing.present(sample))}
+        if comparison:
+            places[comparison.baseline] = -1
+        rows.sort(key=lambda row: places.get(row.group.get(SERIES), len(places)))
+        found = (
+            Headline(
+                measure,
+                {row.group.get(SERIES): row for row in rows if row.metric == measure.key},
+                [row for row in comparison.named if row.metric == measure.key] if comparison else [],
+            )
+            for measure in self.measures
+        )
+        return [headline for headline in found if headline.rows]
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """What was found on the first measure, how sure that is, and what the other measures add."""
+        if not self.headlines:
+            return []
+        first, *others = self.headlines
+        if not first.differences:
+            return [self._values(first), *self._how_sure(first)]
+        return [self._values(first), self._how_clear(first), *self._the_others(others)]
+
+    def _label(self, headline: Headline) -> str:
+        return headline.measure.label_for(self._analysis.settings)
+
+    def _name(self, level: Value) -> str:
+        field = self._canvas.slicing.field.name
+        if level is None:
+            return f"no {wording.in_a_sentence(field)}"
+        name = wording.shortened(str(level), _LONGEST_NAME)
+        return name if field == "condition" else f"{wording.in_a_sentence(field)} {name}"
+
+    def _values(self, headline: Headline) -> str:
+        def written(level: Value) -> str:
+            value = wording.number(headline.rows[level].value, headline.measure.unit)
+            return f"{value} with {self._name(level)}" if self.is_split else value
+
+        levels = list(headline.rows)
+        if len(levels) <= 2:
+            return f"{self._label(headline)} was {wording.listing(list(map(written, levels)))}."
+        levels.sort(key=lambda level: headline.rows[level].value or 0)
+        return f"{self._label(headline)} ran from {written(levels[0])} to {written(levels[-1])}."
+
+    def _how_sure(self, headline: Headline) -> Iterator[str]:
+        if len(headline.rows) > 1:
+            return
+        (row,) = headline.rows.values()
+        who = f"{row.clusters:,} {self._noun}"
+        if row.low is None or row.is_too_wide:
+            yield "There are too few data to tell how sure that is."
+        else:
+            low, high = (wording.number(end, headline.measure.unit) for end in (row.low, row.high))
+            yield f"Going by {who}, the true figure is likely between {low} and {high} (95% interval)."
+
+    @cached_property
+    def _noun(self) -> str:
+        if self.comparison and self.comparison.is_paired_by_input:
+            return "inputs"
+        return caveats.cluster_noun(self._analysis.sample.interactions).replace("threads", "runs of input")
+
+    def _how_clear(self, headline: Headline) -> str:
+        assert self.comparison
+        base = self._name(self.comparison.baseline)
+        tested = [row for row in headline.differences if row.t is not None]
+        if not tested:
+            return (
+                "There are too few data, or too little variation, to tell whether that is more than chance."
+            )
+        if len(headline.differences) > 1:
+            return self._against_the_baseline(tested, base=base)
+        (row,) = tested
+        gap = self._likely_gap(row, unit=headline.measure.unit, base=base)
+        verdict = "That is a clear difference" if _is_clear(row) else "That could still be chance"
+        if not _is_clear(row) and (row.p or 1) < ALPHA:
+            verdict += ", given how many tests there are"
+        return f"{verdict}: going by {row.clusters:,} {self._noun}, {gap} (95% interval)."
+
+    def _likely_gap(self, row: Finding, *, unit: str, base: str) -> str:
+        assert row.low is not None
+        assert row.high is not None
+        name = self._name(row.condition)
+        if row.low <= 0 <= row.high:
+            below, above = wording.size(row.low, unit), wording.size(row.high, unit)
+            return f"{name} could be anywhere from {below} lower to {above} higher"
+        least, most = sorted((row.low, row.high), key=abs)
+        span = f"{wording.size(least, unit).partition(' ')[0]} to {wording.size(most, unit)}"
+        return f"{name if row.low > 0 else base} is likely {span} higher"
+
+    def _against_the_baseline(self, tested: Sequence[Finding], *, base: str) -> str:
+        clear = [row for row in tested if _is_clear(row)]
+        if not clear:
+            return f"None differs from {base} by more than chance could explain."
+        parts = []
+        for word, is_higher in (("higher", True), ("lower", False)):
+            if names := [
+                self._name(row.condition) for row in clear if ((row.difference or 0) > 0) == is_higher
+            ]:
+                named = wording.listing(names) if len(names) <= _MOST_NAMED else f"{len(names)} of them"
+                parts.append(f"clearly {word} with {named}")
+        rest = len(tested) - len(clear)
+        unsettled = f"; {wording.plural(rest, 'other difference')} could be chance" if rest else ""
+        return f"Against {base}, it was {', and '.join(parts)}{unsettled}."
+
+    def _the_others(self, others: Sequence[Headline]) -> Iterator[str]:
+        """With two slices, which did better on what. With more, that would not fit in a sentence."""
+        assert self.comparison
+        if self._canvas.series_count > 2:
+            return
+        wins: dict[Value, list[str]] = {}
+        for headline in others:
+            for row in filter(
+                _is_clear, headline.differences if headline.measure.better != "neither" else ()
+            ):
+                is_better = ((row.difference or 0) > 0) == (headline.measure.better == "higher")
+                winner = row.condition if is_better else self.comparison.baseline
+                wins.setdefault(winner, []).append(wording.lowered(self._label(headline)))
+        parts = [
+            f"{self._name(name)} did clearly better on {wording.listing(labels)}"
+            for name, labels in wins.items()
+        ]
+        if parts:
+            yield f"Of the other measures, {', while '.join(parts)}."
+
+
+def _is_clear(row: Finding) -> bool:
+    return row.t is not None and row.deciding_p is not None and row.deciding_p < ALPHA
