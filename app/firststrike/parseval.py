@@ -1,4 +1,4 @@
-"""Scores parse trees against gold trees. This module is public; docs/trees.md describes it.
+"""Scores parse trees against gold trees. This module is public: see docs/slots-and-trees.md.
 
 result = score("gold.mrg", "parsed.mrg")
 result.measures["labeled_f"].value
@@ -44,7 +44,7 @@ class LabelScore:
 
 @dataclass
 class Result:
-    """What `score` found. docs/trees.md describes each part."""
+    """What `score` found. docs/slots-and-trees.md describes each part."""
 
     sentences: int = 0
     failed: int = 0

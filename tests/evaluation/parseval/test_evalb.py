@@ -88,7 +88,9 @@ def test_a_quote_dropped_on_one_side_is_put_back():
 def test_two_quotes_are_both_put_back_as_the_docs_say():
     gold, test = (f"(S (NP (N a) ({tag} ')) (NP (N b) ({tag} ')))" for tag in ("POS", "''"))
     assert evalb(gold, test, b"DELETE_LABEL ''\nQUOTE_LABEL ''\nQUOTE_LABEL POS\n")[0] == "0: 3/3/3"
-    assert "two or more quote marks" in (Path(__file__).parents[3] / "docs" / "trees.md").read_text()
+    assert (
+        "two or more quote marks" in (Path(__file__).parents[3] / "docs" / "slots-and-trees.md").read_text()
+    )
 
 
 def test_totals():

@@ -143,7 +143,7 @@ def test_the_original_multi_line_files_read_as_nltk_reads_them(data):
 
 def test_the_documented_example_runs():
     example = re.search(
-        r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs" / "trees.md").read_text(), re.S
+        r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs" / "slots-and-trees.md").read_text(), re.S
     )[1]
     assert "assert" in example
     exec(example)

@@ -15,8 +15,10 @@ from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
+from firststrike.reports.charts.names import told_apart
 from firststrike.reports.headline import OWN_FAMILIES, equalities, repeats
 
+_LONGEST_HEADING = 30
 _SAID_ELSEWHERE = ("no_denominator", OVER_TASKS)
 
 
@@ -41,6 +43,11 @@ class MeasureTable:
         """Each once, for the cells to refer to by number."""
         rows = (column.rows[measure.key] for measure in self.measures for column in self.columns)
         return list(dict.fromkeys(note for row in rows for note in self.notes_of(row)))
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """The columns', short enough to stand side by side."""
+        return told_apart([column.heading for column in self.columns], limit=_LONGEST_HEADING)
 
     @staticmethod
     def notes_of(row: Row) -> list[Note]:

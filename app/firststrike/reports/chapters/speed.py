@@ -35,7 +35,7 @@ def _spread(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
     return Chart(
         key="wall-times",
         title="Wall time",
-        caption="Each bar holds the waits up to its label, and above the label before it.",
+        caption="How the waits are spread. Each step holds those up to its label, and above the label before it.",
         kind="bars",
         x_title="Wall time, up to (ms)",
         y_title="Interactions",

@@ -14,6 +14,7 @@ from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES
 
 TABLE_ROWS_SHOWN = 100
+_MOST_SERIES_OF_BARS = 5
 _UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
 
 
@@ -117,9 +118,15 @@ class Chart:
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
+        if self.kind in ("bars", "line") and self._series_count > _MOST_SERIES_OF_BARS:
+            self.is_wide = True
         hollow = " A hollow dot has no interval: there are too few people to tell."
         if self.kind in ("line", "rows") and any(point.is_thin for point in self.points):
             self.caption = self.caption.removesuffix(hollow) + hollow
+
+    @property
+    def _series_count(self) -> int:
+        return len({point.series for point in self.points})
 
     @property
     def value_title(self) -> str:
@@ -129,7 +136,9 @@ class Chart:
         return self.y_title if is_named else f"{self.y_title} ({unit})"
 
     def as_drawn(self) -> "Chart":
-        """Durations are held in ms, but drawn in seconds."""
+        """Durations are held in ms, but drawn in seconds. Many series of bars would be slivers, and become lines."""
+        if self.kind == "bars" and self.unit == "share" and self._series_count > _MOST_SERIES_OF_BARS:
+            return replace(self, kind="line")
         if self.unit != "duration":
             return self
 

@@ -61,16 +61,17 @@ def figure(chart: Chart, slices: Palette, *, link: Callable[[Selection], str] | 
         "yaxis": _AXIS_STYLE | y_axis,
         "showlegend": has_a_legend,
         "barmode": "overlay" if drawing.has_a_series_each else "group",
-        "height": _height(chart, drawing) + (_legend_height(drawing) if has_a_legend else 0),
+        "height": _height(chart, drawing) + (_legend_height(chart, drawing) if has_a_legend else 0),
         "shapes": [_reference_line(mark) for mark in chart.marks],
     }
     return {"data": drawing.traces(), "layout": layout}
 
 
-def _legend_height(drawing: traces.Drawing) -> int:
+def _legend_height(chart: Chart, drawing: traces.Drawing) -> int:
     """What its lines after the first would take from the plot."""
     widest = max(map(len, drawing.names.values())) + 6
-    return _LEGEND_LINE * (math.ceil(len(drawing.names) / max(_LETTERS_ACROSS // widest, 1)) - 1)
+    across = _LETTERS_ACROSS * (2 if chart.is_wide else 1)
+    return _LEGEND_LINE * (math.ceil(len(drawing.names) / max(across // widest, 1)) - 1)
 
 
 def _height(chart: Chart, drawing: traces.Drawing) -> int:
@@ -115,7 +116,7 @@ def _category_axis(chart: Chart, is_sideways: bool) -> Json:
 def _value_axis(chart: Chart, is_sideways: bool) -> Json:
     axis: Json = {"title": _title(chart.value_title), "showgrid": True}
     if chart.is_signed:
-        return axis | {"tickformat": ".0%" if chart.unit == "share" else ",~r"}
+        return axis | {"tickformat": ".0%" if chart.unit == "share" else ",~r", "nticks": 4}
     marks = [mark.at for mark in chart.marks if mark.axis == ("x" if is_sideways else "y")]
     top = _top(chart, marks)
     if chart.unit == "share":

@@ -128,8 +128,8 @@ def _assignment(analysis: Analysis) -> Iterator[str]:
     if len(design.conditions) > 1:
         arm = "order of a Williams design" if design.kind == "within" else "condition"
         yield (
-            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each newcomer was assigned the "
-            f"least-filled {arm}, with ties broken at random."
+            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each newcomer "
+            f"was assigned the least-filled {arm}, with ties broken at random."
         )
         if design.kind == "within" and any(step.tasks for own in enrolled for step in own.steps):
             yield "Sets of tasks were rotated across the conditions."

@@ -21,7 +21,7 @@ Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 
 
 class Role(StrEnum):
-    """What a key lets its holder do. docs/access.md describes each."""
+    """What a key lets its holder do. docs/deployment.md describes each."""
 
     owner = "owner"
     viewer = "viewer"
