@@ -12,12 +12,19 @@ from firststrike.events.problems import REJECTION_CODES, WARNING_CODES
 from firststrike.events.schema import KEYS
 from firststrike.reports.measure_docs import markdown
 from firststrike.settings import Settings
+from tests.support.servers import COMMAND
 
 ROOT = Path(__file__).parents[1]
 
 
 def doc(name):
     return (ROOT / "docs" / name).read_text()
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_measures_page_is_the_generated_one():
@@ -46,8 +53,10 @@ def test_every_route_is_documented(server):
 
 def test_links_between_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name}: {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {name}#{anchor}"
 
 
 def test_the_readmes_first_post(server):
@@ -56,3 +65,20 @@ def test_the_readmes_first_post(server):
         ["bash", "-c", script.replace("localhost:8000", server.url)], check=True, capture_output=True
     )
     assert server.study("pilot").values()["first_strike"] == 1
+
+
+def test_the_tutorials_commands_print_what_it_shows(install):
+    (_, first), *blocks = re.findall(r"```(sh|text)\n(.*?)\n```", doc("tutorial.md"), re.S)
+    server = install.serve(first.removeprefix("./run "))
+    printed, checked = "", 0
+    for kind, block in blocks:
+        if kind == "text":
+            assert block in printed
+            checked += 1
+            continue
+        script = block.replace("./run", COMMAND).replace("localhost:8000", f"--fail -s {server.url}")
+        printed = subprocess.check_output(
+            ["bash", "-ec", script], cwd=install.folder, env=install.environment, text=True
+        )
+    assert checked == 4
+    assert (install.folder / "paper" / "report.html").exists()

@@ -153,3 +153,25 @@ def test_behind_nginx_with_tls_and_a_prefix_as_the_docs_give_it(install, tab, tm
             assert f"{base}{study.path}/events" in tab.open(f"{base}{study.page}/connect").inner_text("#curl")
         finally:
             proxy.terminate()
+
+
+def test_a_labeler_who_signs_in_from_the_studys_link_reaches_their_queue(install, tab):
+    study = install.serve(FIRSTSTRIKE_ADMIN_TOKEN=TOKEN).new_study()
+    study.post(said(candidates=["a"]))
+    page = tab.open(study.url)
+    page.get_by_label("Key").fill(issue(study, "labeler")["key"])
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{study.url}/label")
+
+
+def test_a_revoked_viewer_who_clicks_a_download_is_asked_to_sign_in(install, tab):
+    study = install.serve(FIRSTSTRIKE_ADMIN_TOKEN=TOKEN).new_study()
+    study.post(said())
+    key, page = issue(study, "viewer"), tab.open(f"{study.url}/export")
+    page.get_by_label("Key").fill(key["key"])
+    page.keyboard.press("Enter")
+    download = page.locator("main a[href*='interactions.csv']").first
+    download.wait_for()
+    study.send(f"keys/{key['id']}", None, 204, "DELETE")
+    download.click()
+    expect(page.locator("h1")).to_have_text("Sign in")

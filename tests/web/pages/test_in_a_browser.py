@@ -125,3 +125,12 @@ def test_settings_and_deletion(tab, study):
             page.get_by_role("button", name="Delete study").click()
         study.get("report", status)
     tab.expect_failed_requests()
+
+
+def test_a_page_of_results_takes_in_a_condition_that_arrives_while_it_is_open(tab, study):
+    study.post(said(condition="old", outcome="accept"))
+    page = tab.open(f"{study.url}/negotiation?condition=new")
+    expect(page.get_by_text("No interaction passes")).to_be_visible()
+    study.post([said(condition=name, outcome="accept") for name in ("new", "newer")])
+    expect(page.get_by_text("No interaction passes")).to_have_count(0, timeout=20_000)
+    expect(page.get_by_label("newer", exact=True)).to_have_count(1)

@@ -1,0 +1,103 @@
+"""Every page works with a screen reader, by keyboard and on a phone."""
+
+from importlib.resources import files
+
+import pytest
+from playwright.sync_api import expect
+
+from firststrike.web.pages.navigation import TABS
+from tests.support.logs import messy_log
+
+AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
+# A table's rows are all alike, and axe takes seconds over thousands of them.
+SERIOUS = """async () => {
+  for (const row of document.querySelectorAll("details:not([open]) tbody tr:nth-child(n + 4)")) row.remove();
+  for (const details of document.querySelectorAll("details:not(.menu)")) details.open = true;
+  const { violations } = await axe.run({ resultTypes: ["violations"] });
+  return violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`);
+}"""
+
+
+def violations(tab, url):
+    page = tab.open(url)
+    page.evaluate(AXE)
+    found = []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        found += [f"{scheme} {violation}" for violation in page.evaluate(SERIOUS)]
+    return found
+
+
+@pytest.mark.parametrize("path", [*TABS, "negotiations/1"])
+def test_axe_finds_nothing_serious_on_a_page_of_the_demo(tab, demo, path):
+    assert violations(tab, f"{demo.url}/{path}".rstrip("/")) == []
+
+
+@pytest.mark.parametrize("path", ["/", "/playground", "/sign-in"])
+def test_axe_finds_nothing_serious_outside_a_study(tab, demo, path):
+    assert violations(tab, demo.server.url + path) == []
+
+
+def test_axe_finds_nothing_serious_in_a_new_study(tab, study):
+    assert violations(tab, study.url) == []
+
+
+def test_axe_would_find_faint_text(tab, study):
+    page = tab.open(study.url)
+    page.evaluate("() => { document.querySelector('h1').style.color = '#eee'; }")
+    page.evaluate(AXE)
+    assert [found.partition(":")[0] for found in page.evaluate(SERIOUS)] == ["color-contrast"]
+
+
+def tab_to(page, target):
+    for _ in range(120):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"Tab never reaches {target}")
+
+
+def test_the_keyboard_alone_filters_and_opens_what_a_bar_counts(tab, study):
+    study.post(messy_log(1))
+    page = tab.open(f"{study.url}/negotiation")
+    for target, key in (
+        (page.locator("summary:text-is('Condition')"), "Enter"),
+        (page.get_by_label("x", exact=True), "Space"),
+        (page.get_by_role("button", name="Apply"), "Enter"),
+    ):
+        tab_to(page, target)
+        page.keyboard.press(key)
+    page.wait_for_url("**condition=x**")
+    for target in (page.locator("#path-lengths summary"), page.locator("#path-lengths table a").first):
+        tab_to(tab.drawn(), target)
+        page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("Attempts: 1")
+
+
+@pytest.fixture
+def phone(chromium, study):
+    study.post(messy_log(1))
+    context = chromium.new_context(viewport={"width": 390, "height": 700}, is_mobile=True, has_touch=True)
+    page = context.new_page()
+    page.goto(f"{study.url}/negotiation")
+    page.locator(".plot:not([data-drawn])").first.wait_for(state="detached")
+    yield page
+    context.close()
+
+
+def test_a_swipe_that_starts_in_a_chart_scrolls_the_page(phone):
+    plot = phone.locator(".plot").first
+    plot.scroll_into_view_if_needed()
+    box, before = plot.bounding_box(), phone.evaluate("scrollY")
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    touches = phone.context.new_cdp_session(phone)
+    for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]})
+    touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    phone.wait_for_function(f"() => scrollY > {before + 50}")
+
+
+def test_a_phone_shows_the_studys_name(phone, study):
+    expect(phone.locator(".crumb")).to_be_in_viewport()
+    expect(phone.locator(".crumb")).to_have_text(study.slug)

@@ -1,0 +1,99 @@
+"""Forms take what people type, and pages answer in plain sentences."""
+
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+
+from firststrike.web.pages.navigation import TABS
+from tests.support.logs import said
+from tests.support.pages import listed, page_of, words
+from tests.web.pages.test_forms import Forms
+
+# A command's flag, a path into a document, or one of pydantic's messages.
+JARGON = re.compile(r"(?<!\S)--[a-z]+|\b[a-z_]+\.\d+\.[a-z_]+|Input should|Field required|Value error|String should")
+
+
+def send(study, path, **fields):
+    """The page's form that has all these fields."""
+    form = next(form for form in Forms(study.html(path)).found if fields.keys() <= form.fields.keys())
+    return BeautifulSoup(form._replace(fields=form.fields | fields).send(study.http).text, "html.parser")
+
+
+def alert(page):
+    return words(page.select_one("[role=alert]"))
+
+
+@pytest.fixture
+def begun(study):
+    study.post(said(id="i", text="open the door", outcome="accept", latency_ms=100))
+    return study
+
+
+@pytest.mark.parametrize("path", TABS)
+def test_no_page_of_the_demo_shows_a_flag_or_a_field_path(demo, path):
+    main = page_of(demo, path).main
+    for code in main.select("pre, code, script"):
+        code.decompose()
+    assert JARGON.findall(words(main)) == []
+
+
+@pytest.mark.parametrize("typed", ["-5", "x" * 3000])
+@pytest.mark.parametrize("path", ["settings", "design", "scale-up", "exclusions"])
+def test_no_form_answers_in_the_validators_words(begun, path, typed):
+    forms = [form for form in Forms(begun.html(path)).found if not form.has_a_file]
+    refusals = []
+    for form in forms:
+        for name in (name for name in form.fields if not name.startswith("was:")):
+            reply = form._replace(fields=form.fields | {"confirm": "", name: typed}).send(begun.http)
+            assert reply.status_code < 500, name
+            if reply.status_code >= 400:
+                refusals += re.findall(r'role="alert">(.*?)<', reply.text) or [reply.text]
+    assert refusals
+    assert [refusal for refusal in refusals if JARGON.search(refusal)] == []
+
+
+def test_a_bad_setting_is_explained_beside_its_field(study):
+    page = send(study, "settings", top_n="0")
+    assert words(page.select_one("label:has([name=top_n]) + [role=alert]")) == (
+        "“Candidates shown (top n)” must be at least 1."
+    )
+
+
+def test_dates_the_wrong_way_round_are_explained_beside_them(begun):
+    page = page_of(begun, **{"from": "2026-03-02", "to": "2026-03-01"})
+    assert "the page shows all dates" in words(page.select_one(".filters details[open] [role=alert]"))
+
+
+def test_a_target_that_could_be_a_share_or_a_percentage_is_asked_about(begun):
+    page = send(begun, "scale-up", measure="first_strike", target="0.8")
+    assert alert(page).startswith("Did you mean 80% or 0.8%?")
+
+
+@pytest.mark.parametrize(
+    ("measure", "typed", "meant"),
+    [("latency_p95", "1,000", 1000), ("latency_p95", "1.5 s", 1500), ("first_strike", "57 %", 0.57), ("path_length", "1,5", 1.5)],
+)
+def test_a_target_is_read_as_it_was_meant(begun, measure, typed, meant):
+    send(begun, "scale-up", measure=measure, target=typed)
+    assert begun.http.get(begun.path).json()["criteria"][0]["at_least"] == meant
+
+
+def test_hours_for_all_serve_every_condition(begun):
+    send(begun, "scale-up", condition="all", hours="2")
+    assert [cost["condition"] for cost in begun.get("costs").json()["costs"]] == [None]
+
+
+def test_a_search_ignores_a_trailing_space(begun):
+    assert listed(page_of(begun, "interactions", q="door ")) == 1
+
+
+def test_tags_that_differ_only_in_case_are_one(begun):
+    page = send(begun, "negotiations/1", tags="Typo, typo")
+    assert page.select_one("[name=tags]")["value"].lower() == "typo"
+
+
+def test_a_title_in_japanese_makes_a_study(server):
+    (form,) = Forms(server.http.get("/").text).found
+    reply = form._replace(fields={"title": "音声コマンドの調査", "slug": ""}).send(server.http)
+    assert (reply.status_code, "Get started" in reply.text, "音声コマンドの調査" in reply.text) == (200, True, True)
