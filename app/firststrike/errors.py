@@ -16,6 +16,10 @@ class Refusal(Exception):
         self.message = message
 
 
+class Undecodable(Refusal):
+    """A request's body is not in the form that its protocol has."""
+
+
 class Unauthorized(Refusal):
     """The key is missing or unknown."""
 

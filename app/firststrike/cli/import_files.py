@@ -34,7 +34,8 @@ if TYPE_CHECKING:
     from firststrike.studies.imports import Staging
 
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON, TREC or trees; gzip too.")
+    list[Path],
+    typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON, OTLP, Rasa, UBI, TREC or trees; gzip too."),
 ]
 
 _SETTINGS_IN_JSON = {"criteria", "situations", "measures", "design", "tasks", "questionnaires", "primary"}

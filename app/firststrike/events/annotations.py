@@ -21,7 +21,7 @@ _Instant = Annotated[
     AfterValidator(lambda text: write_time(datetime.datetime.fromisoformat(text).astimezone(datetime.UTC))),
 ]
 _MOST_VALUES, _LONGEST_VALUE = 2000, 1000
-CaseKind = Literal["rejected", "warning", "duplicate", "turned_away"]
+CaseKind = Literal["rejected", "warning", "duplicate", "turned_away", "dropped"]
 
 
 @dataclass(frozen=True, slots=True)

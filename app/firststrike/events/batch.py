@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,12 +20,22 @@ Staged = tuple[Event, list[Problem] | None]
 
 @dataclass
 class Batch:
-    """Events that passed validation, and the problems found, each by its index in what was sent."""
+    """Events that passed validation, and the problems found, each by its index in what was sent.
+
+    `dropped` counts the spans that came with them and were no events, by the code of a `SpanNote`.
+    """
 
     sent: Sequence[Any]
     events: dict[int, Event] = field(default_factory=dict)
     warnings: dict[int, list[Problem]] = field(default_factory=dict)
     rejected: dict[int, Problem] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def warn(self, found: Iterable[Sequence[Problem]]) -> None:
+        """Adds to the warnings of each event in turn."""
+        for index, problems in enumerate(found):
+            if problems:
+                self.warnings[index] = [*self.warnings.get(index, ()), *problems]
 
 
 @dataclass

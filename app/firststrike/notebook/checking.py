@@ -61,12 +61,24 @@ class _InMemory:
         self.events.update((event.id, event) for event, _ in events)
 
 
-def checked_bodies(
-    readings: Iterable[Reading], settings: Settings, *, skip_bad: bool = False, warn: bool = True
-) -> list[str]:
-    """The JSON of each event, as the server would store it. A repeat of an event counts once."""
+class Checked(NamedTuple):
+    """The JSON of each event, as the server would store it, and the settings to read them under."""
+
+    bodies: list[str]
+    settings: Settings
+
+
+def check(
+    readings: Iterable[Reading],
+    settings: Settings,
+    *,
+    skip_bad: bool = False,
+    warn: bool = True,
+    may_set_no_outcome: bool = False,
+) -> Checked:
+    """A repeat of an event counts once."""
     held = _InMemory()
-    checker = Checker(settings, held)
+    checker = Checker(settings, held, may_set_no_outcome=may_set_no_outcome)
     refused: list[Refused] = []
     for reading in readings:
         checker.add(reading, on_refused=refused.append)
@@ -80,7 +92,7 @@ def checked_bodies(
     if remarks and warn:
         # Points at the user's own call of `analyze`.
         warnings.warn("\n".join(remarks), stacklevel=3)
-    return [event.body for event in held.events.values()]
+    return Checked([event.body for event in held.events.values()], checker.settings)
 
 
 def _guesses(checker: Checker) -> list[str]:

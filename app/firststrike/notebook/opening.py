@@ -20,7 +20,7 @@ from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reading
 from firststrike.formats.readers.sources import Source
 from firststrike.notebook import objects
-from firststrike.notebook.checking import checked_bodies
+from firststrike.notebook.checking import check
 from firststrike.notebook.download import download_bundle
 from firststrike.notebook.narrowing import listed
 from firststrike.notebook.study import Study
@@ -62,14 +62,15 @@ def analyze(
     chosen = Settings().changed(settings)
     check_measures(chosen)
     try:
-        bodies = checked_bodies(
+        checked = check(
             _readings(events, sources, replace(options, defined=chosen.questionnaires)),
             chosen,
             skip_bad=skip_bad,
+            may_set_no_outcome="no_outcome" not in settings,
         )
     except Question as question:
         raise BadInput(question.code, question.remark.in_words(Answer.as_keyword)) from None
-    return Study(log_of(bodies, chosen))
+    return Study(log_of(checked.bodies, checked.settings))
 
 
 def _options(given: dict[str, Any], mapping: Mapping[str, str]) -> Options:
@@ -143,7 +144,7 @@ def _log_of_bundle(source: Source, changes: Mapping[str, Any]) -> Log:
         for number, (created, new) in enumerate(bundle.exclusions, 1)
     ]
     return log_of(
-        checked_bodies([bundle.events], bundle.settings_to_check_by, warn=False),
+        check([bundle.events], bundle.settings_to_check_by, warn=False).bodies,
         settings,
         slug=bundle.slug,
         simulated=bundle.simulated,

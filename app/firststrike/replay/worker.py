@@ -27,6 +27,7 @@ from firststrike.calls import as_candidate, as_slots, is_no_call
 from firststrike.client import opener_for
 from firststrike.errors import BadInput
 from firststrike.events.slots import Slots
+from firststrike.formats.readers.tools.rasa_parse import Parse
 
 Parser = Callable[[dict[str, Any]], Any]
 _LARGEST_REPLY = 20 * 1024**2
@@ -119,9 +120,15 @@ def _is_one_scored_id(result: Any) -> bool:
     return isinstance(result[0], str) or not hasattr(result[1], "__index__")
 
 
+def _is_from_rasa(result: Mapping[str, Any]) -> bool:
+    return isinstance(result.get("intent"), Mapping) and not result.keys() & {"candidates", "id", "name"}
+
+
 def _parsed(result: Any, parse_ms: float) -> Parsed:
     """From what a parser is likely to return: an id, ranked ids, pairs, objects or calls, or {"candidates": ...}."""
     result = _as_data(result)
+    if isinstance(result, Mapping) and _is_from_rasa(result):
+        result = Parse.model_validate(dict(result)).candidates()
     if isinstance(result, Mapping):
         result = result.get("candidates", [result])
     if _is_one_scored_id(result):

@@ -10,6 +10,7 @@ from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.events.annotations import CaseKind
+from firststrike.events.span_notes import NO_PARTICIPANT, SPAN_NOTES
 from firststrike.reports.summary import Summary
 from firststrike.reports.wording import plural
 
@@ -32,6 +33,12 @@ def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
         yield Concern(f"{plural(rejected, 'event was', 'events were')} rejected.", "health", "See why")
     if turned_away:
         yield Concern(f"{plural(turned_away, 'post')} had a wrong key, or none.", "health", "See when")
+    if lost := sum(counts["dropped", code] for code, note in SPAN_NOTES.items() if note.advice):
+        yield Concern(
+            f"{plural(lost, 'span')} lacked something, and could not be used.", "health", "See what to change"
+        )
+    if nameless := counts["warning", NO_PARTICIPANT.code]:
+        yield Concern(f"{plural(nameless, 'span')} had no participant.", "health", "See what to change")
 
 
 def in_the_log(log: Log) -> Iterator[Concern]:

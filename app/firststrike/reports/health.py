@@ -12,6 +12,7 @@ from firststrike.evaluation.matches import Match
 from firststrike.evaluation.query import Query
 from firststrike.evaluation.selection import Selection
 from firststrike.events.annotations import Case, CaseKind
+from firststrike.events.span_notes import SPAN_NOTES, SpanNote
 
 _ORPHANS_SHOWN = 25
 _WORDS = {
@@ -28,6 +29,8 @@ _WORDS = {
     "not_offered": "Accepted, but never offered",
     "parse_over_latency": "Parsing took longer than the wait",
     "bad_slots": "Slots that can't be read",
+    "invalid_protobuf": "Not valid protobuf",
+    **{code: note.what for code, note in SPAN_NOTES.items()},
     "wrong_key": "A key that this server doesn't know",
     "wrong_study": "Another study's key",
     "forbidden": "A key that may not post events",
@@ -63,6 +66,7 @@ class Health:
 
     causes: dict[CaseKind, list[Cause]]
     duplicates: int
+    dropped_spans: dict[SpanNote, int]
     orphans: list[dict[str, Any]]
     orphan_count: int
     unknown_ranks: int
@@ -91,6 +95,9 @@ def health(analysis: Analysis) -> Health:
         silent=whole_study.matching(Match("outcome", "none")),
         causes={kind: _causes(kind, log.archive.cases(kind), counts) for kind in kinds},
         duplicates=counts["duplicate", "duplicate"],
+        dropped_spans={
+            note: count for code, note in SPAN_NOTES.items() if (count := counts["dropped", code])
+        },
         orphans=log.orphans.tail(_ORPHANS_SHOWN).reverse().to_dicts(),
         orphan_count=len(log.orphans),
         unknown_ranks=log.interactions.select((UNRANKED_ACCEPT & counted).sum()).item(),

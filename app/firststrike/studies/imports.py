@@ -75,7 +75,10 @@ class Staging:
                 enrolled=enrolled,
                 has_unrecorded_events=has_unrecorded,
             )
-        self.checker = Checker(settings, scratch, past)
+        is_undecided = "no_outcome" not in changes and settings.no_outcome == Settings().no_outcome
+        is_empty = not (study and study.events)
+        self._settings = settings
+        self.checker = Checker(settings, scratch, past, may_set_no_outcome=is_empty and is_undecided)
         self.tally = self.checker.tally
         self.number: int | None = None
         self.stored = 0
@@ -103,10 +106,13 @@ class Staging:
     def store(self, on_progress: Callable[[int], None] = lambda _: None, *, finish: bool = True) -> int:
         """Stores what was staged, in short transactions so that live ingest goes on. Returns how many."""
         files = list(map(described, self.files))
+        changes = dict(self.changes)
+        if self.checker.settings != self._settings:
+            changes["no_outcome"] = self.checker.settings.no_outcome
         with self.database.write() as connection:
-            study = studies.find(connection, self.slug) or studies.create(connection, self.slug, self.changes)
-            if self.changes:
-                study = studies.change_settings(connection, study, self.changes)
+            study = studies.find(connection, self.slug) or studies.create(connection, self.slug, changes)
+            if changes:
+                study = studies.change_settings(connection, study, changes)
             self.number = imports.unfinished(connection, study, files)
         for staged in self._scratch.staged(EVENTS_PER_BATCH):
             with self.database.write() as connection:

@@ -123,6 +123,8 @@ def _record_problems(
     # A misspelt field warns on every event; one example a batch is enough.
     warnings: dict[tuple[str, str | None], Case] = {}
     for batch, receipt in pairs:
+        for code, count in batch.dropped.items():
+            counts["dropped", code] += count
         if receipt.duplicates:
             counts["duplicate", "duplicate"] += len(receipt.duplicates)
         for index, problem in sorted(receipt.rejected.items()):

@@ -12,7 +12,18 @@ from firststrike.config import Config
 from firststrike.store.cache import Cache
 from firststrike.store.database import Database
 from firststrike.web import assets
-from firststrike.web.api import costs, enrollments, events, files, imports, keys, labels, meta, reports
+from firststrike.web.api import (
+    costs,
+    enrollments,
+    events,
+    files,
+    imports,
+    keys,
+    labels,
+    meta,
+    reports,
+    traces,
+)
 from firststrike.web.api import exclusions as exclusions_api
 from firststrike.web.api import participants as participants_api
 from firststrike.web.api import studies as studies_api
@@ -55,6 +66,7 @@ _MEDIA_TYPES = {
 _TURNED_AWAY_A_MINUTE = 300
 _API = (
     events,
+    traces,
     enrollments,
     studies_api,
     reports,
@@ -125,7 +137,7 @@ def create_app(config: Config, database: Database, *, demo: bool = False) -> Fas
     )
     app.state.services = services
     app.state.demo = demo
-    app.router.routes.append(events.DIRECT_ROUTE)
+    app.router.routes += [events.DIRECT_ROUTE, traces.DIRECT_ROUTE]
     for api in _API:
         app.include_router(api.router)
     for page in (*_PAGES, playground) if demo else _PAGES:

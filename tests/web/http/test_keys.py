@@ -18,7 +18,7 @@ TOKEN = "the-admin-token"
 PUBLIC = """GET/healthz GET/sign-in POST/sign-in POST/sign-out GET/assets/{release}/{name}
     GET/static/client/firststrike_client.py GET/static/client/firststrike.mjs HEAD/static/client/firststrike.mjs"""
 OPEN = {
-    "ingest": "POSTapi:events POSTapi:enrollments POSTapi:completions",
+    "ingest": "POSTapi:events POSTapi:otlp/v1/traces POSTapi:enrollments POSTapi:completions",
     "labeler": "GET/ GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
     "viewer": """GET/ GETpage: GETpage:accuracy GETpage:negotiation GETpage:speed GETpage:trees GETpage:compare
         GETpage:scale-up GETpage:diagnose GETpage:agreement GETpage:replay GETpage:interactions GETpage:negotiations/{seq}

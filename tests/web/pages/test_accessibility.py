@@ -93,7 +93,9 @@ def test_a_swipe_that_starts_in_a_chart_scrolls_the_page(phone):
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     touches = phone.context.new_cdp_session(phone)
     for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
-        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]})
+        touches.send(
+            "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y - 20 * step}]}
+        )
     touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     phone.wait_for_function(f"() => scrollY > {before + 50}")
 

@@ -40,7 +40,11 @@ def varied(server):
 )
 def test_every_figure_on_every_page_opens_as_many_rows_as_it_counts(varied, filters):
     pages = {path: page_of(varied, path, **filters) for path in TABS}
-    links = {(link["href"], int(link["data-rows"])) for page in pages.values() for link in page("a", {"data-rows": True})}
+    links = {
+        (link["href"], int(link["data-rows"]))
+        for page in pages.values()
+        for link in page("a", {"data-rows": True})
+    }
     assert len(links) > 150
     assert {"", "accuracy", "negotiation", "speed", "trees", "diagnose", "scale-up", "health"} <= {
         path for path, page in pages.items() if page.select("a[data-rows]")
@@ -105,4 +109,7 @@ def test_the_form_of_exclusions_keeps_the_filter(varied):
 def test_the_export_of_a_search_holds_what_is_listed(study):
     study.post([said(text=text) for text in ("red", "green", "dark red")])
     button = page_of(study, "interactions", q="red").select_one(".actions a")
-    assert sorted(row["text"] for row in read_csv(study.http.get(button["href"]).content)) == ["dark red", "red"]
+    assert sorted(row["text"] for row in read_csv(study.http.get(button["href"]).content)) == [
+        "dark red",
+        "red",
+    ]

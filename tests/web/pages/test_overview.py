@@ -34,7 +34,10 @@ def test_the_finding_gives_each_condition_and_never_their_blend(study):
 def test_the_primary_measure_leads_and_first_strike_keeps_its_place(server):
     study = server.new_study(primary=["completion"])
     study.post(two_conditions())
-    assert [tile["id"] for tile in page_of(study).select(".tile")][:2] == ["tile-completion", "tile-first_strike"]
+    assert [tile["id"] for tile in page_of(study).select(".tile")][:2] == [
+        "tile-completion",
+        "tile-first_strike",
+    ]
 
 
 def test_a_log_with_no_outcomes_leads_with_accuracy_and_has_no_empty_tile(hint3):
@@ -77,7 +80,9 @@ def test_long_names_that_differ_only_at_the_end_are_told_apart(study):
     assert len({words(heading) for heading in page.select_one(".measures").select("thead .num")}) == 3
 
 
-@pytest.mark.parametrize(("name", "logged"), [("vox", "outcome"), ("hint3", "oracle"), ("hint3", "candidates")])
+@pytest.mark.parametrize(
+    ("name", "logged"), [("vox", "outcome"), ("hint3", "oracle"), ("hint3", "candidates")]
+)
 def test_no_page_asks_for_what_was_logged(request, name, logged):
     study = request.getfixturevalue(name)
     assert logged not in [words(code) for code in page_of(study).select("#unlocks code")]
@@ -110,7 +115,9 @@ def test_a_studys_card_gives_its_figures_people_and_problems(install):
     study = server.new_study()
     study.post([*two_conditions(), {"outcome": "maybe"}])
     card = words(BeautifulSoup(server.http.get("/").text, "html.parser").select_one(".studies"))
-    assert all(part in card for part in ("8 participants", "37.5% vs 100.0%", "1 event was rejected", "Last event"))
+    assert all(
+        part in card for part in ("8 participants", "37.5% vs 100.0%", "1 event was rejected", "Last event")
+    )
 
 
 def test_the_scorecard_fails_a_slow_condition_that_pooling_would_hide(server):
@@ -125,12 +132,17 @@ def test_the_scorecard_fails_a_slow_condition_that_pooling_would_hide(server):
         ]
     )
     rows = page_of(study, "scale-up").select("#scorecard tbody tr")
-    assert {words(row.th): words(row.select_one(".badge")) for row in rows} == {"fast": "Met", "slow": "Not met"}
+    assert {words(row.th): words(row.select_one(".badge")) for row in rows} == {
+        "fast": "Met",
+        "slow": "Not met",
+    }
 
 
 def test_bracket_errors_are_counted_for_each_parser(study):
     gold, flat = "(S (A (N a) (N b)) (N c))", "(S (N a) (N b) (N c))"
     parsers = ["one", "two", "two"]
-    study.post([said(condition=name, oracle_tree=gold, candidates=[{"id": "p", "tree": flat}]) for name in parsers])
+    study.post(
+        [said(condition=name, oracle_tree=gold, candidates=[{"id": "p", "tree": flat}]) for name in parsers]
+    )
     traces = figure(page_of(study, "trees"), "missing-by-label")["data"]
     assert {trace["name"]: trace["y"] for trace in traces} == {"one": [1], "two": [2]}

@@ -11,7 +11,9 @@ from tests.support.pages import listed, page_of, words
 from tests.web.pages.test_forms import Forms
 
 # A command's flag, a path into a document, or one of pydantic's messages.
-JARGON = re.compile(r"(?<!\S)--[a-z]+|\b[a-z_]+\.\d+\.[a-z_]+|Input should|Field required|Value error|String should")
+JARGON = re.compile(
+    r"(?<!\S)--[a-z]+|\b[a-z_]+\.\d+\.[a-z_]+|Input should|Field required|Value error|String should"
+)
 
 
 def send(study, path, **fields):
@@ -72,7 +74,12 @@ def test_a_target_that_could_be_a_share_or_a_percentage_is_asked_about(begun):
 
 @pytest.mark.parametrize(
     ("measure", "typed", "meant"),
-    [("latency_p95", "1,000", 1000), ("latency_p95", "1.5 s", 1500), ("first_strike", "57 %", 0.57), ("path_length", "1,5", 1.5)],
+    [
+        ("latency_p95", "1,000", 1000),
+        ("latency_p95", "1.5 s", 1500),
+        ("first_strike", "57 %", 0.57),
+        ("path_length", "1,5", 1.5),
+    ],
 )
 def test_a_target_is_read_as_it_was_meant(begun, measure, typed, meant):
     send(begun, "scale-up", measure=measure, target=typed)
@@ -96,4 +103,8 @@ def test_tags_that_differ_only_in_case_are_one(begun):
 def test_a_title_in_japanese_makes_a_study(server):
     (form,) = Forms(server.http.get("/").text).found
     reply = form._replace(fields={"title": "音声コマンドの調査", "slug": ""}).send(server.http)
-    assert (reply.status_code, "Get started" in reply.text, "音声コマンドの調査" in reply.text) == (200, True, True)
+    assert (reply.status_code, "Get started" in reply.text, "音声コマンドの調査" in reply.text) == (
+        200,
+        True,
+        True,
+    )

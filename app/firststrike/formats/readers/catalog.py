@@ -12,9 +12,11 @@ from firststrike.formats.readers.amendments import amended
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reader, Reading, head_of
 from firststrike.formats.readers.sources import Source
+from firststrike.formats.readers.tools import otlp, rasa, rasa_tests, ubi
 
 # The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
-READERS = (json_file.READER, trees.READER, trec.READER, table_file.READER)
+_OF_OTHER_TOOLS = (otlp.READER, rasa.READER, rasa_tests.READER, ubi.READER)
+READERS = (*_OF_OTHER_TOOLS, json_file.READER, trees.READER, trec.READER, table_file.READER)
 _WESTERN = "windows-1252"
 _OTHER_ENCODINGS = (
     Answer("it is Western European", "encoding", _WESTERN),
@@ -32,7 +34,9 @@ def reader_of(source: Source, options: Options) -> Reader:
     if options.qrels:
         return trec.READER
     head = head_of(source)
-    return next(reader for reader in READERS if reader.recognizes(head))
+    # Whoever maps the columns has their own reading of the file in mind.
+    readers = (reader for reader in READERS if not (options.mapping and reader in _OF_OTHER_TOOLS))
+    return next(reader for reader in readers if reader.recognizes(head))
 
 
 class Files:
@@ -58,6 +62,7 @@ class Files:
         reader = self._readers[source]
         alike = [other for other in self.sources if self._readers[other] is reader]
         if options.condition_per_file:
+            alike = [source] if reader in _OF_OTHER_TOOLS else alike
             options = replace(
                 options, condition_per_file=False, fill={**options.fill, "condition": source.stem}
             )

@@ -14,7 +14,7 @@ from firststrike.evaluation.scoring import AnswerRules
 from firststrike.events.batch import Batch, Receipt, Staged, check_batch, sort_out, with_ids
 from firststrike.events.check import Event, same_content
 from firststrike.events.problems import Problem
-from firststrike.formats.readers.advice import Answer, Question, read_as, warning
+from firststrike.formats.readers.advice import Answer, Question, Remark, read_as, warning
 from firststrike.formats.readers.reader import Reading, Sent
 from firststrike.settings import Settings
 
@@ -127,10 +127,21 @@ class Tally:
 
 
 class Checker:
-    """Goes through files in turn, and hands their new events to the holder."""
+    """Goes through files in turn, and hands their new events to the holder.
 
-    def __init__(self, settings: Settings, holder: Holder, past: Past | None = None) -> None:
+    With `may_set_no_outcome`, the first file whose format depends on that setting sets it in `settings`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        holder: Holder,
+        past: Past | None = None,
+        *,
+        may_set_no_outcome: bool = False,
+    ) -> None:
         self.settings, self._holder, self._past = settings, holder, past or Past()
+        self._may_set_no_outcome = may_set_no_outcome
         self.tally = Tally()
         self.files: list[CheckedFile] = []
         self._answer_rules = AnswerRules(settings.questionnaires)
@@ -164,8 +175,21 @@ class Checker:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
             self.tally.warn(message, "no_time", checked.timed[False])
         self._check_the_overlap(checked)
+        self._settle_no_outcome(reading)
         self.files.append(checked)
         return checked
+
+    def _settle_no_outcome(self, reading: Reading) -> None:
+        needed, current = reading.no_outcome, self.settings.no_outcome
+        if needed not in (None, current):
+            meaning = f"an interaction with no outcome counts as {needed}ed"
+            if self._may_set_no_outcome:
+                self.settings = self.settings.changed({"no_outcome": needed})
+                reading.say(Remark(f"To suit this format, the study is set so that {meaning}."))
+            else:
+                text = f"This format needs a study in which {meaning}, and this one is set otherwise."
+                reading.say(warning(f"{text} Change that in its settings, or first strike will be wrong."))
+        self._may_set_no_outcome &= needed is None
 
     def _batches(self, reading: Reading) -> Iterator[tuple[list[Sent], Batch]]:
         self._holder.start_file()
@@ -174,7 +198,9 @@ class Checker:
         remaining = reading.events()
         while chunk := list(islice(remaining, EVENTS_PER_BATCH)):
             named = with_ids([sent.event for sent in chunk], self._holder.count_earlier, suffix=suffix)
-            yield chunk, check_batch(named, self.settings)
+            batch = check_batch(named, self.settings)
+            batch.warn(sent.warnings for sent in chunk)
+            yield chunk, batch
 
     def _stored_by_the_first_release(self, reading: Reading) -> set[tuple[str, bool]]:
         """The places of the rows that it stored. If it read this file otherwise, they have other ids."""
@@ -274,6 +300,9 @@ def _is_anonymous(event: dict[str, Any]) -> bool:
 def _advise(reading: Reading, sent: Sent, problem: Problem) -> None:
     """Some refusals are more likely a misread column than a bad row."""
     column = next((column for column in reading.columns if column.field == problem.field), None)
+    if problem.code == "id_conflict" and reading.table is None:
+        text = "Some of its events are in the study already, with other content."
+        reading.say(warning(f"{text} If they came from a shorter log, undo that import and repeat this one."))
     if column is None or not isinstance(sent.event, dict):
         return
     if problem.code == "id_conflict":

@@ -86,9 +86,9 @@ def _read_lines(pieces: Iterator[str]) -> Iterator[Located]:
             continue
         # Joined files carry a byte-order mark at each seam.
         if line := "".join([*held, piece]).strip().lstrip("\ufeff"):
-            event = _parse(line)
+            event = parse_value(line)
             if isinstance(event, Unreadable) and line.endswith("},"):
-                event = _parse(line[:-1])
+                event = parse_value(line[:-1])
             yield number, event
         elif piece:
             yield number, BLANK_LINE
@@ -149,7 +149,7 @@ def _take(pieces: Iterator[str], size: int) -> str:
 
 def _located(source: str, line: int) -> Iterator[Located]:
     if text := source.lstrip():
-        yield line + source.count("\n", 0, len(source) - len(text)), _parse(text)
+        yield line + source.count("\n", 0, len(source) - len(text)), parse_value(text)
 
 
 def _refuse_endless(held: int, line: int) -> None:
@@ -157,7 +157,8 @@ def _refuse_endless(held: int, line: int) -> None:
         raise TooLarge("too_large", f"The event on line {line:,} is over 20 MB, or is never closed.")
 
 
-def _parse(source: str) -> Any:
+def parse_value(source: str) -> Any:
+    """One JSON value, or an `Unreadable` that says what is wrong with it."""
     if len(source) > _MOST_VALUES and sum(map(_STRING.sub("", source).count, ",[{")) > _MOST_VALUES:
         # Parsing it would take some twenty times its size in memory, only to find it past the limits.
         return Unreadable(

@@ -1,8 +1,10 @@
 """What a file format must provide. A new format is one `Reader`, and its line in `catalog.READERS`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from firststrike.errors import BadInput, quoted
@@ -18,6 +20,8 @@ _HEAD_CHARACTERS = 1 << 16
 _ZIP_MAGIC = b"PK\x03\x04"
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 _TABLE_NAMES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+# A string, with its colon if it is a key; a brace that begins a line; any other brace.
+_JSON_TOKEN = re.compile(r'"((?:[^"\\\n]|\\.)*+)"?(\s*:)?|^(\{)|[{}]', re.M)
 
 
 @dataclass(frozen=True)
@@ -25,19 +29,35 @@ class Head:
     """How a file begins, for readers to recognize it by.
 
     `lines` are its first three that are neither blank nor comments. There are none if it is not text, or if its
-    name says that it is a table, whose first cell might look like anything.
+    name says that it is a table, whose first cell might look like anything. `start` is the beginning of any text,
+    and `holds` has the names in a folder.
     """
 
     name: str
     lines: Sequence[str] = ()
+    start: str = ""
+    holds: frozenset[str] = frozenset()
     is_folder: bool = False
     is_zip: bool = False
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """Those of its first JSON objects, but not of the objects inside them. The last may be cut off."""
+        keys, depth = set(), 0
+        is_json = any(line.startswith(("[", "{")) for line in self.lines)
+        for token in _JSON_TOKEN.finditer(self.start if is_json else ""):
+            key, colon, begins_a_line = token.groups()
+            if key is None:
+                depth = 1 if begins_a_line else depth + (1 if token[0] == "{" else -1)
+            elif colon and depth == 1:
+                keys.add(key)
+        return keys
 
 
 def head_of(source: Source) -> Head:
     """Refuses an old Excel file, which no reader takes."""
     if source.path.is_dir():
-        return Head(source.name, is_folder=True)
+        return Head(source.name, holds=frozenset(path.name for path in source.path.iterdir()), is_folder=True)
     with source.open_bytes() as stream:
         magic = stream.read(4)
     if magic == _ZIP_MAGIC:
@@ -45,21 +65,25 @@ def head_of(source: Source) -> Head:
     if magic == _OLD_EXCEL_MAGIC:
         message = f"{source.name} is an old or encrypted Excel file. Save it as xlsx or CSV."
         raise BadInput("old_workbook", message)
-    if source.name.lower().endswith(_TABLE_NAMES):
-        return Head(source.name)
     with source.open_text() as text:
         start = text.read(_HEAD_CHARACTERS).lstrip("\ufeff")
+    if source.name.lower().endswith(_TABLE_NAMES):
+        return Head(source.name, start=start)
     lines = [line for line in map(str.strip, start.splitlines()) if line and not line.startswith("#")]
-    return Head(source.name, lines[:3])
+    return Head(source.name, lines[:3], start=start)
 
 
 class Sent(NamedTuple):
-    """An event from a file, where it stands there, and how many of the file's rows or lines it took."""
+    """An event from a file, where it stands there, and how many of the file's rows or lines it took.
+
+    `warnings` are what the reader saw that the event itself doesn't show.
+    """
 
     place: str
     event: Any
     size: int = 1
     records: Sequence[Record] = ()
+    warnings: Sequence[Problem] = ()
 
 
 @dataclass(kw_only=True)
@@ -73,6 +97,7 @@ class Reading:
         passed_over: How many rows gave no event, by why: "title", "header", "empty" and so on.
         headings: Those of the first record.
         earlier: Each opens the file in a way that the first release may have read it.
+        no_outcome: What the format needs that setting of the study to be, if it matters.
     """
 
     name: str
@@ -88,6 +113,7 @@ class Reading:
     source: Source | None = None
     options: Options = field(default_factory=Options)
     earlier: Sequence[Callable[[], "Reading | None"]] = ()
+    no_outcome: str | None = None
 
     @property
     def fingerprint(self) -> str:

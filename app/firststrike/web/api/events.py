@@ -1,33 +1,23 @@
 """Posting events."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
-from starlette.routing import Route
 
-from firststrike.errors import BadInput, Forbidden, NotFound, Refusal, TooLarge, Unauthorized
+from firststrike.errors import BadInput
 from firststrike.events.batch import Batch, Receipt, check_batch
-from firststrike.events.problems import IndexedProblem, Problem, Unreadable
+from firststrike.events.problems import IndexedProblem
 from firststrike.events.schema import EXAMPLE
 from firststrike.formats.readers.json_stream import read_body
 from firststrike.settings import Settings, parsed
-from firststrike.store import studies
 from firststrike.store.studies import StoredStudy
-from firststrike.studies.ingest import Outdated, note_turned_away
 from firststrike.web.api.openapi import json_body, reference, study_router
-from firststrike.web.http.access import Role, caller, guard, open_to
-from firststrike.web.http.bodies import read_bytes
-from firststrike.web.http.threads import ahead_of_pages
-from firststrike.web.services import services
+from firststrike.web.api.posting import direct_route, take
+from firststrike.web.http.access import Role, open_to
 
 router = study_router("Events")
-# Checking a body this small takes less time than handing it to a thread.
-_CHECK_INLINE_UP_TO = 16_384
 _EVENT = {"anyOf": [reference(name) for name in ("Interaction", "Feedback", "Rating", "Answers")]}
 
 
@@ -105,79 +95,18 @@ async def post_events(request: Request, study: str) -> Response:
 
     The reply is sent once the events are on disk. Sending an event again under the same id is harmless.
     """
-    limit = services(request).events
-    target = await _target(request, study)
-    limit.check(target.id)
-    limit.spend(target.id)
-    try:
-        body = await read_bytes(request)
-        target, batch, receipt = await _record(request, target, partial(_check, body), len(body))
-    except TooLarge as refusal:
-        # A beacon's sender never sees the reply, so the data-health page must.
-        refused = Unreadable("", Problem(refusal.code, None, refusal.message))
-        await _record(request, target, partial(check_batch, [refused]), 0)
-        raise
-    limit.spend(target.id, max(len(batch.sent) - 1, 0))
+    target, batch, receipt = await take(request, study, _check)
     status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
     return Response(_as_json(_reply(target, batch, receipt)), status, media_type="application/json")
 
 
-@open_to(Role.ingest)
-async def _post_directly(request: Request) -> Response:
-    try:
-        await guard(request)
-        return await post_events(request, request.path_params["study"])
-    except (Unauthorized, Forbidden) as refusal:
-        await _leave_a_trace(request, refusal)
-        raise
-
-
-async def _leave_a_trace(request: Request, refusal: Refusal) -> None:
-    """An app with a stale key loses its data, so Data health must show it. Anyone can cause this, so it is limited."""
-    limit = services(request).turned_away
-    with suppress(Refusal):
-        limit.check("anyone")
-        limit.spend("anyone")
-        await ahead_of_pages(
-            note_turned_away, services(request).database, request.path_params["study"], refusal
-        )
-
-
-# Placed before every other route: FastAPI's routing and dependencies cost more than storing an event does.
-DIRECT_ROUTE = Route(f"{router.prefix}/events", _post_directly, methods=["POST"])
-
-
-async def _target(request: Request, slug: str) -> StoredStudy:
-    def find() -> StoredStudy:
-        with services(request).database.read() as connection:
-            return studies.get(connection, slug)
-
-    last_seen = services(request).writer.last_seen
-    last_seen[slug] = caller(request).study or last_seen.get(slug) or await ahead_of_pages(find)
-    return last_seen[slug]
+DIRECT_ROUTE = direct_route(f"{router.prefix}/events", post_events)
 
 
 def _check(body: bytes, settings: Settings) -> Batch:
     if not body or body.isspace():
         raise BadInput("empty_body", "The body is empty. Send a JSON object, an array or JSON Lines.")
     return check_batch(read_body(body), settings)
-
-
-async def _record(
-    request: Request, target: StoredStudy, check: Callable[[Settings], Batch], size: int
-) -> tuple[StoredStudy, Batch, Receipt]:
-    writer = services(request).writer
-    while True:
-        if size <= _CHECK_INLINE_UP_TO:
-            batch = check(target.settings)
-        else:
-            batch = await ahead_of_pages(check, target.settings)
-        try:
-            return target, batch, await writer.store(target, batch)
-        except (Outdated, NotFound):
-            writer.last_seen.pop(target.slug, None)
-            await guard(request)
-            target = await _target(request, target.slug)
 
 
 def _reply(study: StoredStudy, batch: Batch, receipt: Receipt) -> IngestReply:

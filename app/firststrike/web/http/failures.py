@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from firststrike.errors import Invalid, Refusal, TooMany, quoted
 from firststrike.events.tidy import storable
-from firststrike.web.http import sessions
+from firststrike.web.http import otlp, sessions
 from firststrike.web.plain_errors import plain
 from firststrike.web.rendering import render, root
 
@@ -33,6 +33,8 @@ def _answer(request: Request, refusal: Refusal, *, status: int, headers: dict[st
         headers["WWW-Authenticate"] = "Bearer"
     if status in (429, 503):
         headers.setdefault("Retry-After", str(RETRY_AFTER_S))
+    if path.endswith(otlp.TRACES):
+        return otlp.failure(request, storable(refusal.message), status=status, headers=headers)
     if not _is_from_a_person(request, path):
         return JSONResponse({"code": code, "message": storable(refusal.message)}, status, headers)
     here = path + (f"?{request.url.query}" if request.url.query else "")

@@ -23,7 +23,7 @@ _PREFLIGHT = {
     "access-control-max-age": "86400",
 }
 _FOR_OTHER_SITES = re.compile(
-    r"(/api/v1/studies/[^/]+/(events|enrollments|completions)|/static/client/[^/]+)$"
+    r"(/api/v1/studies/[^/]+/(events|enrollments|completions|otlp/v1/traces)|/static/client/[^/]+)$"
 )
 
 

@@ -9,6 +9,7 @@ from firststrike.web.pages.snippets import (
     curl_snippet,
     enrollment_snippet,
     javascript_snippet,
+    opentelemetry_snippet,
     python_snippet,
 )
 
@@ -22,6 +23,7 @@ def connect_page(page: StudyPage) -> Response:
         "python": python_snippet(page),
         "javascript": javascript_snippet(page),
         "enrollment": enrollment_snippet(page),
+        "opentelemetry": opentelemetry_snippet(page),
         "curl": curl_snippet(page),
     }
     return page.respond("connect.html", tab="connect", snippets=snippets)

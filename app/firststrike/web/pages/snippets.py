@@ -67,3 +67,12 @@ for (const step of enrollment.steps) {{
   // await step.ask(element, "sus");
 }}
 const completionLink = await enrollment.finish();"""
+
+
+def opentelemetry_snippet(page: Page) -> str:
+    """Points an exporter at the study."""
+    url = shlex.quote(f"{public_url(page.request)}/api/v1/studies/{page.study.slug}/otlp")
+    return (
+        f"export OTEL_EXPORTER_OTLP_ENDPOINT={url}\n"
+        f"export OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20{page.study.ingest_key}"
+    )

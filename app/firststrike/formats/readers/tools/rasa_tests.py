@@ -1,0 +1,89 @@
+"""Reads the results of `rasa test nlu`: its files of errors and successes, or the folder that holds them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from firststrike.errors import BadInput
+from firststrike.events.problems import Unreadable
+from firststrike.formats.readers.advice import Remark, warning
+from firststrike.formats.readers.options import Options
+from firststrike.formats.readers.reader import Head, Reader, Reading, Sent, head_of
+from firststrike.formats.readers.sources import Source
+from firststrike.formats.readers.tools.documents import Foreign, documents, read_as, read_together
+from firststrike.formats.readers.tools.rasa_parse import Intent, Parse
+
+_FILES = ("intent_errors.json", "intent_successes.json")
+_LIMITS = Remark(
+    "Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is no "
+    "first strike or wall time."
+)
+_ONE_SIDED = {
+    False: warning(
+        "It holds only errors, so accuracy is 0% unless you import the successes too. "
+        "Run rasa test nlu with --successes, which writes intent_successes.json."
+    ),
+    True: warning("It holds only successes, so accuracy is 100% unless you import intent_errors.json too."),
+}
+
+
+class _Result(Foreign):
+    text: str
+    intent: str
+    intent_prediction: Intent
+
+
+def _has_results(head: Head) -> bool:
+    return "intent_prediction" in head.keys or PurePath(head.name).name in _FILES
+
+
+def _recognizes(head: Head) -> bool:
+    # The folder's other files are known too, so that it can be given as results/*.json.
+    has_totals = PurePath(head.name).name.endswith("_report.json") and '"f1-score"' in head.start
+    is_another_part = has_totals or head.keys & {"predicted_entities", "intent_response_key_prediction"}
+    return _has_results(head) or bool(is_another_part or head.holds & set(_FILES))
+
+
+def _with_results(source: Source) -> list[Source]:
+    head = head_of(source)
+    if head.is_folder:
+        names = [name for name in _FILES if name in head.holds]
+        return [
+            replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names
+        ]
+    return [source] if _has_results(head) else []
+
+
+def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
+    reading.say(_LIMITS)
+    verdicts = set()
+    for source in sources:
+        if not (files := _with_results(source)):
+            reading.say(Remark(f"{source.name} has no intents of single texts, so it is left out."))
+        for place, given in (found for file in files for found in documents(file)):
+            result = read_as(_Result, given, what="The result")
+            if isinstance(result, Unreadable):
+                yield Sent(place, result)
+                continue
+            verdicts.add(result.intent == result.intent_prediction.name)
+            candidates = Parse(intent=result.intent_prediction).candidates()
+            yield Sent(place, {"text": result.text, "candidates": candidates, "oracle": [result.intent]})
+    if len(verdicts) == 1:
+        reading.say(_ONE_SIDED[verdicts.pop()])
+
+
+def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
+    if not any(map(_with_results, alike)):
+        message = f"{source.name} has no intents of single texts. Import {' and '.join(_FILES)} instead."
+        raise BadInput("no_events", message)
+    return read_together(
+        source,
+        alike,
+        events=_events,
+        description="results of rasa test nlu",
+        unit="result",
+        no_outcome="reject",
+    )
+
+
+READER = Reader(name="rasa tests", recognizes=_recognizes, read=_read)

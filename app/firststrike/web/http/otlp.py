@@ -1,0 +1,80 @@
+"""OTLP over HTTP: requests and replies, in protobuf or JSON. Protobuf is loaded only when a request has it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+
+from firststrike.errors import TooLarge, Undecodable
+from firststrike.events.problems import Unreadable
+from firststrike.events.schema import MAX_EVENTS_PER_REQUEST
+from firststrike.formats.readers.json_stream import parse_value
+
+TRACES = "/otlp/v1/traces"
+PROTOBUF = "application/x-protobuf"
+# google.rpc.Code, by the status that goes with it.
+_CODES = {400: 3, 401: 16, 403: 7, 404: 5, 413: 8, 429: 8, 503: 14}
+_UNKNOWN = 2
+
+
+def is_protobuf(request: Request) -> bool:
+    """Anything else is taken for JSON."""
+    return "protobuf" in request.headers.get("content-type", "").lower()
+
+
+def refuse_too_many(spans: int) -> None:
+    """A request may hold as many spans as another may hold events."""
+    if spans > MAX_EVENTS_PER_REQUEST:
+        raise TooLarge("too_many_events", f"A request holds at most {MAX_EVENTS_PER_REQUEST:,} spans.")
+
+
+def decode(body: bytes, *, as_protobuf: bool) -> Any:
+    """The request in its JSON form."""
+    if as_protobuf:
+        return _from_protobuf(body)
+    document = parse_value(body.decode(json.detect_encoding(body), "replace"))
+    if isinstance(document, Unreadable):
+        code, _, message = document.problem
+        raise TooLarge(code, message) if code == "too_large" else Undecodable(code, message)
+    return document
+
+
+def _from_protobuf(body: bytes) -> Any:
+    from google.protobuf.json_format import MessageToDict
+    from google.protobuf.message import DecodeError
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    try:
+        message = ExportTraceServiceRequest.FromString(body)
+    except DecodeError:
+        raise Undecodable(
+            "invalid_protobuf", "The body is not an ExportTraceServiceRequest in protobuf."
+        ) from None
+    refuse_too_many(sum(len(scope.spans) for group in message.resource_spans for scope in group.scope_spans))
+    return MessageToDict(message)
+
+
+def success(request: Request, *, rejected: int, message: str) -> Response:
+    """With a `message`, it is a partial success, which an exporter logs and doesn't send again."""
+    if not is_protobuf(request):
+        partial = {"rejectedSpans": str(rejected), "errorMessage": message}
+        return JSONResponse({"partialSuccess": partial} if message else {})
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    reply = ExportTraceServiceResponse()
+    if message:
+        reply.partial_success.rejected_spans = rejected
+        reply.partial_success.error_message = message
+    return Response(reply.SerializeToString(), media_type=PROTOBUF)
+
+
+def failure(request: Request, message: str, *, status: int, headers: Mapping[str, str]) -> Response:
+    """A google.rpc.Status."""
+    code = _CODES.get(status, _UNKNOWN)
+    if not is_protobuf(request):
+        return JSONResponse({"code": code, "message": message}, status, headers)
+    from google.rpc.status_pb2 import Status
+
+    return Response(Status(code=code, message=message).SerializeToString(), status, headers, PROTOBUF)

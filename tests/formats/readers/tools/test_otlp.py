@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from tests.support.spans import chat, message, request, span
+
+
+@pytest.fixture
+def events(read):
+    return lambda *spans, **more: read(json.dumps(request(*spans, **more)))
+
+
+def test_the_nearest_ancestor_names_the_participant(events):
+    ancestors = [span(1, {"user.id": "far", "session.id": "s"}), span(2, {"user.id": "near"}, parent=1)]
+    (event,) = events(span(3, chat(), parent=2), *ancestors)
+    assert (event["participant"], event["session"]) == ("near", "s")
+
+
+def test_spans_that_are_each_others_parents_are_read(events):
+    (event,) = events(span(1, chat(), parent=2), span(2, {"user.id": "p"}, parent=1))
+    assert event["participant"] == "p"
+
+
+def test_our_attributes_set_fields_from_the_span_its_parent_and_the_resource(events):
+    own = {"user.id": "usual", "firststrike.oracle": "set_alarm", "firststrike.metadata.cost": 0.5}
+    parent = {"firststrike.outcome": "accept", "firststrike.participant": "ours"}
+    resource = {"firststrike.condition": "new", "firststrike.repertoire_size": "12"}
+    (event,) = events(span(2, chat() | own, parent=1), span(1, parent), resource=resource)
+    assert (
+        event.items()
+        >= {
+            "participant": "ours",
+            "outcome": "accept",
+            "oracle": ["set_alarm"],
+            "condition": "new",
+            "repertoire_size": 12,
+            "metadata": {"operation": "model call", "cost": 0.5},
+        }.items()
+    )
+
+
+def test_any_span_with_a_text_of_ours_is_an_interaction(events):
+    (event,) = events(span(1, {"firststrike.text": "open", "firststrike.candidates": ["a", "b"]}))
+    assert (event["candidates"], event["latency_ms"]) == ([{"id": "a"}, {"id": "b"}], 250)
+
+
+def test_a_span_can_be_feedback(events):
+    ours = {"firststrike.type": "feedback", "firststrike.interaction": "i", "firststrike.outcome": "reject"}
+    (event,) = events(span(1, ours | {"user.id": "p"}))
+    assert event.keys() == {"time", "interaction", "outcome"}
+
+
+def test_an_outcome_that_reaches_no_interaction_is_warned_of(events, read):
+    assert events(span(1, {"firststrike.outcome": "accept"})) == []
+    assert "send it as feedback" in read.said()
+
+
+def test_messages_may_be_structured_and_not_json(events):
+    structured = {name: json.loads(value) for name, value in chat().items() if "messages" in name}
+    assert events(span(1, structured))[0]["candidates"] == [{"id": "set_alarm", "slots": {"time": "7:00"}}]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"gen_ai.operation.name": "invoke_agent"},
+        {"gen_ai.operation.name": "embeddings"},
+        # Anthropic's tool results come under the user's role.
+        {"gen_ai.input.messages": json.dumps([{"role": "user", "parts": [{"type": "tool_call_response"}]}])},
+        {"gen_ai.input.messages": json.dumps([message("user", "hi"), message("tool", "done")])},
+    ],
+)
+def test_what_is_no_attempt_is_left_out(events, changes):
+    assert events(span(1, chat() | changes)) == []
+
+
+def test_messages_that_were_cut_short_name_the_limit(events, read):
+    assert events(span(1, chat() | {"gen_ai.input.messages": '[{"role": "us'})) == []
+    assert "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" in read.said()
+
+
+def test_a_reply_that_was_not_recorded_is_no_empty_answer(events):
+    attributes = {name: value for name, value in chat().items() if "output" not in name}
+    assert "candidates" not in events(span(1, attributes))[0]
+
+
+def test_a_ranking_that_lost_attributes_is_not_taken_for_whole(events):
+    attributes = {
+        "openinference.span.kind": "RETRIEVER",
+        "input.value": "q",
+        "retrieval.documents.9.document.id": "d",
+    }
+    assert "candidates" not in events(span(1, attributes, droppedAttributesCount=27))[0]
+
+
+def test_a_damaged_span_is_named_and_costs_no_other(events):
+    good, bad = events(span(1, chat(), startTimeUnixNano="soon"), span(2, chat("fine")))
+    assert good["text"] == "fine"
+    assert (
+        bad
+        == "log, line 1, span 1, None: The span 0000000000000001 is damaged: startTimeUnixNano can't be 'soon'."
+    )
+
+
+def test_an_event_of_ours_that_mentions_a_trace_is_still_ours(read):
+    (event,) = read(json.dumps({"text": "t", "metadata": {"resourceSpans": []}}, indent=2))
+    assert event["text"] == "t"

@@ -1,0 +1,132 @@
+import csv
+import io
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support.logs import START, said
+
+SURE = [{"name": "greet", "confidence": 0.9}, {"name": "bye", "confidence": 0.1}]
+UNSURE = [{"name": "nlu_fallback", "confidence": 0.6}, {"name": "greet", "confidence": 0.4}]
+LISTEN = {"event": "action", "name": "action_listen"}
+
+
+def typed(text, ranking=SURE, entities=(), **more):
+    parse = {"intent": ranking[0], "intent_ranking": ranking, "entities": list(entities)}
+    return {"event": "user", "text": text, "parse_data": parse, **more}
+
+
+def conversation(*events, sender="p"):
+    return [
+        {"sender_id": sender, "timestamp": START + n, **event} for n, event in enumerate([LISTEN, *events])
+    ]
+
+
+def lines(events):
+    return "".join(json.dumps(event) + "\n" for event in events)
+
+
+def test_conversations_may_be_interleaved_and_out_of_order(read):
+    first = conversation(typed("one"), {"event": "action", "name": "action_default_fallback"})
+    events = read(lines([*first, *conversation(typed("two"), sender=7)][::-1]))
+    assert {event["participant"]: event.get("outcome") for event in events} == {"p": "reject", "7": None}
+
+
+def test_a_rewind_alone_is_no_reject(read):
+    assert "outcome" not in read(lines(conversation(typed("hi"), {"event": "rewind"})))[0]
+
+
+def test_a_message_with_no_id_that_the_fallback_logs_again_counts_once(read):
+    again = [{"event": "action", "name": "action_two_stage_fallback"}, {"event": "rewind"}, typed("hi")]
+    events = read(lines(conversation(typed("huh", UNSURE), typed("hi"), *again, typed("hi"))))
+    assert [event["text"] for event in events] == ["huh", "hi", "hi"]
+
+
+def test_entities_become_slots_by_role_and_once_for_each_place(read):
+    entities = [
+        {"entity": "city", "role": "to", "value": "Oslo", "start": 3},
+        *[{"entity": "size", "value": "big", "start": 9}] * 2,
+        {"entity": "size", "value": "small", "start": 20},
+    ]
+    (event,) = read(lines(conversation(typed("t", entities=entities))))
+    assert event["candidates"][0]["slots"] == {"city.to": "Oslo", "size": ["big", "small"]}
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_the_sql_table_reads_as_the_brokers_messages_do(read, separator):
+    events = conversation(typed("huh", UNSURE), typed("/greet"), typed("hi"))
+    table = io.StringIO()
+    writer = csv.writer(table, delimiter=separator)
+    writer.writerow(["id", "sender_id", "type_name", "data"])
+    for number, event in enumerate(events):
+        data = {name: value for name, value in event.items() if name != "sender_id"}
+        writer.writerow([number, "p", event["event"], json.dumps(data)])
+    assert read(table.getvalue()) == read(lines(events))
+
+
+def test_a_damaged_event_is_named_and_costs_no_other(read):
+    tracker = {"sender_id": "p", "events": conversation(typed("hi"), typed("bad", timestamp="noon"))}
+    good, bad = read(json.dumps(tracker, indent=2))
+    assert good["text"] == "hi"
+    assert bad == "log, line 1, event 3, None: The event is damaged: timestamp can't be 'noon'."
+
+
+def test_a_log_with_no_fallback_is_warned_of(read):
+    read(lines(conversation(typed("hi"))))
+    assert "include_events=ALL" in read.said()
+
+
+def test_errors_without_their_successes_are_warned_of(read):
+    read(json.dumps([{"text": "t", "intent": "a", "intent_prediction": {"name": "b", "confidence": 0.5}}]))
+    assert "--successes" in read.said()
+
+
+def test_a_longer_dump_adds_the_answer_that_came_since(install):
+    events = conversation(typed("huh", UNSURE), typed("/greet"))
+    for size, first_strike in ((2, 0), (3, 1)):
+        install.run("import", "bot", install.write("dump.jsonl", events[:size]))
+        assert (
+            install.report("bot")["rows"][0].items()
+            >= {"metric": "first_strike", "value": first_strike}.items()
+        )
+
+
+def no_outcome(study):
+    return study.http.get(study.path).json()["no_outcome"]
+
+
+def test_an_empty_study_is_set_to_count_silence_as_accepted(study):
+    study.server.install.run(
+        "import", study.slug, study.server.install.write("dump", conversation(typed("hi")))
+    )
+    assert no_outcome(study) == "accept"
+
+
+def test_a_study_with_events_keeps_its_setting_and_is_warned(study):
+    study.post(said())
+    install = study.server.install
+    done = install.run("import", study.slug, install.write("dump", conversation(typed("hi"))))
+    assert (no_outcome(study), "first strike will be wrong" in done.stderr) == ("reject", True)
+
+
+def test_replay_calls_a_rasa_server(install):
+    class StandIn(BaseHTTPRequestHandler):
+        def do_POST(self):
+            text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"]
+            self.send_response(200 if self.path == "/model/parse" else 404)
+            self.end_headers()
+            parse = typed(text, UNSURE, [{"entity": "name", "value": text}])["parse_data"]
+            self.wfile.write(json.dumps({"text": text, **parse}).encode())
+
+    log = [said(text=text, oracle=["greet"], oracle_slots={"name": "Ada"}) for text in ("Ada", "Bob")]
+    install.run("import", "s", install.write("log", log))
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as rasa:
+        threading.Thread(target=rasa.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{rasa.server_port}/model/parse"
+        done = install.run("replay", "s", "--name", "n", "--url", url, "--format", "json")
+        rasa.shutdown()
+    # By hand: greet is first for both once the fallback is dropped, and the name is right for one.
+    values = {row["metric"]: row["value"] for row in json.loads(done.stdout)["rows"]}
+    assert (values["accuracy"], values["frame_accuracy"]) == (1, 0.5)

@@ -1,0 +1,79 @@
+import json
+import warnings
+
+import firststrike
+from tests.support.logs import START
+
+
+def query(text="lamp", second=0, **more):
+    return {
+        "query_id": "q",
+        "client_id": "c",
+        "user_query": text,
+        "timestamp": (START + second) * 1000,
+        **more,
+    }
+
+
+def event(action, object_id, second=1, ordinal=1, **more):
+    attributes = {"object": {"object_id": object_id}, "position": {"ordinal": ordinal}}
+    return {
+        "action_name": action,
+        "query_id": "q",
+        "timestamp": (START + second) * 1000,
+        "event_attributes": attributes,
+        **more,
+    }
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def test_the_earliest_click_in_another_file_is_ranked_by_its_object(tmp_path):
+    (tmp_path / "events").write_text(
+        lines(event("click", 7, second=9), event("click", 9, second=2, ordinal=0))
+    )
+    (tmp_path / "queries").write_text(lines(query(query_response_hit_ids=[7, 8, 9])))
+    with warnings.catch_warnings(action="ignore"):
+        study = firststrike.analyze([tmp_path / "events", tmp_path / "queries"])
+    assert study.interactions.select("accepted", "accepted_rank").rows() == [("9", 3)]
+
+
+def test_impressions_stand_in_for_hits_in_the_order_of_their_ordinals(read):
+    shown = [
+        event("impression", name, ordinal=ordinal)
+        for name, ordinal in (("c", 10), ("b", 2), ("a", 1), ("a", 1))
+    ]
+    assert [own["id"] for own in read(lines(query(), *shown))[0]["candidates"]] == ["a", "b", "c"]
+
+
+def test_a_reply_to_a_search_reads_as_its_records_do(read):
+    records = [query(), event("click", "a")]
+    reply = {"took": 3, "hits": {"hits": [{"_id": "x", "_source": record} for record in records]}}
+    assert read(json.dumps(reply, indent=1)) == read(lines(*records))
+
+
+def test_a_click_with_no_attributes_is_an_accept_of_something_unknown(read):
+    _, click = read(lines(query(), event("click", "a", event_attributes=None)))
+    assert (click["outcome"], "accepted" in click) == ("accept", False)
+
+
+def test_clicks_without_their_queries_are_counted(read):
+    assert read(lines(event("click", "a"), event("click", "a", query_id=None))) == []
+    assert "2 of the clicks belong to no query" in read.said()
+
+
+def test_a_damaged_record_is_named_and_costs_no_other(read):
+    good, *bad = read(
+        lines(query(), query(timestamp="noon"), query(query_response_hit_ids="a")) + '{"query_id": "cu'
+    )
+    assert good["text"] == "lamp"
+    assert [fault.partition(", None")[0].partition(", time")[0] for fault in bad] == [
+        f"log, line {n}" for n in (2, 3, 4)
+    ]
+
+
+def test_a_mapping_reads_the_file_as_a_table(read):
+    (read_as_told,) = read(lines(query()), mapping={"user_query": "text"})
+    assert read_as_told["metadata"]["query_id"] == "q"
