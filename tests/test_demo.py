@@ -1,4 +1,5 @@
 from playwright.sync_api import expect
+from pytest import approx
 
 from firststrike.demo.parsers import parser
 from firststrike.demo.tutor import repertoire
@@ -28,8 +29,8 @@ def test_the_demo_leaves_other_studies_alone_and_doubles_nothing(install):
 def test_the_simulated_study_fills_every_page_and_is_marked_everywhere(demo):
     for tab in TABS.values():
         page = demo.html(tab.path)
-        assert "Simulated: no real people" in page
-        assert "Nothing to draw" not in page, tab.title
+        assert "Simulated</span> No real people took part" in page
+        assert "nothing to show here" not in page, tab.title
     report = demo.report(by="condition")
     assert (
         values(report, condition="concepts")["first_strike"]
@@ -117,15 +118,19 @@ def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figu
     take_part(tab, f"{url}?PROLIFIC_PID=bob&SESSION_ID=s", tasks=second, answers=[(3, 3, 2, 3), (1, 4, 5, 3)])
 
     # Of 12 tasks, 9 are accepted at once and 8 end right, 6 of them at once. The 11 accepts take 13 attempts.
-    page = tab.open(study.url)
-    for key, value in (("first_strike", "75.0%"), ("task_success", "66.7%"), ("path_length", "1.18")):
-        expect(page.locator(f"#tile-{key} .value")).to_have_text(value)
-    expect(page.locator("#tile-task_success .companion a")).to_have_text("50.0%")
-    expect(page.locator("#tile-time_on_task_p50")).to_contain_text("11 timed negotiations")
+    by_hand = {
+        "first_strike": 9 / 12,
+        "task_success": 8 / 12,
+        "first_strike_right": 6 / 12,
+        "path_length": 13 / 11,
+    }
+    figures = study.values()
+    assert {key: figures[key] for key in by_hand} == approx(by_hand)
     # The four responses score 100, 75, 50 and 25.
-    expect(page.locator("table.measures tr", has_text="Experience").locator("td b").first).to_have_text(
-        "62.50"
-    )
+    assert figures["questionnaire.experience"] == 62.5
+    # Each condition has six of the tasks, and is accepted at once in four or in five.
+    shown = tab.open(study.url).locator("#tile-first_strike .value").all_inner_texts()
+    assert sorted(shown) == ["66.7%", "83.3%"]
 
     page = tab.open(f"{study.url}/participants")
     expect(page.locator("#arms tbody td:nth-child(3)")).to_have_text(["1", "1"])

@@ -54,4 +54,7 @@ def test_slurp_as_its_authors_scorer_has_it(slurp, data, rows_of):
 def test_voxelurns_counts_and_overview(vox, data):
     expected = json.loads((data / "voxelurn" / "expected.json").read_text())["counts"]
     assert vox.report()["counts"].items() >= expected.items()
-    assert all(words in vox.html() for words in ("67.8%", "1.74", "Log candidates", "Log latency_ms"))
+    assert all(
+        words in vox.html()
+        for words in ("67.8%", "1.74", "<code>candidates</code>", "<code>latency_ms</code>")
+    )

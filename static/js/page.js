@@ -38,7 +38,7 @@ addEventListener("formdata", ({ target, formData }) => {
   for (const [name, value] of filled) formData.append(name, value);
 }, true);
 
-document.querySelector(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+for (const current of document.querySelectorAll(":is(.side, .tabs) [aria-current]")) current.scrollIntoView({ block: "nearest", inline: "center" });
 if (location.hash) document.getElementById(location.hash.slice(1))?.closest("details")?.setAttribute("open", "");
 drawCharts();
 watch();

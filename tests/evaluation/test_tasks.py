@@ -111,7 +111,7 @@ def test_practice_counts_in_no_figure():
 
 def test_the_report_says_that_practice_was_left_out():
     (note,) = analysis_of([tried("warm"), tried("warm"), tried("one")], tasks=TASKS).notes
-    assert note.text == "Practice tasks count in no figure: 2 interactions in the whole study."
+    assert note.text == "Practice tasks are left out: 2 interactions in the whole study."
 
 
 def test_time_on_task_runs_from_the_first_start_to_the_accept():

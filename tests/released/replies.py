@@ -8,8 +8,9 @@ import zipfile
 
 # Wording may improve, so only its type is held.
 PROSE = {"notes", "sentence", "meaning", "message"}
-# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given.
-CORRECTED = {"low", "high", "p", "p_holm"}
+# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given,
+# and so must a criterion's verdict, which follows from its interval.
+CORRECTED = {"low", "high", "p", "p_holm", "verdict"}
 
 
 def as_data(name, content):
@@ -50,10 +51,12 @@ def breaks(released, now, where=""):
 
 
 def _known_rows(released, now):
-    """Leaves out the rows of measures, and the codebook's of columns, that came later."""
+    """Leaves out what came later: measures, the codebook's columns, and the scorecard's rows by condition."""
 
     def kind(row):
-        return tuple(row.get(key) for key in ("metric", "file", "column")) if isinstance(row, dict) else None
+        if not isinstance(row, dict):
+            return None
+        return (*(row.get(key) for key in ("metric", "file", "column")), *row.get("group", ()))
 
     known = {kind(row) for row in released}
     return [row for row in now if kind(row) in known or not released]

@@ -90,13 +90,13 @@ def test_measures_that_are_equal_by_construction_stand_once():
     tables = texts(events)["tables.md"]
     values = re.findall(r"^\| ([^|]+) \| (\d[\d.]+)%? [^|]*\| (\d[\d.]+)%? \\\[", tables, re.M)
     assert [label for label, *_ in values] == [
-        "Top-7 recall",
+        "Accuracy",
         "Coverage",
         "Precision",
         "F-score",
         "Out of scope",
     ]
-    assert "Top-7 recall here equals accuracy, perfect recall" in tables
+    assert "Accuracy here equals top-7 recall, top-1 (perfect) recall" in tables
 
 
 def test_with_three_conditions_a_lost_result_names_both_of_its_p_values():

@@ -37,7 +37,7 @@ def test_erasure_reaches_every_process_the_file_and_late_resends(install):
     study.send("exclusions", {"participant": NAME, "reason": "Secret reason"}, 201)
     install.write("echo.py", "def parse(text): return text")
     install.run("replay", study.slug, "--name", "echo", "--parser", "echo:parse")
-    assert NAME in second.html("health")
+    assert NAME in second.html("health/rejected.jsonl")
 
     counts = study.send(f"participants/{NAME}", None, method="DELETE")["erased"]
     assert (counts["events"], counts["labels"], counts["tags"]) == (202, 1, 1)
@@ -49,7 +49,13 @@ def test_erasure_reaches_every_process_the_file_and_late_resends(install):
     for view in (study, second):
         assert view.values() == approx(never_there.values())
         assert view.report()["counts"] == never_there.report()["counts"]
-        assert "ecret" not in view.html("health") + view.html("interactions") + view.get("events.jsonl").text
+        assert (
+            "ecret"
+            not in view.html("health")
+            + view.html("health/rejected.jsonl")
+            + view.html("interactions")
+            + view.get("events.jsonl").text
+        )
     assert not [path.name for path in install.folder.glob("*.db*") if b"ecret" in path.read_bytes()]
     assert study.send(f"participants/{NAME}", None, method="DELETE")["erased"]["events"] == 0
     study.send("participants/typo", None, 404, "DELETE")

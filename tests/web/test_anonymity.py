@@ -107,12 +107,14 @@ def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
 def test_no_route_leaks(used, asked):
     for path in reading_paths(used):
         # A route of the API refuses a parameter that it doesn't take, and is then asked without the last.
+        needed = {"measure": "first_strike", "difference": 0.1} if path.endswith("/plan") else {}
         wanted = [*asked.items()]
         while (
-            reply := used.http.get(path, params=dict(wanted, anonymous="true"))
+            reply := used.http.get(path, params=dict(wanted, anonymous="true", **needed))
         ).status_code == 422 and wanted:
             wanted.pop()
-        assert reply.status_code == 200, path
+        # This study may have too few people to plan from, but the refusal must not leak either.
+        assert reply.status_code in (200, *([422] if needed else [])), path
         assert not leaks(reply), path
 
 
@@ -146,7 +148,7 @@ def test_no_command_leaks(used, tmp_path):
         run("paper", used.slug, "--anonymous", "-o", tmp_path),
     ]
     assert [done.args for done in printed if SECRET in done.stdout] == []
-    assert [file.name for file in tmp_path.iterdir() if SECRET.encode() in file.read_bytes()] == []
+    assert [file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in file.read_bytes()] == []
 
 
 def test_the_anonymous_bundle_gives_the_same_figures_and_replays(used, install):

@@ -27,7 +27,7 @@ def test_a_file_pair_imports_to_the_commands_figures_and_is_drawn(server, data, 
     row = next(row for row in study.report(condition="open")["rows"] if row["metric"] == "labeled_f")
     assert (row["value"], row["low"], row["high"]) == approx((expected.value, expected.low, expected.high))
     page = tab.open(f"{study.url}/trees?missing=PP&page=3")
-    assert page.locator(".plot").count() == 2
+    assert page.locator(".plot").count() == 3
     assert "PP" in " ".join(page.locator(".tree :is(.missing, .extra, .crossing) text").all_text_contents())
 
 

@@ -82,7 +82,8 @@ def test_the_commands_take_the_same(languages):
 
 def test_the_paper_compares_any_factor(languages):
     page = languages.get("report.html", factor="metadata.model", by="metadata.language").text
-    assert "Within each level of language, the levels of model were compared with “small”" in page
+    assert "The levels of model were compared with “small”" in page
+    assert "repeated within each level of language" in page
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_one_instant_has_one_day_whatever_its_offset_and_the_servers_zone(study)
         ("2026-02-28T15:30:00.000000+00:00", "2026-02-28")
     }
     assert study.html("interactions").count("2026-02-28 15:30:00") == 2
-    study.post([said(time="2026-03-09T12:00Z", outcome="accept")])
+    study.post([said(name, time="2026-03-09T12:00Z", outcome="accept") for name in "abcdefghij"])
     assert "2026-02-28," in study.html(csv="first_strike-over-time")
     study.send("", {"timezone": "Asia/Seoul"}, method="PATCH")
     assert study.report(by="day")["rows"][0]["group"] == {"day": "2026-03-01"}

@@ -142,7 +142,7 @@ def test_ten_inputs_labeled_by_keyboard_change_recall_by_labels(tab, study, tmp_
         6 / 8,
         7 / 8,
     ]
-    assert "87.5%" in tab.open(f"{study.url}/accuracy").inner_text("section:has(h2:text('Judged by labels'))")
+    assert "87.5%" in tab.open(f"{study.url}/accuracy").text_content(":has(> :text-is('Judged by labels'))")
 
 
 def test_a_disagreement_is_settled_and_a_failure_tagged_in_the_browser(tab, study):
@@ -200,7 +200,7 @@ def test_costs_and_rephrasings(study):
     assert '"total">3 interactions' in study.html(
         "interactions", right="b", top="a", measure="perfect_recall", part="miss"
     )
-    assert '"total">1 interaction' in study.html(
+    assert '"total">1 negotiation' in study.html(
         "interactions", meant="b", measure="first_strike", part="miss"
     )
     assert '"total">0 interactions' in study.html("interactions", right="never seen")

@@ -19,7 +19,7 @@ PUBLIC = """GET/healthz GET/sign-in POST/sign-in POST/sign-out GET/assets/{relea
     GET/static/client/firststrike_client.py GET/static/client/firststrike.mjs HEAD/static/client/firststrike.mjs"""
 OPEN = {
     "ingest": "POSTapi:events POSTapi:otlp/v1/traces POSTapi:enrollments POSTapi:completions",
-    "labeler": "GET/ GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
+    "labeler": "GET/ GETpage: GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
     "viewer": """GET/ GETpage: GETpage:accuracy GETpage:negotiation GETpage:speed GETpage:trees GETpage:compare
         GETpage:scale-up GETpage:diagnose GETpage:agreement GETpage:replay GETpage:interactions GETpage:negotiations/{seq}
         GETpage:health GETpage:health/rejected.jsonl GETpage:exclusions GETpage:export GETpage:revision
@@ -28,6 +28,7 @@ OPEN = {
         GETapi:events.jsonl GETapi:run.trec GETapi:qrels.trec GETapi:bundle.zip GETapi:report.html GETapi:paper.zip
         GETapi:labels GETapi:agreement GETapi:thresholds GETapi:replays GETapi:compare GETapi:compare.csv
         GETapi:scorecard GETapi:exclusions GETapi:costs GETapi:dimensions
+        GETapi:plan GETpage:plan
         GETapi:answers.csv GETapi:participants GETpage:participants GETpage:participants/revision""",
 }
 
@@ -41,7 +42,7 @@ def issue(study, role):
 
 
 def test_every_route_with_every_kind_of_key(install):
-    server = install.serve("demo", FIRSTSTRIKE_ADMIN_TOKEN=TOKEN)
+    server = install.serve("demo", FIRSTSTRIKE_ADMIN_TOKEN=TOKEN, FIRSTSTRIKE_FAILED_SIGN_INS_PER_MINUTE="0")
     study, other = server.new_study(), server.new_study()
     revoked = issue(study, "viewer")
     study.send(f"keys/{revoked['id']}", None, 204, "DELETE")

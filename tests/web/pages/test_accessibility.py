@@ -29,7 +29,7 @@ def violations(tab, url):
     return found
 
 
-@pytest.mark.parametrize("path", [*TABS, "negotiations/1"])
+@pytest.mark.parametrize("path", [*TABS, "negotiations/846"])
 def test_axe_finds_nothing_serious_on_a_page_of_the_demo(tab, demo, path):
     assert violations(tab, f"{demo.url}/{path}".rstrip("/")) == []
 
@@ -64,7 +64,7 @@ def test_the_keyboard_alone_filters_and_opens_what_a_bar_counts(tab, study):
     for target, key in (
         (page.locator("summary:text-is('Condition')"), "Enter"),
         (page.get_by_label("x", exact=True), "Space"),
-        (page.get_by_role("button", name="Apply"), "Enter"),
+        (page.get_by_label("Filters").get_by_role("button", name="Apply"), "Enter"),
     ):
         tab_to(page, target)
         page.keyboard.press(key)

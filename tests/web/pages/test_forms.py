@@ -152,6 +152,8 @@ def test_every_form_is_safe_to_send_again(used, install):
     waiting = [submission for page in pages for submission in Forms(page).found]
     deletion = next(submission for submission in waiting if "confirm" in submission.fields)
     waiting.remove(deletion)
+    # Nobody can be excluded once they are erased.
+    waiting.sort(key=lambda submission: "again" in submission.fields)
     sent = []
     while waiting:
         submission = waiting.pop(0)

@@ -30,7 +30,7 @@ def test_every_page_with_real_data(tab, request, name):
 
 def test_every_page_with_no_data(tab, study):
     assert visit_every_page(tab, study) == 0
-    assert "Log latency_ms" in tab.open(f"{study.url}/speed").inner_text("main")
+    assert "what else you could log" in tab.open(f"{study.url}/speed").inner_text("main")
     assert study.slug in tab.open(study.server.url).inner_text("main")
     expect(tab.open(f"{study.server.url}/docs").locator("main")).to_contain_text("Post events")
 
@@ -57,7 +57,7 @@ def test_markup_stays_text_on_every_page_at_phone_width_in_the_dark(tab, server)
     assert tab.open(f"{study.url}/negotiations/1").inner_text(".said") == MARKUP
     legend = tab.open(f"{study.url}/speed").locator("#ratings .legendtext").all_text_contents()
     assert LINK in legend
-    assert MARKUP[:39] + "…" in legend
+    assert f"{MARKUP[:19]}…{MARKUP[-20:]}" in legend
 
 
 def test_no_page_is_wider_than_a_phone_in_a_very_wide_font(tab, study):
@@ -94,13 +94,13 @@ def test_a_new_study_takes_its_curl_command_and_then_stays_live_until_paused(tab
 
 def test_filter_define_download_and_follow_a_bar(tab, study):
     study.post(messy_log(1))
-    page = tab.open(study.url)
+    page = tab.open(f"{study.url}/negotiation")
     page.get_by_label("What First strike means").click()
-    expect(page.locator("#define-first_strike")).to_be_visible()
+    expect(page.locator(":popover-open")).to_contain_text("first_strike")
     page.keyboard.press("Escape")
     page.locator("summary:text-is('Condition')").click()
     page.get_by_label("x", exact=True).check()
-    page.get_by_role("button", name="Apply").click()
+    page.get_by_label("Filters").get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="Negotiation", exact=True).click()
     expect(page).to_have_url(f"{study.url}/negotiation?condition=x")
     with tab.drawn().expect_download() as download:
@@ -114,7 +114,7 @@ def test_settings_and_deletion(tab, study):
     page = tab.open(f"{study.url}/settings")
     page.get_by_label("Speed scale").fill("3")
     page.get_by_role("button", name="Save settings").click()
-    expect(page.get_by_role("alert")).to_contain_text("fast_enough_from (4) is above speed_scale (3)")
+    expect(page.get_by_role("alert")).to_contain_text("“Fast enough from” (4) is above “Speed scale” (3).")
     page.get_by_label("Fast enough from").fill("2")
     page.get_by_role("button", name="Save settings").click()
     expect(page.get_by_role("status")).to_have_text("Saved.")

@@ -68,22 +68,24 @@ def test_a_click_in_a_chart_leads_where_its_table_does(varied, path):
 
 def test_a_point_over_time_keeps_within_the_dates_that_were_chosen(study):
     # Five a day for 100 days. The filter starts on a Sunday, so its first week has one day: by hand, 5.
-    days = (said(time=START + day * DAY + n, outcome="accept") for day in range(100) for n in range(5))
+    days = (
+        said(f"p{n}", time=START + day * DAY + n, outcome="accept") for day in range(100) for n in range(5)
+    )
     study.post(list(days))
     page = page_of(study, **{"from": "2026-03-08", "to": "2026-05-22"})
-    assert listed(follow(study, page.select_one("#over-time table a"))) == 5
+    assert listed(follow(study, page.select_one("#first_strike-over-time table a"))) == 5
 
 
 def test_a_path_length_opens_its_negotiations_under_a_heading_that_says_so(study):
     study.post([*negotiation(1), *negotiation(3), said(outcome="give_up")])
     opened = follow(study, page_of(study).select_one("#tile-path_length a.value"))
-    assert words(opened.h1) == "Behind average path length"
+    assert words(opened.h1) == "Behind path length"
     assert words(opened.select_one("#total")) == "2 negotiations"
 
 
 def test_a_row_of_diagnose_does_not_open_the_texts_that_merely_contain_it(study):
     texts = ["go"] * 2 + ["go on"] * 3 + ["ago"] * 4
-    study.post([said(f"p{n}", text=text, outcome="give_up") for n, text in enumerate(texts)])
+    study.post([said(f"p{n}", text=text, oracle=[], candidates=["a"]) for n, text in enumerate(texts)])
     link = next(link for link in page_of(study, "diagnose").select("a[data-rows]") if words(link) == "go")
     assert listed(follow(study, link)) == 2
 
@@ -91,8 +93,7 @@ def test_a_row_of_diagnose_does_not_open_the_texts_that_merely_contain_it(study)
 def test_a_point_of_recall_against_n_leaves_no_hidden_filter_on_other_pages(varied):
     link = page_of(varied, "accuracy").select_one("#recall-against-n table a")
     opened = follow(varied, link)
-    onward = [urlsplit(entry["href"]).query for entry in opened.select(".side a")]
-    assert not any(onward) or any("1" in words(chip) for chip in opened.select(".filters .chip"))
+    assert not any("top_n" in entry["href"] for entry in opened.select(".side a"))
 
 
 @pytest.mark.parametrize("path", TABS)

@@ -42,7 +42,7 @@ def test_the_primary_measure_leads_and_first_strike_keeps_its_place(server):
 
 def test_a_log_with_no_outcomes_leads_with_accuracy_and_has_no_empty_tile(hint3):
     page = page_of(hint3)
-    assert page.select(".tile")[0]["id"] == "tile-accuracy"
+    assert words(page.select_one("#finding")).startswith("Accuracy ran from")
     assert "Not measured" not in words(page.main)
 
 
@@ -65,11 +65,17 @@ def test_a_huge_interval_is_said_to_be_from_too_few_people(study):
 
 def test_a_pilots_interval_is_drawn_whole(study):
     waits = {"p": [120, 130, 150], "q": [300, 310, 330], "r": [340, 400, 1400]}
-    study.post([said(name, latency_ms=wait) for name, own in waits.items() for wait in own])
-    drawn = figure(page_of(study, "speed"), "percentiles")
-    (trace,) = [trace for trace in drawn["data"] if "error_y" in trace]
-    tops = [value + (above or 0) for value, above in zip(trace["y"], trace["error_y"]["array"], strict=True)]
-    assert max(trace["y"]) < max(tops) <= drawn["layout"]["yaxis"]["range"][1]
+    study.post(
+        [
+            said(name, condition=side, latency_ms=wait)
+            for side in "xy"
+            for name in waits
+            for wait in waits[name]
+        ]
+    )
+    (median,) = (row for row in study.report(condition="x")["rows"] if row["metric"] == "latency_p50")
+    drawn = figure(page_of(study), "latency_p50-by-condition")
+    assert 2 * median["value"] < median["high"] <= drawn["layout"]["xaxis"]["range"][1]
 
 
 def test_long_names_that_differ_only_at_the_end_are_told_apart(study):
@@ -77,7 +83,9 @@ def test_long_names_that_differ_only_at_the_end_are_told_apart(study):
     study.post([said(condition=name, outcome="accept") for name in names])
     page = page_of(study, "negotiation")
     assert len({trace["name"] for trace in figure(page, "path-lengths")["data"]}) == 3
-    assert len({words(heading) for heading in page.select_one(".measures").select("thead .num")}) == 3
+    assert (
+        len({words(heading) for heading in page.select_one(".measures").select("thead .num:has(.dot)")}) == 3
+    )
 
 
 @pytest.mark.parametrize(
@@ -133,8 +141,8 @@ def test_the_scorecard_fails_a_slow_condition_that_pooling_would_hide(server):
     )
     rows = page_of(study, "scale-up").select("#scorecard tbody tr")
     assert {words(row.th): words(row.select_one(".badge")) for row in rows} == {
-        "fast": "Met",
-        "slow": "Not met",
+        "fast": "met",
+        "slow": "not met",
     }
 
 

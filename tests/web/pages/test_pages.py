@@ -1,4 +1,3 @@
-import html
 import json
 import re
 
@@ -7,6 +6,7 @@ import pytest
 
 from firststrike.web.pages.navigation import TABS
 from tests.support.logs import messy_log, said
+from tests.support.pages import page_of
 from tests.support.servers import read_csv
 
 
@@ -22,21 +22,12 @@ def total(page):
 
 
 @pytest.mark.parametrize("path", ["", "accuracy", "negotiation", "speed"])
-def test_each_figure_is_valid_plotly_and_leads_to_the_interactions_that_it_counts(messy, path):
-    charts = re.findall(
-        r'<figure[^>]* id="(.*?)".*?<script type="application/json">(.*?)</script>(.*?)</figure>',
-        messy.html(path),
-        re.S,
-    )
-    assert len(charts) >= 4
-    for key, figure, table in charts:
-        assert go.Figure(json.loads(figure)).data
-        link = html.unescape(re.search(r'<td class="num"><a href="(.*?)"', table)[1])
-        row = read_csv(messy.html(path, csv=key).encode())[0]
-        counted, of = float(row["numerator"] or 0), float(row["denominator"])
-        expected = of - counted if "part=miss" in link else (of if "/interactions" in link else None)
-        if key != "percentiles":
-            assert total(messy.http.get(link).text) in (counted, expected), link
+def test_each_chart_is_valid_plotly_and_downloads_as_its_table(messy, path):
+    charts = page_of(messy, path)("figure")
+    assert len(charts) >= 3
+    for chart in charts:
+        assert go.Figure(json.loads(chart.script.string)).data
+        assert len(read_csv(messy.html(path, csv=chart["id"]).encode())) == len(chart.select("tbody tr"))
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,8 @@ def split_by(tab, name):
 def test_slurp_is_split_by_scenario_and_stays_so_on_the_next_page(tab, slurp):
     tab.open(slurp.url)
     page = split_by(tab, "scenario")
-    expect(page.locator("#slot_f-by-metadata")).to_contain_text("calendar")
-    page.get_by_role("link", name="Accuracy", exact=True).click()
+    expect(page.locator("#frame_accuracy-by-metadata")).to_contain_text("calendar")
+    page.get_by_role("link", name="Measures", exact=True).click()
     expect(page.locator("main")).to_contain_text("12 largest of 18 values of scenario")
 
 
@@ -79,7 +79,7 @@ def test_keys_values_and_slots_stay_text(tab, varied):
 
 
 @pytest.mark.parametrize(
-    ("listing", "count"), [("worst-slices", "Counted"), ("slots", "Inputs"), ("wrong-values", "Times")]
+    ("listing", "count"), [("worst-slices", "Size"), ("slots", "Inputs"), ("wrong-values", "Times")]
 )
 def test_a_row_of_diagnose_opens_the_interactions_that_it_counts(tab, slurp, listing, count):
     table = tab.open(f"{slurp.url}/diagnose?condition=sfid").locator(f"#{listing}")
