@@ -5,22 +5,23 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import edges, importing, serving, slicing, tree_scoring
-from benchmarks.serving import Figure
+from benchmarks import edges, files, serving, slicing, tree_scoring
+from benchmarks.figures import Figure
 
-_PARTS = ("ingest", "reading", "slicing", "import", "edges", "trees")
+_PARTS = ("ingest", "reading", "slicing", "files", "edges", "trees")
 
 
 def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
     url = options.postgres or f"sqlite:///{folder}/benchmark.db"
     if "ingest" in options.only:
-        yield from serving.ingest(url, folder)
+        yield from serving.ingest(url, folder, detailed=options.detailed)
     if "reading" in options.only:
-        yield from serving.reading(url, options.sizes, folder)
-    if "slicing" in options.only:
-        yield from slicing.measure(url, options.sizes[-1], folder)
-    if "import" in options.only:
-        yield from importing.measure(url, options.sizes, folder)
+        yield from serving.reading(url, options.sizes, folder, detailed=options.detailed)
+    for size in options.sizes:
+        if "slicing" in options.only:
+            yield from slicing.measure(url, size, folder)
+        if "files" in options.only:
+            yield from files.measure(options.postgres, size, folder, detailed=options.detailed)
     if "edges" in options.only:
         yield from edges.measure(url)
     if "trees" in options.only:
@@ -38,8 +39,9 @@ def main() -> None:
     parser.add_argument(
         "--postgres", metavar="URL", help="an empty PostgreSQL database to use instead of SQLite"
     )
-    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 200_000, 1_000_000], help="rising")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[200_000, 1_000_000], help="rising")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--detailed", action="store_true", help="give every event metadata and slots")
     print("| Work | Measured | Baseline | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for work, value, unit, baseline in _figures(parser.parse_args(), Path(folder)):

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 from benchmarks import workload
+from benchmarks.figures import Figure
 from benchmarks.servers import Server
-from benchmarks.serving import OURS, Figure, batches, new_study
+from benchmarks.serving import OURS, batches, new_study
 
 _STUDIES = "/api/v1/studies"
 
@@ -87,7 +88,8 @@ def _many_labels(server: Server) -> Iterator[Figure]:
 
     def label(how_many: int) -> None:
         labels = [
-            {"interaction": f"i-{n}", "labeler": "ann", "oracle": ["a"]} for n in islice(numbers, how_many)
+            {"interaction": workload.id_of(n), "labeler": "ann", "oracle": ["a"]}
+            for n in islice(numbers, how_many)
         ]
         server.open(f"{_STUDIES}/labels/labels", labels)
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks import client_cost, workload
+from benchmarks.baselines import PlainQuery
+from benchmarks.figures import Figure, in_turn
 from benchmarks.servers import Server
 from benchmarks.tree_scoring import COMMAND
 
@@ -20,14 +21,8 @@ PAGES = (
     *("/label/next", "/agreement", "/replay", "/health", "/exclusions"),
     *("/interactions", "/interactions?q=water+safe&sort=slowest", "/negotiations/50000"),
 )
+_FILTERS = ("condition=a", "condition=b", "from=2026-02-03", "from=2026-02-04", "situation=s1&situation=s2")
 _BATCH = 500
-
-
-class Figure(NamedTuple):
-    work: str
-    value: float
-    unit: str
-    baseline: float | None = None
 
 
 def new_study(server: Server, slug: str) -> str:
@@ -45,18 +40,18 @@ def _rate(server: Server, study: str, key: str, bodies: Sequence[str], connectio
     return len(bodies) / (time.perf_counter() - started)
 
 
-def ingest(url: str, folder: Path) -> Iterator[Figure]:
+def ingest(url: str, folder: Path, *, detailed: bool) -> Iterator[Figure]:
     starts: dict[Sequence[str], list[float]] = {OURS: [], FLOOR: []}
     for command in (OURS, FLOOR) * 3:
         with Server(command, url) as server:
             starts[command].append(server.start_seconds)
     yield Figure("Start to healthy", statistics.median(starts[OURS]), "s", statistics.median(starts[FLOOR]))
-    events = workload.events()
+    events = workload.events(detailed=detailed)
     with Server(OURS, url) as ours, Server(FLOOR) as floor:
         yield Figure("Memory, idle", ours.mebibytes("VmRSS"), "MiB")
         key = new_study(ours, "ingest")
 
-        def in_turn(work: str, rounds: list[list[str]], connections: int, each: int) -> Figure:
+        def rates_in_turn(work: str, rounds: list[list[str]], connections: int, each: int) -> Figure:
             """The two servers take turns, so that a slow spell of the machine falls on both."""
             rates = [
                 [each * _rate(s, "ingest", key, bodies, connections) for s in (ours, floor)]
@@ -65,41 +60,48 @@ def ingest(url: str, folder: Path) -> Iterator[Figure]:
             rate, baseline = map(statistics.median, zip(*rates, strict=True))
             return Figure(work, rate, "events/s", baseline)
 
-        yield in_turn("Single events, 16 connections", [list(islice(events, 3000)) for _ in range(5)], 16, 1)
-        yield in_turn("Batches of 500", [list(batches(events, 40_000)) for _ in range(5)], 4, _BATCH)
+        yield rates_in_turn(
+            "Single events, 16 connections", [list(islice(events, 3000)) for _ in range(5)], 16, 1
+        )
+        yield rates_in_turn("Batches of 500", [list(batches(events, 40_000)) for _ in range(5)], 4, _BATCH)
         cost, baseline = client_cost.measure(f"http://127.0.0.1:{ours.port}", "ingest", key, folder)
         yield Figure("Client.log", cost, "µs", baseline)
 
 
-def reading(url: str, sizes: Sequence[int], folder: Path) -> Iterator[Figure]:
-    events, filled, report = workload.events(), 0, "/api/v1/studies/large/report"
+def after_new_events(server: Server, study: str, key: str, events: Iterator[str], path: str) -> float:
+    """The seconds of a request that follows ten new events."""
+    server.post_all(study, key, islice(events, 10), 1)
+    return server.seconds(path)
+
+
+def reading(url: str, sizes: Sequence[int], folder: Path, *, detailed: bool) -> Iterator[Figure]:
+    events, filled = workload.events(detailed=detailed), 0
     with Server(OURS, url) as server:
         key = new_study(server, "large")
     for size in sizes:
-        plain = workload.plain_query_seconds(size, folder)
         with Server(OURS, url) as server:
             server.post_all("large", key, batches(events, size - filled), 2)
-        filled = size
+        filled, query = size, PlainQuery(size, folder)
         with Server(OURS, url) as server:
-            yield Figure(f"First report after a restart, at {size:,}", server.seconds(report), "s", plain)
-            fresh = []
-            for _ in range(5):
-                server.post_all("large", key, islice(events, 10), 1)
-                fresh.append(server.seconds(report))
-            yield Figure(f"Report just after new events, at {size:,}", statistics.median(fresh), "s", plain)
-            filters = (
-                "condition=a",
-                "condition=b",
-                "from=2026-02-03",
-                "from=2026-02-04",
-                "situation=s1&situation=s2",
-            )
-            filtered = statistics.median(server.seconds(f"{report}?{query}") for query in filters)
-            yield Figure(f"Report with a new filter, at {size:,}", filtered, "s", plain)
+            yield from _reports(server, key, events, query, f"at {size:,}")
             if size == sizes[-1]:
-                yield from _pages(server, plain)
+                yield from _pages(server, statistics.median(query() for _ in range(3)))
                 yield from _under_load(server, key, events)
             yield Figure(f"Memory, peak at {size:,}", server.mebibytes("VmHWM"), "MiB")
+
+
+def _reports(server: Server, key: str, events: Iterator[str], query: PlainQuery, at: str) -> Iterator[Figure]:
+    report = "/api/v1/studies/large/report"
+    yield Figure(f"First report after a restart, {at}", server.seconds(report), "s", query())
+    yield in_turn(
+        f"Report just after new events, {at}",
+        lambda: after_new_events(server, "large", key, events, report),
+        query,
+    )
+    filters = iter(_FILTERS)
+    yield in_turn(
+        f"Report with a new filter, {at}", lambda: server.seconds(f"{report}?{next(filters)}"), query
+    )
 
 
 def _pages(server: Server, plain: float) -> Iterator[Figure]:

@@ -1,35 +1,31 @@
-"""Simulated events with seven scored candidates, and the plain query over as many rows."""
+"""Simulated events with seven scored candidates."""
 
+import hashlib
 import json
 import random
-import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import count
-from pathlib import Path
+from uuid import UUID
 
 PARTICIPANTS, SITUATIONS, REPRESENTATIONS = 1000, 1000, 300
 _WORDS = (
-    "what",
-    "do",
-    "the",
-    "specks",
-    "look",
-    "like",
-    "is",
-    "water",
-    "safe",
-    "when",
-    "did",
-    "my",
-    "bill",
-    "change",
+    *("what", "do", "the", "specks", "look", "like", "is"),
+    *("water", "safe", "when", "did", "my", "bill", "change"),
 )
 
 
-def events() -> Iterator[str]:
-    """Without end. Times are a little out of order, as they are when many clients send."""
+def id_of(number: int) -> str:
+    """A UUID, as scattered as those that real clients send."""
+    return str(UUID(bytes=hashlib.blake2b(str(number).encode(), digest_size=16).digest(), version=4))
+
+
+def events(*, detailed: bool = False) -> Iterator[str]:
+    """Without end. `detailed` ones have metadata and slots."""
+    return _with_details(_plain()) if detailed else _plain()
+
+
+def _plain() -> Iterator[str]:
+    """Times are a little out of order, as they are when many clients send."""
     rng = random.Random(1)
     offers = [
         json.dumps(
@@ -38,7 +34,7 @@ def events() -> Iterator[str]:
         for names in (rng.sample(range(REPRESENTATIONS), 7) for _ in range(5000))
     ]
     texts = [" ".join(rng.choices(_WORDS, k=6)) for _ in range(5000)]
-    number = count()
+    ids = map(id_of, count())
     for negotiation in count():
         who, situation = rng.randrange(PARTICIPANTS), rng.randrange(SITUATIONS)
         names = f'"participant":"p{who}","condition":"{"ab"[negotiation % 2]}","situation":"s{situation}"'
@@ -46,7 +42,7 @@ def events() -> Iterator[str]:
             luck = rng.random()
             ending = f'"accepted_rank":{1 + int(luck**3 * 20)}' if luck < 0.7 else '"outcome":"reject"'
             yield (
-                f'{{"id":"i-{next(number)}",{names},"time":{1_770_000_000 + negotiation * 30 + attempt * 20},'
+                f'{{"id":"{next(ids)}",{names},"time":{1_770_000_000 + negotiation * 30 + attempt * 20},'
                 f'"text":"{rng.choice(texts)}","candidates":{rng.choice(offers)},{ending},'
                 f'"repertoire_size":{100 * (1 + who % 3)},"speed_rating":{1 + who % 5},'
                 f'"latency_ms":{40 + 900 * rng.random() ** 3:.1f},"parse_ms":{30 * luck:.1f}}}'
@@ -55,23 +51,16 @@ def events() -> Iterator[str]:
                 break
 
 
-def plain_query_seconds(rows: int, folder: Path) -> float:
-    """One GROUP BY participant and condition with three aggregates; the best of three."""
-    rng, file = random.Random(1), folder / f"plain-{rows}.db"
-    with closing(sqlite3.connect(file)) as connection:
-        connection.execute("CREATE TABLE interactions (participant, condition, text, accepted, latency_ms)")
-        made = (
-            (f"p{rng.randrange(PARTICIPANTS)}", "ab"[n % 2], " ".join(_WORDS[:6]), n % 3 > 0, n % 900.5)
-            for n in range(rows)
-        )
-        connection.executemany("INSERT INTO interactions VALUES (?, ?, ?, ?, ?)", made)
-        connection.commit()
-        times = []
-        for _ in range(3):
-            started = time.perf_counter()
-            connection.execute(
-                "SELECT participant, condition, count(*), sum(accepted), avg(latency_ms) FROM interactions GROUP BY 1, 2"
-            ).fetchall()
-            times.append(time.perf_counter() - started)
-    file.unlink()
-    return min(times)
+def _with_details(lines: Iterator[str]) -> Iterator[str]:
+    """The first two candidates have slots. One key of the metadata has a value for each event."""
+    rng = random.Random(1)
+    for event in map(json.loads, lines):
+        for candidate in event["candidates"][:2]:
+            candidate["slots"] = {"time": rng.randrange(24), "place": f"place {rng.randrange(500)}"}
+        event["metadata"] = {
+            "language": rng.choice(("en", "de", "fr", "ja")),
+            "device": rng.choice(("phone", "laptop")),
+            "tokens": rng.randrange(2000),
+            "request": f"{rng.getrandbits(64):x}",
+        }
+        yield json.dumps(event)
