@@ -1,5 +1,6 @@
 """The `firststrike` command. Each command imports what it needs, so that none pays for another."""
 
+import gc
 import io
 import os
 import signal
@@ -9,12 +10,17 @@ from importlib import import_module
 from firststrike.errors import Refusal
 
 _STOPPED = 130
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
     """Runs one command. A refusal ends it with one line, and status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal must not end the command.
+    # A batch of events is thousands of containers that reference counts free anyway.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    # A thread that has left SQLite would wait 5 ms for Python's lock, and a post needs it some twenty times.
+    sys.setswitchinterval(0.0005)
     # The server has its own way of stopping.
     stops = [] if sys.argv[1:2] in (["serve"], ["demo"]) else _heed_stop_signals()
     try:
@@ -24,6 +30,9 @@ def main() -> None:
         if stops and not (isinstance(error, SystemExit) and not error.code):
             sys.exit(_STOPPED)
         raise
+    finally:
+        # Python would search every library's objects for garbage before it exits.
+        gc.freeze()
 
 
 def _heed_stop_signals() -> list[int]:

@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +18,7 @@ from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.schema import (
     KEYS,
     MAX_ITEM_NAME,
+    MAX_LIST,
     MAX_METADATA_BYTES,
     MAX_METADATA_DEPTH,
     MAX_SLOTS_BYTES,
@@ -35,6 +37,7 @@ _EXPECTED = {
     "list_type": "a list",
     "dict_type": "an object",
 }
+_SCALARS = frozenset((str, int, float, bool))
 _TOO_MUCH = {"string_too_long": ("too_long", "characters"), "too_long": ("too_many", "items")}
 
 
@@ -64,7 +67,7 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
     if _looks_tidy(sent, kind):
         # Tidying takes as long as all the rest, and the validator refuses whatever needs it.
         try:
-            event = _stored_form(dict(sent), kind, settings, arrival, warnings)
+            event = _stored_form(_with_ids_as_objects(sent), kind, settings, arrival, warnings)
             if "\\u0000" not in event.body and (event.sent_time or "").isprintable():
                 return event, warnings
         except (Rejected, ValueError, PydanticSerializationError):
@@ -79,10 +82,18 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
 
 
 def _looks_tidy(sent: dict[str, Any], kind: str) -> bool:
-    """An empty name would pass the validator; bare ids as candidates are common, and slow for it to refuse."""
+    """An empty name would pass the validator."""
+    return sent.keys() <= KEYS[kind] and "" not in sent.values()
+
+
+def _with_ids_as_objects(sent: dict[str, Any]) -> dict[str, Any]:
+    """A copy. Bare ids as candidates are common, and the validator is slow to refuse them."""
     candidates = sent.get("candidates")
-    bare = type(candidates) is list and candidates and type(candidates[0]) is not dict
-    return not bare and sent.keys() <= KEYS[kind] and "" not in sent.values()
+    if type(candidates) is list and 0 < len(candidates) <= MAX_LIST and type(candidates[0]) is not dict:
+        return sent | {
+            "candidates": [{"id": str(item) if type(item) is int else item} for item in candidates]
+        }
+    return sent.copy()
 
 
 def _stored_form(
@@ -101,7 +112,7 @@ def _stored_form(
     body = to_json(event, inf_nan_mode="strings").decode()
     # Searching the text is quicker than going through the candidates.
     if 'slots":' in body:
-        _check_all_slots(event, warnings)
+        _check_all_slots(event, body, warnings)
     return Event(
         event["id"],
         kind,
@@ -184,7 +195,7 @@ def _check_accept(event: dict[str, Any], warnings: list[Problem]) -> None:
     if candidates is None:
         return
     if rank is None:
-        if not any(candidate["id"] == accepted for candidate in candidates):
+        if accepted not in map(itemgetter("id"), candidates):
             message = f"accepted {quoted(accepted)} is not among the candidates, so its rank is unknown."
             warnings.append(Problem("not_offered", "accepted", message))
     elif rank > len(candidates):
@@ -221,12 +232,14 @@ def _checked_answers(answers: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _check_all_slots(event: dict[str, Any], warnings: list[Problem]) -> None:
-    for field in SLOT_FIELDS:
-        check_slots(field, event.get(field))
+def _check_all_slots(event: dict[str, Any], body: str, warnings: list[Problem]) -> None:
     candidates, right = event.get("candidates", ()), event.get("oracle_slots")
-    for candidate in candidates:
-        check_slots("candidates", candidate.get("slots"))
+    # Slots can't be past a limit if the whole event is within it. A character takes at most four bytes.
+    if 4 * len(body) > MAX_SLOTS_BYTES or body.count("{") + body.count("[") > MAX_METADATA_DEPTH:
+        for field in SLOT_FIELDS:
+            check_slots(field, event.get(field))
+        for candidate in candidates:
+            check_slots("candidates", candidate.get("slots"))
     if right and candidates and (slots := candidates[0].get("slots")):
         name = candidates[0]["id"]
         if isinstance(slots.get(name), dict) != isinstance(right.get(name), dict) and name in event.get(
@@ -249,6 +262,8 @@ def check_slots(field: str, slots: dict[str, Any] | None) -> None:
 
 
 def _check_depth(field: str, value: dict[str, Any]) -> None:
+    if _SCALARS.issuperset(map(type, value.values())):
+        return
     level: list[Any] = [value]
     for _ in range(MAX_METADATA_DEPTH):
         level = [

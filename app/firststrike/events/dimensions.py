@@ -76,7 +76,7 @@ def read_value(name: str, given: object) -> Value:
 
 def as_text(value: str | bool | float) -> str:
     """In JSON's spelling, so that 7, 7.0 and "7" are one value."""
-    if isinstance(value, str):
+    if isinstance(value, str) or type(value) is int:
         return str(value)
     if isinstance(value, float) and value.is_integer() and abs(value) < _LEAST_WITH_EXPONENT:
         return str(int(value))

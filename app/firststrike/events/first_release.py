@@ -48,7 +48,7 @@ def _take_out(event: dict[str, Any], field: str) -> list[str]:
 
 
 def _unfolded(stored: dict[str, Any], read: _Read) -> dict[str, Any]:
-    if not stored.get("metadata"):
+    if not any(key in SLOT_FIELDS or key.startswith(_OF_CANDIDATES) for key in stored.get("metadata") or ()):
         return stored
     event, metadata = dict(stored), dict(stored["metadata"])
     for field in KEYS[event["type"]].intersection(SLOT_FIELDS):

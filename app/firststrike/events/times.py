@@ -24,15 +24,17 @@ def zone(name: str) -> ZoneInfo:
 
 def read_time(value: object, timezone: str, field: str = "time") -> datetime:
     """ISO 8601 or a Unix time, as UTC. A time with no offset is read in `timezone`."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise Rejected("wrong_type", field, f"{field} must be a string or a number, not {quoted(value)}.")
     try:
         if isinstance(value, str) and not _UNIX_DIGITS.fullmatch(value):
             instant = _from_iso(value, timezone, field)
         else:
             number = float(value)
-            unit = "milliseconds" if number > _MILLISECONDS_ABOVE else "seconds"
-            instant = _EPOCH + timedelta(**{unit: number})
+            is_in_seconds = number <= _MILLISECONDS_ABOVE
+            instant = _EPOCH + (
+                timedelta(seconds=number) if is_in_seconds else timedelta(milliseconds=number)
+            )
         if _FIRST_YEAR <= instant.year <= _LAST_YEAR:
             return instant
     except (OverflowError, ValueError):
@@ -58,7 +60,7 @@ def _from_iso(text: str, timezone: str, field: str) -> datetime:
 
 def write_time(instant: datetime) -> str:
     """The stored form of a UTC instant. Its fixed width makes text order time order."""
-    return instant.isoformat(timespec="microseconds")[:-6] + "Z"
+    return f"{instant.date().isoformat()}T{instant.time().isoformat('microseconds')}Z"
 
 
 def now() -> str:

@@ -1,13 +1,15 @@
 """The headline figures that an import would give, so that a misread file is seen before it is stored."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.custom_measures import questionnaire_measures
-from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.flow import count
+from firststrike.evaluation.groups import groups_of
 from firststrike.evaluation.log.in_memory import log_of
+from firststrike.evaluation.measured import Measured
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.reports import wording
 from firststrike.settings import Settings
@@ -52,12 +54,14 @@ def headline(bodies: Sequence[str], settings: Settings, *, of: int) -> Headline:
         if number or (noun == "interaction" and not responses)
     )
     measures = [*_MEASURES, *questionnaire_measures(settings)]
-    rows = zip(measures, estimate(analysis.sample, measures=measures), strict=True)
+    groups = groups_of(analysis.sample, (), ("answers", "interactions"))
+    # Values alone, since intervals would take longer than all the rest.
+    found = [Measured(groups, measure, per_person=False) for measure in measures]
     return Headline(
         basis=basis if of <= len(bodies) else f"{basis}, in the first {len(bodies):,} events",
         figures={
-            measure.label_for(analysis.settings): wording.number(row.value, measure.unit)
-            for measure, row in rows
-            if row.value is not None
+            own.measure.label_for(analysis.settings): wording.number(float(own.value[0]), own.measure.unit)
+            for own in found
+            if own.rows.count and math.isfinite(own.value[0]) and not own.is_withheld[0]
         },
     )

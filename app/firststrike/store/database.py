@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,9 @@ from firststrike.errors import BadInput, Unavailable
 
 Connection = sa.Connection
 WAIT_S = 3
+# Random ids touch pages all over their index. These keep those pages in memory, and copy them out of the
+# write-ahead log less often. Other work goes without, since deleting a study would then hold all of it in memory.
+_TO_ADD_EVENTS = ("cache_size=-32000", "temp_store=MEMORY", "wal_autocheckpoint=8000")
 _OLDEST_SQLITE = (3, 35)
 # Insufficient privilege, and no schema to create in.
 _NO_RIGHTS = ("42501", "3F000")
@@ -31,6 +34,7 @@ class Database:
         self.url = _read_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        self._for_events = _sqlite_engine(self.url, *_TO_ADD_EVENTS) if self.is_sqlite else self.engine
 
     @property
     def file(self) -> Path | None:
@@ -42,11 +46,14 @@ class Database:
         """Where the data is, without any password."""
         return str(self.file or f"the PostgreSQL database {self.url.database}")
 
-    @contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    def read(self) -> AbstractContextManager[sa.Connection]:
         """A connection. A failure that a retry might mend is raised as `Unavailable`."""
+        return self._connection(self.engine)
+
+    @contextmanager
+    def _connection(self, engine: sa.Engine) -> Iterator[sa.Connection]:
         try:
-            with self.engine.connect() as connection:
+            with engine.connect() as connection:
                 yield connection
         except (sa.exc.IntegrityError, sa.exc.ProgrammingError, sa.exc.DataError) as error:
             if getattr(error.orig, "sqlstate", None) in _NO_RIGHTS:
@@ -56,9 +63,9 @@ class Database:
             raise self.unavailable(error) from None
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def write(self, *, adds_events: bool = False) -> Iterator[sa.Connection]:
         """One transaction, on disk when the block ends."""
-        with self.read() as connection:
+        with self._connection(self._for_events if adds_events else self.engine) as connection:
             if self.is_sqlite:
                 # A transaction that took the lock later could fail at once instead of waiting for it.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -83,6 +90,7 @@ class Database:
     def close(self) -> None:
         """Closes the idle connections. A later use opens new ones."""
         self.engine.dispose()
+        self._for_events.dispose()
 
 
 def _read_url(text: str) -> sa.URL:
@@ -98,7 +106,7 @@ def _read_url(text: str) -> sa.URL:
     return url.set(drivername="sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
 
 
-def _sqlite_engine(url: sa.URL) -> sa.Engine:
+def _sqlite_engine(url: sa.URL, *pragmas: str) -> sa.Engine:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         found = ".".join(map(str, sqlite3.sqlite_version_info))
         message = (
@@ -106,13 +114,17 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         )
         raise BadInput("old_sqlite", message)
     engine = sa.create_engine(
-        url, connect_args={"timeout": WAIT_S, "isolation_level": None}, max_overflow=-1, hide_parameters=True
+        url,
+        connect_args={"timeout": WAIT_S, "isolation_level": None},
+        max_overflow=-1,
+        pool_use_lifo=True,
+        hide_parameters=True,
     )
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
         # Secure delete zeroes what is deleted, so that a deleted study leaves the file.
-        for pragma in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+        for pragma in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON", *pragmas):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

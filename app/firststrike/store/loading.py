@@ -1,8 +1,9 @@
 """Reads the log as columns. Parsing JSON is the slow part, so each whole segment is parsed once and kept as Parquet."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import polars as pl
@@ -79,6 +80,19 @@ def prepare(database: Database, slug: str) -> Iterator[int]:
             if not _save(database, study, number, _to_save(database, study, number)):
                 return
             yield number
+
+
+@contextmanager
+def preparing(database: Database, slug: str) -> Iterator[Callable[[], None]]:
+    """Gives a function that has `prepare` run in another thread, beside the caller's own work."""
+    runs: list[Future[list[int]]] = []
+    with ThreadPoolExecutor(1, "preparer") as thread:
+        try:
+            yield lambda: runs.append(thread.submit(list, prepare(database, slug)))
+            for run in runs:
+                run.result()
+        finally:
+            thread.shutdown(cancel_futures=True)
 
 
 def _to_save(database: Database, study: StoredStudy, number: int) -> pl.DataFrame:

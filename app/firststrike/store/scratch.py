@@ -1,6 +1,6 @@
 """A throwaway SQLite file that holds an import's working state, so that memory stays flat."""
 
-import json
+import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -9,21 +9,21 @@ from contextlib import closing, contextmanager
 from firststrike.errors import Unavailable
 from firststrike.events.batch import Staged, count_earlier
 from firststrike.events.check import Event
-from firststrike.events.problems import Problem
 
-_EVENT = ", ".join(Event._fields)
+# A row for each event would be slow to write and read. A large pack would be slow to search for one repeat.
+_EVENTS_PER_PACK = 25
 
 
 class Scratch:
-    """The events that an import has checked but not yet stored."""
+    """The events that an import has checked but not yet stored. They are in packs, found by their ids' hashes."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         connection.executescript(
-            f"""
+            """
             PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-32000;
-            CREATE TABLE staged ({_EVENT}, warnings);
-            CREATE UNIQUE INDEX staged_by_id ON staged (id);
+            CREATE TABLE packs (number INTEGER PRIMARY KEY, content);
+            CREATE TABLE places (hash, pack, PRIMARY KEY (hash, pack)) WITHOUT ROWID;
             CREATE TABLE seen (digest PRIMARY KEY, count) WITHOUT ROWID;
             """
         )
@@ -42,26 +42,39 @@ class Scratch:
 
     def find(self, ids: Collection[str]) -> dict[str, Event]:
         """The staged events among these ids."""
-        rows = self._connection.execute(
-            f"SELECT {_EVENT} FROM staged WHERE id IN ({_marks(len(ids))})", [*ids]
-        )
-        return {row[0]: Event(*row) for row in rows}
+        holding = f"SELECT pack FROM places WHERE hash IN ({_marks(len(ids))})"
+        near = self._unpacked(f"SELECT content FROM packs WHERE number IN ({holding})", [*map(hash, ids)])
+        return {event.id: event for event, _ in near if event.id in ids}
 
     def stage(self, events: Sequence[Staged]) -> None:
         """Sets events aside, with their warnings."""
-        self._connection.executemany(
-            f"INSERT INTO staged VALUES ({_marks(len(Event._fields) + 1)})",
-            [(*event, json.dumps(warnings) if warnings else None) for event, warnings in events],
-        )
+        places: list[object] = []
+        for start in range(0, len(events), _EVENTS_PER_PACK):
+            pack = events[start : start + _EVENTS_PER_PACK]
+            content = pickle.dumps([(tuple(event), warnings) for event, warnings in pack])
+            number = self._connection.execute("INSERT INTO packs (content) VALUES (?)", [content]).lastrowid
+            for event, _ in pack:
+                places += hash(event.id), number
+        if events:
+            rows = ",".join(["(?,?)"] * len(events))
+            self._connection.execute(f"INSERT OR IGNORE INTO places VALUES {rows}", places)
 
-    def staged(self, size: int) -> Iterator[list[Staged]]:
-        """All of them, in order, `size` at a time."""
-        cursor = self._connection.execute("SELECT * FROM staged ORDER BY rowid")
-        while rows := cursor.fetchmany(size):
-            yield [
-                (Event(*row[:-1]), row[-1] and [Problem(*item) for item in json.loads(row[-1])])
-                for row in rows
-            ]
+    def staged(self, *, most_events: int, most_characters: int) -> Iterator[list[Staged]]:
+        """All of them, in order. A list ends when it reaches either limit."""
+        some: list[Staged] = []
+        size = 0
+        for staged in self._unpacked("SELECT content FROM packs ORDER BY number"):
+            some.append(staged)
+            size += len(staged[0].body)
+            if len(some) == most_events or size >= most_characters:
+                yield some
+                some, size = [], 0
+        if some:
+            yield some
+
+    def _unpacked(self, query: str, parameters: Sequence[int] = ()) -> Iterator[Staged]:
+        for (content,) in self._connection.execute(query, parameters):
+            yield from [(Event._make(row), warnings) for row, warnings in pickle.loads(content)]
 
 
 def _marks(count: int) -> str:

@@ -10,7 +10,7 @@ from firststrike.errors import BadInput
 from firststrike.events.batch import Batch, Staged
 from firststrike.events.check import Event
 from firststrike.events.times import now
-from firststrike.formats.readers.checking import EVENTS_PER_BATCH, CheckedFile, Checker, Past
+from firststrike.formats.readers.checking import CheckedFile, Checker, Past
 from firststrike.settings import Settings, check_slug
 from firststrike.store import enrollments, event_log, imports, loading, studies
 from firststrike.store.database import Connection, Database
@@ -19,6 +19,10 @@ from firststrike.store.scratch import Scratch, open_scratch
 from firststrike.store.studies import StoredStudy
 from firststrike.studies import ingest
 from firststrike.studies.recall import described
+
+# A transaction rewrites most of the index of random ids, so it should be large. But live ingest waits for it.
+_EVENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 20_000, 16_000_000
+_CHARACTERS_PREVIEWED = 64_000_000
 
 
 @contextmanager
@@ -90,7 +94,8 @@ class Staging:
 
     def first_events(self, most: int) -> list[str]:
         """The JSON of the first that would be stored."""
-        return [event.body for event, _ in next(self._scratch.staged(most), [])]
+        first = self._scratch.staged(most_events=most, most_characters=_CHARACTERS_PREVIEWED)
+        return [event.body for event, _ in next(first, [])]
 
     def check_storable(self, *, skip_bad: bool) -> None:
         """Raises `BadInput` if there is nothing to store, or if there are bad rows that may not be skipped."""
@@ -114,12 +119,14 @@ class Staging:
             if changes:
                 study = studies.change_settings(connection, study, changes)
             self.number = imports.unfinished(connection, study, files)
-        for staged in self._scratch.staged(EVENTS_PER_BATCH):
-            with self.database.write() as connection:
-                stored = self._append(connection, studies.lock(connection, study), staged, files)
-            self.stored += stored
-            list(loading.prepare(self.database, self.slug))
-            on_progress(len(staged))
+        parts = self._scratch.staged(most_events=_EVENTS_AT_ONCE, most_characters=_CHARACTERS_AT_ONCE)
+        with loading.preparing(self.database, self.slug) as prepare:
+            for staged in parts:
+                with self.database.write(adds_events=True) as connection:
+                    stored = self._append(connection, studies.lock(connection, study), staged, files)
+                self.stored += stored
+                prepare()
+                on_progress(len(staged))
         if finish and self.number:
             with self.database.write() as connection:
                 imports.finish(connection, study, self.number)
@@ -135,12 +142,13 @@ class Staging:
             warnings={index: warnings for index, (_, warnings) in enumerate(staged) if warnings},
         )
         arrival = now()
-        (receipt,) = ingest.append_batches(connection, locked, [batch], arrival)
+        # The ids were looked up when they were checked, so only what came since could repeat one.
+        is_as_checked = locked.revision == (self.study.revision if self.study else 0) + self.stored
+        (receipt,) = ingest.append_batches(connection, locked, [batch], arrival, are_new=is_as_checked)
         if receipt.stored:
             self.number = self.number or imports.begin(connection, locked, files, expected=self.tally.new)
-            warned = Counter(
-                problem.code for index in receipt.stored for problem in batch.warnings.get(index, ())
-            )
+            with_warnings = batch.warnings.keys() & receipt.stored
+            warned = Counter(problem.code for index in with_warnings for problem in batch.warnings[index])
             imports.add_events(
                 connection, locked, self.number, len(receipt.stored), arrival=arrival, warned=warned
             )

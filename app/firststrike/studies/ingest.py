@@ -32,7 +32,7 @@ def store_batches(
 
     With `if_unchanged`, raises `Outdated` if the study's key or settings differ from those in `study`.
     """
-    with database.write() as connection:
+    with database.write(adds_events=True) as connection:
         locked = studies.lock(connection, study)
         if if_unchanged and (locked.ingest_key, locked.settings) != (study.ingest_key, study.settings):
             raise Outdated
@@ -52,13 +52,18 @@ def store_batches(
 
 
 def append_batches(
-    connection: Connection, locked: StoredStudy, batches: Sequence[Batch], arrival: str
+    connection: Connection,
+    locked: StoredStudy,
+    batches: Sequence[Batch],
+    arrival: str,
+    *,
+    are_new: bool = False,
 ) -> list[Receipt]:
-    """`locked` must come from `studies.lock` in this transaction."""
+    """`locked` must come from `studies.lock` in this transaction. `are_new` vouches that no id is stored."""
     if locked.erasures:
         _refuse_the_erased(connection, locked, batches)
-    ids = {event.id for batch in batches for event in batch.events.values()}
-    known = event_log.find(connection, locked, ids)
+    ids = (event.id for batch in batches for event in batch.events.values())
+    known = {} if are_new else event_log.find(connection, locked, set(ids))
     receipts = [sort_out(batch, known) for batch in batches]
     pairs = list(zip(batches, receipts, strict=True))
     new = [batch.events[index] for batch, receipt in pairs for index in receipt.stored]

@@ -38,10 +38,6 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
     app = create_app(config, database, demo=demo_slug is not None)
     gc.freeze()
     gc.enable()
-    # A batch is thousands of containers that reference counts free anyway.
-    gc.set_threshold(20_000)
-    # A post needs Python's lock some twenty times, and by default waits 5 ms for each while a page is drawn.
-    sys.setswitchinterval(0.0005)
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"firststrike is at {address} with its data in {database.place}", file=sys.stderr, flush=True)

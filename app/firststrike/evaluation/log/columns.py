@@ -8,9 +8,9 @@ import polars as pl
 
 from firststrike.evaluation.log import answers, metadata, schema
 from firststrike.evaluation.log.schema import HELD_AS, HELD_FIELDS, with_coding
-from firststrike.evaluation.log.slot_columns import FRAME_COLUMNS, compared_as, take_slots_out
+from firststrike.evaluation.log.slot_columns import FRAME_COLUMNS, compared_as, with_frames
 from firststrike.evaluation.log.tree_columns import tree_columns
-from firststrike.events.fields import Field, Kind, fields_of
+from firststrike.events.fields import SLOT_FIELDS, Field, Kind, fields_of
 from firststrike.settings import SlotMatch
 
 # Decoded events are kept in the database. Raise this whenever the same event would decode to other values.
@@ -39,14 +39,16 @@ def new_coding() -> pl.Categorical:
 
 def _as_json(field: Field) -> pl.DataType:
     if field.kind == Kind.CANDIDATES:
-        return pl.List(pl.Struct({"id": pl.String, "score": pl.Float64}))
+        return pl.List(pl.Struct({"id": pl.String, "score": pl.Float64, "slots": pl.String}))
     if field.kind in (Kind.TIME, Kind.OUTCOME):
         return pl.String()
     return with_coding(HELD_AS[field.kind], pl.String())
 
 
 _STORED = pl.Struct(
-    {"seq": pl.Int64, "type": pl.String} | {field.name: _as_json(field) for field in HELD_FIELDS}
+    {"seq": pl.Int64, "type": pl.String}
+    | {field.name: _as_json(field) for field in HELD_FIELDS}
+    | dict.fromkeys(SLOT_FIELDS, pl.String)
 )
 
 
@@ -55,15 +57,20 @@ def decode(pieces: Sequence[str]) -> pl.DataFrame:
     lines = pl.Series(pieces, dtype=pl.String).str.split("\n").explode(empty_as_null=False)
     sizes = lines.str.len_bytes().cast(pl.Int32).alias("stored_bytes")
     lines, given = answers.take_answers_out(lines)
-    lines, slots = take_slots_out(lines)
+    lines = with_frames(lines)
     # Metadata is stored last, and may hold JSON that Polars can't read, such as a huge integer.
-    metadata_texts = lines.str.extract(r',"metadata":(.*)\}$').alias(metadata.AS_JSON)
+    metadata_texts = (
+        lines.str.splitn(',"metadata":', 2).struct[1].str.strip_suffix("}").alias(metadata.AS_JSON)
+    )
     lines = lines.str.replace(',"metadata":.*', "}")
     # On lists of objects this is four times as fast as `read_ndjson`.
     events = lines.str.json_decode(_STORED).struct.unnest()
     times = pl.col(field.name for field in HELD_FIELDS if field.kind == Kind.TIME)
     candidates = pl.col("candidates")
-    events = events.with_columns(
+    offered = candidates.list.eval(pl.element().struct.field("slots"))
+    has_slots = offered.list.drop_nulls().list.len() > 0
+    slots = events.select(pl.when(has_slots).then(offered).alias("candidate_slots"), *SLOT_FIELDS)
+    events = events.drop(SLOT_FIELDS).with_columns(
         times.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC"),
         pl.col("oracle").list.unique(maintain_order=True),
         candidates.list.eval(pl.element().struct.field("id")),

@@ -12,7 +12,7 @@ from firststrike.evaluation.log.study_log import About, Annotations, Log
 from firststrike.events.annotations import Case, CaseKind, Run, RunResult
 from firststrike.settings import Settings
 
-_EVENTS_AT_ONCE = 20_000
+_EVENTS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Slots as columns of frames (see `events.slots`), and what is counted of them."""
 
+import json
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -15,24 +17,30 @@ from firststrike.settings import SlotMatch
 TOP_SLOTS = col("candidate_slots").list.first()
 FRAME_COLUMNS = ("candidate_slots", *SLOT_FIELDS)
 _OFFERED = pl.List(pl.String)
+# Quotes within a text are escaped, so no text can match. Metadata is stored last.
+_SLOTS_OR_METADATA = re.compile(f',"({"|".join(("slots", *SLOT_FIELDS, "metadata"))})":')
+_DECODER = json.JSONDecoder()
 
 
-def take_slots_out(lines: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
-    """The events' JSON without slots, which may hold anything, and a row of frames for each event."""
+def with_frames(lines: pl.Series) -> pl.Series:
+    """The events' JSON with a frame in the place of any slots, which may hold what Polars can't read."""
     places = lines.str.contains('slots":', literal=True).arg_true()
-    bare, offered = [], []
-    own: dict[str, list[str | None]] = {field: [] for field in SLOT_FIELDS}
-    for line in lines.gather(places).to_list():
-        event = with_slots(from_json(line))
-        frames = [frame_of(candidate.pop("slots", None)) for candidate in event.get("candidates", ())]
-        offered.append(frames if any(frame is not None for frame in frames) else None)
-        for field in SLOT_FIELDS:
-            own[field].append(frame_of(event.pop(field, None)))
-        bare.append(to_json(event).decode())
-    texts = pl.DataFrame({"line": bare, **own}, dict.fromkeys(("line", *SLOT_FIELDS), pl.String))
-    found = texts.with_columns(row=places, candidate_slots=as_lists(offered))
-    rows = lines.to_frame("whole").with_row_index("row").join(found, "row", "left", maintain_order="left")
-    return rows["line"].fill_null(rows["whole"]), rows.select(FRAME_COLUMNS)
+    if places.is_empty():
+        return lines
+    return lines.clone().scatter(places, [_with_frames(line) for line in lines.gather(places).to_list()])
+
+
+def _with_frames(line: str, *, is_current: bool = False) -> str:
+    """Only the slots are parsed, since parsing the whole event would take twice as long."""
+    parts: list[str] = []
+    start = 0
+    while (key := _SLOTS_OR_METADATA.search(line, start)) and key[1] != "metadata":
+        slots, end = _DECODER.raw_decode(line, key.end())
+        parts += line[start : key.end()], to_json(frame_of(slots)).decode()
+        start = end
+    if key and not is_current and 'slots":' in line[key.end() :]:
+        return _with_frames(to_json(with_slots(from_json(line))).decode(), is_current=True)
+    return "".join([*parts, line[start:]])
 
 
 def as_lists(frames: list[list[str | None] | None]) -> pl.Series:

@@ -11,14 +11,17 @@ from pydantic_core import from_json
 
 from firststrike.errors import Refusal, quoted, unknown
 from firststrike.evaluation.scoring import AnswerRules
-from firststrike.events.batch import Batch, Receipt, Staged, check_batch, sort_out, with_ids
+from firststrike.events.batch import Batch, Receipt, Staged, sort_out, with_ids
 from firststrike.events.check import Event, same_content
 from firststrike.events.problems import Problem
+from firststrike.events.second_core import check_beside, check_here
 from firststrike.formats.readers.advice import Answer, Question, Remark, read_as, warning
 from firststrike.formats.readers.reader import Reading, Sent
 from firststrike.settings import Settings
 
-EVENTS_PER_BATCH = 2_000
+_EVENTS_PER_BATCH = 1_000
+# In rows or lines. A smaller file is checked before another process could start.
+_WORTH_A_SECOND_CORE = 30_000
 _EXAMPLES_KEPT, _OPENING = 20, 10
 _WHO_SAID_WHAT = ("text", "participant", "condition")
 _NOT_THE_SAME = Answer("they are other interactions that happen to be equal", "equal_rows", "new")
@@ -159,7 +162,9 @@ class Checker:
         for chunk, batch in self._batches(reading):
             for index in islice(batch.events, _OPENING - len(checked.opening)):
                 checked.opening.append(repr([chunk[index].event.get(name) for name in _WHO_SAID_WHAT]))
-            old = [index for index in batch.events if _key(chunk[index]) in stored_long_ago]
+            old = [
+                index for index in batch.events if stored_long_ago and _key(chunk[index]) in stored_long_ago
+            ]
             for index in old:
                 del batch.events[index]
             ids = {event.id for event in batch.events.values()}
@@ -191,15 +196,19 @@ class Checker:
                 reading.say(warning(f"{text} Change that in its settings, or first strike will be wrong."))
         self._may_set_no_outcome &= needed is None
 
-    def _batches(self, reading: Reading) -> Iterator[tuple[list[Sent], Batch]]:
+    def _chunks(self, reading: Reading) -> Iterator[tuple[list[Sent], list[Any]]]:
+        """Some of the file's events at a time, as they were read and with ids."""
         self._holder.start_file()
         is_all_new = reading.options.equal_rows == "new" and reading.source is not None
         suffix = f"-{reading.fingerprint[:8]}" if is_all_new else ""
         remaining = reading.events()
-        while chunk := list(islice(remaining, EVENTS_PER_BATCH)):
-            named = with_ids([sent.event for sent in chunk], self._holder.count_earlier, suffix=suffix)
-            batch = check_batch(named, self.settings)
-            batch.warn(sent.warnings for sent in chunk)
+        while chunk := list(islice(remaining, _EVENTS_PER_BATCH)):
+            yield chunk, with_ids([sent.event for sent in chunk], self._holder.count_earlier, suffix=suffix)
+
+    def _batches(self, reading: Reading) -> Iterator[tuple[list[Sent], Batch]]:
+        check = check_beside if reading.size >= _WORTH_A_SECOND_CORE else check_here
+        for chunk, batch in check(self._chunks(reading), self.settings):
+            batch.warn([sent.warnings for sent in chunk])
             yield chunk, batch
 
     def _stored_by_the_first_release(self, reading: Reading) -> set[tuple[str, bool]]:
@@ -216,27 +225,25 @@ class Checker:
                     places.update(_key(chunk[index]) for index in stored)
         return places
 
-    def _count(self, checked: CheckedFile, sent: Sent, fate: str) -> None:
-        checked.account.counts[fate] += sent.size
-
     def _count_the_good(
         self, checked: CheckedFile, chunk: list[Sent], batch: Batch, receipt: Receipt
     ) -> None:
-        erased = self._past.erased_among([batch.events[index] for index in receipt.stored])
-        for index in receipt.duplicates:
-            self._count(checked, chunk[index], "already there")
-            checked.anonymous[False] += _is_anonymous(chunk[index].event)
-        for index in receipt.stored:
-            event = batch.events[index]
-            self._count(checked, chunk[index], "erased" if event.id in erased else "stored")
-            checked.anonymous[True] += _is_anonymous(chunk[index].event)
-            if event.type == "interaction":
-                checked.timed[event.sent_time is not None] += 1
+        new = [batch.events[index] for index in receipt.stored]
+        erased = self._past.erased_among(new)
+        counts = checked.account.counts
+        for fate, indexes in (("already there", receipt.duplicates), ("stored", receipt.stored)):
+            counts[fate] += sum(chunk[index].size for index in indexes)
+            checked.anonymous[fate == "stored"] += sum(_is_anonymous(chunk[index].event) for index in indexes)
+        if erased:
+            size = sum(chunk[index].size for index in receipt.stored if batch.events[index].id in erased)
+            counts.update({"erased": size, "stored": -size})
+        checked.timed.update(event.sent_time is not None for event in new if event.type == "interaction")
+        for index, event in zip(receipt.stored, new, strict=True):
             if event.type == "answers":
                 self._check_the_response(from_json(event.body))
             for problem in batch.warnings.get(index, ()):
                 self.tally.warn(problem.message, problem.code)
-        self.tally.new += len(receipt.stored) - len(erased)
+        self.tally.new += len(new) - len(erased)
         self.tally.erased += len(erased)
         self.tally.duplicates += len(receipt.duplicates)
 
@@ -254,7 +261,7 @@ class Checker:
 
     def _count_refused(self, checked: CheckedFile, sent: Sent, problem: Problem) -> Refused:
         refused = Refused(sent, problem.code, checked.reading.explain(problem))
-        self._count(checked, sent, "refused")
+        checked.account.counts["refused"] += sent.size
         self.tally.refused += 1
         if len(self.tally.examples) < _EXAMPLES_KEPT:
             self.tally.examples.append(refused)

@@ -33,7 +33,7 @@ def open_table(source: Source, options: Options) -> Table:
     def records() -> Iterator[Record]:
         with source.open_text() as stream:
             for line, value in read_stream(stream, with_blank_lines=True):
-                if is_reached_into(value) or (items := _held_by(value, is_the_text)) is None:
+                if (paths and is_reached_into(value)) or (items := _held_by(value, is_the_text)) is None:
                     yield _record(f"line {line}", value)
                 else:
                     yield from (_record(f"line {line}, item {n}", item) for n, item in enumerate(items, 1))

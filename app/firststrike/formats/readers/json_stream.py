@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -48,7 +49,7 @@ def _parse_whole(body: bytes) -> list[Any]:
 
 def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[Located]:
     """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`."""
-    pieces = iter(lambda: stream.readline(_PIECE), "")
+    pieces = iter(partial(stream.readline, _PIECE), "")
     head: list[str] = []
     filled: list[str] = []
     for piece in pieces:
@@ -60,7 +61,8 @@ def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[L
     whole = chain(head, pieces)
     if not _is_json_lines(filled):
         return _read_document(whole)
-    return (found for found in _read_lines(whole) if with_blank_lines or found[1] is not BLANK_LINE)
+    lines = _read_lines(whole)
+    return lines if with_blank_lines else (found for found in lines if found[1] is not BLANK_LINE)
 
 
 def _is_json_lines(first_lines: list[str]) -> bool:

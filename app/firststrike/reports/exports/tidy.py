@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
-from typing import Any
 
 import polars as pl
 from polars import col
+from pydantic_core import to_json
 
 from firststrike.evaluation import measures
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.diagnosis import REPHRASED, with_endings
 from firststrike.evaluation.filtering import dimension_values
 from firststrike.evaluation.labeling import labels
-from firststrike.evaluation.log.slot_columns import slots_at
+from firststrike.evaluation.log import json_text
+from firststrike.evaluation.log.slot_columns import changed_frames, slots_at
 from firststrike.events.annotations import Label
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.slots import slots_of
@@ -24,11 +25,13 @@ from firststrike.reports.exports.table import (
     Table,
     as_json,
     chunks,
+    chunks_with_json,
     field_column,
     json_lists,
 )
 
 _IN_UTC = "%Y-%m-%dT%H:%M:%S%.6f+00:00"
+_OFFERED = pl.List(pl.Struct({"id": pl.String, "label": pl.String, "score": pl.Float64}))
 _NAMES = ("participant", "session", "condition", "situation", "parser_version", "repertoire_size")
 _WHO = (
     *map(field_column, _NAMES),
@@ -52,40 +55,34 @@ def _if_negotiated(name: str) -> pl.Expr:
     return pl.when(col("negotiation_result").is_not_null()).then(name)
 
 
-def _oracle_slots(chunk: pl.DataFrame, events: Iterable[dict[str, Any]], *, by_labels: bool) -> pl.Series:
+def _as_objects(chunk: pl.DataFrame, frames: pl.Expr) -> pl.Series:
+    """Each frame as the JSON of slots."""
+    texts = chunk.select(frames.cast(pl.String)).to_series()
+    return changed_frames(texts, lambda frame: to_json(slots_of(frame)).decode())
+
+
+def _oracle_slots(chunk: pl.DataFrame, logged: pl.Series, *, by_labels: bool) -> pl.Expr:
     """As they were logged, unless labels have changed them."""
-    cells = []
-    for event, (frame, logged) in zip(
-        events, chunk.select("oracle_slots", "logged_slots").iter_rows(), strict=True
-    ):
-        slots = event.get("oracle_slots")
-        if by_labels and frame != logged:
-            slots = None if frame is None else slots_of(frame)
-        cells.append(as_json(slots))
-    return pl.Series(cells, dtype=pl.String)
-
-
-def _changed_slots(chunk: pl.DataFrame) -> pl.Series:
-    is_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
-    frames = chunk.select(pl.when(is_changed).then("accepted_slots")).to_series()
-    return pl.Series(
-        [None if frame is None else as_json(slots_of(frame)) for frame in frames], dtype=pl.String
+    is_changed = col("oracle_slots").ne_missing(col("logged_slots")) & by_labels
+    return (
+        pl.when(is_changed)
+        .then(_as_objects(chunk, pl.when(is_changed).then("oracle_slots")))
+        .otherwise(logged)
     )
 
 
 def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    ids = analysis.log.interactions["id"]
-    # Labels in this column would switch a re-imported study to the labels oracle.
-    oracle = "oracle" if analysis.oracle == "labels" else "logged_oracle"
-    for chunk in chunks(analysis.sample.interactions):
-        events = analysis.log.events(chunk["seq"].to_list()).values()
+    ids, by_labels = analysis.log.interactions["id"], analysis.oracle == "labels"
+    slots_were_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
+    for chunk, stored in chunks_with_json(analysis.log, analysis.sample.interactions):
         yield chunk.with_columns(
-            candidates=pl.Series([as_json(event.get("candidates")) for event in events], dtype=pl.String),
-            metadata=pl.Series([as_json(event.get("metadata")) for event in events], dtype=pl.String),
-            oracle_tree=pl.Series([event.get("oracle_tree") for event in events], dtype=pl.String),
-            oracle_slots=_oracle_slots(chunk, events, by_labels=analysis.oracle == "labels"),
-            accepted_slots=_changed_slots(chunk),
-            oracle=json_lists(chunk[oracle]),
+            stored["candidates"],
+            stored["metadata"],
+            stored["oracle_tree"].str.json_decode(pl.String),
+            oracle_slots=_oracle_slots(chunk, stored["oracle_slots"], by_labels=by_labels),
+            accepted_slots=_as_objects(chunk, pl.when(slots_were_changed).then("accepted_slots")),
+            # Labels in this column would switch a re-imported study to the labels oracle.
+            oracle=json_lists(chunk["oracle" if by_labels else "logged_oracle"]),
             right_ids=json_lists(chunk["right_ids"]),
             first_attempt=ids.gather(chunk["first_row"]),
         )
@@ -189,46 +186,37 @@ REPHRASINGS = Table(
 
 
 def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    parts = {
-        "candidate": pl.String,
-        "label": pl.String,
-        "score": pl.Float64,
-        "right": pl.Int8,
-        "slots": pl.String,
-    }
-    offer = col("offer")
-    for chunk in chunks(analysis.sample.interactions.filter(measures.LOGGED.rows)):
-        events = analysis.log.events(chunk["seq"].to_list()).values()
-        offers = [
-            _offers(event["candidates"], right_ids)
-            for event, right_ids in zip(events, chunk["right_ids"].to_list(), strict=True)
-        ]
-        yield (
-            chunk.select(
-                *("id", "participant", "condition", "situation", "accepted_rank"),
-                has_oracle=col("right_ids").is_not_null(),
-                offer=pl.Series(offers, dtype=pl.List(pl.Struct(parts))),
-            )
-            .explode("offer", empty_as_null=True)
-            .with_columns(
-                offer.struct.unnest(),
-                rank=pl.when(offer.is_not_null()).then(pl.int_range(1, pl.len() + 1).over("id")),
-            )
+    logged = analysis.sample.interactions.filter(measures.LOGGED.rows)
+    for chunk, stored in chunks_with_json(analysis.log, logged):
+        offers = _offers(stored["candidates"])
+        right = chunk.select("right_ids").with_row_index("row").explode("right_ids", empty_as_null=False)
+        right = right.select("row", candidate=col("right_ids").cast(pl.String), right=pl.lit(1, pl.Int8))
+        interactions = chunk.select(
+            *("id", "participant", "condition", "situation", "accepted_rank"),
+            has_oracle=col("right_ids").is_not_null(),
         )
+        marked = offers.join(right.unique(), on=["row", "candidate"], how="left", maintain_order="left")
+        yield marked.hstack(interactions[marked["row"]])
 
 
-def _offers(candidates: list[dict[str, Any]], right_ids: list[str] | None) -> list[dict[str, Any]]:
-    right = set(right_ids or ())
-    return [
-        {
-            "candidate": candidate["id"],
-            "label": candidate.get("label"),
-            "score": candidate.get("score"),
-            "right": int(candidate["id"] in right),
-            "slots": as_json(candidate.get("slots")),
-        }
-        for candidate in candidates
-    ]
+def _offers(lists: pl.Series) -> pl.DataFrame:
+    """A row for each candidate in these lists of JSON, and one for an empty list. `row` is the list's place."""
+    texts = col(lists.name)
+    # Slots may hold JSON that Polars can't read.
+    offered = json_text.without(texts, "slots").str.json_decode(_OFFERED)
+    rows = (
+        lists.to_frame()
+        .select(offer=offered)
+        .with_row_index("row")
+        .with_columns(rank=pl.int_ranges(1, col("offer").list.len() + 1))
+        .explode("offer", "rank", empty_as_null=True)
+        .unnest("offer")
+        .rename({"id": "candidate"})
+    )
+    if not lists.str.contains(',"slots":', literal=True).any():
+        return rows.with_columns(slots=pl.lit(None, pl.String))
+    each = lists.to_frame().select(json_text.objects_in(texts)).to_series().explode(empty_as_null=True)
+    return rows.hstack(json_text.members(each, ["slots"]))
 
 
 CANDIDATES = Table(

@@ -22,6 +22,8 @@ ORDERS = (
 _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?!\d)\.?")
 # dateutil would read GMT+1 as POSIX does, an hour behind. JavaScript adds the zone's name in parentheses.
 _NOISE = re.compile(r"(GMT|UTC) ?(?=[+-]\d)|\(.*\)$", re.I)
+# Any but a date such as 20260301.
+_NUMBER = re.compile(r"(?!(19|20)\d{6}$)\d+([.,]\d+)?([eE]\+?\d+)?")
 _LONGEST = 100
 
 
@@ -36,7 +38,7 @@ def order_shown(text: str) -> DateOrder | None:
 def instant(cell: str, order: Callable[[], DateOrder | None], epoch: datetime = EXCEL_EPOCH) -> str | float:
     """ISO 8601, with an offset only if the cell has one; or a Unix time. `order` is asked only if it matters."""
     text = " ".join(cell.split())[:_LONGEST]
-    if re.fullmatch(r"\d+([.,]\d+)?([eE]\+?\d+)?", text) and not re.fullmatch(r"(19|20)\d{6}", text):
+    if _NUMBER.fullmatch(text):
         return _from_number(text, epoch)
     try:
         return datetime.fromisoformat(text).isoformat()

@@ -13,12 +13,13 @@ from firststrike.formats.readers.reader import Reading, Sent
 from firststrike.formats.readers.records import candidate_rows, id_style, oddities
 from firststrike.formats.readers.records.headings import EVENT_FIELDS, Column, same_heading
 from firststrike.formats.readers.records.layout import Layout
-from firststrike.formats.readers.records.rows import BadRow, RowRules
+from firststrike.formats.readers.records.rows import BadRow, Draft, RowRules
 from firststrike.formats.readers.records.survey import Survey
 from firststrike.formats.readers.records.table import Record, Table, as_text
 from firststrike.formats.readers.records.values import OUTCOMES
 
 _COLUMNS_LISTED = _EVENTS_SAMPLED = 200
+_RECORDS_AT_ONCE = 250
 
 
 def read_table(table: Table, options: Options, *, fields: Sequence[str] = EVENT_FIELDS) -> Reading:
@@ -123,11 +124,11 @@ class _TableReading:
         seen = set(self._first_headings)
         lists_candidates = any(column.field == "candidates" for column in reading.columns)
         unlogged = 0
-        for record in self.survey.table.records():
+        for record, draft in self._drafted():
             if record.kind != "data":
                 reading.passed_over[record.kind] += 1
                 continue
-            place, event = f"{reading.name}, {record.place}", self._event(record)
+            place, event = f"{reading.name}, {record.place}", self._event(record, draft)
             if isinstance(event, dict):
                 if record.headings not in seen and len(seen) < _COLUMNS_LISTED:
                     seen.add(record.headings)
@@ -147,9 +148,14 @@ class _TableReading:
             text = f"{unlogged:,} of the rows have no candidates. That is read as not logged, so they are not misses."
             self.survey.say(warning(text, Answer("the parser returned nothing", "empty_is_none")))
 
-    def _event(self, record: Record) -> Any:
+    def _drafted(self) -> Iterator[tuple[Record, Draft | None]]:
+        records = self.survey.table.records()
+        while some := list(islice(records, _RECORDS_AT_ONCE)):
+            yield from zip(some, self.rules.drafts(some), strict=True)
+
+    def _event(self, record: Record, draft: Draft | None) -> Any:
         try:
-            return record.fault or self.rules.event(record)
+            return record.fault or self.rules.event(record, draft)
         except BadRow as bad:
             return Unreadable("", bad.problem)
 

@@ -5,16 +5,18 @@ double that file when it is imported again, unless `Options.as_first_released` t
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import zip_longest
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
 from firststrike.events.problems import Problem
 from firststrike.formats.guard import unguard
 from firststrike.formats.readers.advice import Question
-from firststrike.formats.readers.records import dates, values
+from firststrike.formats.readers.records import dates, usual, values
 from firststrike.formats.readers.records.headings import (
     IGNORE,
     LISTS,
@@ -34,6 +36,8 @@ from firststrike.formats.readers.records.table import BadValue, Faulty, Millisec
 _NEVER_NAMES = NUMBERS | {"time", "date", "started", "outcome", "scores", "metadata", "type", *SLOTS}
 FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 _FORMULA_ERRORS = frozenset(("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"))
+# For fewer records, reading by columns takes longer to set up than it saves.
+_FEWEST_ALIKE = 8
 _ISO_TIME = re.compile(r"\d{4}-.{5}T")
 
 
@@ -44,26 +48,73 @@ class BadRow(Exception):
         self.problem = Problem("invalid_value", heading, message)
 
 
+class Draft(NamedTuple):
+    """What some of a record's cells have given: fields, and metadata. `unread` are the other cells' columns."""
+
+    layout: Layout
+    event: dict[str, Any]
+    extra: dict[str, Any]
+    unread: Sequence[Column]
+
+
 class RowRules:
     """Text is interpreted. A value that JSON has already typed is kept, for validation to judge."""
 
     def __init__(self, survey: Survey) -> None:
         self.survey, self.is_typed = survey, survey.table.is_typed
         self.layout = lru_cache(maxsize=1024)(Roles(survey).layout)
+        self._instant = partial(dates.instant, order=survey.date_order, epoch=survey.table.epoch)
         self.style = survey.style
         if survey.options.as_first_released:
             self.style = ListStyle(separator="|", ids_look_like_lists=True)
 
-    def event(self, record: Record) -> dict[str, Any]:
+    def drafts(self, records: Sequence[Record]) -> list[Draft | None]:
+        """A head start for each record that has many like it: its usual cells, read a column at a time."""
+        alike: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, record in enumerate(records):
+            if record.kind == "data" and not record.fault and len(record.cells) >= len(record.headings) > 0:
+                alike[record.headings].append(place)
+        found: dict[int, Draft] = {}
+        for headings, places in alike.items():
+            if len(places) >= _FEWEST_ALIKE:
+                rows = [records[place].cells for place in places]
+                found.update(zip(places, self._drafts(self.layout(headings), rows), strict=True))
+        return list(map(found.get, range(len(records))))
+
+    def _drafts(self, layout: Layout, rows: Sequence[Sequence[Any]]) -> list[Draft]:
+        has_bars = self.style.separator in (None, "|") and not self.survey.options.none
+        read = partial(
+            usual.read_column, is_typed=self.is_typed, blanks=self.survey.blanks, has_bars=has_bars
+        )
+        cells = list(zip(*rows, strict=False))
+        fields: dict[str, Sequence[Any]] = {}
+        extra: dict[str, Sequence[Any]] = {}
+        unread: list[Column] = []
+        for column in layout.columns:
+            if column.field == IGNORE:
+                continue
+            # Columns of one field, or of the metadata, are read in their order.
+            must_wait = column.field in fields or any(other.field == column.field for other in unread)
+            if must_wait or (found := read(column, cells[column.at])) is None:
+                unread.append(column)
+            elif column.field == METADATA:
+                extra[column.heading] = found
+            else:
+                fields[column.field] = found
+        both = zip(_by_row(fields, len(rows)), _by_row(extra, len(rows)), strict=True)
+        return [Draft(layout, event, own, unread) for event, own in both]
+
+    def event(self, record: Record, draft: Draft | None = None) -> dict[str, Any]:
         """Raises `BadRow`, or `Question` if the whole file needs an option."""
-        layout = self.layout(record.headings)
+        if draft is None:
+            layout = self.layout(record.headings)
+            draft = Draft(layout, {}, {}, layout.columns)
+        layout, event, extra, unread = draft
         if not self.is_typed:
             self._check_shape(record, layout)
-        event: dict[str, Any] = {}
-        extra: dict[str, Any] = {}
         unknown: dict[str, Any] = {}
         lists: dict[str, dict[int, list[Any]]] = {}
-        for column in layout.columns:
+        for column in unread:
             cell = cell_of(column, record.cells)
             if layout.is_guarded and type(cell) is str:
                 cell = unguard(cell)
@@ -97,7 +148,10 @@ class RowRules:
         if "text" in layout.fields and event.get("type", "interaction") == "interaction":
             event.setdefault("text", "")
         slots = event.pop("slots", None)
-        return _with_slots_in_place(unknown | event | _joined_lists(lists), slots)
+        if lists or "scores" in event:
+            _join_lists(event, lists)
+        event = unknown | event if unknown else event
+        return event if slots is None else _with_slots_in_place(event, slots)
 
     def _located(self, error: BadValue | Question, record: Record, column: Column) -> Exception:
         if isinstance(error, BadValue):
@@ -128,8 +182,8 @@ class RowRules:
             return
         if not any(cells) and (unsaved := [cell for cell in cells if isinstance(cell, Faulty)]):
             raise BadRow(f"{unsaved[0].cause}.")
-        first, begins_with_text = as_text(cells[0]).strip(), layout.columns[0].field == "text"
-        if width > 2 and not any(cells[1:]) and (not begins_with_text or first.startswith("#")):
+        first = as_text(cells[0]).strip()
+        if width > 2 and not any(cells[1:]) and (layout.columns[0].field != "text" or first.startswith("#")):
             raise BadRow(f"It holds only {quoted(first)}, so it looks like a note and not an event.")
         if first.lower().rstrip(":") in FOOTERS and not self.survey.cells(record, "text"):
             raise BadRow(f"It begins with {quoted(first)} and has no text, so it looks like a summary.")
@@ -218,7 +272,7 @@ class RowRules:
         return self._number(float(item))
 
     def _time(self, day: Any, clock: Any) -> Any:
-        instant = partial(dates.instant, order=self.survey.date_order, epoch=self.survey.table.epoch)
+        instant = self._instant
         if day is not None and isinstance(clock, float) and clock < 1:
             clock = dates.clock_of_fraction(clock)
         if day is not None and clock is not None and ":" in as_text(clock)[:3]:
@@ -231,7 +285,7 @@ class RowRules:
 
 def _with_slots_in_place(event: dict[str, Any], slots: Any) -> dict[str, Any]:
     """A cell of slots is of the row's first candidate, unless it lists each one's."""
-    if slots is None or not event.get("candidates"):
+    if not event.get("candidates"):
         return event
     candidates = list(event["candidates"])
     for place, own in enumerate((as_objects(slots) or [slots])[: len(candidates)]):
@@ -240,20 +294,36 @@ def _with_slots_in_place(event: dict[str, Any], slots: Any) -> dict[str, Any]:
     return event | {"candidates": candidates}
 
 
-def _joined_lists(lists: dict[str, dict[int, list[Any]]]) -> dict[str, Any]:
-    joined = {
-        field: [item for _, items in sorted(parts.items()) for item in items]
-        for field, parts in lists.items()
-    }
-    scores = joined.pop("scores", [])
-    if "candidates" in joined and scores:
-        numbered = [number for number, items in sorted(lists["candidates"].items()) if number and items]
-        if numbered and 0 not in lists["scores"]:
-            scores = [next(iter(lists["scores"].get(number, ())), None) for number in numbered]
-        if len(scores) > len(joined["candidates"]) > 0:
-            raise BadRow(f"It has {len(scores)} scores for {len(joined['candidates'])} candidates.")
-        joined["candidates"] = [
-            item if score is None else (item if isinstance(item, dict) else {"id": item}) | {"score": score}
-            for item, score in zip_longest(joined["candidates"], scores[: len(joined["candidates"])])
+def _by_row(columns: Mapping[str, Sequence[Any]], count: int) -> list[dict[str, Any]]:
+    """Less the empty cells."""
+    if not columns:
+        return [{} for _ in range(count)]
+    rows = list(map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True))))
+    for name, cells in columns.items():
+        if None in cells:
+            for row in rows:
+                if row[name] is None:
+                    del row[name]
+    return rows
+
+
+def _join_lists(event: dict[str, Any], lists: dict[str, dict[int, list[Any]]]) -> None:
+    """Puts each list's parts in the event, and the scores on their candidates."""
+    for field, parts in lists.items():
+        event[field] = [item for _, items in sorted(parts.items()) for item in items]
+    scores = event.pop("scores", [])
+    if "candidates" not in event or not scores:
+        return
+    if "scores" in lists and 0 not in lists["scores"]:
+        numbered = [
+            number for number, items in sorted(lists.get("candidates", {}).items()) if number and items
         ]
-    return joined
+        scores = [next(iter(lists["scores"].get(number, ())), None) for number in numbered] or scores
+    candidates = event["candidates"] = list(event["candidates"])
+    if len(scores) > len(candidates) > 0:
+        raise BadRow(f"It has {len(scores)} scores for {len(candidates)} candidates.")
+    for place, (item, score) in enumerate(zip(candidates, scores, strict=False)):
+        if score is not None:
+            candidates[place] = (
+                item | {"score": score} if isinstance(item, dict) else {"id": item, "score": score}
+            )

@@ -24,7 +24,10 @@ class Row(NamedTuple):
     @property
     def is_empty(self) -> bool:
         """Whether it shows nothing."""
-        return all(type(cell) is str and not cell.strip() for cell in self.cells)
+        for cell in self.cells:  # noqa: SIM110 (a generator would take longer than the test)
+            if type(cell) is not str or cell.strip():
+                return False
+        return True
 
     @property
     def headings(self) -> list[str]:

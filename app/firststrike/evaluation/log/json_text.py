@@ -1,0 +1,52 @@
+"""Cuts parts out of stored JSON as text, a column at a time. Parsing it and writing it again takes far longer.
+
+Stored JSON is valid and has no spaces between its parts, so counting brackets outside strings is enough.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from firststrike.events.schema import MAX_METADATA_DEPTH
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+# Slots may be as deep as metadata, within a candidate, within the list.
+_DEEPEST = MAX_METADATA_DEPTH + 2
+
+
+def _bracketed(depth: int) -> str:
+    """A pattern for a list or an object that is nested at most this deep."""
+    inner = f"|{_bracketed(depth - 1)}" if depth > 1 else ""
+    return rf'[\[{{](?:[^\[\]{{}}"]|{_STRING}{inner})*[\]}}]'
+
+
+_BRACKETED = _bracketed(_DEEPEST)
+
+
+def members(objects: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
+    """A column with the JSON under each key, which holds a string, a list or an object and is not the first.
+
+    `keys` must include any under which another of them might be nested.
+    """
+    found = objects.str.extract_all(_member("|".join(keys))).alias("members")
+    flat = found.to_frame().with_row_index("row").explode("members", empty_as_null=False, keep_nulls=False)
+    columns = []
+    for key in keys:
+        own = flat.filter(pl.col("members").str.starts_with(f',"{key}":'))
+        values = own["members"].str.strip_prefix(f',"{key}":')
+        columns.append(pl.Series(key, dtype=pl.String).clear(len(objects)).scatter(own["row"], values))
+    return pl.DataFrame(columns)
+
+
+def without(texts: pl.Expr, key: str) -> pl.Expr:
+    """The JSON less every member with this key."""
+    return texts.str.replace_all(_member(key), "")
+
+
+def objects_in(lists: pl.Expr) -> pl.Expr:
+    """The JSON of each object in a list of objects."""
+    return lists.str.strip_prefix("[").str.extract_all(_BRACKETED)
+
+
+def _member(keys: str) -> str:
+    return f',"(?:{keys})":(?:{_STRING}|{_BRACKETED})'
