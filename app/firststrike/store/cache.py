@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 from firststrike.evaluation.log import columns
 from firststrike.evaluation.log.building import Negotiated, annotate, derive
 from firststrike.evaluation.log.metadata import HeldMetadata, Metadata
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.study_log import About, Annotations, Log
 from firststrike.store import loading, studies
 from firststrike.store.archive import StoredArchive, StudyChanged
@@ -58,7 +59,7 @@ class _Entry:
         self.lock = threading.Lock()
         self._coding = columns.new_coding()
         self._columns = columns.coded(columns.decode([]), self._coding, self.slot_match)
-        self._revision = 0
+        self._revision, self._redoer = 0, Redoer()
         self._annotations, self._annotations_version = Annotations(), -1
         self._derived: Negotiated | None = None
         self._loaded: Loaded | None = None
@@ -86,7 +87,7 @@ class _Entry:
             self._revision = study.revision
         if self._derived is None or self._loaded is None or self._loaded.log.settings != study.settings:
             self._derived = self._loaded = None
-            self._derived = derive(self._columns, study.settings)
+            self._derived = derive(self._columns, study.settings, self._redoer)
         if self._loaded is None or self._annotations_version < study.annotations:
             # Another request may have loaded more events than this one knows of.
             archive = StoredArchive(database, replace(study, revision=self._revision))

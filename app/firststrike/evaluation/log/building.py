@@ -12,6 +12,7 @@ from firststrike.evaluation.log.clock import with_wall_clock
 from firststrike.evaluation.log.columns import Columns
 from firststrike.evaluation.log.custom_columns import with_custom_columns
 from firststrike.evaluation.log.metadata import MetadataSource, with_metadata
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.study_log import About, Annotations, Archive, Log
 from firststrike.events.annotations import Exclusion, Tag
 from firststrike.events.dimensions import is_key
@@ -26,14 +27,16 @@ class Negotiated(Columns):
     items: pl.DataFrame
     trials: pl.DataFrame
     practice: pl.DataFrame
+    redoer: Redoer
 
 
-def derive(columns: Columns, settings: Settings) -> Negotiated:
+def derive(columns: Columns, settings: Settings, redoer: Redoer) -> Negotiated:
     """Applies feedback and cuts negotiations. `columns` must come from `joined`, which puts them in order."""
     real, trials = _set_aside(columns, "participant", [TRIAL_PARTICIPANT])
-    real, practice = _set_aside(real, "task", [task.id for task in settings.tasks if task.practice])
+    practice_tasks = [task.id for task in settings.tasks if task.practice]
+    real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())
     interactions = with_wall_clock(tasks.with_situations(real.interactions, settings), settings.timezone)
-    interactions = outcomes.settle(outcomes.apply_feedback(interactions, real.feedback), settings)
+    interactions = outcomes.settle(outcomes.apply_feedback(interactions, real.feedback), settings, redoer)
     interactions = negotiations.cut(interactions, settings)
     responses, items = answers.scored(real.answers, settings.questionnaires)
     if settings.design and settings.design.kind == "between":
@@ -46,6 +49,7 @@ def derive(columns: Columns, settings: Settings) -> Negotiated:
         items=items,
         trials=trials,
         practice=practice,
+        redoer=redoer,
     )
 
 
@@ -121,6 +125,7 @@ def annotate(
         annotations=annotations,
         archive=archive,
         metadata=metadata,
+        redoer=derived.redoer,
     )
 
 

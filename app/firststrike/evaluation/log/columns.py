@@ -138,6 +138,8 @@ def _in_time_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         if all(frame[name].null_count() == len(frame) for frame in frames):
             whole.append(pl.lit(None, dtype).alias(name))
         else:
-            column = pl.concat([frame[name] for frame in frames], rechunk=False)
-            whole.append(pl.concat([column[:settled], column[settled:].rechunk().gather(rest)], rechunk=True))
+            column = pl.concat([frame[name] for frame in frames], rechunk=not len(moved))
+            if len(moved):
+                column = pl.concat([column[:settled], column[settled:].rechunk().gather(rest)], rechunk=True)
+            whole.append(column)
     return times.to_frame().with_columns(whole)

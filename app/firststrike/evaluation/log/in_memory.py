@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from firststrike.evaluation.log import columns
 from firststrike.evaluation.log.building import annotate, derive
 from firststrike.evaluation.log.metadata import FLAT_COLUMNS, HeldMetadata, Metadata, flattened
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.study_log import About, Annotations, Log
 from firststrike.events.annotations import Case, CaseKind, Run, RunResult
 from firststrike.settings import Settings
@@ -56,7 +57,7 @@ def log_of(
         parts.append(columns.coded(decoded, coding, settings.slot_match))
         metadata.append(flattened(decoded).select(FLAT_COLUMNS))
     return annotate(
-        derive(columns.joined(parts), settings),
+        derive(columns.joined(parts), settings, Redoer()),
         annotations or Annotations(),
         about=About(slug=slug, title=settings.title or slug, simulated=simulated, salt=secrets.token_hex(16)),
         settings=settings,

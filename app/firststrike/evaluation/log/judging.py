@@ -6,26 +6,35 @@ import polars as pl
 from polars import col
 
 from firststrike.evaluation.log.ranks import right_offered
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.slot_columns import count_slots
 
 UsedOracle = Literal["labels", "accepted"]
 
 
-def judge(interactions: pl.DataFrame, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
+def judge(interactions: pl.DataFrame, redoer: Redoer, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
     """Adds the columns of `schema.JUDGED`."""
     accepted_is_right: pl.Expr
     if oracle == "labels":
-        right_ids, right_slots = col("oracle"), col("oracle_slots")
+        ids, slots = "oracle", "oracle_slots"
+        right_ids = col(ids)
         can_tell = col("judged") & col("accepted").is_not_null()
         accepted_is_right = pl.when(can_tell).then(col("right_ids").list.contains(col("accepted")))
     else:
-        final, right_slots = col("finally_accepted"), col("final_slots")
-        right_ids = pl.when(final.is_not_null()).then(pl.concat_list(final))
+        ids, slots = "finally_accepted", "final_slots"
+        right_ids = pl.when(col(ids).is_not_null()).then(pl.concat_list(ids))
         # This oracle makes every accept right, so it can't tell a false one.
         accepted_is_right = pl.lit(None, pl.Boolean)
     # Only a replayed parse can fail; a live one that did has no candidates.
-    frame = interactions.with_columns(right_ids=right_ids, right_slots=right_slots, parse_failed=False)
-    return count_right(frame, top_n=top_n).with_columns(accepted_is_right=accepted_is_right)
+    frame = interactions.with_columns(right_ids=right_ids, right_slots=slots, parse_failed=False)
+
+    def counts(rows: pl.DataFrame) -> pl.DataFrame:
+        counted = count_right(rows, top_n=top_n).with_columns(accepted_is_right=accepted_is_right)
+        return counted.drop(rows.columns)
+
+    return frame.hstack(
+        redoer.results(counts, frame, key=(oracle, top_n), may_change=[ids, slots, "accepted"])
+    )
 
 
 def count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:

@@ -1,12 +1,14 @@
 """Settles each interaction's outcome, accepted id, rank and rating from its own fields and its feedback."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 from polars import col
 
 from firststrike.evaluation.log.ranks import rank_of
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.schema import OUTCOME, TIME
 from firststrike.evaluation.log.slot_columns import rank_of_accepted_frame, slots_at
 from firststrike.events.fields import OUTCOME_FIELDS
@@ -14,6 +16,7 @@ from firststrike.settings import Settings
 
 ACCEPT = col("outcome").eq_missing("accept")
 UNRANKED_ACCEPT = ACCEPT & col("accepted_rank").is_null()
+_OF_THE_OUTCOME = (*OUTCOME_FIELDS, "accepted_slots")
 
 
 def _gives_any(fields: Sequence[str]) -> pl.Expr:
@@ -47,8 +50,15 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
     return interactions
 
 
-def settle(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def settle(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Fills in whichever of outcome, accepted id and accepted rank the others imply."""
+    step = partial(_settled, settings=settings)
+    return interactions.with_columns(
+        redoer.results(step, interactions, key=("settled", settings.no_outcome), may_change=_OF_THE_OUTCOME)
+    )
+
+
+def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     candidates, accepted, rank = col("candidates"), col("accepted"), col("accepted_rank")
     as_accept = pl.lit("accept", OUTCOME)
     names_a_choice = accepted.is_not_null() | rank.is_not_null()
@@ -80,5 +90,6 @@ def settle(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     # A repeated id counts at its first rank, unless its slots set it apart.
     stands_apart = fits & rank.is_not_null() & slots_at(rank).ne_missing(slots_at(pl.lit(rank_in_list)))
     settled = pl.when(candidates.is_null() | stands_apart).then(rank).when(fits).then(rank_in_list)
-    frame = frame.with_columns(accepted_rank=settled).drop("at_rank")
-    return frame.with_columns(col("accepted_slots").fill_null(slots_at(rank)))
+    frame = frame.with_columns(accepted_rank=settled)
+    frame = frame.with_columns(col("accepted_slots").fill_null(slots_at(rank)))
+    return frame.select(*_OF_THE_OUTCOME, "lacks_outcome", "misfit_rank")

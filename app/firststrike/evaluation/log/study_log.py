@@ -17,6 +17,7 @@ from firststrike.evaluation.log import json_text
 from firststrike.evaluation.log.answers import by_dimension
 from firststrike.evaluation.log.judging import UsedOracle, judge
 from firststrike.evaluation.log.metadata import MetadataSource, with_metadata
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
 from firststrike.events.dimensions import is_answer, is_key
@@ -93,6 +94,7 @@ class Log:
     annotations: Annotations
     archive: Archive
     metadata: MetadataSource
+    redoer: Redoer = field(default_factory=Redoer)
     _judged: dict[tuple[UsedOracle, int], pl.DataFrame] = field(default_factory=dict, init=False)
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
@@ -103,7 +105,9 @@ class Log:
             if (oracle, top_n) not in self._judged:
                 if len(self._judged) >= _JUDGMENTS_KEPT:
                     del self._judged[next(iter(self._judged))]
-                self._judged[oracle, top_n] = judge(self.interactions, oracle=oracle, top_n=top_n)
+                self._judged[oracle, top_n] = judge(
+                    self.interactions, self.redoer, oracle=oracle, top_n=top_n
+                )
             return self._judged[oracle, top_n]
 
     def with_metadata(self, events: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

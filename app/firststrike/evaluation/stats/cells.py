@@ -45,7 +45,7 @@ class Subset:
         self.count = int(mask.sum())
         self._sums: dict[bytes, Floats] = {}
         self._sorted: dict[str, SortedGroups] = {}
-        self.sizes = self._summed(mask)
+        self.sizes = self._counted(mask)
 
     def values(self, expression: pl.Expr) -> pl.Series:
         """The expression's value in each of these rows."""
@@ -56,8 +56,7 @@ class Subset:
         """The group and the cell of each of these rows."""
         if self.count == len(self._mask):
             return self._row_groups, self._row_cells
-        mask = self._mask.to_numpy()
-        return self._row_groups[mask], self._row_cells[mask]
+        return pl.Series(self._row_groups).filter(self._mask).to_numpy(), self._cells_of(self._mask)
 
     def sums(self, expression: pl.Expr | None = None) -> Floats:
         """The sum in each cell, where null counts 0. With no expression, the number of rows."""
@@ -67,21 +66,26 @@ class Subset:
         if key in self._sums:
             return self._sums[key]
         values = self._frame.select(expression).to_series().fill_null(strategy="zero")
-        if self.count < len(values):
-            values = (
-                values & self._mask if values.dtype == pl.Boolean else values * self._mask.cast(values.dtype)
-            )
         sums = self._summed(values)
         if len(sums) <= _MOST_CELLS_KEPT:
             self._sums[key] = sums
         return sums
 
+    def _counted(self, rows: pl.Series) -> Floats:
+        return np.bincount(self._cells_of(rows), minlength=len(self._cell_groups)).astype(np.float64)
+
     def _summed(self, values: pl.Series) -> Floats:
-        cell_count = len(self._cell_groups)
-        if values.dtype == pl.Boolean and not values.any():
-            return np.zeros(cell_count)
+        if values.dtype == pl.Boolean:
+            return self._counted(values & self._mask)
         # NumPy adds in row order. Polars adds in any order, which would make fractions vary from run to run.
-        return np.bincount(self._row_cells, values.to_numpy(), cell_count).astype(np.float64, copy=False)
+        own = values.filter(self._mask).to_numpy()
+        return np.bincount(self._cells_of(self._mask), own, len(self._cell_groups)).astype(
+            np.float64, copy=False
+        )
+
+    def _cells_of(self, rows: pl.Series) -> Indexes:
+        """Polars picks rows several times as fast as NumPy."""
+        return pl.Series(self._row_cells).filter(rows).to_numpy()
 
     def sorted(self, column: str) -> SortedGroups:
         """A column's values in these rows, sorted within each group."""

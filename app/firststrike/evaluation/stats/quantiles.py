@@ -12,7 +12,9 @@ class SortedGroups:
         self._sizes = np.bincount(groups, minlength=group_count)
         self._starts = np.cumsum(self._sizes) - self._sizes
         # Group numbers fit 16 bits, for which NumPy's stable sort is a radix sort.
-        self._sorted = values[np.argsort(groups.astype(np.uint16), kind="stable")]
+        self._sorted = (
+            values[np.argsort(groups.astype(np.uint16), kind="stable")] if group_count > 1 else values.copy()
+        )
         for start, size in zip(self._starts.tolist(), self._sizes.tolist(), strict=True):
             self._sorted[start : start + size].sort()
 

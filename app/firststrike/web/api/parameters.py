@@ -7,13 +7,21 @@ from fastapi import Depends, Request
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.query import read_query
+from firststrike.store.cache import Loaded
 from firststrike.web.services import NamedStudy, services
 
 
-def _analysis(request: Request, study: NamedStudy) -> Analysis:
+def _loaded(request: Request, study: NamedStudy) -> Loaded:
+    return services(request).cache.load(study)
+
+
+LoadedStudy = Annotated[Loaded, Depends(_loaded)]
+
+
+def _analysis(request: Request, loaded: LoadedStudy) -> Analysis:
     own = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
     query = read_query(pair for pair in request.query_params.multi_items() if pair[0] not in own)
-    return Analysis(services(request).cache.load(study).log, query)
+    return Analysis(loaded.log, query)
 
 
 # The study through the URL's filters. A parameter that is neither a filter nor the route's own is refused.

@@ -3,6 +3,8 @@
 from typing import Annotated
 
 import fastapi
+from fastapi import Request, Response
+from pydantic import TypeAdapter
 
 from firststrike.evaluation.dimension_list import Dimension, dimension_list
 from firststrike.evaluation.pilot import Kind
@@ -14,21 +16,23 @@ from firststrike.evaluation.thresholds import Thresholds, thresholds
 from firststrike.reports.comparisons import Comparison, compare
 from firststrike.reports.planning import POWER, Plan, plan
 from firststrike.web.api.openapi import FILTERS, study_router
-from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices
+from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy, Slices
 from firststrike.web.http.access import Role, open_to
 
 router = study_router("Results")
+_REPORT = TypeAdapter(Report)
 _Levels = Annotated[
     list[float],
     fastapi.Query(default_factory=list, max_length=200, description="By default, eleven across the scores."),
 ]
 
 
-@router.get("/report", summary="Report", openapi_extra=FILTERS)
+@router.get("/report", summary="Report", openapi_extra=FILTERS, response_model=Report)
 @open_to(Role.viewer)
-def get_report(analysis: Filtered, by: By) -> Report:
+def get_report(request: Request, loaded: LoadedStudy, analysis: Filtered, by: By) -> Response:
     """Every measure for every group, with 95% intervals clustered by participant. Shares are 0 to 1."""
-    return report(analysis, by=by)
+    content = loaded.page(("report", request.url.query), lambda: _REPORT.dump_json(report(analysis, by=by)))
+    return Response(content, media_type="application/json")
 
 
 @router.get("/compare", summary="Compare", openapi_extra=FILTERS)
