@@ -59,6 +59,17 @@ class Server:
                 pass
         return time.perf_counter() - started
 
+    def wait_until_idle(self) -> None:
+        """After a flood of events it makes them quick to load, which must not slow what is measured next."""
+
+        def ticks() -> list[str]:
+            return Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+
+        before = 0
+        while (now := sum(map(int, ticks()))) > before + 2:
+            before = now
+            time.sleep(0.7)
+
     def mebibytes(self, field: str) -> float:
         """VmRSS is the memory in use, and VmHWM its peak. Linux only."""
         found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())

@@ -37,7 +37,9 @@ def batches(events: Iterator[str], count: int) -> Iterator[str]:
 def _rate(server: Server, study: str, key: str, bodies: Sequence[str], connections: int) -> float:
     started = time.perf_counter()
     server.post_all(study, key, iter(bodies), connections)
-    return len(bodies) / (time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    server.wait_until_idle()
+    return len(bodies) / seconds
 
 
 def ingest(url: str, folder: Path, *, detailed: bool) -> Iterator[Figure]:
@@ -81,6 +83,7 @@ def reading(url: str, sizes: Sequence[int], folder: Path, *, detailed: bool) -> 
     for size in sizes:
         with Server(OURS, url) as server:
             server.post_all("large", key, batches(events, size - filled), 2)
+            server.wait_until_idle()
         filled, query = size, PlainQuery(size, folder)
         with Server(OURS, url) as server:
             yield from _reports(server, key, events, query, f"at {size:,}")

@@ -13,7 +13,7 @@ from firststrike.studies.ingest import store_batches
 
 _Waiting = tuple[Batch, "asyncio.Future[Receipt]"]
 _ENOUGH = 32
-_PREPARE_EVERY = 2_000
+_PREPARE_EVERY, _LULL_S = 2_000, 0.5
 
 
 class Writer:
@@ -29,6 +29,7 @@ class Writer:
         self._threads = ThreadPoolExecutor(8, "writer")
         self._database, self._preparer = database, ThreadPoolExecutor(1, "preparer")
         self._unprepared: Counter[str] = Counter()
+        self._timers: dict[str, asyncio.TimerHandle] = {}
         self._closing = False
 
     async def store(self, study: StoredStudy, batch: Batch) -> Receipt:
@@ -59,11 +60,22 @@ class Writer:
                 for (_, future), receipt in zip(group, receipts, strict=True):
                     if not future.done():
                         future.set_result(receipt)
-                self._unprepared[study.slug] += sum(len(receipt.stored) for receipt in receipts)
-                if self._unprepared[study.slug] >= _PREPARE_EVERY:
-                    del self._unprepared[study.slug]
-                    self._preparer.submit(self._prepare, study.slug)
+                self._note_stored(study.slug, sum(len(receipt.stored) for receipt in receipts))
         del self._waiting[id(study)]
+
+    def _note_stored(self, slug: str, count: int) -> None:
+        """Has the study made quick to load. A flood of events puts that off, since it needs both cores."""
+        self._unprepared[slug] += count
+        if self._unprepared[slug] >= _PREPARE_EVERY:
+            del self._unprepared[slug]
+            if slug in self._timers:
+                self._timers[slug].cancel()
+            self._timers[slug] = asyncio.get_running_loop().call_later(_LULL_S, self._begin_to_prepare, slug)
+
+    def _begin_to_prepare(self, slug: str) -> None:
+        del self._timers[slug]
+        if not self._closing:
+            self._preparer.submit(self._prepare, slug)
 
     def _prepare(self, slug: str) -> None:
         for _ in loading.prepare(self._database, slug):

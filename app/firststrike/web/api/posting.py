@@ -17,7 +17,7 @@ from firststrike.store.studies import StoredStudy
 from firststrike.studies.ingest import Outdated, note_turned_away
 from firststrike.web.http.access import Role, caller, guard, open_to
 from firststrike.web.http.bodies import read_bytes
-from firststrike.web.http.threads import ahead_of_pages
+from firststrike.web.http.threads import ahead_of_pages, in_turn
 from firststrike.web.services import services
 
 # Checking a body this small takes less time than handing it to a thread.
@@ -94,7 +94,7 @@ async def _record(
         if size <= _CHECK_INLINE_UP_TO:
             batch = check(target.settings)
         else:
-            batch = await ahead_of_pages(check, target.settings)
+            batch = await in_turn(check, target.settings)
         try:
             return Posted(target, batch, await writer.store(target, batch))
         except (Outdated, NotFound):
