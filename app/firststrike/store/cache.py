@@ -59,7 +59,8 @@ class _Entry:
         self.lock = threading.Lock()
         self._coding = columns.new_coding()
         self._columns = columns.coded(columns.decode([]), self._coding, self.slot_match)
-        self._revision, self._redoer = 0, Redoer()
+        self._revision = 0
+        self._settings, self._redoer = study.settings, Redoer()
         self._annotations, self._annotations_version = Annotations(), -1
         self._derived: Negotiated | None = None
         self._loaded: Loaded | None = None
@@ -85,7 +86,9 @@ class _Entry:
             )
             self._columns = columns.joined([self._columns, *new])
             self._revision = study.revision
-        if self._derived is None or self._loaded is None or self._loaded.log.settings != study.settings:
+        if self._settings != study.settings:
+            self._settings, self._redoer, self._derived = study.settings, Redoer(), None
+        if self._derived is None or self._loaded is None:
             self._derived = self._loaded = None
             self._derived = derive(self._columns, study.settings, self._redoer)
         if self._loaded is None or self._annotations_version < study.annotations:

@@ -37,7 +37,7 @@ def derive(columns: Columns, settings: Settings, redoer: Redoer) -> Negotiated:
     real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())
     interactions = with_wall_clock(tasks.with_situations(real.interactions, settings), settings.timezone)
     interactions = outcomes.settle(outcomes.apply_feedback(interactions, real.feedback), settings, redoer)
-    interactions = negotiations.cut(interactions, settings)
+    interactions = negotiations.cut(interactions, settings, redoer)
     responses, items = answers.scored(real.answers, settings.questionnaires)
     if settings.design and settings.design.kind == "between":
         responses = answers.with_sole_conditions(responses, interactions)

@@ -1,25 +1,43 @@
 """Cuts threads of interactions into negotiations, by the rules in docs/model.md."""
 
+from functools import partial
+
 import polars as pl
 from polars import col
 
+from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.schema import RESULT
 from firststrike.settings import Settings
 
 _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
 
 
-def cut(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Adds the columns of `schema.NEGOTIATED`. The rows must be in order of time, then arrival."""
+    # A condition in which nobody has an outcome has no negotiations.
+    with_outcomes = interactions["condition"].filter(~interactions["lacks_outcome"]).unique().implode()
+    logs_outcomes = col("condition").is_in(with_outcomes, nulls_equal=True) | (
+        settings.no_outcome == "accept"
+    )
+    added = redoer.results(
+        partial(_cut, settings=settings),
+        interactions.with_columns(logs_outcomes=logs_outcomes, row_in_log=_ROW),
+        key="cut",
+        may_change=["outcome", "accepted", "accepted_slots", "lacks_outcome", "answered", "logs_outcomes"],
+        # No thread has two participants.
+        within="participant",
+    )
+    return interactions.hstack(added)
+
+
+def _cut(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Those columns, for all the interactions of some participants."""
     if interactions.is_empty():
         # Cutting one blank row gives the columns their types.
-        return cut(interactions.clear(1).with_columns(lacks_outcome=True), settings).clear()
+        return _cut(interactions.clear(1).with_columns(lacks_outcome=True), settings).clear()
     threads = _threads(interactions)
     pieces = _pieces(threads, settings)
-
-    # A condition in which nobody has an outcome has no negotiations.
-    logs_outcomes = (~col("lacks_outcome")).any().over("condition") | (settings.no_outcome == "accept")
-    counts = interactions.select(logs_outcomes).to_series().gather(pieces["first_row"])
+    counts = interactions["logs_outcomes"].gather(pieces["first_row"])
     pieces = pieces.with_columns(negotiation_result=pl.when(counts).then("negotiation_result"))
 
     result, opens = col("negotiation_result"), col("opens_negotiation")
@@ -39,7 +57,9 @@ def cut(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         period=_period(),
         repeats_task=_repeats_task() if interactions["task"].count() else False,
         time_on_task=_time_on_task() if interactions["started"].count() else pl.lit(None, pl.Float64),
-    ).drop("row", "last_row")
+        first_row=col("row_in_log").gather("first_row"),
+        cluster=col("row_in_log").gather("cluster"),
+    ).drop("row", "last_row", *interactions.columns)
 
 
 def _repeats_task() -> pl.Expr:

@@ -54,7 +54,7 @@ def settle(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl
     """Fills in whichever of outcome, accepted id and accepted rank the others imply."""
     step = partial(_settled, settings=settings)
     return interactions.with_columns(
-        redoer.results(step, interactions, key=("settled", settings.no_outcome), may_change=_OF_THE_OUTCOME)
+        redoer.results(step, interactions, key="settle", may_change=_OF_THE_OUTCOME)
     )
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-_STEPS_KEPT = 3
+_STEPS_KEPT = 4
 
 
 class _Done(NamedTuple):
@@ -15,7 +15,7 @@ class _Done(NamedTuple):
 
 
 class Redoer:
-    """Remembers what some steps last gave. It outlives a log, and a new one that remembers nothing does all rows."""
+    """Remembers what some steps last gave. It outlives a log, for as long as the settings stay and no event goes."""
 
     def __init__(self) -> None:
         self._done: dict[Hashable, _Done] = {}
@@ -27,41 +27,45 @@ class Redoer:
         *,
         key: Hashable,
         may_change: Sequence[str],
+        within: str | None = None,
     ) -> pl.DataFrame:
-        """What `step(interactions)` gives: some columns, in which each row depends only on its own interaction.
+        """What `step(interactions)` gives: some columns, with a row for each interaction.
 
+        A row may depend only on its own interaction, or on those that share its value in the column `within`.
         `key` names the step and its options. `may_change` are the columns that it reads and that are not fixed
         when an event is stored.
         """
         given = interactions.select("seq", *may_change)
         before = self._done.get(key)
-        results = _redone(step, interactions, given, before) if before else step(interactions)
+        is_stale = _is_new_or_changed(given, before.given if before else given.clear())
+        if within:
+            values = interactions[within]
+            is_stale = values.is_in(values.filter(is_stale).unique().implode(), nulls_equal=True)
+        if before is None or 2 * is_stale.sum() >= len(given):
+            results = step(interactions)
+        else:
+            stale = is_stale.arg_true()
+            results = (
+                _replaced(before.results, stale, step(interactions[stale])) if len(stale) else before.results
+            )
         others = [item for item in self._done.items() if item[0] != key]
-        self._done = dict([*others, (key, _Done(given, results))][-_STEPS_KEPT:])
-        return results
+        done = _Done(given, results[: len(given)])
+        self._done = dict([*others, (key, done)][-_STEPS_KEPT:])
+        return done.results
 
 
-def _redone(
-    step: Callable[[pl.DataFrame], pl.DataFrame],
-    interactions: pl.DataFrame,
-    given: pl.DataFrame,
-    before: _Done,
-) -> pl.DataFrame:
+def _is_new_or_changed(now: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
     """Rows are matched by their place. A late event moves those after it, which then count as changed."""
-    shared = min(len(given), len(before.given))
-    is_stale = np.ones(len(given), bool)
-    differences = [
-        now[:shared].ne_missing(then[:shared]) for now, then in zip(given, before.given, strict=True)
-    ]
-    is_stale[:shared] = pl.select(pl.any_horizontal(differences)).to_series().to_numpy()
-    stale = np.flatnonzero(is_stale)
-    if not len(stale):
-        return before.results[:shared]
-    if 2 * len(stale) > len(given):
-        return step(interactions)
-    stacked = pl.concat([before.results[:shared], step(interactions[stale])], rechunk=True)
-    if stale[0] == shared:
+    shared = min(len(now), len(before))
+    differences = [own[:shared].ne_missing(old[:shared]) for own, old in zip(now, before, strict=True)]
+    return pl.select(pl.any_horizontal(differences)).to_series().extend_constant(True, len(now) - shared)
+
+
+def _replaced(old: pl.DataFrame, places: pl.Series, new: pl.DataFrame) -> pl.DataFrame:
+    """`old` with the rows of `new` at these places, which rise and may go on past its end."""
+    stacked = pl.concat([old, new], rechunk=True)
+    if places[0] == len(old):
         return stacked
-    source = np.arange(len(given), dtype=np.uint32)
-    source[stale] = shared + np.arange(len(stale))
+    source = np.arange(max(len(old), places[-1] + 1), dtype=np.uint32)
+    source[places.to_numpy()] = len(old) + np.arange(len(new))
     return stacked[source]
