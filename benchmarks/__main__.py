@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import edges, files, serving, slicing, tree_scoring
+from benchmarks import browser, edges, files, serving, slicing, tree_scoring
 from benchmarks.figures import Figure
 
-_PARTS = ("ingest", "reading", "slicing", "files", "edges", "trees")
+_PARTS = ("ingest", "reading", "slicing", "files", "browser", "edges", "trees")
 
 
 def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
@@ -22,6 +22,8 @@ def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
             yield from slicing.measure(url, size, folder)
         if "files" in options.only:
             yield from files.measure(options.postgres, size, folder, detailed=options.detailed)
+    if "browser" in options.only:
+        yield from browser.measure(url, options.logs, folder)
     if "edges" in options.only:
         yield from edges.measure(url)
     if "trees" in options.only:
@@ -42,6 +44,9 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[200_000, 1_000_000], help="rising")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--detailed", action="store_true", help="give every event metadata and slots")
+    parser.add_argument(
+        "--logs", type=Path, nargs="+", default=[], help="to open in the browser, beside the demo"
+    )
     print("| Work | Measured | Baseline | Ratio |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for work, value, unit, baseline in _figures(parser.parse_args(), Path(folder)):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
@@ -26,6 +27,7 @@ def test_the_demo_leaves_other_studies_alone_and_doubles_nothing(install):
     assert (sizes[0]["demo"], sizes[0]["playground"], sizes[0]["demo-2"] > 1000) == (1, 0, True)
 
 
+@pytest.mark.slow
 def test_the_simulated_study_fills_every_page_and_is_marked_everywhere(demo):
     for tab in TABS.values():
         page = demo.html(tab.path)
@@ -41,6 +43,7 @@ def test_the_simulated_study_fills_every_page_and_is_marked_everywhere(demo):
     assert "(simulated)" in demo.http.get("/").text
 
 
+@pytest.mark.slow
 def test_typing_in_the_playground_moves_its_own_dashboard(tab, demo):
     before = demo.report()
     dashboard = tab.context.new_page()
@@ -109,6 +112,7 @@ def take_part(tab, url, *, tasks, answers):
     expect(page.locator("#code")).to_have_text("TUTOR-1994")
 
 
+@pytest.mark.slow
 def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(tab, install):
     study = install.serve("demo").study("playground")
     url = f"{study.server.url}/playground"

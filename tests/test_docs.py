@@ -67,6 +67,7 @@ def test_the_readmes_first_post(server):
     assert server.study("pilot").values()["first_strike"] == 1
 
 
+@pytest.mark.slow
 def test_the_tutorials_commands_print_what_it_shows(install):
     (_, first), *blocks = re.findall(r"```(sh|text)\n(.*?)\n```", doc("tutorial.md"), re.S)
     server = install.serve(first.removeprefix("./run "))

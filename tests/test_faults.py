@@ -84,6 +84,7 @@ def test_a_locked_database(install, tmp_path):
     check_outage(study, tmp_path, locked())
 
 
+@pytest.mark.slow
 def test_a_full_disk(install, tmp_path):
     need(hasattr(resource, "prlimit"), "limiting another process's files takes Linux")
     study = install.serve(FIRSTSTRIKE_DATABASE_URL=f"sqlite:///{tmp_path}/full.db").new_study()
@@ -98,6 +99,7 @@ def test_a_full_disk(install, tmp_path):
     check_outage(study, tmp_path, full())
 
 
+@pytest.mark.slow
 def test_a_stopped_database(install, cluster, tmp_path):
     study = install.serve(FIRSTSTRIKE_DATABASE_URL=cluster.url).new_study()
 
@@ -111,6 +113,7 @@ def test_a_stopped_database(install, cluster, tmp_path):
     check_outage(study, tmp_path, stopped())
 
 
+@pytest.mark.slow
 def test_two_processes_start_at_once_and_give_identical_complete_reports(install):
     first, second = (server.wait() for server in [install.serve(wait=False), install.serve(wait=False)])
     views, events = [first.new_study(slug="s"), second.study("s")], messy_log(1, 300)
@@ -160,6 +163,7 @@ def test_a_backup_during_ingest_restores_to_the_same_report(install, tmp_path, r
     ).stderr
 
 
+@pytest.mark.slow
 def test_input_past_each_limit_is_refused_within_a_memory_cap(install):
     need(Path("/proc/self/status").exists(), "reading a process's peak memory takes Linux")
     study = install.serve().new_study()
@@ -184,6 +188,7 @@ def test_input_past_each_limit_is_refused_within_a_memory_cap(install):
     assert study.events() == []
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(install):
     server = install.serve()
     server.new_study(slug="fuzzed").post(messy_log(1, 30))

@@ -1,4 +1,6 @@
 // Sends the chosen files again for each step, so that the server never has to keep them.
+import { watchProgress } from "./progress.js";
+
 const form = document.getElementById("upload");
 const preview = () => document.getElementById("preview");
 let latest = 0;
@@ -7,6 +9,7 @@ async function send(action) {
   const body = new FormData(form), turn = ++latest;
   body.set("action", action);
   form.ariaBusy = "true";
+  watchProgress(() => form.ariaBusy === "true", "Working");
   // A choice that was made while the files are being stored would not count.
   preview().inert = action === "store";
   try {

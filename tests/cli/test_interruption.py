@@ -39,6 +39,7 @@ def test_a_stopped_export_leaves_no_file(install, how):
     assert list(install.folder.glob("out*")) == []
 
 
+@pytest.mark.slow
 def test_a_stopped_import_says_that_part_is_stored_and_a_second_one_finishes(install):
     install.run("import", "s", install.write("first.jsonl", [said(id="first")]))
     install.write("log.jsonl", [said()] * 60_000)
@@ -50,6 +51,7 @@ def test_a_stopped_import_says_that_part_is_stored_and_a_second_one_finishes(ins
     assert install.report("s")["counts"]["interactions"] == 60_001
 
 
+@pytest.mark.slow
 def test_a_killed_import_is_listed_as_interrupted_until_it_is_finished(install):
     study = install.serve().new_study(slug="s")
     install.write("log.jsonl", [said()] * 60_000)

@@ -48,6 +48,7 @@ def replay(install, study, *options, **how):
     return summary["counts"], {row["metric"]: row for row in summary["rows"]}
 
 
+@pytest.mark.slow
 def test_a_replayed_classifier_gets_scikit_learns_own_accuracy(hint3, data, tmp_path, tab):
     script = tmp_path / "classifier.py"
     script.write_text(CLASSIFIER.format(path=str(data / "hint3" / "train.csv")))
@@ -68,6 +69,7 @@ def test_a_replayed_classifier_gets_scikit_learns_own_accuracy(hint3, data, tmp_
     assert page.locator("#broken tbody tr").count() == min(50, counts["broken"])
 
 
+@pytest.mark.slow
 def test_failures_are_misses_the_parser_gets_its_context_and_the_gate_holds(install):
     failing = [said(text, text=text, candidates=[], oracle=[]) for text in ("raise", "die", "hang")]
     asked = {"situation": "s", "candidates": ["b"], "oracle": ["a"]}

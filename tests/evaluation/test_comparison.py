@@ -151,6 +151,7 @@ def significant_share(design, lift, studies):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.simulation
 def test_false_alarms_are_3_to_8_percent_and_a_planted_difference_is_found(design):
     alarms = significant_share(design, 0, 5000)
     print(design, alarms)

@@ -76,6 +76,7 @@ SLOTS = st.dictionaries(st.sampled_from("xyz"), st.lists(st.integers(0, 2), max_
 
 @settings(max_examples=25)
 @given(st.lists(st.tuples(SLOTS, SLOTS), min_size=1, max_size=8))
+@pytest.mark.slow
 def test_the_figures_are_those_of_a_plain_count_in_any_order_of_keys(cases):
     def backwards(slots):
         return json.dumps({name: slots[name][::-1] for name in reversed(slots)})

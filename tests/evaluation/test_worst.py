@@ -1,5 +1,6 @@
 import random
 
+import pytest
 from pytest import approx
 from scipy import stats
 
@@ -25,6 +26,7 @@ def test_a_planted_weakness_comes_first():
     assert (first.field.name, first.slice, first.p_holm < 0.05) == ("metadata.y", "c", True)
 
 
+@pytest.mark.simulation
 def test_false_alarms_of_worst_slices_stay_under_5_percent_of_studies():
     found = [simulated(seed) for seed in range(100)]
     alarms = sum(any(gap.p_holm < 0.05 for gap in worst.gaps) for worst in found)

@@ -126,6 +126,7 @@ _JSON = st.recursive(
 @given(
     st.lists(st.tuples(st.sampled_from(sorted(KEYS["interaction"])) | _TEXT, _JSON), min_size=8, max_size=8)
 )
+@pytest.mark.slow
 def test_any_json_is_either_rejected_by_a_known_code_or_readable_once_stored(fields):
     bodies = []
     for name, value in fields:

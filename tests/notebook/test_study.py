@@ -165,7 +165,7 @@ def test_a_study_shows_its_headline_table_with_its_title_as_text():
     [
         (lambda study: study.where(conditon="x"), "Did you mean condition"),
         (lambda study: study.where(pl.col("condition") == "x"), "keywords or a dict"),
-        (lambda study: study.where(from_="soon"), "neither ISO 8601"),
+        (lambda study: study.where(from_="soon"), "can't be read"),
         (lambda study: study.report(by="colour"), "'colour' is not a dimension"),
         (lambda study: study.compare(baseline="z"), "not among the values of condition"),
         (lambda study: study.chart("first strike"), "Did you mean first_strike"),

@@ -8,9 +8,8 @@ import zipfile
 
 # Wording may improve, so only its type is held.
 PROSE = {"notes", "sentence", "meaning", "message"}
-# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given,
-# and so must a criterion's verdict, which follows from its interval.
-CORRECTED = {"low", "high", "p", "p_holm", "verdict"}
+# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given.
+CORRECTED = {"low", "high", "p", "p_holm"}
 
 
 def as_data(name, content):
@@ -31,6 +30,10 @@ def breaks(released, now, where=""):
     if key in PROSE:
         if type(now) is not type(released):
             yield f"{where} changed its type"
+    elif key == "verdict":
+        # A wider interval may leave a criterion open, but never turns it around.
+        if now not in (released, "too_few_data"):
+            yield f"{where} is {now!r}, for {released!r}"
     elif key in CORRECTED:
         if (released in (None, "")) != (now in (None, "")):
             yield f"{where} is {now!r}, for {released!r}"

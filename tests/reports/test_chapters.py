@@ -28,6 +28,7 @@ def listed(analysis, selection):
 
 
 @pytest.mark.parametrize(("query", "split"), QUERIES)
+@pytest.mark.slow
 def test_every_figure_opens_as_many_interactions_as_it_counts(query, split):
     events = [event | {"metadata": {"size": n % 40 or None}} for n, event in enumerate(messy_log(1, 200))]
     analysis = analysis_of(events, query, measures=[{"key": "size", "field": "metadata.size"}])

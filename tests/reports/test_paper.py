@@ -131,6 +131,7 @@ def test_two_dropouts_leave_a_design_within(study):
     assert not any("mixed" in text.lower() for text in (page, paper["tables.md"], paper["methods.txt"]))
 
 
+@pytest.mark.slow
 def test_each_reason_for_exclusion_has_its_own_count(study):
     study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
     for exclusion in (
@@ -172,6 +173,7 @@ def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_unt
     assert "untested" not in paper["tables.md"]
 
 
+@pytest.mark.slow
 def test_a_chosen_baseline_reaches_the_papers_files(study, tab):
     study.post(waits("abc"))
     page = tab.open(f"{study.url}/compare?baseline=b")

@@ -69,6 +69,7 @@ def simulated(rng, design, *, studies, people, lift):
 
 
 @pytest.mark.parametrize("design", ["within", "between", "tasks"])
+@pytest.mark.simulation
 def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_of_the_time(design):
     rng, share, lift = np.random.default_rng(8), ratio_in("share"), 0.4
     # Many pilots, so that it is the method that is tested and not one pilot's luck.
@@ -139,6 +140,7 @@ def test_what_gives_no_plan_says_why(measure, difference, options, cause):
         analyze(events(within=True)).plan(measure, difference, **options)
 
 
+@pytest.mark.slow
 def test_the_route_the_command_and_the_page_agree(study, tab):
     study.post(events(within=True))
     plan = study.get("plan", measure="latency_mean", difference=15).json()

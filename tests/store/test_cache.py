@@ -4,6 +4,7 @@ import io
 from contextlib import closing
 
 import polars as pl
+import pytest
 from pytest import approx
 
 from firststrike.store import segments, studies, tables
@@ -23,6 +24,7 @@ def saved(install):
     return [pl.read_parquet(io.BytesIO(row.content)) for row in run(install, tables.segments.select())]
 
 
+@pytest.mark.slow
 def test_segments_give_the_logs_own_report_and_are_remade_when_stale_damaged_or_erased(install):
     events = [said("Secret", text="Secret"), *messy_log(1, 2 * segments.SIZE)[: 2 * segments.SIZE + 99]]
     install.run("import", "s", install.write("log.jsonl", events[: segments.SIZE + 50]))

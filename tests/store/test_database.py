@@ -61,11 +61,13 @@ def pgbouncer(cluster):
         process.kill()
 
 
+@pytest.mark.slow
 def test_behind_pgbouncer(pgbouncer, tmp_path):
     assert_concurrent_writes_all_succeed(tmp_path, pgbouncer)
 
 
 @pytest.mark.parametrize("level", ["repeatable read", "serializable"])
+@pytest.mark.slow
 def test_under_another_default_isolation_level(cluster, tmp_path, level):
     sql(cluster, f"ALTER DATABASE postgres SET default_transaction_isolation = '{level}'")
     assert_concurrent_writes_all_succeed(tmp_path, cluster.url)
@@ -80,6 +82,7 @@ def test_a_role_with_no_rights_is_told_a_remedy_that_works(cluster, tmp_path):
     assert "1 stored" in install.run("import", "s", log).stdout
 
 
+@pytest.mark.slow
 def test_a_role_that_may_only_read_and_write_rows_serves_a_migrated_database(cluster, tmp_path):
     Install(tmp_path, cluster.url).run("import", "s", Install(tmp_path).write("log.jsonl", [said()]))
     sql(

@@ -15,7 +15,7 @@ from firststrike.store.migrate import open_database
 from firststrike.studies.ingest import store_batches
 
 START = 1_770_000_000
-WARM_UP = {"id": "warm-up", "prompt": "Try it.", "practice": True}
+WARM_UP = {"id": "warm-up", "goal": "Try it.", "practice": True}
 
 
 def interaction(rng, number):

@@ -13,6 +13,7 @@ from tests.support.logs import messy_log, said
 NAME = "Zoë/Secret 7"
 
 
+@pytest.mark.slow
 def test_erasure_reaches_every_process_the_file_and_late_resends(install):
     study = install.serve().new_study()
     second, others = install.serve().study(study.slug), messy_log(1, 400)
@@ -71,6 +72,7 @@ def test_the_form_wants_the_name_twice_and_replay_results_go_too(study, tmp_path
     assert study.events() == []
 
 
+@pytest.mark.slow
 def test_after_every_feature_has_been_used_the_name_is_in_no_table(install):
     study = install.serve().new_study(design={"kind": "between", "conditions": ["x"]})
     study.send("enrollments", {"participant": "bobby"})
@@ -223,6 +225,7 @@ def test_another_participants_rejected_event_stays(study):
     assert study.send("participants/2026", None, method="DELETE")["erased"]["rejected"] == 0
 
 
+@pytest.mark.slow
 def test_a_bundle_comes_back_whole_after_erasures(install):
     study = install.serve().new_study()
     study.post([said(name) for name in ("p1", "p2", "q")])

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -13,7 +14,22 @@ from pathlib import Path
 import httpx
 import sqlalchemy as sa
 
+from tests.support.forks import Fork
+
 COMMAND = os.environ.get("FIRSTSTRIKE_TEST_COMMAND", str(Path(sys.executable).with_name("firststrike")))
+# Python and the libraries read these as they start.
+_READ_AT_THE_START = ("PYTHON", "LC_", "LANG", "POLARS", "COLUMNS")
+
+
+def start(arguments, *, cwd, env, stdout, stderr):
+    """The command, with its output added to those files."""
+    needs_its_own_start = any(
+        name.startswith(_READ_AT_THE_START) for name, _ in env.items() - os.environ.items()
+    )
+    if not (needs_its_own_start or "FIRSTSTRIKE_TEST_COMMAND" in os.environ or sys.platform != "linux"):
+        return Fork(arguments, cwd=cwd, env=env, stdout=stdout, stderr=stderr)
+    with stdout.open("ab") as out, stderr.open("ab") as errors:
+        return subprocess.Popen([COMMAND, *arguments], cwd=cwd, env=env, stdout=out, stderr=errors)
 
 
 def new_database_url(folder, postgres=None):
@@ -38,14 +54,13 @@ class Install:
         self.servers = []
 
     def run(self, *arguments, status=0, text=True, **environment):
-        done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
-            cwd=self.folder,
-            env=self.environment | environment,
-            capture_output=True,
-            text=text,
-            timeout=300,
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            out, errors, given = Path(folder, "out"), Path(folder, "errors"), [*map(str, arguments)]
+            process = start(
+                given, cwd=self.folder, env=self.environment | environment, stdout=out, stderr=errors
+            )
+            code, read = process.wait(300), Path.read_text if text else Path.read_bytes
+            done = subprocess.CompletedProcess(given, code, read(out), read(errors))
         assert done.returncode == status, done.stderr
         assert "Traceback" not in str(done.stderr)
         return done
@@ -73,14 +88,14 @@ class Server:
         self.install = install
         self.environment = install.environment | environment
         self.log = install.folder / f"server-{uuid.uuid4().hex}.log"
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [COMMAND, command, "--port", str(port)],
-                cwd=install.folder,
-                env=self.environment,
-                stdout=log,
-                stderr=log,
-            )
+        self.log.touch()
+        self.process = start(
+            [command, "--port", str(port)],
+            cwd=install.folder,
+            env=self.environment,
+            stdout=self.log,
+            stderr=self.log,
+        )
 
     def wait(self):
         found = wait_for(
@@ -93,7 +108,9 @@ class Server:
         self.url, self.port = found[0], int(found[1])
         token = self.environment.get("FIRSTSTRIKE_ADMIN_TOKEN")
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        self.http = httpx.Client(
+            base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False
+        )
         self.http.get("/healthz").raise_for_status()
         return self
 
@@ -168,5 +185,5 @@ def wait_for(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result

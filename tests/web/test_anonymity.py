@@ -95,6 +95,7 @@ def leaks(reply):
     return SECRET.encode() in content
 
 
+@pytest.mark.slow
 def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
     found = {path.rpartition("/")[2] for path in reading_paths(used) if leaks(used.http.get(path))}
     assert found >= {"agreement", "exclusions", "costs", "keys", "health", "replay", "diagnose", "bundle.zip"}
@@ -104,6 +105,7 @@ def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
     "asked",
     [{}, {"by": ["participant", "session"]}, {"participant": f"{SECRET} p", "labeler": "new", "q": "a"}],
 )
+@pytest.mark.slow
 def test_no_route_leaks(used, asked):
     for path in reading_paths(used):
         # A route of the API refuses a parameter that it doesn't take, and is then asked without the last.
@@ -128,6 +130,7 @@ def test_no_link_on_an_anonymous_page_leaves_the_anonymous_form(used):
             assert [link for link in links if "anonymous=true" not in link] == [], path
 
 
+@pytest.mark.slow
 def test_no_chart_or_list_downloads_a_leak(used):
     pages = (
         used.http.get(path, params={"anonymous": "true"}).text
@@ -139,6 +142,7 @@ def test_no_chart_or_list_downloads_a_leak(used):
     assert [link for link in links if leaks(used.http.get(link).raise_for_status())] == []
 
 
+@pytest.mark.slow
 def test_no_command_leaks(used, tmp_path):
     run = used.server.install.run
     printed = [

@@ -1,5 +1,6 @@
 """The commands that write a study's files."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -43,9 +44,12 @@ def export(
             _warn_of_the_bundle(query)
 
         def content(name: str) -> Iterable[bytes]:
-            return (
-                report_csv(analysis, by=groups) if name == "report.csv" else EXPORTS[name].content(analysis)
-            )
+            if name == "report.csv":
+                return report_csv(analysis, by=groups)
+            # A bar would be drawn among the lines.
+            if len(wanted) == 1 and target is None and sys.stdout.isatty():
+                return EXPORTS[name].content(analysis)
+            return EXPORTS[name].with_progress(analysis, output.progress)
 
         path = target or Path(f"{study}-export")
         if len(wanted) == 1 and target is None:

@@ -68,6 +68,11 @@ def replay(
         result = replays.replay(analysis, run)
     for error, times in result.errors.value_counts(sort=True).head(_ERRORS_LISTED).iter_rows():
         output.say(f"Failed {times:,} ×, each a miss: {error}")
+    if result.counts.failed == result.counts.replayed > 0:
+        output.say(
+            "Warning: every input failed, so these figures say nothing of the parser. Check how it is called, and "
+            "pass --restart. A Rasa server needs a loaded model, and an address that ends in /model/parse."
+        )
     if output_format == "json":
         output.print_json(as_plain(result))
     else:

@@ -115,7 +115,9 @@ class Analysis:
             and (self.query.where or self.query.filter_pairs())
             and self.sample.interactions.is_empty()
         ):
-            doubts.append("No interaction is left by these filters.")
+            is_one_instant = self.query.start is not None and self.query.start == self.query.end
+            hint = " The end date is not included, so choose the day after." if is_one_instant else ""
+            doubts.append(f"No interaction is left by these filters.{hint}")
         return doubts
 
 

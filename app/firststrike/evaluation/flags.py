@@ -66,7 +66,9 @@ RULES = {
 
 def task_times(log: Log) -> pl.DataFrame:
     """The `ms` of each negotiation: from its start to its end or, with no start times, up to the person's next."""
-    negotiations = log.interactions.filter("opens_negotiation", col("participant").is_not_null())
+    # Lazily, so that only the columns in use are copied.
+    opening = log.interactions.lazy().filter("opens_negotiation", col("participant").is_not_null())
+    negotiations = opening.select("participant", "condition", "time", "time_on_task").collect()
     if negotiations.select(HAS_A_SOUND_TIME.any()).item():
         taken = pl.when(HAS_A_SOUND_TIME).then("time_on_task")
     else:
@@ -115,12 +117,17 @@ def _too_fast(times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
 
 def _wrong_accepts(log: Log) -> Iterator[tuple[str, Flag]]:
     # An accept that only the setting no_outcome implies was not the person's choice.
-    judged = log.interactions.filter(~col("lacks_outcome")).drop_nulls(["participant", "accepted", "oracle"])
+    judged = (
+        log.interactions.lazy()
+        .filter(~col("lacks_outcome"))
+        .drop_nulls(["participant", "accepted", "oracle"])
+    )
     has_wrong_slots = (col("accepted_slots") != col("oracle_slots")).fill_null(False)
     people = (
         judged.group_by("participant")
         .agg(wrong=(~col("oracle").list.contains(col("accepted")) | has_wrong_slots).sum(), count=pl.len())
         .filter(col("wrong") >= _FEWEST, 2 * col("wrong") > col("count"))
+        .collect()
     )
     for participant, wrong, count in people.iter_rows():
         yield participant, Flag(code="wrong_accepts", evidence=f"{wrong:,} of {count:,} accepts were wrong.")

@@ -168,5 +168,8 @@ def _instant(text: str | None, timezone: str, name: str) -> datetime | None:
         return None
     try:
         return read_time(_LOST_PLUS.sub(r"\1+\2", text), timezone, name)
-    except Rejected as rejection:
-        raise BadInput("bad_filter", rejection.problem.message) from None
+    except Rejected:
+        message = (
+            f"The {name} date {quoted(text)} can't be read. Write it like 2026-03-01 or 2026-03-01T09:30."
+        )
+        raise BadInput("bad_filter", message) from None

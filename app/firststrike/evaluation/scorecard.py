@@ -43,9 +43,23 @@ class Scorecard:
 
     @property
     def unpooled(self) -> list[Score]:
-        """Without the rows that pool several conditions, in which a good one would hide a poor one."""
+        """Without the rows that pool several conditions, in which a good one would hide a poor one.
+
+        A pooled row stays if it fails, or if no condition has a row for its place.
+        """
         own = [score for score in self.rows if "condition" in score.group]
-        return [*own, *(score for score in self.rows if score.verdict == "untested")] if own else self.rows
+        covered = {_place(score) for score in own}
+        pooled = [score for score in self.rows if "condition" not in score.group]
+        failing = {_place(score) for score in pooled if score.verdict == "not_met"}
+        failing -= {_place(score) for score in own if score.verdict == "not_met"}
+        return [
+            *own,
+            *(score for score in pooled if _place(score) in failing or _place(score) not in covered),
+        ]
+
+
+def _place(score: Score) -> tuple[object, ...]:
+    return tuple(item for item in score.group.items() if item[0] != "condition")
 
 
 def scorecard(analysis: Analysis) -> Scorecard:
@@ -72,7 +86,23 @@ def scorecard(analysis: Analysis) -> Scorecard:
     if criteria and sample.interactions["condition"].drop_nulls().n_unique() > 1:
         for by in ((), ("situation",), ("repertoire_size",)):
             rows += _scores(sample, "condition", *by)
+        rows += _unreached_in_a_condition(sample, [name for name in declared if name in reached])
     return Scorecard(oracle=analysis.oracle, notes=analysis.notes, untested=untested, rows=rows)
+
+
+def _unreached_in_a_condition(sample: Sample, situations: list[str]) -> list[Score]:
+    pairs = sample.interactions.select("condition", "situation").unique(maintain_order=True)
+    reached = set(pairs.iter_rows())
+    conditions = (
+        pairs["condition"].drop_nulls().unique(maintain_order=True).head(MAX_GROUPS // (len(situations) + 1))
+    )
+    return [
+        Score(group={"condition": condition, "situation": name}, **criterion.model_dump(), verdict="untested")
+        for condition in conditions
+        for name in situations
+        if (condition, name) not in reached
+        for criterion in sample.settings.criteria
+    ]
 
 
 def _scores(sample: Sample, *by: str) -> list[Score]:

@@ -27,12 +27,14 @@ class Selection:
     Attributes:
         measure: The measure's key; None for any interaction.
         part: Only those that the measure counts, or only those that it doesn't.
+        gives_figure: Whether the figure is the measure itself, and not a variant such as another percentile.
     """
 
     query: Query
     measure: str | None = None
     part: Part | None = None
     matches: tuple[Match, ...] = ()
+    gives_figure: bool = True
 
     def only(self, dimension: str, value: Value) -> "Selection":
         """Narrowed to one value of a dimension."""
@@ -78,6 +80,7 @@ class Selection:
     def pairs(self) -> list[tuple[str, str]]:
         """As it stands in a URL. `read_selection` reads it back."""
         own = [(name, value) for name, value in (("measure", self.measure), ("part", self.part)) if value]
+        own += [] if self.gives_figure else [("figure", "none")]
         return [*self.query.pairs(), *own, *((match.name, match.value) for match in self.matches)]
 
 
@@ -95,6 +98,8 @@ def read_selection(
             if value not in ("hit", "miss"):
                 raise BadInput("bad_parameter", f"part must be hit or miss, not {quoted(value)}.")
             selection = replace(selection, part="hit" if value == "hit" else "miss")
+        elif name == "figure":
+            selection = replace(selection, gives_figure=False)
         elif name in MATCH_NAMES and (value or name not in FORM_MATCHES):
             selection = selection.matching(Match(name, value))
     return selection

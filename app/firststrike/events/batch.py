@@ -22,7 +22,10 @@ Staged = tuple[Event, list[Problem] | None]
 class Batch:
     """Events that passed validation, and the problems found, each by its index in what was sent.
 
-    `dropped` counts the spans that came with them and were no events, by the code of a `SpanNote`.
+    Attributes:
+        dropped: Counts the spans that came with them and were no events, by the code of a `SpanNote`.
+        from_context: Fields that depend on which other records came too. An event that differs only in these from
+            a stored one is a repeat.
     """
 
     sent: Sequence[Any]
@@ -30,6 +33,7 @@ class Batch:
     warnings: dict[int, list[Problem]] = field(default_factory=dict)
     rejected: dict[int, Problem] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
+    from_context: Sequence[str] = ()
 
     def warn(self, found: Iterable[Sequence[Problem]]) -> None:
         """Adds to the warnings of each event in turn."""
@@ -70,7 +74,7 @@ def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
         if first is None:
             known[event.id] = event
             receipt.stored.append(index)
-        elif same_content(first, event):
+        elif same_content(first, event, ignoring=batch.from_context):
             receipt.duplicates.append(index)
         else:
             message = (

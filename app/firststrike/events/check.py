@@ -4,7 +4,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -123,13 +123,16 @@ def _stored_form(
     )
 
 
-def same_content(stored: Event, resent: Event) -> bool:
+def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) -> bool:
     """Whether `resent` repeats `stored`, either as it was first sent or as it is exported."""
     if stored.body == resent.body:
         return True
     first, second = json.loads(stored.body), json.loads(resent.body)
     if stored.sent_time == resent.sent_time:
         del first["time"], second["time"]
+    for field in ignoring:
+        first.pop(field, None)
+        second.pop(field, None)
     return is_the_same(first, second)
 
 

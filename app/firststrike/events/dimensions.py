@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pydantic
 from pydantic_core import to_json
 
-from firststrike.errors import BadInput, quoted, unknown
+from firststrike.errors import BadInput, Invalid, quoted, unknown
 from firststrike.events.fields import DIMENSIONS, Field, Kind, Privacy
 
 METADATA, ANSWERS = "metadata.", "answers."
@@ -70,7 +70,8 @@ def read_value(name: str, given: object) -> Value:
     try:
         value: Value = _ADAPTERS[dimension(name).kind].validate_python(given)
     except pydantic.ValidationError as error:
-        raise BadInput("bad_parameter", f"{name}: {error.errors()[0]['msg']}, not {quoted(given)}.") from None
+        fault = {**error.errors()[0], "loc": (name,)}
+        raise Invalid("bad_parameter", f"{name}: {fault['msg']}, not {quoted(given)}.", fault=fault) from None
     return value
 
 

@@ -47,7 +47,22 @@ NO_PARTICIPANT = SpanNote(
     "A span with no participant",
     "Set the attribute user.id on every span. A parent span's counts only when both are sent together.",
 )
+NESTED = SpanNote("nested_span", "A span that repeats the one around it")
+HIDDEN_ANSWER = SpanNote(
+    "hidden_answer",
+    "A span without the parser's answer",
+    "In the app, unset OPENINFERENCE_HIDE_OUTPUTS and its like.",
+)
+TWO_PARSERS = SpanNote(
+    "two_parsers",
+    "A retrieval beside a model call, in one condition",
+    "Once outcomes are sent, each retrieval that has none counts as a failed attempt, which lowers first strike. "
+    "Give the retrievals a firststrike.condition of their own.",
+)
 SPAN_NOTES = {
     note.code: note
-    for note in (OTHER_SPAN, FOLLOW_UP, NO_CONTENT, CUT_SHORT, LOST_ATTRIBUTES, STRAY_OUTCOME, NO_PARTICIPANT)
+    for note in (
+        *(OTHER_SPAN, FOLLOW_UP, NESTED, NO_CONTENT, HIDDEN_ANSWER, CUT_SHORT),
+        *(LOST_ATTRIBUTES, STRAY_OUTCOME, NO_PARTICIPANT, TWO_PARSERS),
+    )
 }

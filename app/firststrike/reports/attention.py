@@ -10,7 +10,7 @@ from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.events.annotations import CaseKind
-from firststrike.events.span_notes import NO_PARTICIPANT, SPAN_NOTES
+from firststrike.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
 from firststrike.reports.summary import Summary
 from firststrike.reports.wording import plural
 
@@ -37,8 +37,14 @@ def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
         yield Concern(
             f"{plural(lost, 'span')} lacked something, and could not be used.", "health", "See what to change"
         )
-    if nameless := counts["warning", NO_PARTICIPANT.code]:
-        yield Concern(f"{plural(nameless, 'span')} had no participant.", "health", "See what to change")
+    faults = {
+        NO_PARTICIPANT: "had no participant",
+        HIDDEN_ANSWER: "hid the parser's answer",
+        TWO_PARSERS: "retrieved for a model call, and may count as failed attempts",
+    }
+    for note, fault in faults.items():
+        if spans := counts["warning", note.code]:
+            yield Concern(f"{plural(spans, 'span')} {fault}.", "health", "See what to change")
 
 
 def in_the_log(log: Log) -> Iterator[Concern]:
@@ -54,14 +60,16 @@ def in_the_log(log: Log) -> Iterator[Concern]:
         )
         if flagged := {name for name, _ in flags_in(log, task_times(log))} & counted:
             people = plural(len(flagged), "participant is", "participants are")
-            yield Concern(f"{people} flagged as possibly careless.", "participants", "Look at them")
+            yield Concern(
+                f"In the whole study, {people} flagged as possibly careless.", "participants", "Look at them"
+            )
     if short := shortfall(log):
         yield Concern(short.note.text)
 
 
-def in_the_figures(summary: Summary) -> Iterator[Concern]:
+def too_few(summary: Summary) -> Iterator[Concern]:
     """Of the first headline measure, as it is filtered."""
-    rows = list(summary.headlines[0].rows.values()) if summary.headlines else []
+    rows = list(summary.headlines[0].named.values()) if summary.headlines else []
     people = [row.clusters for row in rows]
     if people and min(people) < caveats.FEW_CLUSTERS:
         who = plural(min(people), "person or run of input", "people or runs of input")
@@ -73,8 +81,17 @@ def in_the_figures(summary: Summary) -> Iterator[Concern]:
             "plan",
             "Work out how many you need",
         )
-    elif uneven := next((note for row in rows for note in row.notes if note.code == caveats.UNEVEN), None):
-        yield Concern(uneven.text)
+
+
+def in_the_figures(summary: Summary) -> Iterator[Concern]:
+    """Of the headline measures, as they are filtered."""
+    if not summary.headlines:
+        return
+    first = summary.headlines[0]
+    uneven = (note for row in first.named.values() for note in row.notes if note.code == caveats.UNEVEN)
+    yield from list(too_few(summary)) or [Concern(note.text) for note in uneven][:1]
+    if len(first.named) < len(first.rows) and summary.split_by == "condition":
+        yield Concern("Some interactions have no condition, so they are in no comparison.")
     if summary.comparison:
         yield from (
             Concern(note.text) for note in summary.comparison.notes if note in (ONE_ORDER, UNEVEN_ORDERS)

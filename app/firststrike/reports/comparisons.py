@@ -30,7 +30,7 @@ MAX_LEVELS = 200
 _OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
 _LISTS_DIFFER = Note(
     "lists_differ",
-    "Some log only one candidate and others a whole list, so measures of the list favor the latter.",
+    "One parser logged a single candidate and another a whole list, so measures such as top-n recall favor the second.",
 )
 
 

@@ -31,6 +31,9 @@ def leading_measures(analysis: Analysis) -> list[Ratio | Quantile]:
     if primary := _measured(analysis, [measures[key] for key in analysis.settings.primary]):
         return primary
     measured = _measured(analysis, [BY_KEY[key] for keys in _BEST for key in keys])
+    if analysis.oracle == "accepted":
+        # The right slots would be the parser's own.
+        measured = [measure for measure in measured if measure.key != "frame_accuracy"]
     best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
     own = _measured(
         analysis, [measure for measure in measures.values() if measure.basis.family in OWN_FAMILIES]

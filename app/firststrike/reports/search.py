@@ -80,7 +80,8 @@ def search(sample: Sample, selection: Selection, *, sort: str = "newest", page: 
 
 def figure_of(analysis: Analysis, selection: Selection) -> Row | None:
     """The measure over a selection's interactions, if the selection is all that the measure is taken over there."""
-    if selection.measure is None or selection.part or any(own.name != "during" for own in selection.matches):
+    is_whole = selection.gives_figure and not selection.part
+    if selection.measure is None or not is_whole or any(own.name != "during" for own in selection.matches):
         return None
     (row,) = estimate(analysis.only(selection).sample, measures=[analysis.measures[selection.measure]])
     return None if row.value is None else row

@@ -88,7 +88,12 @@ class Settings(BaseModel):
     idle_timeout_s: float = Field(
         1800, gt=0, le=1e9, description="A longer gap between two attempts ends a negotiation."
     )
-    latency_limit_ms: float = Field(1000, gt=0, le=1e9, description="The longest acceptable wait.")
+    latency_limit_ms: float = Field(
+        1000,
+        gt=0,
+        le=1e9,
+        description="Charts mark this limit, and the share of waits within it is a measure.",
+    )
     speed_scale: int = Field(5, ge=2, le=100, description="The top of the speed rating; 1 is slowest.")
     fast_enough_from: int = Field(4, ge=1, description="The lowest rating that counts as fast enough.")
     speed_question: Annotated[str, Storable] = Field(
@@ -97,7 +102,7 @@ class Settings(BaseModel):
     oracle: Oracle = Field(
         "auto",
         description="Where right answers come from: labels, or what was finally accepted. The automatic choice is "
-        "what was accepted, unless events or their tasks give right answers, or no accept has a known id.",
+        "labels if events or their tasks give right answers, or if the log never says which candidate was accepted.",
     )
     no_outcome: Literal["reject", "accept", "unknown"] = Field(
         "reject",

@@ -1,11 +1,12 @@
 """Keeps recently read studies in memory as columns, extended by the events past the last revision seen."""
 
+import gc
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from weakref import WeakValueDictionary
 
 from firststrike.evaluation.log import columns
 from firststrike.evaluation.log.building import Negotiated, annotate, derive
@@ -18,6 +19,7 @@ from firststrike.store.database import Database
 from firststrike.store.studies import StoredStudy
 
 _PAGE_BYTES_KEPT = 16 * 1024**2
+_WORTH_COLLECTING = 20 * 1024**2
 
 
 class Loaded:
@@ -26,7 +28,9 @@ class Loaded:
     def __init__(self, log: Log) -> None:
         self.log = log
         self._pages: dict[Hashable, bytes] = {}
-        self._drawing: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
+        self._drawing: weakref.WeakValueDictionary[Hashable, threading.Semaphore] = (
+            weakref.WeakValueDictionary()
+        )
         self._lock = threading.Lock()
 
     def page(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
@@ -76,10 +80,17 @@ class _Entry:
     def loaded(self) -> Loaded | None:
         return self._loaded
 
+    def _free_the_log(self) -> None:
+        """Before the next is made, so that the two are never in memory together."""
+        old = weakref.ref(self._loaded.log) if self._loaded else None
+        self._derived = self._loaded = None
+        # A page that was drawn from it may linger in a cycle, which Python is in no hurry to find.
+        if old and old() and self._column_bytes > _WORTH_COLLECTING:
+            gc.collect()
+
     def load(self, database: Database, study: StoredStudy) -> Loaded:
         if study.revision > self._revision:
-            # Freed first, so that the old and the new are never in memory together.
-            self._derived = self._loaded = None
+            self._free_the_log()
             new = (
                 columns.coded(frame, self._coding, self.slot_match)
                 for frame in loading.read(database, study, self._revision)

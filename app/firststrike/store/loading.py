@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 
 import polars as pl
 
@@ -15,16 +16,23 @@ from firststrike.store.database import Database
 from firststrike.store.studies import StoredStudy
 
 _CHARACTERS_AT_ONCE = 4_000_000
-# A saved segment is read only under the format that wrote it.
-_SAVED = metadata.flattened(columns.decode([])).columns
-FORMAT = f"{columns.DECODING_VERSION} {' '.join(_SAVED)}"
-_HELD = [name for name in _SAVED if name not in (metadata.NAMES, metadata.VALUES)]
+
+
+@cache
+def _saved_columns() -> list[str]:
+    return metadata.flattened(columns.decode([])).columns
+
+
+def _format() -> str:
+    """A saved segment is read only under the format that wrote it."""
+    return f"{columns.DECODING_VERSION} {' '.join(_saved_columns())}"
 
 
 def read(
-    database: Database, study: StoredStudy, after: int, wanted: Sequence[str] = _HELD
+    database: Database, study: StoredStudy, after: int, wanted: Sequence[str] = ()
 ) -> Iterator[pl.DataFrame]:
-    """These columns of the decoded events past `after`, in order of arrival."""
+    """These columns of the decoded events past `after`, in order of arrival. By default, all but the metadata."""
+    wanted = wanted or [name for name in _saved_columns() if name not in (metadata.NAMES, metadata.VALUES)]
     can_save = True
     while after < study.revision:
         number, within = divmod(after, segments.SIZE)
@@ -74,7 +82,7 @@ def prepare(database: Database, slug: str) -> Iterator[int]:
         with database.read() as connection:
             study = studies.get(connection, slug)
             missing = set(range(study.revision // segments.SIZE)) - segments.numbers(
-                connection, study, FORMAT
+                connection, study, _format()
             )
         for number in sorted(missing):
             if not _save(database, study, number, _to_save(database, study, number)):
@@ -114,7 +122,7 @@ def _decoded(database: Database, study: StoredStudy, after: int, through: int) -
 
 def _saved(database: Database, study: StoredStudy, number: int, wanted: Sequence[str]) -> pl.DataFrame | None:
     with database.read() as connection:
-        content = segments.read(connection, study, number, FORMAT)
+        content = segments.read(connection, study, number, _format())
     try:
         return None if content is None else pl.read_parquet(content, columns=list(wanted))
     except (pl.exceptions.PolarsError, OSError):
@@ -127,7 +135,7 @@ def _save(database: Database, study: StoredStudy, number: int, frame: pl.DataFra
     frame.write_parquet(content, statistics=False)
     try:
         with database.write() as connection:
-            segments.save(connection, study, number, FORMAT, content.getvalue())
+            segments.save(connection, study, number, _format(), content.getvalue())
     except (Unavailable, NotFound):
         return False
     return True

@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
-from firststrike.errors import Conflict
+from firststrike.errors import Conflict, Refusal
 from firststrike.formats.readers.advice import Remark, warning
 from firststrike.formats.readers.catalog import Files
 from firststrike.formats.readers.checking import CheckedFile
@@ -54,6 +55,8 @@ def _open(files: Files, source: Source, newest_first: Sequence[ImportedFile], re
         how = ", and is read as it was then" if recalled else ""
         return _saying(reading, f"This file was in import {same.number}, as {same.name}{how}.")
     reading = files.open(source, options)
+    if recall and reading and not reading.headings:
+        reading = _as_a_known_table(files, source, newest_first) or reading
     if not (reading and reading.headings and recall):
         return reading
     alike = [file for file in newest_first if file.headings == _digest(reading.headings)]
@@ -69,6 +72,17 @@ def _open(files: Files, source: Source, newest_first: Sequence[ImportedFile], re
         return reading
     text = f"It has the columns of {file.name} in import {file.number}, and is read as that was."
     return _saying(files.open(source, replace(options, **recalled)), text)
+
+
+def _as_a_known_table(files: Files, source: Source, newest_first: Sequence[ImportedFile]) -> Reading | None:
+    """It looks like another tool's log, but a file with its columns may have been read as a plain table."""
+    mapped = {file.headings: (file.options or {}).get("mapping") for file in reversed(newest_first)}
+    for headings, mapping in mapped.items():
+        with suppress(Refusal):
+            plain = files.open(source, replace(files.options, mapping=mapping)) if mapping else None
+            if plain and plain.headings and _digest(plain.headings) == headings:
+                return plain
+    return None
 
 
 def _not_given(before: Mapping[str, Any], options: Options) -> dict[str, Any]:

@@ -30,7 +30,8 @@ def _read(name: str) -> bytes:
 
 
 @cache
-def _packed(name: str) -> bytes:
+def packed(name: str) -> bytes:
+    """One of the files, gzipped."""
     return gzip.compress(_read(name), 6)
 
 
@@ -42,7 +43,7 @@ def asset(request: Request, release: str, name: str) -> Response:
         raise NotFound("not_found", "There is no such file.")
     headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("accept-encoding", ""):
-        return Response(_packed(name), 200, headers | {"Content-Encoding": "gzip"}, _FILES[name][2])
+        return Response(packed(name), 200, headers | {"Content-Encoding": "gzip"}, _FILES[name][2])
     return Response(_read(name), 200, headers, _FILES[name][2])
 
 

@@ -7,6 +7,7 @@ import sys
 from firststrike.config import Config
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
+from firststrike.web.memory import return_memory_promptly
 
 
 def listen(config: Config, host: str, port: int) -> socket.socket:
@@ -29,10 +30,12 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
     """Serves until it is told to stop. With `demo_slug`, the playground too."""
     # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
     gc.disable()
+    return_memory_promptly()
     import uvicorn
 
     from firststrike.store.migrate import open_database
     from firststrike.web.app import create_app
+    from firststrike.web.warming import warm_up_soon
 
     database = open_database(config.database_url)
     app = create_app(config, database, demo=demo_slug is not None)
@@ -53,4 +56,5 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
         server_header=False,
         timeout_graceful_shutdown=10,
     )
+    warm_up_soon()
     uvicorn.Server(options).run([listener])

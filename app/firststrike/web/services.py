@@ -1,6 +1,6 @@
 """What a running server holds, and the dependencies through which routes reach it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, cast
 
 from fastapi import Depends, Path, Request
@@ -11,6 +11,7 @@ from firststrike.store.cache import Cache
 from firststrike.store.database import Database
 from firststrike.store.studies import StoredStudy
 from firststrike.web.http.limits import Limit
+from firststrike.web.progress import Jobs
 from firststrike.web.writer import Writer
 
 
@@ -27,6 +28,7 @@ class Services:
     events: Limit
     enrollments: Limit
     turned_away: Limit
+    jobs: Jobs = field(default_factory=Jobs)
 
 
 def services(request: Request) -> Services:

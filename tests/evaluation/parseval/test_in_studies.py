@@ -1,3 +1,4 @@
+import pytest
 from pytest import approx
 
 from firststrike.parseval import score
@@ -20,6 +21,7 @@ def test_an_input_with_no_usable_parse_keeps_its_gold_brackets():
     assert "1 gold trees can't be read" in " ".join(map(str, rows["labeled_f"].notes))
 
 
+@pytest.mark.slow
 def test_a_file_pair_imports_to_the_commands_figures_and_is_drawn(server, data, tab):
     gold, test = data / "trees" / "open.gld", data / "trees" / "open.tst"
     server.install.run("import", "gum", "--gold", gold, test)

@@ -30,6 +30,7 @@ def redrawn(real_people, metric, people, **query):
 
 
 @pytest.mark.parametrize(("people", "least"), [(6, 0.92), (12, 0.90), (30, 0.86)])
+@pytest.mark.simulation
 def test_real_people_of_very_uneven_activity(real_people, people, least):
     held = {}
     for metric, unit in (("first_strike", "share"), ("path_length", "attempts")):
@@ -40,6 +41,7 @@ def test_real_people_of_very_uneven_activity(real_people, people, least):
 
 
 @pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
 def test_the_mean_of_real_peoples_own_values(real_people, people):
     sample, tops, bottoms = redrawn(real_people, "first_strike", people, weight="participant")
     held = coverage(sample, ratio_in("share"), np.mean(tops / bottoms))
@@ -48,6 +50,7 @@ def test_the_mean_of_real_peoples_own_values(real_people, people):
 
 
 @pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
 def test_first_strike_of_people_who_do_5_to_19_negotiations(people):
     rng = np.random.default_rng(people)
     tries = rng.integers(5, 20, (STUDIES, people))
@@ -59,6 +62,7 @@ def test_first_strike_of_people_who_do_5_to_19_negotiations(people):
 
 @pytest.mark.parametrize(("sd", "least"), [(0.5, 0.94), (1.2, 0.885)])
 @pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
 def test_path_length(people, sd, least):
     """The truth is E[1 / chance] = 1 + exp(−0.7 + sd² / 2)."""
     rng = np.random.default_rng(people)
@@ -79,6 +83,7 @@ def waits(rng, shape, *, pace_sd):
 
 @pytest.mark.parametrize("pace_sd", [0.3, 0.6])
 @pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
 def test_log_normal_waits(people, pace_sd):
     sample = sample_of(
         waits(np.random.default_rng(people), (STUDIES, people), pace_sd=pace_sd), axes="study cluster n"
@@ -92,6 +97,7 @@ def test_log_normal_waits(people, pace_sd):
 
 @pytest.mark.parametrize("share", [0.5, 0.95])
 @pytest.mark.parametrize("design", ["within", "between"])
+@pytest.mark.simulation
 def test_false_alarms_between_percentiles(design, share):
     times = waits(np.random.default_rng(1), (1000, 12 if design == "within" else 24, 2), pace_sd=0.3)
     if design == "between":
@@ -102,6 +108,7 @@ def test_false_alarms_between_percentiles(design, share):
 
 
 @pytest.mark.parametrize(("people", "step"), [(12, 250), (60, 100)])
+@pytest.mark.simulation
 def test_rounded_waits_raise_no_more_false_alarms_between_medians(people, step):
     times = np.round(waits(np.random.default_rng(1), (400, people, 2), pace_sd=0.3) / step) * step
     alarms = np.mean(p_values(sample_of(times, axes="study cluster condition n"), quantile_at(0.5)) < 0.05)
@@ -129,28 +136,33 @@ def winners(done, **query):
 
 
 @pytest.mark.parametrize("design", ["within", "between", "rotated"])
+@pytest.mark.simulation
 def test_parsers_that_suit_different_tasks_give_3_to_7_percent_false_winners(design):
     alarms = winners(crossed(design, suits=1))
     print("tasks", design, alarms)
     assert 0.03 <= alarms <= 0.07
 
 
+@pytest.mark.simulation
 def test_holding_those_tasks_fixed_gives_far_more():
     alarms = winners(crossed("within", suits=1), over="participants")
     print("tasks held fixed", alarms)
     assert alarms > 0.3
 
 
+@pytest.mark.simulation
 def test_tasks_that_suit_both_parsers_alike_make_the_test_cautious():
     alarms = winners(crossed("within", suits=0))
     print("tasks alike", alarms)
     assert alarms < 0.05
 
 
+@pytest.mark.simulation
 def test_a_planted_difference_is_found_across_tasks():
     assert winners(crossed("within", suits=0.5, studies=100, lift=1.5)) > 0.8
 
 
+@pytest.mark.simulation
 def test_a_share_over_people_and_tasks():
     rng = np.random.default_rng(10)
     done = hits(rng, rng.normal(0, 0.7, (STUDIES, 24, 1)) + rng.normal(0, 1, (STUDIES, 1, 10)))
@@ -159,6 +171,7 @@ def test_a_share_over_people_and_tasks():
     assert 0.93 <= held <= 0.97
 
 
+@pytest.mark.simulation
 def test_looking_after_each_person_from_the_6th_to_the_40th_finds_a_false_winner_far_too_often():
     rng = np.random.default_rng(40)
     studies = hits(rng, rng.normal(0.7, 0.7, (600, 1, 40)) + rng.normal(0, 0.3, (600, 2, 40)), 20)

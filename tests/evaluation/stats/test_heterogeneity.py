@@ -101,6 +101,7 @@ def significant_share(design, lift, studies):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.simulation
 def test_false_alarms_of_slices_are_2_to_7_percent_and_a_planted_dependence_is_found(design):
     alarms = significant_share(design, 0, 1000)
     print(design, alarms)

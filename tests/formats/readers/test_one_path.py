@@ -114,6 +114,7 @@ def interactions(draw):
 
 @settings(max_examples=25)
 @given(log=st.lists(interactions(), min_size=1, max_size=12))
+@pytest.mark.slow
 def test_one_log_gives_one_report_in_every_format(tmp_path_factory, log):
     """The reference is the log as an app would post it, which passes through no reader."""
     log = [event | {"time": f"2026-03-01T09:{minute:02}:00"} for minute, event in enumerate(log)]
@@ -137,6 +138,7 @@ def test_a_nested_record_is_not_taken_for_a_table(read):
     ]
 
 
+@pytest.mark.slow
 def test_a_character_may_straddle_the_blocks_that_are_read(read):
     content = "text\n" + "a\n" * (2**16 - 3) + "é\n"
     assert read(content)[-1] == {"text": "é"}

@@ -148,6 +148,7 @@ def test_pytrec_eval_agrees_on_our_trec_export(study):
     )
 
 
+@pytest.mark.slow
 def test_ingest_and_pages_answer_while_100_000_rows_are_being_exported(study):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(study.post, [[said(text="x" * 200)] * 10_000] * 10))

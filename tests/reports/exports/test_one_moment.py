@@ -11,6 +11,7 @@ import pytest
 from firststrike.errors import Refusal
 from firststrike.evaluation.analysis import Analysis
 from firststrike.events.batch import check_batch
+from firststrike.reports.exports import table
 from firststrike.reports.exports.catalog import EXPORTS
 from firststrike.store import studies
 from firststrike.store.cache import Cache
@@ -34,11 +35,12 @@ def whole(name, content):
 
 
 @pytest.mark.parametrize("remove", REMOVALS.values(), ids=REMOVALS)
-def test_every_export_is_whole_or_refused_when_data_goes_while_it_is_made(install, remove):
+def test_every_export_is_whole_or_refused_when_data_goes_while_it_is_made(install, remove, monkeypatch):
+    monkeypatch.setattr(table, "ROWS_PER_CHUNK", 10)
     with closing(open_database(install.database_url)) as database:
         with database.write() as connection:
             study = studies.create(connection, "s", {})
-        events = [said(f"p{n % 2}", candidates=["a"], accepted="a") for n in range(4500)]
+        events = [said(f"p{n % 2}", candidates=["a"], accepted="a") for n in range(90)]
         store_batches(database, study, [check_batch(events, study.settings)])
         with database.read() as connection:
             study = studies.get(connection, "s")

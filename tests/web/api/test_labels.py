@@ -115,6 +115,7 @@ def test_the_queue_is_seeded_and_blind(study):
     assert (first(reveal=True)["options"][0]["id"], first(reveal=True)["accepted"]) == ("z", "z")
 
 
+@pytest.mark.slow
 def test_ten_inputs_labeled_by_keyboard_change_recall_by_labels(tab, study, tmp_path):
     study.post(
         [said(f"p{n}", text=f"<i>input {n}</i>", candidates=["b", "a"], accepted="b") for n in range(10)]

@@ -139,6 +139,7 @@ def test_the_forms(tab, study):
     expect(page.locator("#costs .value").first).to_have_text("2.5")
 
 
+@pytest.mark.slow
 def test_the_report_works_offline_and_keeps_users_text_as_text(tab, server, tmp_path):
     name = r"</script><b>50% & \input{x}_|"
     study = server.new_study(title=name, top_n=3, idle_timeout_s=77)
@@ -163,6 +164,7 @@ def test_the_report_works_offline_and_keeps_users_text_as_text(tab, server, tmp_
     assert "tables.tex" in zipfile.ZipFile(io.BytesIO(study.get("paper.zip").content)).namelist()
 
 
+@pytest.mark.slow
 def test_a_bundle_gives_identical_numbers_in_another_database(demo, tmp_path):
     other = Install(tmp_path, f"sqlite:///{tmp_path}/other.db")
     bundle = other.write("bundle.zip", demo.get("bundle.zip", condition="keywords").content)

@@ -77,8 +77,10 @@ def test_exported_events_give_the_same_report_in_another_study(server, study):
 
 
 def test_streamed_files_have_every_row_across_chunks(study):
-    count = 2 * ROWS_PER_CHUNK + 1
-    study.post([said(id=str(n), outcome="accept") for n in range(count)])
+    count = ROWS_PER_CHUNK + 1
+    events = [said(id=str(n), outcome="accept") for n in range(count)]
+    study.post(events[:1])
+    study.post(events[1:])
     for route in ("interactions.csv", "negotiations.csv"):
         assert [row["id"] for row in study.table(route)] == [str(n) for n in range(count)]
         assert study.get(route).content.count(b"\n") == count + 1

@@ -22,7 +22,7 @@ OPEN = {
     "labeler": "GET/ GETpage: GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
     "viewer": """GET/ GETpage: GETpage:accuracy GETpage:negotiation GETpage:speed GETpage:trees GETpage:compare
         GETpage:scale-up GETpage:diagnose GETpage:agreement GETpage:replay GETpage:interactions GETpage:negotiations/{seq}
-        GETpage:health GETpage:health/rejected.jsonl GETpage:exclusions GETpage:export GETpage:revision
+        GETpage:health GETpage:health/rejected.jsonl GETpage:exclusions GETpage:export GETpage:revision GETpage:progress
         GETapi:report GETapi:report.csv GETapi:interactions.csv GETapi:negotiations.csv GETapi:candidates.csv
         GETapi:participants.csv GETapi:ratings.csv GETapi:rephrasings.csv GETapi:labels.csv GETapi:codebook.csv
         GETapi:events.jsonl GETapi:run.trec GETapi:qrels.trec GETapi:bundle.zip GETapi:report.html GETapi:paper.zip
@@ -41,6 +41,7 @@ def issue(study, role):
     return study.send("keys", {"name": f"a {role}", "role": role}, 201)
 
 
+@pytest.mark.slow
 def test_every_route_with_every_kind_of_key(install):
     server = install.serve("demo", FIRSTSTRIKE_ADMIN_TOKEN=TOKEN, FIRSTSTRIKE_FAILED_SIGN_INS_PER_MINUTE="0")
     study, other = server.new_study(), server.new_study()
@@ -114,6 +115,7 @@ def test_rate_limits(install):
 
 
 @pytest.mark.parametrize("strips", ["", "/"])
+@pytest.mark.slow
 def test_behind_nginx_with_tls_and_a_prefix_as_the_docs_give_it(install, tab, tmp_path, strips):
     nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
     need(nginx and shutil.which("openssl"), "nginx and openssl are not installed")

@@ -30,6 +30,7 @@ def violations(tab, url):
 
 
 @pytest.mark.parametrize("path", [*TABS, "negotiations/846"])
+@pytest.mark.slow
 def test_axe_finds_nothing_serious_on_a_page_of_the_demo(tab, demo, path):
     assert violations(tab, f"{demo.url}/{path}".rstrip("/")) == []
 
@@ -58,6 +59,7 @@ def tab_to(page, target):
     pytest.fail(f"Tab never reaches {target}")
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_filters_and_opens_what_a_bar_counts(tab, study):
     study.post(messy_log(1))
     page = tab.open(f"{study.url}/negotiation")

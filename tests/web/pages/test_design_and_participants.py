@@ -10,6 +10,7 @@ def settings_of(study):
     return study.http.get(study.path).json()
 
 
+@pytest.mark.slow
 def test_a_study_is_designed_on_the_page(tab, study):
     page = tab.open(f"{study.url}/design")
     page.get_by_label("Conditions, one on each line").fill("x\ny")

@@ -147,6 +147,7 @@ def next_steps(submission, replies):
     ][:1]
 
 
+@pytest.mark.slow
 def test_every_form_is_safe_to_send_again(used, install):
     pages = [used.http.get("/").text, *(used.html(path) for path in [*TABS, "negotiations/1"])]
     waiting = [submission for page in pages for submission in Forms(page).found]

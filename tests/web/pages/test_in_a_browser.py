@@ -24,10 +24,12 @@ def visit_every_page(tab, study):
 
 
 @pytest.mark.parametrize("name", ["vox", "hint3", "slurp"])
+@pytest.mark.slow
 def test_every_page_with_real_data(tab, request, name):
     assert visit_every_page(tab, request.getfixturevalue(name)) >= 3
 
 
+@pytest.mark.slow
 def test_every_page_with_no_data(tab, study):
     assert visit_every_page(tab, study) == 0
     assert "what else you could log" in tab.open(f"{study.url}/speed").inner_text("main")
@@ -35,6 +37,7 @@ def test_every_page_with_no_data(tab, study):
     expect(tab.open(f"{study.server.url}/docs").locator("main")).to_contain_text("Post events")
 
 
+@pytest.mark.slow
 def test_markup_stays_text_on_every_page_at_phone_width_in_the_dark(tab, server):
     study = server.new_study(title=MARKUP, speed_question=MARKUP)
     names = {"x": MARKUP, "y": LINK, "p": MARKUP, "one": MARKUP}
@@ -60,6 +63,7 @@ def test_markup_stays_text_on_every_page_at_phone_width_in_the_dark(tab, server)
     assert f"{MARKUP[:19]}…{MARKUP[-20:]}" in legend
 
 
+@pytest.mark.slow
 def test_no_page_is_wider_than_a_phone_in_a_very_wide_font(tab, study):
     study.post(
         [event | {"condition": event.get("condition", "") * 60} for event in messy_log(1) if "text" in event]
@@ -72,6 +76,7 @@ def test_no_page_is_wider_than_a_phone_in_a_very_wide_font(tab, study):
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 390, path
 
 
+@pytest.mark.slow
 def test_a_new_study_takes_its_curl_command_and_then_stays_live_until_paused(tab, server):
     page = tab.open(server.url)
     page.get_by_label("Title").fill("Command bar pilot")
@@ -92,6 +97,7 @@ def test_a_new_study_takes_its_curl_command_and_then_stays_live_until_paused(tab
     expect(tile).to_have_text("25.0%", timeout=20_000)
 
 
+@pytest.mark.slow
 def test_filter_define_download_and_follow_a_bar(tab, study):
     study.post(messy_log(1))
     page = tab.open(f"{study.url}/negotiation")
@@ -110,6 +116,7 @@ def test_filter_define_download_and_follow_a_bar(tab, study):
     expect(page.locator("main")).to_contain_text("Attempts: 1")
 
 
+@pytest.mark.slow
 def test_settings_and_deletion(tab, study):
     page = tab.open(f"{study.url}/settings")
     page.get_by_label("Speed scale").fill("3")

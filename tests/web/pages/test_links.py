@@ -38,6 +38,7 @@ def varied(server):
 @pytest.mark.parametrize(
     "filters", [{"from": "2026-03-01T09:40"}, {"condition": "x", "top_n": 1, "split": "situation"}]
 )
+@pytest.mark.slow
 def test_every_figure_on_every_page_opens_as_many_rows_as_it_counts(varied, filters):
     pages = {path: page_of(varied, path, **filters) for path in TABS}
     links = {

@@ -124,7 +124,8 @@ def test_a_studys_card_gives_its_figures_people_and_problems(install):
     study.post([*two_conditions(), {"outcome": "maybe"}])
     card = words(BeautifulSoup(server.http.get("/").text, "html.parser").select_one(".studies"))
     assert all(
-        part in card for part in ("8 participants", "37.5% vs 100.0%", "1 event was rejected", "Last event")
+        part in card
+        for part in ("8 participants", "37.5% vs 100.0%", "1 event was rejected", "Last received")
     )
 
 

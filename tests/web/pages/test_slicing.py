@@ -20,6 +20,7 @@ def split_by(tab, name):
     return tab.drawn()
 
 
+@pytest.mark.slow
 def test_slurp_is_split_by_scenario_and_stays_so_on_the_next_page(tab, slurp):
     tab.open(slurp.url)
     page = split_by(tab, "scenario")
@@ -28,12 +29,14 @@ def test_slurp_is_split_by_scenario_and_stays_so_on_the_next_page(tab, slurp):
     expect(page.locator("main")).to_contain_text("12 largest of 18 values of scenario")
 
 
+@pytest.mark.slow
 def test_slurps_words_are_split_into_bins(tab, slurp):
     tab.open(f"{slurp.url}/accuracy")
     legend = split_by(tab, "words").locator("#slots-by-labels .legendtext").all_text_contents()
     assert legend == ["up to 4", "5 to 6", "7", "8 to 9", "over 9"]
 
 
+@pytest.mark.slow
 def test_any_key_is_two_clicks_from_being_a_filter(tab, slurp):
     page = tab.open(slurp.url)
     page.locator("summary", has_text="More").click()
@@ -71,6 +74,7 @@ def test_every_page_of_results_takes_any_split(varied, name):
         assert "Split by" in varied.html(path, split=name, by="situation", measure="custom.size")
 
 
+@pytest.mark.slow
 def test_keys_values_and_slots_stay_text(tab, varied):
     split = varied.http.build_request("GET", "/", params={"split": f"metadata.{MARKUP}"}).url.query.decode()
     for path in [*SPLIT_PAGES, "negotiations/1", "exclusions", "settings"]:

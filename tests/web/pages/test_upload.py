@@ -1,5 +1,6 @@
 """The Import page, in a browser. Figures are by hand."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.sheets import xlsx
@@ -49,6 +50,7 @@ def test_an_upload_is_previewed_mapped_and_only_then_stored(tab, study, tmp_path
     assert study.values(participant="007")["latency_mean"] == 12.5
 
 
+@pytest.mark.slow
 def test_a_sheet_with_its_own_headings_is_mapped_imported_and_undone(tab, study, tmp_path):
     rows = [
         ["Who", "Typed", "2nd guess", "1st guess", "Meant"],

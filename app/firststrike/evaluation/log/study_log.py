@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import polars as pl
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation.filtering import dimension_values
-from firststrike.evaluation.log import json_text
 from firststrike.evaluation.log.answers import by_dimension
 from firststrike.evaluation.log.judging import UsedOracle, judge
 from firststrike.evaluation.log.metadata import MetadataSource, with_metadata
@@ -21,13 +20,11 @@ from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
 from firststrike.events.dimensions import is_answer, is_key
-from firststrike.events.fields import Kind, names_of
 from firststrike.events.first_release import with_slots
 from firststrike.settings import Settings
 
 _JUDGMENTS_KEPT = 3
 _KEYS_SEARCHED = 1000
-_NOT_HELD = sorted(names_of(Kind.CANDIDATES, Kind.SLOTS, Kind.TREE, Kind.OBJECT))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,17 +153,6 @@ class Log:
     def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
         """These events as they were stored, with the fields that no column holds."""
         return {seq: with_slots(from_json(body)) for seq, body in self.archive.bodies(seqs).items()}
-
-    def json_fields(self, seqs: Sequence[int]) -> pl.DataFrame:
-        """A row for each of these interactions, with the JSON of the fields that no column holds whole."""
-        bodies = pl.Series(list(self.archive.bodies(seqs).values()), dtype=pl.String)
-        found = json_text.members(bodies, _NOT_HELD)
-        # The first release kept slots in the metadata.
-        old = found["metadata"].str.contains('slots":', literal=True).arg_true()
-        if old.is_empty():
-            return found
-        mended = [to_json(with_slots(from_json(body))).decode() for body in bodies.gather(old)]
-        return json_text.members(bodies.scatter(old, mended), _NOT_HELD)
 
     def has_oracle(self, oracle: UsedOracle) -> bool:
         """Whether that oracle gives any interaction a right answer."""

@@ -18,11 +18,12 @@ class Cells:
 
     def __init__(self, frame: pl.DataFrame, row_groups: Indexes, group_count: int, *, names: Indexes) -> None:
         self.frame = frame
-        self.row_groups = row_groups
         self.group_count = group_count
         clusters, row_clusters = renumber(names, int(names.max(initial=0)) + 1)
         width = max(len(clusters), 1)
-        keys, self.row_cells = renumber(row_groups * width + row_clusters, group_count * width)
+        keys, row_cells = renumber(row_groups * width + row_clusters, group_count * width)
+        # A page keeps several groupings of a million rows.
+        self.row_cells = row_cells.astype(np.uint32)
         self.cell_groups, self.cell_clusters = np.divmod(keys, width)
         self._subsets: dict[bytes, Subset] = {}
 
@@ -39,7 +40,7 @@ class Subset:
 
     def __init__(self, cells: Cells, mask: pl.Series) -> None:
         # Not `cells` itself: a cycle would keep a million rows in memory until the next garbage collection.
-        self._frame, self._row_groups, self._row_cells = cells.frame, cells.row_groups, cells.row_cells
+        self._frame, self._row_cells = cells.frame, pl.Series(cells.row_cells)
         self._cell_groups, self.group_count = cells.cell_groups, cells.group_count
         self._mask = mask
         self.count = int(mask.sum())
@@ -54,9 +55,8 @@ class Subset:
 
     def places(self) -> tuple[Indexes, Indexes]:
         """The group and the cell of each of these rows."""
-        if self.count == len(self._mask):
-            return self._row_groups, self._row_cells
-        return pl.Series(self._row_groups).filter(self._mask).to_numpy(), self._cells_of(self._mask)
+        cells = self._cells_of(self._mask)
+        return self._cell_groups[cells] if self.group_count > 1 else np.zeros(len(cells), np.intp), cells
 
     def sums(self, expression: pl.Expr | None = None) -> Floats:
         """The sum in each cell, where null counts 0. With no expression, the number of rows."""
@@ -85,7 +85,7 @@ class Subset:
 
     def _cells_of(self, rows: pl.Series) -> Indexes:
         """Polars picks rows several times as fast as NumPy."""
-        return pl.Series(self._row_cells).filter(rows).to_numpy()
+        return self._row_cells.filter(rows).to_numpy().astype(np.intp)
 
     def sorted(self, column: str) -> SortedGroups:
         """A column's values in these rows, sorted within each group."""

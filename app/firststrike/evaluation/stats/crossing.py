@@ -45,7 +45,7 @@ class Crossing:
     """
 
     def __init__(self, people: Cells) -> None:
-        frame, groups, count = people.frame, people.row_groups, people.group_count
+        frame, groups, count = people.frame, people.cell_groups[people.row_cells], people.group_count
         row_people = people.cell_clusters[people.row_cells]
         # Row numbers, unlike category codes, are the same in every process.
         numbered = frame.select("task").with_row_index("row")

@@ -11,6 +11,7 @@ from firststrike.formats.readers.advice import Answer, Remark, warning
 from firststrike.formats.readers.amendments import amended
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reader, Reading, head_of
+from firststrike.formats.readers.records.headings import recognize
 from firststrike.formats.readers.sources import Source
 from firststrike.formats.readers.tools import otlp, rasa, rasa_tests, ubi
 
@@ -35,8 +36,15 @@ def reader_of(source: Source, options: Options) -> Reader:
         return trec.READER
     head = head_of(source)
     # Whoever maps the columns has their own reading of the file in mind.
-    readers = (reader for reader in READERS if not (options.mapping and reader in _OF_OTHER_TOOLS))
+    is_plain = bool(options.mapping) or any(map(_is_a_key_of_ours, head.keys))
+    readers = (reader for reader in READERS if not (is_plain and reader in _OF_OTHER_TOOLS))
     return next(reader for reader in readers if reader.recognizes(head))
+
+
+def _is_a_key_of_ours(key: str) -> bool:
+    """No other tool has these at the top of its records."""
+    field = recognize(key[:200], {}).field
+    return key == "participant" or field in ("candidates", "oracle", "outcome", "accepted")
 
 
 class Files:
@@ -59,8 +67,10 @@ class Files:
 
     def open(self, source: Source, options: Options) -> Reading | None:
         """One of them as events, under options that may be its own."""
-        reader = self._readers[source]
-        alike = [other for other in self.sources if self._readers[other] is reader]
+        reader = (
+            self._readers[source] if options.mapping == self.options.mapping else reader_of(source, options)
+        )
+        alike = [other for other in self.sources if other == source or self._readers[other] is reader]
         if options.condition_per_file:
             alike = [source] if reader in _OF_OTHER_TOOLS else alike
             options = replace(

@@ -193,7 +193,9 @@ class Checker:
                 reading.say(Remark(f"To suit this format, the study is set so that {meaning}."))
             else:
                 text = f"This format needs a study in which {meaning}, and this one is set otherwise."
-                reading.say(warning(f"{text} Change that in its settings, or first strike will be wrong."))
+                reading.say(
+                    warning(f"{text} Import it into a study of its own, or first strike will be wrong.")
+                )
         self._may_set_no_outcome &= needed is None
 
     def _chunks(self, reading: Reading) -> Iterator[tuple[list[Sent], list[Any]]]:
@@ -209,6 +211,7 @@ class Checker:
         check = check_beside if reading.size >= _WORTH_A_SECOND_CORE else check_here
         for chunk, batch in check(self._chunks(reading), self.settings):
             batch.warn([sent.warnings for sent in chunk])
+            batch.from_context = reading.from_context
             yield chunk, batch
 
     def _stored_by_the_first_release(self, reading: Reading) -> set[tuple[str, bool]]:

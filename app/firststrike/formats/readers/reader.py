@@ -98,6 +98,7 @@ class Reading:
         headings: Those of the first record.
         earlier: Each opens the file in a way that the first release may have read it.
         no_outcome: What the format needs that setting of the study to be, if it matters.
+        from_context: As in a `Batch`.
     """
 
     name: str
@@ -114,6 +115,7 @@ class Reading:
     options: Options = field(default_factory=Options)
     earlier: Sequence[Callable[[], "Reading | None"]] = ()
     no_outcome: str | None = None
+    from_context: Sequence[str] = ()
 
     @property
     def fingerprint(self) -> str:

@@ -16,7 +16,7 @@ from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any
 from firststrike.reports.chapters.weak_spots import slots_section, worst_section
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, point
+from firststrike.reports.charts.chart import Chart, of_a_variant, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
 
 _MATRIX_SIZE = 10
@@ -174,7 +174,7 @@ def _rephrasings(canvas: Canvas) -> Listing:
         columns={
             "text": Heading("Typed first", "text"),
             "last_text": Heading("Typed last", "text"),
-            "finally_accepted": Heading("Accepted", "id"),
+            **({"finally_accepted": Heading("Accepted", "id")} if interactions["accepted"].count() else {}),
         },
         is_wide=True,
         export="rephrasings.csv",
@@ -249,7 +249,7 @@ def _thresholds(canvas: Canvas) -> list[Chart]:
             x_title="Threshold on the top score",
             y_title=ratio(key).label,
             unit="share",
-            points=[point(level.rows[key], x=level.threshold) for level in levels],
+            points=[of_a_variant(point(level.rows[key], x=level.threshold)) for level in levels],
             sort="score",
         )
         for key in THRESHOLD_MEASURES

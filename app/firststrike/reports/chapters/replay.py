@@ -47,7 +47,7 @@ def _side_by_side(canvas: Canvas, chosen: Replay, runs: list[Replay]) -> Chart:
     return Chart(
         key="runs",
         title="Every run",
-        caption=f"The live parser is on the inputs of {chosen.name}. Lines are 95% intervals.",
+        caption=f"The live parser is judged on the inputs that {chosen.name} was given. Lines are 95% intervals.",
         kind="rows",
         x_title="Measure",
         y_title="Value",

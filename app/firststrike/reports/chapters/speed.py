@@ -9,7 +9,7 @@ from firststrike.evaluation.measure import Quantile
 from firststrike.evaluation.measures import BY_KEY, OVERALL, PARSE_TIMED, RATED, TIMED, family
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, bars, point, points
+from firststrike.reports.charts.chart import Chart, Mark, bars, of_a_variant, point, points
 
 _PERCENTILES = (10, 25, 50, 75, 90, 95, 99)
 
@@ -61,7 +61,7 @@ def _percentiles(canvas: Canvas) -> Chart:
         y_title="Wall time",
         unit="ms",
         points=[
-            point(row, x=f"{percent}%")
+            of_a_variant(point(row, x=f"{percent}%"))
             for percent, row in curves.percentiles(canvas.drawn, canvas.split, median, _PERCENTILES)
         ],
         categories=[f"{percent}%" for percent in _PERCENTILES],

@@ -9,6 +9,7 @@ from firststrike.evaluation.groups import Split
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.slicing import Slicing, slicing_to_draw
 from firststrike.events.dimensions import Value
+from firststrike.reports.charts.names import told_apart
 from firststrike.reports.charts.palette import Palette
 from firststrike.reports.comparisons import Comparison, compare_slices
 from firststrike.settings import Settings
@@ -64,6 +65,17 @@ class Canvas:
     def series_count(self) -> int:
         """How many slices the filters select, drawn or not."""
         return self.analysis.sample.values(self.slicing.values).n_unique()
+
+    def short_name(self, level: Value, limit: int) -> str:
+        """A slice's name in at most `limit` characters, and unlike those of the other slices."""
+        if limit not in self._short_names:
+            levels = self.slicing.order.head(_MOST_WITH_A_FIXED_COLOR).to_list()
+            self._short_names[limit] = dict(zip(levels, told_apart(levels, limit=limit), strict=True))
+        return self._short_names[limit].get(level) or told_apart([level], limit=limit)[0]
+
+    @cached_property
+    def _short_names(self) -> dict[int, dict[Value, str]]:
+        return {}
 
     @cached_property
     def palette(self) -> Palette:

@@ -204,3 +204,8 @@ class Chart:
         return pl.DataFrame(
             names | figures, schema_overrides=dict.fromkeys(figures, pl.Float64), strict=False
         )
+
+
+def of_a_variant(own: Point) -> Point:
+    """The point of a measure under other terms, such as a threshold. Its rows' page must not state the usual figure."""
+    return replace(own, selection=own.selection and replace(own.selection, gives_figure=False))

@@ -1,6 +1,7 @@
 """Every file that a study can be exported as. The API, the export page and the command all loop over `EXPORTS`."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,6 +36,17 @@ _REPORT_COLUMNS = {
     "per_person_low": "The lower end of its 95% interval.",
     "per_person_high": "Its upper end.",
 }
+# About how many lines the long files have.
+_LINES: dict[str, Callable[[Analysis], int]] = {
+    "interactions.csv": lambda analysis: len(analysis.sample.interactions),
+    "negotiations.csv": lambda analysis: int(analysis.sample.interactions["opens_negotiation"].sum()),
+    "candidates.csv": lambda analysis: int(analysis.sample.interactions["candidate_count"].sum()),
+    "run.trec": lambda analysis: int(analysis.sample.interactions["candidate_count"].sum()),
+    "qrels.trec": lambda analysis: int(analysis.sample.interactions["right_count"].sum()),
+    "events.jsonl": lambda analysis: len(analysis.sample.interactions) + len(analysis.log.feedback),
+}
+# Given a title and a total, it shows a bar for as long as its block lasts.
+ShowProgress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,18 @@ class Export:
     meaning: str
     content: Callable[[Analysis], Iterator[bytes]]
     media_type: str = CSV
+
+    def with_progress(self, analysis: Analysis, show: ShowProgress) -> Iterator[bytes]:
+        """Its content. `show` is told how many lines there will be, and gives the function that counts them."""
+        lines = _LINES.get(self.name, lambda _: 0)(analysis)
+        return _counted(self.content(analysis), show(f"Writing {self.name}", lines))
+
+
+def _counted(content: Iterator[bytes], bar: AbstractContextManager[Callable[[int], None]]) -> Iterator[bytes]:
+    with bar as advance:
+        for chunk in content:
+            advance(chunk.count(b"\n"))
+            yield chunk
 
 
 def _table_csv(table: Table, analysis: Analysis) -> Iterator[bytes]:

@@ -1,8 +1,6 @@
 """A tidy table, streamed in chunks. Its columns are described once, for the file and for the codebook."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +9,12 @@ from pydantic_core import to_json
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.clock import ISO_TIME
-from firststrike.evaluation.log.study_log import Log
 from firststrike.events.fields import FIELDS_BY_NAME
 from firststrike.formats.writers.csv_file import slices_by_size
 
 ROWS_PER_CHUNK = 10_000
 _BYTES_PER_CHUNK = 4_000_000
 _BYTES_PER_ID = 20
-_CHUNKS_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -64,11 +60,17 @@ class Table:
 
     def frames(self, analysis: Analysis) -> Iterator[pl.DataFrame]:
         """At least one, so that an empty table still has its columns."""
-        columns = self.columns_for(analysis)
-        for chunk in self.rows(analysis):
-            frame = chunk.with_columns(**provenance(analysis), top_n=analysis.settings.top_n)
-            frame = frame.with_columns(column.expression for column in columns)
-            yield frame.select(column.name for column in columns)
+        constants = provenance(analysis) | {"top_n": pl.lit(analysis.settings.top_n)}
+        # Not a generator itself, which would hold the analysis to the end.
+        return _in_columns(self.rows(analysis), self.columns_for(analysis), constants)
+
+
+def _in_columns(
+    rows: Iterator[pl.DataFrame], columns: Sequence[Column], constants: Mapping[str, pl.Expr]
+) -> Iterator[pl.DataFrame]:
+    for chunk in rows:
+        frame = chunk.with_columns(**constants).with_columns(column.expression for column in columns)
+        yield frame.select(column.name for column in columns)
 
 
 def provenance(analysis: Analysis) -> dict[str, pl.Expr]:
@@ -88,19 +90,6 @@ def chunks(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
     for chunk in slices_by_size(frame, sizes, most_bytes=_BYTES_PER_CHUNK):
         for start in range(0, max(len(chunk), 1), ROWS_PER_CHUNK):
             yield chunk.slice(start, ROWS_PER_CHUNK)
-
-
-def chunks_with_json(log: Log, interactions: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-    """Each chunk with its `json_fields`. Those take most of an export's time, so threads fetch them ahead."""
-    waiting: deque[tuple[pl.DataFrame, Future[pl.DataFrame]]] = deque()
-    with ThreadPoolExecutor(_CHUNKS_AHEAD, "export") as threads:
-        for chunk in chunks(interactions):
-            waiting.append((chunk, threads.submit(log.json_fields, chunk["seq"].to_list())))
-            if len(waiting) > _CHUNKS_AHEAD:
-                oldest, fields = waiting.popleft()
-                yield oldest, fields.result()
-        for chunk, fields in waiting:
-            yield chunk, fields.result()
 
 
 def as_json(value: Any) -> str | None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, fields
+from functools import partial
+from itertools import starmap
 
 import polars as pl
 from polars import col
@@ -12,12 +14,13 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.diagnosis import REPHRASED, with_endings
 from firststrike.evaluation.filtering import dimension_values
 from firststrike.evaluation.labeling import labels
-from firststrike.evaluation.log import json_text
+from firststrike.evaluation.log import stored_json
 from firststrike.evaluation.log.slot_columns import changed_frames, slots_at
 from firststrike.events.annotations import Label
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.slots import slots_of
 from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS, RATINGS
+from firststrike.reports.exports.stored_chunks import chunks_with_json
 from firststrike.reports.exports.table import (
     PROVENANCE,
     TIME,
@@ -25,7 +28,6 @@ from firststrike.reports.exports.table import (
     Table,
     as_json,
     chunks,
-    chunks_with_json,
     field_column,
     json_lists,
 )
@@ -72,20 +74,25 @@ def _oracle_slots(chunk: pl.DataFrame, logged: pl.Series, *, by_labels: bool) ->
 
 
 def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    ids, by_labels = analysis.log.interactions["id"], analysis.oracle == "labels"
+    rows, log = analysis.sample.interactions, analysis.log
+    rows = rows.with_columns(first_attempt=log.interactions["id"].gather(rows["first_row"]))
+    return starmap(
+        partial(_with_stored, by_labels=analysis.oracle == "labels"), chunks_with_json(log.archive, rows)
+    )
+
+
+def _with_stored(chunk: pl.DataFrame, stored: pl.DataFrame, *, by_labels: bool) -> pl.DataFrame:
     slots_were_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
-    for chunk, stored in chunks_with_json(analysis.log, analysis.sample.interactions):
-        yield chunk.with_columns(
-            stored["candidates"],
-            stored["metadata"],
-            stored["oracle_tree"].str.json_decode(pl.String),
-            oracle_slots=_oracle_slots(chunk, stored["oracle_slots"], by_labels=by_labels),
-            accepted_slots=_as_objects(chunk, pl.when(slots_were_changed).then("accepted_slots")),
-            # Labels in this column would switch a re-imported study to the labels oracle.
-            oracle=json_lists(chunk["oracle" if by_labels else "logged_oracle"]),
-            right_ids=json_lists(chunk["right_ids"]),
-            first_attempt=ids.gather(chunk["first_row"]),
-        )
+    return chunk.with_columns(
+        stored["candidates"],
+        stored["metadata"],
+        stored["oracle_tree"].str.json_decode(pl.String),
+        oracle_slots=_oracle_slots(chunk, stored["oracle_slots"], by_labels=by_labels),
+        accepted_slots=_as_objects(chunk, pl.when(slots_were_changed).then("accepted_slots")),
+        # Labels in this column would switch a re-imported study to the labels oracle.
+        oracle=json_lists(chunk["oracle" if by_labels else "logged_oracle"]),
+        right_ids=json_lists(chunk["right_ids"]),
+    )
 
 
 INTERACTIONS = Table(
@@ -186,24 +193,28 @@ REPHRASINGS = Table(
 
 
 def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    logged = analysis.sample.interactions.filter(measures.LOGGED.rows)
-    for chunk, stored in chunks_with_json(analysis.log, logged):
-        offers = _offers(stored["candidates"])
-        right = chunk.select("right_ids").with_row_index("row").explode("right_ids", empty_as_null=False)
-        right = right.select("row", candidate=col("right_ids").cast(pl.String), right=pl.lit(1, pl.Int8))
-        interactions = chunk.select(
-            *("id", "participant", "condition", "situation", "accepted_rank"),
-            has_oracle=col("right_ids").is_not_null(),
-        )
-        marked = offers.join(right.unique(), on=["row", "candidate"], how="left", maintain_order="left")
-        yield marked.hstack(interactions[marked["row"]])
+    rows = analysis.sample.interactions
+    needed = rows.select(
+        *("seq", "stored_bytes", "id", "participant", "condition", "situation", "accepted_rank", "right_ids")
+    )
+    logged = needed.filter(rows.select(measures.LOGGED.rows).to_series())
+    return starmap(_each_candidate, chunks_with_json(analysis.log.archive, logged))
+
+
+def _each_candidate(chunk: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
+    right = chunk.select("right_ids").with_row_index("row").explode("right_ids", empty_as_null=False)
+    right = right.select("row", candidate=col("right_ids").cast(pl.String), right=pl.lit(1, pl.Int8))
+    offers = _offers(stored["candidates"])
+    marked = offers.join(right.unique(), on=["row", "candidate"], how="left", maintain_order="left")
+    interactions = chunk.with_columns(has_oracle=col("right_ids").is_not_null()).drop("right_ids")
+    return marked.hstack(interactions[marked["row"]])
 
 
 def _offers(lists: pl.Series) -> pl.DataFrame:
     """A row for each candidate in these lists of JSON, and one for an empty list. `row` is the list's place."""
     texts = col(lists.name)
     # Slots may hold JSON that Polars can't read.
-    offered = json_text.without(texts, "slots").str.json_decode(_OFFERED)
+    offered = stored_json.without(texts, "slots").str.json_decode(_OFFERED)
     rows = (
         lists.to_frame()
         .select(offer=offered)
@@ -215,8 +226,8 @@ def _offers(lists: pl.Series) -> pl.DataFrame:
     )
     if not lists.str.contains(',"slots":', literal=True).any():
         return rows.with_columns(slots=pl.lit(None, pl.String))
-    each = lists.to_frame().select(json_text.objects_in(texts)).to_series().explode(empty_as_null=True)
-    return rows.hstack(json_text.members(each, ["slots"]))
+    each = lists.to_frame().select(stored_json.objects_in(texts)).to_series().explode(empty_as_null=True)
+    return rows.hstack(stored_json.members(each, ["slots"]))
 
 
 CANDIDATES = Table(

@@ -1,9 +1,10 @@
 """Downloads: results as CSV, the files of a paper, and every export."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
-from fastapi import Response
+from fastapi import Request, Response
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.formats.writers.zip_file import zip_chunks
@@ -12,9 +13,10 @@ from firststrike.reports.exports.catalog import CSV, EXPORTS, Export
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
 from firststrike.reports.paper.document import Paper
 from firststrike.web.api.openapi import FILTERS, file_reply, study_router
-from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices
+from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices, analysis_of
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.downloads import Download
+from firststrike.web.services import NamedStudy, services
 
 router = study_router("Files")
 _HTML = "text/html; charset=utf-8"
@@ -84,8 +86,11 @@ def get_paper(
 def _add_route(export: Export) -> None:
     @_file(export.name, export.media_type, export.meaning)
     @open_to(Role.viewer)
-    def get_export(analysis: Filtered) -> Response:
-        return _send(analysis, export.name, export.content(analysis), export.media_type)
+    def get_export(request: Request, study: NamedStudy) -> Response:
+        # As a parameter, it would be held until the download ends.
+        analysis = analysis_of(request, services(request).cache.load(study))
+        content = export.with_progress(analysis, partial(services(request).jobs.running, study.id))
+        return _send(analysis, export.name, content, export.media_type)
 
 
 for _export in EXPORTS.values():

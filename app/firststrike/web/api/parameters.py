@@ -18,14 +18,14 @@ def _loaded(request: Request, study: NamedStudy) -> Loaded:
 LoadedStudy = Annotated[Loaded, Depends(_loaded)]
 
 
-def _analysis(request: Request, loaded: LoadedStudy) -> Analysis:
+def analysis_of(request: Request, loaded: LoadedStudy) -> Analysis:
+    """The study through the URL's filters. A parameter that is neither a filter nor the route's own is refused."""
     own = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
     query = read_query(pair for pair in request.query_params.multi_items() if pair[0] not in own)
     return Analysis(loaded.log, query)
 
 
-# The study through the URL's filters. A parameter that is neither a filter nor the route's own is refused.
-Filtered = Annotated[Analysis, Depends(_analysis)]
+Filtered = Annotated[Analysis, Depends(analysis_of)]
 By = Annotated[list[str], fastapi.Query(default_factory=list, description="Group by these dimensions.")]
 Slices = Annotated[
     list[str],

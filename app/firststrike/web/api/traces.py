@@ -12,8 +12,8 @@ from firststrike.events.span_notes import SPAN_NOTES, SpanNote
 from firststrike.events.tidy import storable
 from firststrike.formats.readers.reader import Sent
 from firststrike.formats.readers.tools import otlp_spans
-from firststrike.formats.readers.tools.documents import read_as
-from firststrike.formats.readers.tools.otlp_traces import Draft, draft, events_of
+from firststrike.formats.readers.tools.documents import parsed_as
+from firststrike.formats.readers.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
 from firststrike.settings import Settings
 from firststrike.web.api.openapi import study_router
 from firststrike.web.api.posting import direct_route, take
@@ -47,22 +47,21 @@ DIRECT_ROUTE = direct_route(router.prefix + otlp.TRACES, post_traces)
 
 
 def _check(body: bytes, settings: Settings, *, as_protobuf: bool) -> Batch:
-    request = read_as(otlp_spans.Request, otlp.decode(body, as_protobuf=as_protobuf), what="The request")
+    request = parsed_as(otlp_spans.Request, otlp.decode(body, as_protobuf=as_protobuf), what="The request")
     if isinstance(request, Unreadable):
         raise Undecodable(request.problem.code, request.problem.message)
     otlp.refuse_too_many(request.count())
-    sent: list[Sent] = []
+    # Rejected events are kept, but a span may hold the history of a conversation.
+    spans = list(request.spans(keep_sources=False))
+    sent = [Sent("", span) for span in spans if isinstance(span, Unreadable)]
     traces: dict[str, list[Draft]] = {}
-    for span in request.spans():
-        if isinstance(span, Unreadable):
-            # Rejected events are kept, but a span may hold the history of a conversation.
-            sent.append(Sent("", span._replace(source="")))
-        else:
-            traces.setdefault(span.trace, []).append(draft(span, place=""))
+    for draft in drafts(("", span) for span in spans if not isinstance(span, Unreadable)):
+        traces.setdefault(draft.trace, []).append(draft)
     dropped: Counter[SpanNote] = Counter()
     for trace in traces.values():
         sent += events_of(trace, dropped)
     batch = check_batch([own.event for own in sent], settings)
     batch.warn(own.warnings for own in sent)
     batch.dropped.update({note.code: count for note, count in dropped.items()})
+    batch.from_context = FROM_CONTEXT
     return batch

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, Request
 from starlette.datastructures import MultiDict
 
-from firststrike.errors import BadInput, Refusal, TooLarge, quoted
+from firststrike.errors import BadInput, TooLarge, Undecodable, quoted
 from firststrike.events.schema import MAX_BODY_BYTES
 from firststrike.formats.readers.sources import GZIP_MAGIC
 from firststrike.web.http.threads import ahead_of_pages
@@ -35,7 +35,7 @@ async def read_bytes(request: Request) -> bytes:
     if encoding in ("gzip", "x-gzip") or body.startswith(GZIP_MAGIC):
         return await ahead_of_pages(_unpack, body)
     if encoding != "identity":
-        raise Refusal("bad_encoding", "The only Content-Encoding taken is gzip.")
+        raise Undecodable("bad_encoding", "The only Content-Encoding taken is gzip.")
     return body
 
 
@@ -43,7 +43,7 @@ def _unpack(body: bytes) -> bytes:
     try:
         unpacked = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BODY_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
-        raise Refusal("bad_gzip", f"The body is not whole gzip: {error}.") from None
+        raise Undecodable("bad_gzip", f"The body is not whole gzip: {error}.") from None
     if len(unpacked) > MAX_BODY_BYTES:
         raise _too_large()
     return unpacked

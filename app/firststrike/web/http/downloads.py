@@ -1,8 +1,9 @@
 """A download is whole, or it fails visibly."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from itertools import chain
 
+import anyio
 from fastapi.responses import StreamingResponse
 from starlette.types import Send
 
@@ -15,7 +16,7 @@ class Download(StreamingResponse):
     def __init__(
         self, chunks: Iterable[bytes], filename: str, media_type: str = "text/csv; charset=utf-8"
     ) -> None:
-        rest = iter(chunks)
+        self._rest = rest = iter(chunks)
         # Made now, while a failure can still have its own status.
         first = next(rest, b"")
         headers = {"Content-Disposition": f'attachment; filename="{filename}"'}
@@ -29,3 +30,8 @@ class Download(StreamingResponse):
             # Some proxies hide that. A quote that never closes keeps the file from passing for whole CSV or JSON.
             last_line = f'\n"THIS FILE IS INCOMPLETE. {refusal.message}\n'
             await send({"type": "http.response.body", "body": last_line.encode(), "more_body": True})
+        finally:
+            # A reader who leaves would otherwise keep the work open until the next collection of garbage.
+            if isinstance(self._rest, Generator):
+                with anyio.CancelScope(shield=True):
+                    await anyio.to_thread.run_sync(self._rest.close)

@@ -1,7 +1,8 @@
 """OTLP over HTTP: requests and replies, in protobuf or JSON. Protobuf is loaded only when a request has it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from fastapi import Request, Response
@@ -17,6 +18,7 @@ PROTOBUF = "application/x-protobuf"
 # google.rpc.Code, by the status that goes with it.
 _CODES = {400: 3, 401: 16, 403: 7, 404: 5, 413: 8, 429: 8, 503: 14}
 _UNKNOWN = 2
+_MOST_PARTS = 500_000
 
 
 def is_protobuf(request: Request) -> bool:
@@ -53,7 +55,19 @@ def _from_protobuf(body: bytes) -> Any:
             "invalid_protobuf", "The body is not an ExportTraceServiceRequest in protobuf."
         ) from None
     refuse_too_many(sum(len(scope.spans) for group in message.resource_spans for scope in group.scope_spans))
+    # Each part takes a hundred times its size as Python's objects.
+    if len(body) > 2 * _MOST_PARTS and next(islice(_parts(message), _MOST_PARTS, None), None) is not None:
+        raise TooLarge("too_large", f"A request holds at most {_MOST_PARTS:,} attributes and values.")
     return MessageToDict(message)
+
+
+def _parts(message: Any) -> Iterator[Any]:
+    """Every message within one."""
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in value if field.is_repeated else [value]:
+                yield part
+                yield from _parts(part)
 
 
 def success(request: Request, *, rejected: int, message: str) -> Response:

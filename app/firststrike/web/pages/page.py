@@ -103,7 +103,10 @@ class Page:
         """Settings and Connect must work on a study that is too large to load, so they make do with what is held."""
         can_load = current.path not in ("settings", "connect") or not self.study.events
         loaded = self.loaded if can_load else services(self.request).cache.held(self.study)
-        if loaded is None or not (can_load or len(loaded.log.interactions)):
+        if loaded is None:
+            return list(TABS)
+        has_only_trials = len(loaded.log.trials) == self.study.events
+        if not (can_load or has_only_trials or len(loaded.log.interactions)):
             return list(TABS)
         split = self.canvas.choices.get("split", "") if current.can_split else ""
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from fastapi import APIRouter, Request, Response
 
-from firststrike.errors import BadInput, Conflict
+from firststrike.errors import BadInput, Conflict, quoted
 from firststrike.reports.attention import at_ingest
 from firststrike.store import problems, studies, submissions
 from firststrike.web.http import forms
@@ -51,7 +51,8 @@ def _show(request: Request, *, typed: dict[str, str], error: Plain | None = None
 def _slug_from(title: str, *, digest: str) -> str:
     """A title in another script gives no letters, so the form's own digest stands in, which a repeat has too."""
     letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:64] or f"study-{digest[:6]}"
+    slug = re.sub(r"[^a-z0-9]+", "-", letters).strip("-")[:64]
+    return slug if re.search("[a-z]", slug) or (slug and title.isascii()) else f"study-{digest[:6]}"
 
 
 @router.post("/studies")
@@ -70,5 +71,6 @@ def create(request: Request, form: Form) -> Response:
             existing = studies.find(connection, slug)
             is_a_repeat = existing and submissions.is_known(connection, existing, digest)
         if not is_a_repeat:
-            return _show(request, typed=dict(form), error=plain(refusal))
+            taken = Plain(f"Another study has the short name {quoted(slug)}. Give this one another.")
+            return _show(request, typed=dict(form), error=taken if existing else plain(refusal))
     return redirect(request, f"/studies/{slug}")

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.flow import count
-from firststrike.reports.attention import in_the_log
+from firststrike.reports.attention import in_the_log, too_few
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.summary import Summary
 from firststrike.reports.templating import templates
@@ -36,10 +36,11 @@ def summaries(cache: Cache, newest_first: Sequence[StoredStudy]) -> dict[int, Ma
 
 def _card(loaded: Loaded) -> bytes:
     canvas = Canvas(Analysis(loaded.log))
+    summary = Summary(canvas)
     card = templates.get_template("parts/study_card.html").render(
         canvas=canvas,
-        summary=Summary(canvas),
+        summary=summary,
         counts=count(canvas.analysis.sample.interactions),
-        concerns=list(in_the_log(loaded.log)),
+        concerns=[*in_the_log(loaded.log), *too_few(summary)],
     )
     return card.encode(errors="replace")

@@ -94,13 +94,16 @@ def upload(page: StudyPage, form: Upload) -> Response:
                 return _show(page, preview)
             staging = stack.enter_context(open_staging(page.database, page.study.slug, {}))
             refused = io.StringIO(newline="")
-            suffix = _check(staging, sources, preview, refused if action == "refused" else None)
+            suffix = _check(page, staging, sources, preview, refused if action == "refused" else None)
             if action == "refused":
                 return Download([refused.getvalue().encode()], f"{page.study.slug}{suffix}")
             if action == "store" and (skip_bad or not staging.tally.refused):
                 staging.check_storable(skip_bad=skip_bad)
                 _refuse_a_repeat(page, sources)
-                preview.stored = staging.store()
+                with services(page.request).jobs.running(
+                    page.study.id, "Storing", staging.tally.new
+                ) as advance:
+                    preview.stored = staging.store(advance)
     except Question as question:
         preview.error = question.remark
     except Refusal as refusal:
@@ -109,7 +112,7 @@ def upload(page: StudyPage, form: Upload) -> Response:
 
 
 def _check(
-    staging: Staging, sources: Sequence[Source], preview: _Preview, refused: io.StringIO | None
+    page: Page, staging: Staging, sources: Sequence[Source], preview: _Preview, refused: io.StringIO | None
 ) -> str:
     """Fills in the preview as far as it gets. Returns the suffix for a file of the refused rows."""
     preview.tally, preview.checked = staging.tally, staging.files
@@ -122,7 +125,9 @@ def _check(
     suffix = ""
     for reading in preview.readings:
         rows = RefusedRows(reading, refused or io.StringIO())
-        checked = staging.checker.add(reading, on_refused=rows.write if refused else lambda _: None)
+        with services(page.request).jobs.running(page.study.id, "Checking", reading.size) as advance:
+            on_refused = rows.write if refused else lambda _: None
+            checked = staging.checker.add(reading, on_refused=on_refused, on_progress=advance)
         recall.refuse_to_double(checked, staging.earlier)
         suffix = rows.suffix if rows.count else suffix
     if bodies := staging.first_events(EVENTS_PREVIEWED):

@@ -105,3 +105,47 @@ def test_a_damaged_span_is_named_and_costs_no_other(events):
 def test_an_event_of_ours_that_mentions_a_trace_is_still_ours(read):
     (event,) = read(json.dumps({"text": "t", "metadata": {"resourceSpans": []}}, indent=2))
     assert event["text"] == "t"
+
+
+def retrieval(**more):
+    return {"openinference.span.kind": "RETRIEVER", "input.value": "wake me at seven", **more}
+
+
+def test_a_call_within_an_equal_call_is_one_interaction(events):
+    assert len(events(span(1, chat()), span(2, chat(), parent=1))) == 1
+
+
+def test_a_span_with_our_text_takes_the_candidates_of_the_call_within_it(events):
+    (event,) = events(span(1, {"firststrike.text": "wake me at seven"}), span(2, chat(), parent=1))
+    assert event["candidates"][0]["id"] == "set_alarm"
+
+
+def test_an_ancestors_verdict_goes_only_to_the_last_call_that_did_not_fail(events):
+    children = [
+        span(2, retrieval(), parent=1),
+        span(3, chat(), parent=1),
+        span(4, chat(), 1, status={"code": 2}),
+    ]
+    found = events(span(1, {"firststrike.outcome": "accept"}), *children)
+    assert [event.get("outcome") for event in found] == [None, "accept", None]
+
+
+def test_hidden_documents_are_not_an_empty_list(events):
+    (event,) = events(span(1, retrieval(**{"output.value": "__REDACTED__"})))
+    assert "candidates" not in event
+
+
+def test_a_message_whose_parts_are_all_hidden_is_no_interaction(events):
+    parts = [{"type": "text", "content": "__REDACTED__"}] * 2
+    assert (
+        events(span(1, chat() | {"gen_ai.input.messages": json.dumps([{"role": "user", "parts": parts}])}))
+        == []
+    )
+
+
+def test_a_damaged_resource_costs_only_its_own_spans(read):
+    both = request(span(1, chat()))
+    both["resourceSpans"] += [request(span(2, chat()))["resourceSpans"][0] | {"resource": {"attributes": 7}}]
+    good, bad = read(json.dumps(both))
+    assert good["text"] == "wake me at seven"
+    assert "Its resource is damaged" in bad

@@ -35,7 +35,7 @@ def test_conversations_may_be_interleaved_and_out_of_order(read):
 
 
 def test_a_rewind_alone_is_no_reject(read):
-    assert "outcome" not in read(lines(conversation(typed("hi"), {"event": "rewind"})))[0]
+    assert read(lines(conversation(typed("hi"), {"event": "rewind"})))[0].get("outcome") is None
 
 
 def test_a_message_with_no_id_that_the_fallback_logs_again_counts_once(read):
@@ -130,3 +130,40 @@ def test_replay_calls_a_rasa_server(install):
     # By hand: greet is first for both once the fallback is dropped, and the name is right for one.
     values = {row["metric"]: row["value"] for row in json.loads(done.stdout)["rows"]}
     assert (values["accuracy"], values["frame_accuracy"]) == (1, 0.5)
+
+
+def test_a_damaged_messages_fallback_is_not_laid_on_the_message_before(read):
+    fallback = {"event": "action", "name": "action_default_fallback"}
+    good, bad = read(lines(conversation(typed("hello"), typed("huh") | {"parse_data": 7}, fallback)))
+    assert (good["text"], good.get("outcome")) == ("hello", None)
+    assert "damaged" in bad
+
+
+def test_a_message_with_no_text_is_named(read):
+    assert "it has no text" in read(lines(conversation(typed(None))))[0]
+
+
+def test_a_button_in_a_later_session_accepts_nothing(read):
+    events = read(lines(conversation(typed("huh", UNSURE), {"event": "session_started"}, typed("/greet"))))
+    assert [event["outcome"] for event in events] == ["reject"]
+
+
+def test_dumps_that_overlap_add_only_what_is_new(install):
+    session = {"event": "session_started"}
+    days = conversation(session, typed("one"), session, typed("two"), session, typed("three"))
+    install.run("import", "s", install.write("a.jsonl", days[:5]))
+    assert (
+        "1 stored, 1 already there" in install.run("import", "s", install.write("b.jsonl", days[3:])).stdout
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"text": "hi", "candidates": ["a"], "predicted_entities": []}',
+        '{"text": "hi", "intent_prediction": "a"}',
+        'sender_id,text,outcome\np,hi,yes\np,"action_listen",no',
+    ],
+)
+def test_a_plain_file_that_shares_a_word_with_rasa_is_read_as_itself(read, content):
+    assert read(content)[0]["text"] == "hi"

@@ -77,3 +77,28 @@ def test_a_damaged_record_is_named_and_costs_no_other(read):
 def test_a_mapping_reads_the_file_as_a_table(read):
     (read_as_told,) = read(lines(query()), mapping={"user_query": "text"})
     assert read_as_told["metadata"]["query_id"] == "q"
+
+
+def test_an_event_with_no_action_is_named_and_takes_no_click(read):
+    search, click, bad = read(lines(query(), event(None, 7), event("click", 7, second=2)))
+    assert (search["text"], click["accepted"]) == ("lamp", "7")
+    assert "no action_name" in bad
+
+
+def test_queries_are_not_stored_again_when_their_events_come(install):
+    queries = install.write("q.jsonl", [query(query_response_hit_ids=[7])])
+    install.run("import", "s", queries)
+    both = install.run("import", "s", queries, install.write("e.jsonl", [event("click", 7, session_id="s")]))
+    assert "1 stored, 1 already there" in both.stdout
+
+
+def test_a_file_that_was_mapped_is_mapped_again_when_it_has_grown(install):
+    install.run("import", "s", install.write("q.jsonl", [query()]), "--map", "user_query=text")
+    assert "0 stored, 1 already there" in install.run("import", "s", "q.jsonl").stdout
+    install.write("q.jsonl", [query(), query("desk", 5)])
+    assert "1 stored, 1 already there" in install.run("import", "s", "q.jsonl").stdout
+
+
+def test_a_reply_that_holds_only_some_hits_is_warned_of(read):
+    read(json.dumps({"hits": {"total": {"value": 5000}, "hits": [{"_source": query()}]}}))
+    assert "fewer records than it found" in read.said()

@@ -34,7 +34,7 @@ def damaged(record: Any, message: str, *, code: str = "invalid_value") -> Unread
     return Unreadable(as_sent(record), Problem(code, None, message))
 
 
-def read_as(shape: type[Shape], record: Any, *, what: str) -> Shape | Unreadable:
+def parsed_as(shape: type[Shape], record: Any, *, what: str) -> Shape | Unreadable:
     """`what` begins the message, as in "The span is damaged: ..."."""
     if isinstance(record, Unreadable):
         return record
@@ -45,9 +45,10 @@ def read_as(shape: type[Shape], record: Any, *, what: str) -> Shape | Unreadable
     where = ".".join(map(str, fault["loc"])) or "it"
     if fault["type"] == "missing":
         return damaged(record, f"{what} is damaged: it has no {where}.", code="missing_field")
-    # A list or an object may hold what people typed, which has no place in a message that is kept.
+    # These may hold what people typed, or a system prompt, which have no place in a message that is kept.
     value = fault["input"]
-    cause = "has the wrong form" if isinstance(value, list | dict) else f"can't be {quoted(value)}"
+    may_be_private = isinstance(value, list | dict) or "attributes" in fault["loc"]
+    cause = "has the wrong form" if may_be_private else f"can't be {quoted(value)}"
     return damaged(record, f"{what} is damaged: {where} {cause}.")
 
 
@@ -66,6 +67,7 @@ def read_together(
     description: str,
     unit: str,
     no_outcome: str | None = None,
+    from_context: Sequence[str] = (),
 ) -> Reading | None:
     """The first of the files reads them all, since records that belong together may be in any of them."""
     first, *others = dict.fromkeys(alike)
@@ -78,5 +80,6 @@ def read_together(
         events=lambda: events([source, *others], reading),
         unit=unit,
         no_outcome=no_outcome,
+        from_context=from_context,
     )
     return reading

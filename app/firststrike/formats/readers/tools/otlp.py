@@ -12,9 +12,9 @@ from firststrike.formats.readers.disk_sort import sorted_on_disk
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading, Sent
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.tools.documents import damaged, documents, read_as, read_together
-from firststrike.formats.readers.tools.otlp_spans import Request
-from firststrike.formats.readers.tools.otlp_traces import Draft, draft, events_of
+from firststrike.formats.readers.tools.documents import damaged, documents, parsed_as, read_together
+from firststrike.formats.readers.tools.otlp_spans import Request, Span
+from firststrike.formats.readers.tools.otlp_traces import FROM_CONTEXT, drafts, events_of
 
 _SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
 _LIMITS = Remark(
@@ -27,9 +27,9 @@ _TWO_PARSERS = warning(
 )
 
 
-def _drafts(sources: Sequence[Source], reading: Reading, faults: list[Sent]) -> Iterator[Draft]:
+def _spans(sources: Sequence[Source], reading: Reading, faults: list[Sent]) -> Iterator[tuple[str, Span]]:
     for place, document in (found for source in sources for found in documents(source)):
-        request = read_as(Request, document, what="The request")
+        request = parsed_as(Request, document, what="The request")
         if isinstance(request, Unreadable):
             faults.append(Sent(place, request))
         elif not document.keys() & _SIGNALS:
@@ -39,11 +39,11 @@ def _drafts(sources: Sequence[Source], reading: Reading, faults: list[Sent]) -> 
         elif not request.resource_spans:
             reading.passed_over["of logs or metrics"] += 1
         else:
-            for number, span in enumerate(request.spans(), 1):
+            for number, span in enumerate(request.spans(keep_sources=True), 1):
                 if isinstance(span, Unreadable):
                     faults.append(Sent(f"{place}, span {number}", span))
                 else:
-                    yield draft(span, f"{place}, span {number}")
+                    yield f"{place}, span {number}", span
 
 
 def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
@@ -51,8 +51,8 @@ def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
     faults: list[Sent] = []
     dropped: Counter[SpanNote] = Counter()
     operations = set()
-    with sorted_on_disk(_drafts(sources, reading, faults), key=attrgetter("trace")) as drafts:
-        for _, spans in groupby(drafts, attrgetter("trace")):
+    with sorted_on_disk(drafts(_spans(sources, reading, faults)), key=attrgetter("trace")) as in_order:
+        for _, spans in groupby(in_order, attrgetter("trace")):
             trace = list(spans)
             operations |= {span.fields.get("metadata.operation") for span in trace}
             yield from events_of(trace, dropped)
@@ -71,7 +71,14 @@ def _recognizes(head: Head) -> bool:
 
 
 def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
-    return read_together(source, alike, events=_events, description="OpenTelemetry traces", unit="span")
+    return read_together(
+        source,
+        alike,
+        events=_events,
+        description="OpenTelemetry traces",
+        unit="span",
+        from_context=FROM_CONTEXT,
+    )
 
 
 READER = Reader(name="otlp", recognizes=_recognizes, read=_read)

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 _TOOL_RESULTS = ("tool_call_response", "tool_result")
 _CALLS = ("tool_call", "tool_use", "function_call")
+_TEXTS = ("text", "input_text")
 _HIDDEN = "__REDACTED__"
 _LONGEST_LABEL = 100
 
@@ -85,22 +86,25 @@ def _retrieval(span: Span) -> Found:
     found = Found({"text": str(text), "metadata.operation": "retrieval"})
     if "gen_ai.retrieval.documents" in attributes:
         documents = structured(attributes["gen_ai.retrieval.documents"])
-        if documents is None:
-            found.notes.append(span_notes.CUT_SHORT)
+        if isinstance(documents, list):
+            objects = (item if isinstance(item, dict) else {"id": item} for item in documents)
+            found.fields["candidates"] = list(map(_document, objects))
         else:
-            found.fields["candidates"] = list(map(_document, _objects(documents)))
+            found.notes.append(span_notes.CUT_SHORT)
     elif span.lost_attributes:
         # Any rank may be among the lost, so the rest would stand too high.
         found.notes.append(span_notes.LOST_ATTRIBUTES)
+    elif listed := _numbered(attributes, "retrieval.documents", "document"):
+        found.fields["candidates"] = list(map(_document, listed))
+    elif attributes.get("output.value") == _HIDDEN:
+        found.notes.append(span_notes.HIDDEN_ANSWER)
     elif "openinference.span.kind" in attributes:
-        found.fields["candidates"] = list(
-            map(_document, _numbered(attributes, "retrieval.documents", "document"))
-        )
+        found.fields["candidates"] = []
     return found
 
 
 def _document(document: Json) -> Json:
-    if "id" in document:
+    if document.get("id") is not None:
         return {"id": str(document["id"]), "score": document.get("score")}
     # LangChain's documents have no id.
     content = str(document.get("content", ""))
@@ -123,20 +127,22 @@ def _model_call(span: Span) -> Found:
     answers_a_tool = "tool_call_id" in said[-1] or any(part.get("type") in _TOOL_RESULTS for part in parts)
     if said[-1].get("role") not in ("user", "human") or answers_a_tool:
         return Found(notes=notes or [span_notes.FOLLOW_UP])
-    texts = (
-        part.get("text", part.get("content")) for part in parts if part.get("type") in ("text", "input_text")
-    )
-    text = "\n".join(str(text) for text in texts if text is not None)
-    if text == _HIDDEN:
+    texts = (part.get("text", part.get("content")) for part in parts if part.get("type") in _TEXTS)
+    given = [str(text) for text in texts if text is not None]
+    shown = [text for text in given if text != _HIDDEN]
+    if given and not shown:
         return Found(notes=[span_notes.NO_CONTENT])
+    calls = _calls(span)
+    if calls is None and attributes.get("output.value") == _HIDDEN:
+        notes.append(span_notes.HIDDEN_ANSWER)
     if structured(attributes.get("gen_ai.output.messages", [])) is None:
         notes.append(span_notes.CUT_SHORT)
     model = (
         attributes.get(name) for name in ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
     )
     fields = {
-        "text": text,
-        "candidates": _as_candidates(_calls(span)),
+        "text": "\n".join(shown),
+        "candidates": _as_candidates(calls),
         "parser_version": next(filter(None, model), None),
         "metadata.operation": "model call",
     }

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from firststrike.events.batch import as_sent
 from firststrike.events.problems import Unreadable
-from firststrike.formats.readers.tools.documents import Foreign, read_as
+from firststrike.formats.readers.tools.documents import Foreign, parsed_as
 
 Attributes = dict[str, Any]
 _FAILED = (2, "2", "STATUS_CODE_ERROR")
@@ -102,7 +102,7 @@ class _Resource(_Message):
 
 
 class _ResourceSpans(_Message):
-    resource: _Resource | None = None
+    resource: Any = Field(default_factory=dict)
     scope_spans: list[_Scope] = Field(default_factory=list)
 
 
@@ -115,17 +115,18 @@ class Request(_Message):
         """How many spans it has."""
         return sum(len(scope.spans) for group in self.resource_spans for scope in group.scope_spans)
 
-    def spans(self) -> Iterator[Span | Unreadable]:
-        """A damaged one's source is a request of its own, so that it can be mended and imported."""
+    def spans(self, *, keep_sources: bool) -> Iterator[Span | Unreadable]:
+        """With `keep_sources`, a damaged one's source is a request of its own, so that it can be mended and imported."""
         for group in self.resource_spans:
-            resource = _as_dict(group.resource.attributes) if group.resource else {}
+            program = parsed_as(_Resource, group.resource, what="Its resource")
+            resource = {} if isinstance(program, Unreadable) else _as_dict(program.attributes)
             for given in (given for scope in group.scope_spans for given in scope.spans):
                 name = given.get("spanId") if isinstance(given, dict) else None
-                span = read_as(_Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
+                span = parsed_as(_Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
+                span = program if isinstance(program, Unreadable) else span
                 if isinstance(span, Unreadable):
-                    yield span._replace(
-                        source=as_sent({"resourceSpans": [{"scopeSpans": [{"spans": [given]}]}]})
-                    )
+                    alone = {"resource": group.resource, "scopeSpans": [{"spans": [given]}]}
+                    yield span._replace(source=as_sent({"resourceSpans": [alone]}) if keep_sources else "")
                     continue
                 yield Span(
                     trace=span.trace_id,

@@ -1,8 +1,9 @@
 """Turns the spans of a trace into events, with what their ancestors say of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any, NamedTuple
 
 from firststrike.events import span_notes
@@ -29,8 +30,13 @@ _USUAL = {
 # These make a span an event of its own, so its children don't take them.
 _NOT_HANDED_DOWN = ("id", "type", "text", "candidates", "time", "interaction")
 _VERDICTS = (*OUTCOME_FIELDS, "speed_rating")
+# These are about one answer, so of the events under a span only the last takes them.
+_OF_ONE_ANSWER = (*_VERDICTS, "accepted_slots", "oracle", "oracle_slots")
+_MOST_HANDED_DOWN = 100
 _NUMBERS = (Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS)
 _STRUCTURES = (Kind.CANDIDATES, Kind.REPRESENTATIONS, Kind.SLOTS, Kind.ANSWERS, Kind.OBJECT)
+# A resend that brings a parent along may gain these.
+FROM_CONTEXT = ("participant", "session")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -42,7 +48,8 @@ class Context(NamedTuple):
 
     def under(self, outer: "Context") -> "Context":
         """With what the outer one hands down, wherever this says nothing."""
-        handed = {name: value for name, value in outer.ours.items() if name not in _NOT_HANDED_DOWN}
+        nearest = islice(reversed(outer.ours.items()), _MOST_HANDED_DOWN)
+        handed = {name: value for name, value in reversed(list(nearest)) if name not in _NOT_HANDED_DOWN}
         return Context(outer.usual | self.usual, handed | self.ours)
 
 
@@ -59,15 +66,19 @@ class Draft(NamedTuple):
     notes: list[SpanNote]
 
 
-def draft(span: Span, place: str) -> Draft:
-    """Any span that has a text or a type of ours is an event, whatever else it is."""
-    found, context = read_span(span), _context(span.attributes)
-    fields, notes = found.fields, found.notes
-    if not fields and context.ours.keys() & {"text", "type"}:
-        notes = []
-    if fields or not notes:
-        fields = {"id": f"{span.trace}-{span.id}", **_times(span), **fields}
-    return Draft(place, span.trace, span.id, span.parent, context, _context(span.resource), fields, notes)
+def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
+    """From each span with its place. One that has a text or a type of ours is an event, whatever else it is."""
+    attributes, resource = None, Context({}, {})
+    for place, span in spans:
+        # Spans that stand together share their resource, which may be large.
+        if span.resource is not attributes:
+            attributes, resource = span.resource, Context({}, {}).under(_context(span.resource))
+        found, context = read_span(span), _context(span.attributes)
+        fields, notes = found.fields, found.notes
+        if fields or context.ours.keys() & {"text", "type"}:
+            notes = notes if fields else []
+            fields = {"id": f"{span.trace}-{span.id}", **_times(span), **fields}
+        yield Draft(place, span.trace, span.id, span.parent, context, resource, fields, notes)
 
 
 def _times(span: Span) -> Json:
@@ -105,38 +116,94 @@ def _as_field(name: str, value: Any) -> Any:
     )
 
 
+class _Above(NamedTuple):
+    """What a span's ancestors come to: their context, the nearest event, and the nearest with a verdict."""
+
+    context: Context = Context({}, {})
+    event: Draft | None = None
+    judge: str | None = None
+
+
 def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Sent]:
     """The spans that are no events are counted in `dropped`, by why."""
     by_id = {span.id: span for span in trace}
-    contexts: dict[str, Context] = {}
-    for span in trace:
-        if span.fields:
-            event = _event(span, _inherited(span, by_id, contexts))
-            is_nameless = event.get("type") != "feedback" and "participant" not in event
-            notes = [*span.notes, *([span_notes.NO_PARTICIPANT] if is_nameless else [])]
-            yield Sent(span.place, event, warnings=[note.problem for note in notes])
+    known: dict[str, _Above] = {}
+    above = {span.id: _above(span, by_id, known) for span in trace if span.fields}
+    events = _without_repeats([span for span in trace if span.fields], above, dropped)
+    in_order = sorted(events, key=lambda span: span.fields.get("time", ""))
+    heirs = {above[span.id].judge: span.id for span in in_order if "metadata.error" not in span.fields}
+    found = [
+        (span, _event(span, above[span.id].context, is_heir=heirs.get(above[span.id].judge) == span.id))
+        for span in events
+    ]
+    calling = {str(event.get("condition")) for span, event in found if _operation(span) == "model call"}
+    for span, event in found:
+        notes = list(span.notes)
+        if event.get("type") != "feedback" and "participant" not in event:
+            notes.append(span_notes.NO_PARTICIPANT)
+        if _operation(span) == "retrieval" and str(event.get("condition")) in calling:
+            notes.append(span_notes.TWO_PARSERS)
+        yield Sent(span.place, event, warnings=[note.problem for note in notes])
     for span in trace:
         if not span.fields:
-            is_stray = span.id not in contexts and span.context.ours.keys() & _VERDICTS
+            is_stray = span.id not in known and span.context.ours.keys() & _VERDICTS
             is_plain = span.notes[0] == span_notes.OTHER_SPAN
             dropped[span_notes.STRAY_OUTCOME if is_stray and is_plain else span.notes[0]] += 1
 
 
-def _inherited(span: Draft, by_id: Mapping[str, Draft], known: dict[str, Context]) -> Context:
-    """Adds the span and its ancestors to `known`, so that no chain is climbed twice."""
+def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) -> _Above:
+    """`known` gains what each ancestor hands to its children, so that no chain is climbed twice."""
     chain: dict[str, Draft] = {}
-    name = span.id
-    while name in by_id and name not in known and name not in chain:
+    name = span.parent
+    while name in by_id and name not in known and name not in chain and name != span.id:
         chain[name] = by_id[name]
         name = by_id[name].parent
-    context = known.get(name, Context({}, {}))
+    above = known.get(name, _Above())
     for link in reversed(chain.values()):
-        context = known[link.id] = link.context.under(context)
-    return context
+        above = known[link.id] = _Above(
+            link.context.under(above.context),
+            link if link.fields else above.event,
+            link.id if link.context.ours.keys() & _OF_ONE_ANSWER else above.judge,
+        )
+    return above
 
 
-def _event(span: Draft, inherited: Context) -> Json:
-    usual, ours = inherited.under(span.resource)
+def _operation(span: Draft) -> Any:
+    return span.fields.get("metadata.operation")
+
+
+def _text(span: Draft) -> Any:
+    return span.context.ours.get("text", span.fields.get("text"))
+
+
+def _without_repeats(
+    spans: Sequence[Draft], above: Mapping[str, _Above], dropped: Counter[SpanNote]
+) -> list[Draft]:
+    """A framework and its client may each make a span for one input. The outer stays, and takes what it lacks."""
+    kept = []
+    # Inner spans begin later, so each has taken from its own before it gives.
+    for span in sorted(spans, key=lambda span: span.fields.get("time", ""), reverse=True):
+        outer = above[span.id].event
+        is_a_repeat = outer and _text(span) is not None and _text(outer) == _text(span)
+        if outer and is_a_repeat and ("text" in outer.context.ours or _operation(outer) == _operation(span)):
+            dropped[span_notes.NESTED] += 1
+            outer.fields.update(
+                {name: value for name, value in span.fields.items() if outer.fields.get(name) is None}
+            )
+            outer.context.ours.update(span.context.ours | outer.context.ours)
+            outer.context.usual.update(span.context.usual | outer.context.usual)
+        else:
+            kept.append(span)
+    is_kept = set(map(id, kept))
+    return [span for span in spans if id(span) in is_kept]
+
+
+def _event(span: Draft, outer: Context, *, is_heir: bool) -> Json:
+    if not is_heir:
+        outer = outer._replace(
+            ours={name: own for name, own in outer.ours.items() if name not in _OF_ONE_ANSWER}
+        )
+    usual, ours = span.context.under(outer).under(span.resource)
     # Feedback has no participant or wait, though its span may.
     allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
     own = span.context.ours

@@ -13,14 +13,19 @@ from firststrike.formats.readers.json_stream import parse_value
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading, Sent, head_of
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.tools.documents import documents, read_as, read_together
-from firststrike.formats.readers.tools.rasa_conversation import RasaEvent, attempts_in
+from firststrike.formats.readers.tools.documents import damaged, documents, parsed_as, read_together
+from firststrike.formats.readers.tools.rasa_conversation import (
+    STRAY_BUTTONS,
+    RasaEvent,
+    attempts_in,
+    gap_left_by,
+)
 
 _RASAS_WORDS = re.compile(r'"(parse_data|action_listen|action_session_start|latest_action_name)\\?"')
 _LIMITS = Remark(
     "Rasa logs a miss only when it falls back, so a message that it misread with confidence counts as accepted. "
-    "First strike and recall therefore flatter the bot until you label the inputs. It logs no waits, so there is "
-    "no wall time."
+    "First strike and recall therefore flatter the bot. To see by how much, label the inputs and read task success. "
+    "It logs no waits, so there is no wall time."
 )
 _NO_FALLBACK = warning(
     "It has no fallback, so every message counts as understood. Export trackers with include_events=ALL, since "
@@ -33,13 +38,12 @@ _NO_SENDER = warning(
 
 
 def _is_a_table(head: Head) -> bool:
-    return (
-        bool(_RASAS_WORDS.search(head.start)) and not head.keys and "sender_id" in head.start[:2000].lower()
-    )
+    headings = set(re.findall(r"\w+", head.start[:2000].lower().partition("{")[0]))
+    return bool(_RASAS_WORDS.search(head.start)) and not head.keys and {"sender_id", "data"} <= headings
 
 
 def _recognizes(head: Head) -> bool:
-    if head.keys & {"candidates", "outcome", "accepted"} or not _RASAS_WORDS.search(head.start):
+    if not _RASAS_WORDS.search(head.start):
         return False
     is_a_row = {"sender_id", "data"} <= head.keys
     return bool(head.keys & {"event", "events", "latest_message"}) or is_a_row or _is_a_table(head)
@@ -80,9 +84,13 @@ def _steps(
 ) -> Iterator[tuple[str, RasaEvent]]:
     for source in sources:
         for place, given in (found for record in _records(source) for found in _unpacked(*record)):
-            event = read_as(RasaEvent, given, what="The event")
+            event = parsed_as(RasaEvent, given, what="The event")
+            if not isinstance(event, Unreadable) and event.event == "user" and event.text is None:
+                event = damaged(given, "The event is damaged: it has no text.", code="missing_field")
             if isinstance(event, Unreadable):
                 faults.append(Sent(place, event))
+                if gap := gap_left_by(given):
+                    yield place, gap
             elif event.matters:
                 yield place, event
             else:
@@ -102,13 +110,22 @@ def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
                 outcomes.add(sent.event.get("outcome"))
                 yield sent
     yield from faults
+    if strays := reading.passed_over[STRAY_BUTTONS]:
+        text = f"{strays:,} of the conversations begin with a button, which may answer a question in an earlier dump."
+        reading.say(warning(f"{text} If so, import the dumps together."))
     if outcomes == {None}:
         reading.say(_NO_FALLBACK)
 
 
 def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
     return read_together(
-        source, alike, events=_events, description="Rasa conversations", unit="event", no_outcome="accept"
+        source,
+        alike,
+        events=_events,
+        description="Rasa conversations",
+        unit="event",
+        no_outcome="accept",
+        from_context=["session"],
     )
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import Field
 
 from firststrike.formats.readers.reader import Sent
-from firststrike.formats.readers.tools.documents import Foreign
+from firststrike.formats.readers.tools.documents import Foreign, parsed_as
 from firststrike.formats.readers.tools.rasa_parse import Parse
 
 # Rasa gives these straight to the dialogue, without asking the classifier.
 _BYPASSES = ("/", "EXTERNAL: ")
+STRAY_BUTTONS, _GAP = "buttons without their question", "damaged message"
 _FALLS_BACK, _ASKS_FIRST = "action_default_fallback", "action_two_stage_fallback"
 
 
@@ -36,6 +37,15 @@ class RasaEvent(Foreign):
         return is_a_fallback or self.event in ("user", "session_started", "rewind")
 
 
+def gap_left_by(damaged: Any) -> RasaEvent | None:
+    """Stands where a damaged message stood, so that what followed it is not laid on the message before."""
+    if not isinstance(damaged, dict) or damaged.get("event") not in ("user", None):
+        return None
+    kept = {name: damaged.get(name) for name in ("sender_id", "timestamp")}
+    gap = parsed_as(RasaEvent, kept | {"event": _GAP}, what="It")
+    return gap if isinstance(gap, RasaEvent) else None
+
+
 @dataclass
 class _Turn:
     """A person's message, and the kinds and names of the events that followed it."""
@@ -49,8 +59,13 @@ class _Turn:
 def attempts_in(events: Iterable[tuple[str, RasaEvent]], passed_over: Counter[str]) -> Iterator[Sent]:
     """From one sender's events, in order and each with its place."""
     unsure: dict[str, Any] | None = None
-    for turn in _turns(events, passed_over):
+    session = 0
+    for number, turn in enumerate(_turns(events, passed_over)):
         message = turn.message
+        if turn.session != session or message.event == _GAP:
+            session, unsure = turn.session, None
+        if message.event == _GAP:
+            continue
         if message.text is not None and not message.text.lstrip().startswith(_BYPASSES):
             attempt = _attempt(turn)
             unsure = attempt if message.parse_data and message.parse_data.is_a_fallback else None
@@ -62,7 +77,7 @@ def attempts_in(events: Iterable[tuple[str, RasaEvent]], passed_over: Counter[st
             answer = {"type": "feedback", "id": _id_of(message), "time": message.timestamp}
             yield Sent(turn.place, answer | {"interaction": unsure["id"], "accepted": chosen})
         else:
-            passed_over["from buttons"] += 1
+            passed_over["from buttons" if number or turn.session else STRAY_BUTTONS] += 1
         unsure = None
 
 
@@ -71,13 +86,13 @@ def _turns(events: Iterable[tuple[str, RasaEvent]], passed_over: Counter[str]) -
     seen: set[str] = set()
     sessions: set[float] = set()
     for place, event in events:
-        if event.event != "user":
+        if event.event not in ("user", _GAP):
             passed_over["of other kinds"] += 1
             if event.event == "session_started":
                 sessions.add(event.timestamp)
             elif turn:
                 turn.followed_by.add(event.name or event.event)
-        elif _id_of(event) in seen or (turn and _is_replayed(event, after=turn)):
+        elif event.event == "user" and (_id_of(event) in seen or (turn and _is_replayed(event, after=turn))):
             passed_over["repeated by Rasa"] += 1
         else:
             if turn:

@@ -1,5 +1,6 @@
 """Reads the results of `rasa test nlu`: its files of errors and successes, or the folder that holds them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
@@ -10,13 +11,13 @@ from firststrike.formats.readers.advice import Remark, warning
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading, Sent, head_of
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.tools.documents import Foreign, documents, read_as, read_together
+from firststrike.formats.readers.tools.documents import Foreign, documents, parsed_as, read_together
 from firststrike.formats.readers.tools.rasa_parse import Intent, Parse
 
 _FILES = ("intent_errors.json", "intent_successes.json")
 _LIMITS = Remark(
     "Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is no "
-    "first strike or wall time."
+    "first strike or wall time. To compare runs, give each a condition of its own."
 )
 _ONE_SIDED = {
     False: warning(
@@ -34,7 +35,10 @@ class _Result(Foreign):
 
 
 def _has_results(head: Head) -> bool:
-    return "intent_prediction" in head.keys or PurePath(head.name).name in _FILES
+    has_predictions = "intent_prediction" in head.keys and re.search(
+        r'"intent_prediction"\s*:\s*\{', head.start
+    )
+    return bool(has_predictions) or PurePath(head.name).name in _FILES
 
 
 def _recognizes(head: Head) -> bool:
@@ -61,7 +65,7 @@ def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
         if not (files := _with_results(source)):
             reading.say(Remark(f"{source.name} has no intents of single texts, so it is left out."))
         for place, given in (found for file in files for found in documents(file)):
-            result = read_as(_Result, given, what="The result")
+            result = parsed_as(_Result, given, what="The result")
             if isinstance(result, Unreadable):
                 yield Sent(place, result)
                 continue

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
+from firststrike.errors import quoted
 from firststrike.events.batch import as_sent
 from firststrike.events.problems import Rejected, Unreadable
 from firststrike.events.times import read_time
@@ -14,7 +16,7 @@ from firststrike.formats.readers.disk_sort import sorted_on_disk
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading, Sent
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.tools.documents import documents, read_as, read_together
+from firststrike.formats.readers.tools.documents import damaged, documents, parsed_as, read_together
 from firststrike.formats.readers.tools.ubi_search import WITHOUT_A_QUERY, Row, UbiRecord, interactions_of
 
 _UBIS_WORDS = re.compile(r'"(user_query|action_name)"\s*:')
@@ -23,13 +25,14 @@ _LIMITS = Remark(
     "the list or clicked in vain. Each prefix that a search box sent while they typed is an attempt too, which "
     "lowers first strike. A participant is a browser. UBI has no scores, waits or right answers."
 )
-_NO_CLICKS = warning(
-    "It has no click on any query, so there is no first strike. Import the events with the queries."
+_ACTIONS_NAMED = 5
+_PARTIAL = warning(
+    "A search's reply holds fewer records than it found. Export the rest too, or clicks will be missing."
 )
 
 
 def _recognizes(head: Head) -> bool:
-    if head.keys & {"text", "candidates", "outcome", "accepted"} or not _UBIS_WORDS.search(head.start):
+    if "text" in head.keys or not _UBIS_WORDS.search(head.start):
         return False
     is_wrapped = bool(head.keys & {"_source", "hits"}) and '"query_id"' in head.start
     is_bare = head.keys & {"user_query", "action_name"} and head.keys & {"query_id", "client_id"}
@@ -46,13 +49,32 @@ def _unpacked(place: str, document: Any) -> Iterator[tuple[str, Any]]:
         yield place, document.get("_source", document) if isinstance(document, dict) else document
 
 
+def _records(source: Source, reading: Reading) -> Iterator[tuple[str, Any]]:
+    most_found = count = 0
+    for place, document in documents(source):
+        with suppress(KeyError, TypeError):
+            total = document["hits"]["total"]
+            most_found = max(most_found, total["value"] if isinstance(total, dict) else total)
+        for record in _unpacked(place, document):
+            count += 1
+            yield record
+    if count < most_found:
+        reading.say(_PARTIAL)
+
+
 def _rows(sources: Sequence[Source], reading: Reading, faults: list[Sent]) -> Iterator[Row]:
     for source in sources:
-        for place, given in (found for document in documents(source) for found in _unpacked(*document)):
+        for place, given in _records(source, reading):
             if isinstance(given, dict) and list(given) in (["index"], ["create"]):
                 reading.passed_over["header"] += 1
                 continue
-            record = read_as(UbiRecord, given, what="The record")
+            record = parsed_as(UbiRecord, given, what="The record")
+            if (
+                not isinstance(record, Unreadable)
+                and given.get("event_attributes")
+                and not record.action_name
+            ):
+                record = damaged(given, "The event is damaged: it has no action_name.", code="missing_field")
             if isinstance(record, Unreadable):
                 faults.append(Sent(place, record))
                 continue
@@ -70,11 +92,13 @@ def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
     reading.say(_LIMITS)
     faults: list[Sent] = []
     kinds = set()
+    actions: set[str] = set()
     rows = _rows(sources, reading, faults)
     with sorted_on_disk(rows, key=lambda row: (row.record.query_id, row.time)) as in_order:
         for query_id, own in groupby(in_order, lambda row: row.record.query_id):
             # Nothing joins the rows that have no id.
             for search in [list(own)] if query_id else ([row] for row in own):
+                actions.update(row.record.action_name for row in search if row.record.action_name)
                 for sent in interactions_of(search, reading.passed_over):
                     kinds.add(sent.event.get("type"))
                     yield sent
@@ -83,7 +107,12 @@ def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
         text = f"{strays:,} of the clicks belong to no query here, and are left out."
         reading.say(warning(f"{text} If the queries are in another file, import both together."))
     if kinds == {None}:
-        reading.say(_NO_CLICKS)
+        advice = "Import the events with the queries."
+        if actions and not strays:
+            advice = (
+                f"Only the action click counts, and this has {quoted(sorted(actions)[:_ACTIONS_NAMED], 200)}."
+            )
+        reading.say(warning(f"It has no click on any query, so there is no first strike. {advice}"))
 
 
 def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
@@ -94,6 +123,7 @@ def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None
         description="UBI queries and events",
         unit="record",
         no_outcome="reject",
+        from_context=["session"],
     )
 
 

@@ -6,9 +6,14 @@ Stored JSON is valid and has no spaces between its parts, so counting brackets o
 from collections.abc import Sequence
 
 import polars as pl
+from pydantic_core import from_json, to_json
 
+from firststrike.evaluation.log.study_log import Archive
+from firststrike.events.fields import Kind, names_of
+from firststrike.events.first_release import with_slots
 from firststrike.events.schema import MAX_METADATA_DEPTH
 
+_NOT_HELD = sorted(names_of(Kind.CANDIDATES, Kind.SLOTS, Kind.TREE, Kind.OBJECT))
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # Slots may be as deep as metadata, within a candidate, within the list.
 _DEEPEST = MAX_METADATA_DEPTH + 2
@@ -21,6 +26,18 @@ def _bracketed(depth: int) -> str:
 
 
 _BRACKETED = _bracketed(_DEEPEST)
+
+
+def json_fields(archive: Archive, seqs: Sequence[int]) -> pl.DataFrame:
+    """A row for each of these interactions, with the JSON of the fields that no column holds whole."""
+    bodies = pl.Series(list(archive.bodies(seqs).values()), dtype=pl.String)
+    found = members(bodies, _NOT_HELD)
+    # The first release kept slots in the metadata.
+    old = found["metadata"].str.contains('slots":', literal=True).arg_true()
+    if old.is_empty():
+        return found
+    mended = [to_json(with_slots(from_json(body))).decode() for body in bodies.gather(old)]
+    return members(bodies.scatter(old, mended), _NOT_HELD)
 
 
 def members(objects: pl.Series, keys: Sequence[str]) -> pl.DataFrame:

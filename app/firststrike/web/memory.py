@@ -1,0 +1,19 @@
+"""Has the allocators hand freed memory back. By default they keep a few hundred megabytes of a large study's."""
+
+import ctypes
+import os
+import platform
+
+# The names of glibc's options, from malloc.h.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_MEGABYTE = 1024**2
+
+
+def return_memory_promptly() -> None:
+    """Call it before Polars is imported, which is when that reads its allocator's options."""
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:250,muzzy_decay_ms:0")
+    if platform.libc_ver()[0] == "glibc":
+        # NumPy's large arrays then get pages of their own, which go when they do.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 3 * _MEGABYTE)
+        mallopt(_TRIM_THRESHOLD, 12 * _MEGABYTE)
