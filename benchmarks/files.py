@@ -18,7 +18,8 @@ from benchmarks.servers import Server
 from benchmarks.serving import OURS
 from benchmarks.tree_scoring import COMMAND
 
-_ROUNDS = 3
+# Above this size, one round takes minutes.
+_LARGEST_REPEATED = 500_000
 
 
 def _as_row(event: dict[str, Any]) -> dict[str, Any]:
@@ -78,13 +79,14 @@ class _Imports:
 def measure(postgres: str | None, size: int, folder: Path, *, detailed: bool) -> Iterator[Figure]:
     """An import is the whole command. An export is a download from a server that has the study in memory."""
     lines, table = write_files(size, folder, detailed=detailed)
+    rounds = 3 if size <= _LARGEST_REPEATED else 1
     imports, loop = _Imports(postgres, folder), partial(plain_loop, lines)
     for name, file in (("CSV", table), ("JSON Lines", lines)):
-        yield in_turn(f"Import {name}, at {size:,}", partial(imports.seconds, file), loop, rounds=_ROUNDS)
+        yield in_turn(f"Import {name}, at {size:,}", partial(imports.seconds, file), loop, rounds=rounds)
     yield Figure(f"Memory, peak of an import at {size:,}", imports.peak_mebibytes, "MiB")
     with Server(OURS, imports.url) as server:
         study = f"/api/v1/studies/{imports.slug}"
         server.seconds(f"{study}/report")
         for name in ("interactions.csv", "candidates.csv"):
             download = partial(server.seconds, f"{study}/{name}")
-            yield in_turn(f"Export {name}, at {size:,}", download, loop, rounds=_ROUNDS)
+            yield in_turn(f"Export {name}, at {size:,}", download, loop, rounds=rounds)

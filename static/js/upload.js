@@ -51,7 +51,11 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   send(event.submitter.value);
 });
-form.addEventListener("change", () => form.elements.file.files.length && send("preview"));
+form.addEventListener("change", ({ target }) => {
+  // Skipping changes nothing in how the files are read, and a large file takes long to check.
+  if (target.name === "skip_bad") form.querySelector("[value=store]").disabled = !target.checked;
+  else if (form.elements.file.files.length) send("preview");
+});
 form.addEventListener("click", ({ target: { dataset } }) => {
   if (!dataset.control) return;
   const [control] = document.getElementsByName(dataset.control);

@@ -4,12 +4,15 @@ from typing import Annotated
 
 import typer
 
+from firststrike.web.memory import return_memory_promptly
+
 Host = Annotated[str, typer.Option(help="Any address but loopback needs FIRSTSTRIKE_ADMIN_TOKEN.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the dashboard and take events."""
+    return_memory_promptly()
     from firststrike.config import load_config
     from firststrike.web.server import listen, run
 
@@ -19,6 +22,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the dashboard with a simulated study, and a playground to type into."""
+    return_memory_promptly()
     from firststrike.cli import opening
     from firststrike.config import load_config
     from firststrike.demo.seed import seed

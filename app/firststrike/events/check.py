@@ -130,6 +130,8 @@ def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) 
     first, second = json.loads(stored.body), json.loads(resent.body)
     if stored.sent_time == resent.sent_time:
         del first["time"], second["time"]
+    if None not in (stored.participant, resent.participant) and stored.participant != resent.participant:
+        return False
     for field in ignoring:
         first.pop(field, None)
         second.pop(field, None)

@@ -18,6 +18,8 @@ from firststrike.settings import Settings
 Tag = TypeVar("Tag")
 # Linux allows this much. A message that fits is sent with no wait.
 _PIPE_BYTES = 1024**2
+# Stands for a chunk that can't be sent, and for the reply to it. Such a chunk is checked here.
+_NOT_SENT = b""
 
 
 def check_here(chunks: Iterable[tuple[Tag, list[Any]]], settings: Settings) -> Iterator[tuple[Tag, Batch]]:
@@ -27,12 +29,18 @@ def check_here(chunks: Iterable[tuple[Tag, list[Any]]], settings: Settings) -> I
 
 def check_beside(chunks: Iterable[tuple[Tag, list[Any]]], settings: Settings) -> Iterator[tuple[Tag, Batch]]:
     """The same, but each is checked while the one before it is used and the one after it is read."""
-    with closing(_Process(settings)) as process:
+    try:
+        process = _Process(settings)
+    except OSError:
+        # The system may be out of processes, or allow only smaller pipes.
+        yield from check_here(chunks, settings)
+        return
+    with closing(process):
         under_way = None
         for tag, sent in chunks:
             request = _packed(sent)
             # The process gets its next chunk before we turn to the reply, so that it never idles.
-            reply = process.receive() if under_way else b""
+            reply = process.receive() if under_way else _NOT_SENT
             process.send(request)
             if under_way:
                 yield _unpacked(*under_way, reply, settings)
@@ -42,17 +50,17 @@ def check_beside(chunks: Iterable[tuple[Tag, list[Any]]], settings: Settings) ->
 
 
 def _packed(sent: list[Any]) -> bytes:
-    """Marshal is the quickest way across, but takes only plain values. Any other chunk stays here."""
+    """Marshal is the quickest way across, but takes only plain values."""
     try:
         return marshal.dumps(sent)
     except ValueError:
-        return marshal.dumps([])
+        return _NOT_SENT
 
 
 def _unpacked(tag: Tag, sent: list[Any], reply: bytes, settings: Settings) -> tuple[Tag, Batch]:
-    rows, warnings, rejected = pickle.loads(reply)
-    if not (rows or rejected):
+    if reply == _NOT_SENT:
         return tag, check_batch(sent, settings)
+    rows, warnings, rejected = pickle.loads(reply)
     events = {index: Event._make(row) for index, row in rows.items()}
     return tag, Batch(sent, events, warnings, rejected)
 
@@ -114,10 +122,15 @@ def _serve() -> None:
     gc.set_threshold(100_000)
     settings = pickle.loads(_read(sys.stdin.buffer))
     while True:
-        batch = check_batch(marshal.loads(_read(sys.stdin.buffer)), settings)
-        # Plain tuples pickle three times as fast.
-        rows = {index: tuple(event) for index, event in batch.events.items()}
-        _write(sys.stdout.buffer, pickle.dumps((rows, batch.warnings, batch.rejected)))
+        request = _read(sys.stdin.buffer)
+        _write(sys.stdout.buffer, _NOT_SENT if request == _NOT_SENT else _reply_to(request, settings))
+
+
+def _reply_to(request: bytes, settings: Settings) -> bytes:
+    batch = check_batch(marshal.loads(request), settings)
+    # Plain tuples are quicker to pickle.
+    rows = {index: tuple(event) for index, event in batch.events.items()}
+    return pickle.dumps((rows, batch.warnings, batch.rejected))
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def headline(bodies: Sequence[str], settings: Settings, *, of: int) -> Headline:
     # Values alone, since intervals would take longer than all the rest.
     found = [Measured(groups, measure, per_person=False) for measure in measures]
     return Headline(
-        basis=basis if of <= len(bodies) else f"{basis}, in the first {len(bodies):,} events",
+        basis=basis if of <= len(bodies) else f"{basis}, in the first {len(bodies):,} of {of:,} new events",
         figures={
             own.measure.label_for(analysis.settings): wording.number(float(own.value[0]), own.measure.unit)
             for own in found

@@ -7,7 +7,6 @@ import sys
 from firststrike.config import Config
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
-from firststrike.web.memory import return_memory_promptly
 
 
 def listen(config: Config, host: str, port: int) -> socket.socket:
@@ -30,7 +29,6 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
     """Serves until it is told to stop. With `demo_slug`, the playground too."""
     # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
     gc.disable()
-    return_memory_promptly()
     import uvicorn
 
     from firststrike.store.migrate import open_database

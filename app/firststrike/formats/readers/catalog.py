@@ -1,7 +1,7 @@
 """Every format that can be imported."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ from firststrike.formats.readers.tools import otlp, rasa, rasa_tests, ubi
 # The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
 _OF_OTHER_TOOLS = (otlp.READER, rasa.READER, rasa_tests.READER, ubi.READER)
 READERS = (*_OF_OTHER_TOOLS, json_file.READER, trees.READER, trec.READER, table_file.READER)
+_ONLY_OURS = ("candidates", "oracle", "outcome", "accepted")
 _WESTERN = "windows-1252"
 _OTHER_ENCODINGS = (
     Answer("it is Western European", "encoding", _WESTERN),
@@ -36,15 +37,15 @@ def reader_of(source: Source, options: Options) -> Reader:
         return trec.READER
     head = head_of(source)
     # Whoever maps the columns has their own reading of the file in mind.
-    is_plain = bool(options.mapping) or any(map(_is_a_key_of_ours, head.keys))
+    is_plain = bool(options.mapping) or _are_our_own(head.keys)
     readers = (reader for reader in READERS if not (is_plain and reader in _OF_OTHER_TOOLS))
     return next(reader for reader in readers if reader.recognizes(head))
 
 
-def _is_a_key_of_ours(key: str) -> bool:
-    """No other tool has these at the top of its records."""
-    field = recognize(key[:200], {}).field
-    return key == "participant" or field in ("candidates", "oracle", "outcome", "accepted")
+def _are_our_own(keys: Collection[str]) -> bool:
+    """No other tool has such keys at the top of its records, though a user may have added a synonym of one."""
+    synonyms = [key for key in keys if recognize(key[:200], {}).field in _ONLY_OURS]
+    return len(synonyms) > 1 or any(key in _ONLY_OURS for key in synonyms)
 
 
 class Files:

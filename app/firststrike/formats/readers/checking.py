@@ -316,8 +316,10 @@ def _advise(reading: Reading, sent: Sent, problem: Problem) -> None:
     if column is None or not isinstance(sent.event, dict):
         return
     if problem.code == "id_conflict":
-        answer = read_as("it doesn't name one event in the whole study", column.heading, "metadata")
-        reading.say(warning(f"Values of {quoted(column.heading)} repeat.", answer))
+        answer = read_as(
+            "it is no id of single events, and should be plain metadata", column.heading, "metadata"
+        )
+        reading.say(warning(f"Some rows that differ have the same {quoted(column.heading)}.", answer))
     elif problem.field == "accepted_rank" and sent.event.get("accepted_rank") == 0:
         from_zero = read_as("it counts from 0", column.heading, "accepted_index")
         reading.say(warning(f"{quoted(column.heading)} holds 0, but ranks count from 1.", from_zero))

@@ -149,3 +149,31 @@ def test_a_damaged_resource_costs_only_its_own_spans(read):
     good, bad = read(json.dumps(both))
     assert good["text"] == "wake me at seven"
     assert "Its resource is damaged" in bad
+
+
+def test_two_parsers_under_a_span_with_our_text_stay_two(events):
+    calls = [span(n, chat() | {"firststrike.condition": name}, parent=1) for n, name in ((2, "a"), (3, "b"))]
+    found = events(span(1, {"firststrike.text": "wake me at seven"}), *calls)
+    assert sorted(event["condition"] for event in found) == ["a", "b"]
+
+
+def test_a_failed_try_within_a_call_does_not_fail_the_call(events):
+    tries = [span(3, chat(), parent=2, status={"code": 2}), span(4, chat(), parent=2)]
+    (event,) = events(span(1, {"firststrike.outcome": "accept"}), span(2, chat(), parent=1), *tries)
+    assert (event["outcome"], event["metadata"]) == ("accept", {"operation": "model call"})
+
+
+def test_giving_up_after_a_failed_call_is_kept(events):
+    (event,) = events(
+        span(1, {"firststrike.outcome": "give_up"}), span(2, chat(), parent=1, status={"code": 2})
+    )
+    assert event["outcome"] == "give_up"
+
+
+def test_each_field_of_an_answer_has_its_own_heir(events):
+    inner = [span(2, {"firststrike.oracle": "x"}, parent=1), span(3, chat("one"), parent=2)]
+    found = events(span(1, {"firststrike.outcome": "accept"}), *inner, span(4, chat("two"), parent=1))
+    assert [(event.get("oracle"), event.get("outcome")) for event in found] == [
+        (["x"], None),
+        (None, "accept"),
+    ]

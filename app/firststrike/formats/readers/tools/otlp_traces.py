@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from firststrike.events import span_notes
@@ -33,6 +34,7 @@ _VERDICTS = (*OUTCOME_FIELDS, "speed_rating")
 # These are about one answer, so of the events under a span only the last takes them.
 _OF_ONE_ANSWER = (*_VERDICTS, "accepted_slots", "oracle", "oracle_slots")
 _MOST_HANDED_DOWN = 100
+_ERROR = "metadata.error"
 _NUMBERS = (Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS)
 _STRUCTURES = (Kind.CANDIDATES, Kind.REPRESENTATIONS, Kind.SLOTS, Kind.ANSWERS, Kind.OBJECT)
 # A resend that brings a parent along may gain these.
@@ -117,11 +119,12 @@ def _as_field(name: str, value: Any) -> Any:
 
 
 class _Above(NamedTuple):
-    """What a span's ancestors come to: their context, the nearest event, and the nearest with a verdict."""
+    """What a span's ancestors come to: their context, the nearest event, and which gave each field of an answer."""
 
     context: Context = Context({}, {})
     event: Draft | None = None
-    judge: str | None = None
+    givers: Mapping[str, str] = MappingProxyType({})
+    depth: int = 0
 
 
 def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Sent]:
@@ -129,13 +132,14 @@ def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Se
     by_id = {span.id: span for span in trace}
     known: dict[str, _Above] = {}
     above = {span.id: _above(span, by_id, known) for span in trace if span.fields}
-    events = _without_repeats([span for span in trace if span.fields], above, dropped)
-    in_order = sorted(events, key=lambda span: span.fields.get("time", ""))
-    heirs = {above[span.id].judge: span.id for span in in_order if "metadata.error" not in span.fields}
-    found = [
-        (span, _event(span, above[span.id].context, is_heir=heirs.get(above[span.id].judge) == span.id))
-        for span in events
-    ]
+    events = _fold_repeats([span for span in trace if span.fields], above, dropped)
+    # The last call that didn't fail, or else the last.
+    in_order = sorted(events, key=lambda span: (_ERROR not in span.fields, span.fields.get("time", "")))
+    heirs = {gift: span.id for span in in_order for gift in above[span.id].givers.items()}
+    found = []
+    for span in events:
+        withheld = [field for field, giver in above[span.id].givers.items() if heirs[field, giver] != span.id]
+        found.append((span, _event(span, above[span.id].context, withheld=withheld)))
     calling = {str(event.get("condition")) for span, event in found if _operation(span) == "model call"}
     for span, event in found:
         notes = list(span.notes)
@@ -163,7 +167,8 @@ def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) ->
         above = known[link.id] = _Above(
             link.context.under(above.context),
             link if link.fields else above.event,
-            link.id if link.context.ours.keys() & _OF_ONE_ANSWER else above.judge,
+            {**above.givers, **dict.fromkeys(link.context.ours.keys() & _OF_ONE_ANSWER, link.id)},
+            above.depth + 1,
         )
     return above
 
@@ -176,33 +181,43 @@ def _text(span: Draft) -> Any:
     return span.context.ours.get("text", span.fields.get("text"))
 
 
-def _without_repeats(
+def _fold_repeats(
     spans: Sequence[Draft], above: Mapping[str, _Above], dropped: Counter[SpanNote]
 ) -> list[Draft]:
-    """A framework and its client may each make a span for one input. The outer stays, and takes what it lacks."""
-    kept = []
-    # Inner spans begin later, so each has taken from its own before it gives.
-    for span in sorted(spans, key=lambda span: span.fields.get("time", ""), reverse=True):
+    """A framework and its client may each make a span for one input. Returns the spans less such inner ones.
+
+    The outer one is changed: it takes whatever it lacks from the inner.
+    """
+    folded: set[str] = set()
+    # The deepest first, so that each has taken from its own before it gives. Then the latest, as after a retry.
+    for span in sorted(
+        spans, key=lambda span: (above[span.id].depth, span.fields.get("time", "")), reverse=True
+    ):
         outer = above[span.id].event
-        is_a_repeat = outer and _text(span) is not None and _text(outer) == _text(span)
-        if outer and is_a_repeat and ("text" in outer.context.ours or _operation(outer) == _operation(span)):
-            dropped[span_notes.NESTED] += 1
-            outer.fields.update(
-                {name: value for name, value in span.fields.items() if outer.fields.get(name) is None}
-            )
-            outer.context.ours.update(span.context.ours | outer.context.ours)
-            outer.context.usual.update(span.context.usual | outer.context.usual)
-        else:
-            kept.append(span)
-    is_kept = set(map(id, kept))
-    return [span for span in spans if id(span) in is_kept]
+        if outer is None or outer.id in folded or not _repeats(span, outer):
+            continue
+        folded.add(span.id)
+        for name, value in span.fields.items():
+            if outer.fields.get(name) is None and name != _ERROR:
+                outer.fields[name] = value
+        for own, outers in zip(span.context, outer.context, strict=True):
+            outers.update(own | outers)
+    if folded:
+        dropped[span_notes.NESTED] += len(folded)
+    return [span for span in spans if span.id not in folded]
 
 
-def _event(span: Draft, outer: Context, *, is_heir: bool) -> Json:
-    if not is_heir:
-        outer = outer._replace(
-            ours={name: own for name, own in outer.ours.items() if name not in _OF_ONE_ANSWER}
-        )
+def _repeats(inner: Draft, outer: Draft) -> bool:
+    """Two parsers may answer one text, and are then told apart by their operation or their condition."""
+    conditions = {
+        str(span.context.ours["condition"]) for span in (inner, outer) if "condition" in span.context.ours
+    }
+    is_one_parser = _operation(outer) in (None, _operation(inner)) and len(conditions) < 2
+    return is_one_parser and _text(inner) is not None and _text(inner) == _text(outer)
+
+
+def _event(span: Draft, outer: Context, *, withheld: Sequence[str]) -> Json:
+    outer = outer._replace(ours={name: value for name, value in outer.ours.items() if name not in withheld})
     usual, ours = span.context.under(outer).under(span.resource)
     # Feedback has no participant or wait, though its span may.
     allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
