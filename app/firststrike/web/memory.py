@@ -5,7 +5,7 @@ import os
 import platform
 
 # The names of glibc's options, from malloc.h.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 _MEGABYTE = 1024**2
 
 
@@ -17,3 +17,5 @@ def return_memory_promptly() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 3 * _MEGABYTE)
         mallopt(_TRIM_THRESHOLD, 12 * _MEGABYTE)
+        # Otherwise each thread gets a heap, whose free space no other thread can use.
+        mallopt(_ARENA_MAX, 2)
