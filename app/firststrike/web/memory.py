@@ -11,7 +11,8 @@ _MEGABYTE = 1024**2
 
 def return_memory_promptly() -> None:
     """Call it before Polars is imported, which is when that reads its allocator's options."""
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:250,muzzy_decay_ms:0")
+    # Not setdefault: a program that uses Polars passes Polars' slower options on to the processes it starts.
+    os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:250,muzzy_decay_ms:0"
     if platform.libc_ver()[0] == "glibc":
         # NumPy's large arrays then get pages of their own, which go when they do.
         mallopt = ctypes.CDLL(None).mallopt
