@@ -27,18 +27,18 @@ class Pair(NamedTuple):
 
 def pairs_of(slots: Slots) -> list[Pair]:
     """In the order given. Objects give dotted names, a list gives a pair for each item, and null gives none."""
-    return [pair for name, value in slots.items() for pair in _pairs(name, value)]
+    return list(map(Pair._make, _pairs(slots.items())))
 
 
-def _pairs(name: str, value: Any) -> Iterator[Pair]:
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _pairs(f"{name}.{key}", item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _pairs(name, item)
-    elif value is not None:
-        yield Pair(_plain(name), _plain(as_text(value).strip()))
+def _pairs(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
+    """Plain tuples, which are quicker to make."""
+    for name, value in named:
+        if isinstance(value, dict):
+            yield from _pairs((f"{name}.{key}", item) for key, item in value.items())
+        elif isinstance(value, list):
+            yield from _pairs((name, item) for item in value)
+        elif value is not None:
+            yield _plain(name), _plain(as_text(value).strip())
 
 
 def _plain(text: str) -> str:
@@ -54,10 +54,10 @@ def compared_as(value: str, match: SlotMatch) -> str:
 
 def frame_of(slots: Slots | None) -> str | None:
     """None where no slots were given, and the empty text for {}."""
-    return None if slots is None else _frame(pairs_of(slots))
+    return None if slots is None else _frame(_pairs(slots.items()))
 
 
-def _frame(pairs: Iterable[Pair]) -> str:
+def _frame(pairs: Iterable[tuple[str, str]]) -> str:
     written = [f"{name}{AFTER_NAME}{value}" for name, value in pairs]
     if len(set(written)) < len(written):
         counts = Counter(written)

@@ -167,7 +167,7 @@ def parse_value(source: str) -> Any:
             source, Problem("too_large", None, f"One JSON value holds over {_MOST_VALUES:,} others.")
         )
     try:
-        return from_json(source)
+        return from_json(source, cache_strings="keys")
     except (ValueError, TypeError):
         pass
     # The slower parser takes lone surrogates, which are mended later, and words its errors better.
