@@ -1,6 +1,7 @@
 """Reads the log as columns. Parsing JSON is the slow part, so each whole segment is parsed once and kept as Parquet."""
 
 import io
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -44,7 +45,7 @@ def read(
             yield frame
         else:
             frame = _to_save(database, study, number)
-            can_save = can_save and _save(database, study, number, frame)
+            can_save = can_save and _save(database, study, number, _as_parquet(frame))
             yield frame.select(wanted)
         after = end
 
@@ -79,28 +80,60 @@ class MetadataReader:
 def prepare(database: Database, slug: str) -> Iterator[int]:
     """Saves the segments that are missing, one at each step. It stops quietly if the database is unavailable."""
     with suppress(Unavailable, NotFound):
-        with database.read() as connection:
-            study = studies.get(connection, slug)
-            missing = set(range(study.revision // segments.SIZE)) - segments.numbers(
-                connection, study, _format()
-            )
+        study, missing = _missing(database, slug)
         for number in sorted(missing):
-            if not _save(database, study, number, _to_save(database, study, number)):
+            if not _save(database, study, number, _made(database, study, number)):
                 return
             yield number
 
 
 @contextmanager
 def preparing(database: Database, slug: str) -> Iterator[Callable[[], None]]:
-    """Gives a function that has `prepare` run in another thread, beside the caller's own work."""
-    runs: list[Future[list[int]]] = []
-    with ThreadPoolExecutor(1, "preparer") as thread:
-        try:
-            yield lambda: runs.append(thread.submit(list, prepare(database, slug)))
-            for run in runs:
-                run.result()
-        finally:
-            thread.shutdown(cancel_futures=True)
+    """As `prepare`, for a caller that is adding events. Gives a function to call after each transaction.
+
+    Other threads make the segments, but that function saves them: a thread would idle until it got the write lock.
+    """
+    begun: set[int] = set()
+    unsaved: deque[tuple[StoredStudy, int, Future[bytes]]] = deque()
+
+    def save_the_oldest() -> None:
+        study, number, content = unsaved.popleft()
+        with suppress(Unavailable):
+            _save(database, study, number, content.result())
+
+    def advance() -> None:
+        with suppress(Unavailable, NotFound):
+            study, missing = _missing(database, slug)
+            for number in sorted(missing - begun):
+                begun.add(number)
+                unsaved.append((study, number, threads.submit(_made, database, study, number)))
+        while unsaved and unsaved[0][-1].done():
+            save_the_oldest()
+
+    threads = ThreadPoolExecutor(2, "preparer")
+    try:
+        yield advance
+        while unsaved:
+            save_the_oldest()
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _missing(database: Database, slug: str) -> tuple[StoredStudy, set[int]]:
+    with database.read() as connection:
+        study = studies.get(connection, slug)
+        saved = segments.numbers(connection, study, _format())
+    return study, set(range(study.revision // segments.SIZE)) - saved
+
+
+def _made(database: Database, study: StoredStudy, number: int) -> bytes:
+    return _as_parquet(_to_save(database, study, number))
+
+
+def _as_parquet(frame: pl.DataFrame) -> bytes:
+    content = io.BytesIO()
+    frame.write_parquet(content, statistics=False)
+    return content.getvalue()
 
 
 def _to_save(database: Database, study: StoredStudy, number: int) -> pl.DataFrame:
@@ -129,13 +162,11 @@ def _saved(database: Database, study: StoredStudy, number: int, wanted: Sequence
         return None
 
 
-def _save(database: Database, study: StoredStudy, number: int, frame: pl.DataFrame) -> bool:
+def _save(database: Database, study: StoredStudy, number: int, content: bytes) -> bool:
     """A locked, full or read-only database still gives its reports."""
-    content = io.BytesIO()
-    frame.write_parquet(content, statistics=False)
     try:
         with database.write() as connection:
-            segments.save(connection, study, number, _format(), content.getvalue())
+            segments.save(connection, study, number, _format(), content)
     except (Unavailable, NotFound):
         return False
     return True
