@@ -8,7 +8,8 @@ import polars as pl
 
 from firststrike.evaluation.log import answers, metadata, schema
 from firststrike.evaluation.log.schema import HELD_AS, HELD_FIELDS, with_coding
-from firststrike.evaluation.log.slot_columns import FRAME_COLUMNS, compared_as, with_frames
+from firststrike.evaluation.log.slot_columns import FRAME_COLUMNS, compared_as
+from firststrike.evaluation.log.stored_slots import with_frames
 from firststrike.evaluation.log.tree_columns import tree_columns
 from firststrike.events.fields import SLOT_FIELDS, Field, Kind, fields_of
 from firststrike.settings import SlotMatch
@@ -59,10 +60,8 @@ def decode(pieces: Sequence[str]) -> pl.DataFrame:
     lines, given = answers.take_answers_out(lines)
     lines = with_frames(lines)
     # Metadata is stored last, and may hold JSON that Polars can't read, such as a huge integer.
-    metadata_texts = (
-        lines.str.splitn(',"metadata":', 2).struct[1].str.strip_suffix("}").alias(metadata.AS_JSON)
-    )
-    lines = lines.str.replace(',"metadata":.*', "}")
+    before, after = lines.str.strip_suffix("}").str.splitn(',"metadata":', 2).struct.unnest()
+    lines, metadata_texts = before + "}", after.alias(metadata.AS_JSON)
     # On lists of objects this is four times as fast as `read_ndjson`.
     events = lines.str.json_decode(_STORED).struct.unnest()
     times = pl.col(field.name for field in HELD_FIELDS if field.kind == Kind.TIME)

@@ -9,7 +9,8 @@ import polars as pl
 from polars import col
 from pydantic_core import from_json, to_json
 
-from firststrike.events.dimensions import metadata_values
+from firststrike.evaluation.log.stored_json import are_simple, simple_pairs
+from firststrike.events.dimensions import METADATA, metadata_values
 from firststrike.events.schema import TRIAL_PARTICIPANT
 
 AS_JSON, NAMES, VALUES = "metadata_json", "metadata_names", "metadata_values"
@@ -36,12 +37,24 @@ def flattened(decoded: pl.DataFrame) -> pl.DataFrame:
     events = decoded.with_columns(pl.when(is_counted).then(AS_JSON))
     # Many events have the very same metadata.
     texts = events[AS_JSON].drop_nulls().unique()
-    # Polars reads lists from JSON many times as fast as from Python.
-    lists = pl.Series([_as_two_lists(text) for text in texts.to_list()], dtype=pl.String).str.json_decode(
-        _LISTS
-    )
-    found = texts.to_frame().hstack(lists.struct.unnest())
+    is_simple = are_simple(texts)
+    found = pl.concat([_simple_lists(texts.filter(is_simple)), _parsed_lists(texts.filter(~is_simple))])
     return events.join(found, on=AS_JSON, how="left", maintain_order="left").drop(AS_JSON)
+
+
+def _simple_lists(texts: pl.Series) -> pl.DataFrame:
+    """Gives what `_parsed_lists` would, several times as fast."""
+    pairs, pair = simple_pairs(texts), pl.element().struct
+    return texts.to_frame().with_columns(
+        pairs.list.eval(METADATA + pair.field("name")).alias(NAMES),
+        pairs.list.eval(pair.field("value")).alias(VALUES),
+    )
+
+
+def _parsed_lists(texts: pl.Series) -> pl.DataFrame:
+    # Polars reads lists from JSON many times as fast as from Python.
+    lists = pl.Series([_as_two_lists(text) for text in texts.to_list()], dtype=pl.String)
+    return texts.to_frame().hstack(lists.str.json_decode(_LISTS).struct.unnest())
 
 
 def _as_two_lists(text: str) -> str:

@@ -1,46 +1,19 @@
 """Slots as columns of frames (see `events.slots`), and what is counted of them."""
 
-import json
-import re
 from collections.abc import Callable
 from functools import partial
 
 import polars as pl
 from polars import col
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from firststrike.events.fields import SLOT_FIELDS
-from firststrike.events.first_release import with_slots
-from firststrike.events.slots import BETWEEN_PAIRS, frame_compared_as, frame_of
+from firststrike.events.slots import BETWEEN_PAIRS, frame_compared_as
 from firststrike.settings import SlotMatch
 
 TOP_SLOTS = col("candidate_slots").list.first()
 FRAME_COLUMNS = ("candidate_slots", *SLOT_FIELDS)
 _OFFERED = pl.List(pl.String)
-# Quotes within a text are escaped, so no text can match. Metadata is stored last.
-_SLOTS_OR_METADATA = re.compile(f',"({"|".join(("slots", *SLOT_FIELDS, "metadata"))})":')
-_DECODER = json.JSONDecoder()
-
-
-def with_frames(lines: pl.Series) -> pl.Series:
-    """The events' JSON with a frame in the place of any slots, which may hold what Polars can't read."""
-    places = lines.str.contains('slots":', literal=True).arg_true()
-    if places.is_empty():
-        return lines
-    return lines.clone().scatter(places, [_with_frames(line) for line in lines.gather(places).to_list()])
-
-
-def _with_frames(line: str, *, is_current: bool = False) -> str:
-    """Only the slots are parsed, since parsing the whole event would take twice as long."""
-    parts: list[str] = []
-    start = 0
-    while (key := _SLOTS_OR_METADATA.search(line, start)) and key[1] != "metadata":
-        slots, end = _DECODER.raw_decode(line, key.end())
-        parts += line[start : key.end()], to_json(frame_of(slots)).decode()
-        start = end
-    if key and not is_current and 'slots":' in line[key.end() :]:
-        return _with_frames(to_json(with_slots(from_json(line))).decode(), is_current=True)
-    return "".join([*parts, line[start:]])
 
 
 def as_lists(frames: list[list[str | None] | None]) -> pl.Series:

@@ -3,12 +3,11 @@
 Stored JSON is valid and has no spaces between its parts, so counting brackets outside strings is enough.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 from pydantic_core import from_json, to_json
 
-from firststrike.evaluation.log.study_log import Archive
 from firststrike.events.fields import Kind, names_of
 from firststrike.events.first_release import with_slots
 from firststrike.events.schema import MAX_METADATA_DEPTH
@@ -26,11 +25,14 @@ def _bracketed(depth: int) -> str:
 
 
 _BRACKETED = _bracketed(_DEEPEST)
+_SIMPLE_TEXT = r'"[^"\\]+"'
+# A number that ends in .0 or has an exponent may be spelled otherwise as text.
+_SIMPLE_PAIR = rf"{_SIMPLE_TEXT}:(?:{_SIMPLE_TEXT}|-?[0-9]+(?:\.[0-9]*[1-9])?|true|false)"
 
 
-def json_fields(archive: Archive, seqs: Sequence[int]) -> pl.DataFrame:
-    """A row for each of these interactions, with the JSON of the fields that no column holds whole."""
-    bodies = pl.Series(list(archive.bodies(seqs).values()), dtype=pl.String)
+def json_fields(stored: Iterable[str]) -> pl.DataFrame:
+    """A row for each stored interaction, with the JSON of the fields that no column holds whole."""
+    bodies = pl.Series(list(stored), dtype=pl.String)
     found = members(bodies, _NOT_HELD)
     # The first release kept slots in the metadata.
     old = found["metadata"].str.contains('slots":', literal=True).arg_true()
@@ -53,6 +55,30 @@ def members(objects: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
         values = own["members"].str.strip_prefix(f',"{key}":')
         columns.append(pl.Series(key, dtype=pl.String).clear(len(objects)).scatter(own["row"], values))
     return pl.DataFrame(columns)
+
+
+def split_around(objects: pl.Series, keys: Sequence[str]) -> pl.Series:
+    """Each object in parts that join up to it again. Each of its `members` is a part, with its comma and key."""
+    # JSON never holds a bare NUL.
+    return objects.str.replace_all(_member("|".join(keys)), "\0$0\0").str.split("\0")
+
+
+def are_simple(objects: pl.Series) -> pl.Series:
+    """Which objects hold only texts, numbers and truths that read just as they are written. Most do."""
+    return objects.str.contains(rf"^\{{{_SIMPLE_PAIR}(?:,{_SIMPLE_PAIR})*\}}$")
+
+
+def simple_pairs(objects: pl.Series) -> pl.Series:
+    """For each object that `are_simple` passes, a list with the `name` and the `value` of each member, as text."""
+    halves = pl.element().str.strip_prefix('"').str.splitn('":', 2)
+    pair = pl.struct(name=halves.struct[0], value=halves.struct[1].str.strip_chars('"'))
+    return objects.str.extract_all(_SIMPLE_PAIR).list.eval(pair)
+
+
+def as_json(texts: pl.Series) -> pl.Series:
+    """Each text as a JSON string."""
+    objects = texts.to_frame("text").to_struct().struct.json_encode()
+    return objects.str.strip_prefix('{"text":').str.strip_suffix("}")
 
 
 def without(texts: pl.Expr, key: str) -> pl.Expr:

@@ -48,9 +48,13 @@ def _with_json(
     waiting: deque[tuple[pl.DataFrame, Future[pl.DataFrame]]] = deque()
     with ThreadPoolExecutor(_CHUNKS_AHEAD, "export") as threads:
         for chunk in frames:
-            waiting.append((chunk, threads.submit(json_fields, archive, chunk["seq"].to_list())))
+            waiting.append((chunk, threads.submit(_fetched, archive, chunk["seq"].to_list())))
             if len(waiting) > _CHUNKS_AHEAD:
                 oldest, fields = waiting.popleft()
                 yield oldest, fields.result()
         for chunk, fields in waiting:
             yield chunk, fields.result()
+
+
+def _fetched(archive: Archive, seqs: list[int]) -> pl.DataFrame:
+    return json_fields(archive.bodies(seqs).values())

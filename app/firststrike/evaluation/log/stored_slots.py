@@ -1,0 +1,52 @@
+"""Puts a frame (see `events.slots`) in the place of stored slots, which may hold what Polars can't read."""
+
+import polars as pl
+from pydantic_core import from_json, to_json
+
+from firststrike.evaluation.log.stored_json import are_simple, as_json, simple_pairs, split_around
+from firststrike.events.fields import SLOT_FIELDS
+from firststrike.events.first_release import with_slots
+from firststrike.events.slots import AFTER_NAME, BETWEEN_PAIRS, frame_of
+
+_KEYS = ("slots", *SLOT_FIELDS)
+_BEGINS_WITH_SLOTS = rf'^,"(?:{"|".join(_KEYS)})":\{{'
+# Text is normalized if it is not ASCII, and a value loses the spaces at its ends.
+_MAY_NEED_TIDYING = '[^ -~]|" | "'
+
+
+def with_frames(lines: pl.Series) -> pl.Series:
+    """The events' JSON with a frame, as a string, in the place of any slots."""
+    if not lines.str.contains('slots":', literal=True).any():
+        return lines
+    # The first release kept slots in the metadata, which is stored last.
+    old = lines.str.contains(',"metadata":.*slots":').arg_true()
+    if len(old):
+        lines = lines.clone().scatter(old, [_parsed_and_framed(line) for line in lines.gather(old).to_list()])
+    # The metadata is a part of its own, so that nothing within it is taken for slots.
+    parts = split_around(lines, (*_KEYS, "metadata"))
+    every_part = parts.explode(empty_as_null=False)
+    members = every_part.filter(every_part.str.contains(_BEGINS_WITH_SLOTS)).unique()
+    keys, slots = members.str.splitn(":", 2).struct.unnest()
+    framed = keys + ":" + as_json(_frames(slots))
+    return parts.list.eval(pl.element().replace(members, framed)).list.join("")
+
+
+def _frames(objects: pl.Series) -> pl.Series:
+    """`frame_of` each object. Simple ones need no parsing, which is several times as quick."""
+    pair = pl.element().struct
+    written = simple_pairs(objects).list.eval(pair.field("name") + AFTER_NAME + pair.field("value"))
+    # This is many times as quick as `list.sort`.
+    frames = written.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS)
+    others = (~are_simple(objects) | objects.str.contains(_MAY_NEED_TIDYING)).arg_true()
+    if len(others):
+        frames.scatter(others, [frame_of(from_json(text)) for text in objects.gather(others).to_list()])
+    return frames
+
+
+def _parsed_and_framed(line: str) -> str:
+    """The slots of an old event may be too deep to be cut out as text."""
+    event = with_slots(from_json(line))
+    for holder in (event, *event.get("candidates", ())):
+        for key in holder.keys() & _KEYS:
+            holder[key] = frame_of(holder[key])
+    return to_json(event).decode()
