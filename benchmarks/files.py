@@ -30,7 +30,7 @@ def _as_row(event: dict[str, Any]) -> dict[str, Any]:
     row["candidates"] = "|".join(candidate["id"] for candidate in candidates)
     row["scores"] = "|".join(str(candidate["score"]) for candidate in candidates)
     if "slots" in candidates[0]:
-        row["slots"] = json.dumps(candidates[0]["slots"])
+        row["predicted_slots"] = json.dumps(candidates[0]["slots"])
     return row
 
 

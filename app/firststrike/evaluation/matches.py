@@ -134,7 +134,7 @@ def _same_slot_error_as(value: str) -> pl.Expr:
     seq, _, slot = value.partition(":")
     offered, right = (_named(pair_lists(frames), slot) for frames in (TOP_SLOTS, col("right_slots")))
     sides = (offered.list.set_difference(right), right.list.set_difference(offered))
-    errors = (side.list.sort().list.join(BETWEEN_PAIRS) for side in sides)
+    errors = (side.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS) for side in sides)
     return pl.all_horizontal(error == error.filter(col("seq") == float(seq)).first() for error in errors)
 
 

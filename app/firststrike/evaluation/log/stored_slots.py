@@ -10,6 +10,8 @@ from firststrike.events.slots import AFTER_NAME, BETWEEN_PAIRS, frame_of
 
 _KEYS = ("slots", *SLOT_FIELDS)
 _BEGINS_WITH_SLOTS = rf'^,"(?:{"|".join(_KEYS)})":\{{'
+# The first release kept slots in the metadata, which is stored last.
+_MAY_BE_OLD = rf',"metadata":.*"(?:candidates\.slots|{"|".join(SLOT_FIELDS)})":'
 # Text is normalized if it is not ASCII, and a value loses the spaces at its ends.
 _MAY_NEED_TIDYING = '[^ -~]|" | "'
 
@@ -18,8 +20,7 @@ def with_frames(lines: pl.Series) -> pl.Series:
     """The events' JSON with a frame, as a string, in the place of any slots."""
     if not lines.str.contains('slots":', literal=True).any():
         return lines
-    # The first release kept slots in the metadata, which is stored last.
-    old = lines.str.contains(',"metadata":.*slots":').arg_true()
+    old = lines.str.contains(_MAY_BE_OLD).arg_true()
     if len(old):
         lines = lines.clone().scatter(old, [_parsed_and_framed(line) for line in lines.gather(old).to_list()])
     # The metadata is a part of its own, so that nothing within it is taken for slots.
