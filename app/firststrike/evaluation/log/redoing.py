@@ -57,8 +57,9 @@ class Redoer:
 def _is_new_or_changed(now: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
     """Rows are matched by their place. A late event moves those after it, which then count as changed."""
     shared = min(len(now), len(before))
-    differences = [own[:shared].ne_missing(old[:shared]) for own, old in zip(now, before, strict=True)]
-    return pl.select(pl.any_horizontal(differences)).to_series().extend_constant(True, len(now) - shared)
+    differences = (pl.col(old.name).ne_missing(old) for old in before.head(shared))
+    is_changed = now.head(shared).select(pl.any_horizontal(differences)).to_series()
+    return is_changed.extend_constant(True, len(now) - shared)
 
 
 def _replaced(old: pl.DataFrame, places: pl.Series, new: pl.DataFrame) -> pl.DataFrame:

@@ -31,7 +31,7 @@ def tree_columns(lines: pl.Series) -> pl.DataFrame:
         reader = study_reader()
         events = lines.str.json_decode(pl.Struct(_TREES)).struct.unnest().iter_rows(named=True)
         return pl.DataFrame([_row(reader, event) for event in events], _SCHEMA)
-    return _SCHEMA.to_frame().clear(len(lines))
+    return pl.select(pl.repeat(None, len(lines), dtype=dtype).alias(name) for name, dtype in _SCHEMA.items())
 
 
 def _row(reader: TreeReader, event: dict[str, Any]) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class Subset:
         key = expression.meta.serialize()
         if key in self._sums:
             return self._sums[key]
-        values = self._frame.select(expression).to_series().fill_null(strategy="zero")
+        values = self._frame.select(expression.fill_null(strategy="zero")).to_series()
         sums = self._summed(values)
         if len(sums) <= _MOST_CELLS_KEPT:
             self._sums[key] = sums
