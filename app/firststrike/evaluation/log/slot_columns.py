@@ -14,6 +14,7 @@ from firststrike.settings import SlotMatch
 TOP_SLOTS = col("candidate_slots").list.first()
 FRAME_COLUMNS = ("candidate_slots", *SLOT_FIELDS)
 _OFFERED = pl.List(pl.String)
+_ROWS_AT_ONCE = 20_000
 
 
 def as_lists(frames: list[list[str | None] | None]) -> pl.Series:
@@ -97,11 +98,16 @@ def rank_of_accepted_frame(frame: pl.DataFrame) -> pl.Series:
 
 def _frame_ranks(scored: pl.DataFrame) -> pl.DataFrame:
     """The rank of the first candidate with a right id and just the right slots."""
+    # In parts, since a row for each candidate of a large study takes more memory than the study does.
+    starts = range(0, max(len(scored), 1), _ROWS_AT_ONCE)
+    return pl.concat(_frame_ranks_in(scored.slice(start, _ROWS_AT_ONCE)) for start in starts)
 
+
+def _frame_ranks_in(scored: pl.DataFrame) -> pl.DataFrame:
     def ranked(name: str) -> pl.DataFrame:
         ranks = pl.int_ranges(1, col(name).list.len().fill_null(0) + 1)
         lists = scored.select("row", name, rank=ranks).drop_nulls()
-        return lists.explode(name, "rank", empty_as_null=False)
+        return lists.explode(name, "rank", empty_as_null=False).drop_nulls()
 
     right_ids = scored.select("row", candidates="right_ids").explode("candidates", empty_as_null=False)
     offered, right = col("candidate_slots"), col("right_slots")
