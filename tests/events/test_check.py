@@ -51,6 +51,7 @@ def nested(levels):
         ({"oracle": ["a"] * 2001}, "too_many", "oracle"),
         ({"metadata": {"a": "x" * 16_384}}, "too_large", "metadata"),
         ({"metadata": nested(17)}, "too_deep", "metadata"),
+        ({"oracle_slots": {"a": (nested(17),)}}, "too_deep", "oracle_slots"),
         ({"metadata": nested(600)}, "too_deep", "metadata"),
         ({"type": "feedback", "interaction": "i"}, "missing_field", "outcome"),
         ({"type": "rating", "speed_rating": 3}, "missing_field", "participant"),

@@ -275,7 +275,7 @@ def _check_depth(field: str, value: dict[str, Any]) -> None:
             item
             for holder in level
             for item in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(item, dict | list)
+            if isinstance(item, dict | list | tuple | set | frozenset)
         ]
         if not level:
             return
