@@ -99,8 +99,8 @@ class _Whole:
     def gaps(self, slicing: Slicing) -> Iterator[Gap]:
         """For each of the dimension's largest slices that can be tested."""
         measure, values = self._measure, self._sample.values(slicing.values).alias("slice")
-        counts = values.drop_nulls().value_counts().sort("count", "slice", descending=[True, False])
-        largest = counts.filter(pl.col("count") >= FEWEST_CLUSTERS)["slice"].head(MOST_SLICES)
+        counts = values.drop_nulls().value_counts().filter(pl.col("count") >= FEWEST_CLUSTERS)
+        largest = counts.sort("count", "slice", descending=[True, False])["slice"].head(MOST_SLICES)
         if values.n_unique() < 2 or largest.is_empty():
             return
         kept = pl.when(slicing.values.is_in(largest.implode())).then(slicing.values)
