@@ -25,8 +25,9 @@ def _bracketed(depth: int) -> str:
 
 
 _BRACKETED = _bracketed(_DEEPEST)
+# It has no escapes, and is not empty, since the metadata drops an empty key or value.
 _SIMPLE_TEXT = r'"[^"\\]+"'
-# A number that ends in .0 or has an exponent may be spelled otherwise as text.
+# `as_text` may spell a number otherwise if it ends in .0 or has an exponent.
 _SIMPLE_PAIR = rf"{_SIMPLE_TEXT}:(?:{_SIMPLE_TEXT}|-?[0-9]+(?:\.[0-9]*[1-9])?|true|false)"
 
 
@@ -58,13 +59,13 @@ def members(objects: pl.Series, keys: Sequence[str]) -> pl.DataFrame:
 
 
 def split_around(objects: pl.Series, keys: Sequence[str]) -> pl.Series:
-    """Each object in parts that join up to it again. Each of its `members` is a part, with its comma and key."""
+    """Each object in parts that join up to it again. A member under one of `keys` is a part, from its comma on."""
     # JSON never holds a bare NUL.
     return objects.str.replace_all(_member("|".join(keys)), "\0$0\0").str.split("\0")
 
 
 def are_simple(objects: pl.Series) -> pl.Series:
-    """Which objects hold only texts, numbers and truths that read just as they are written. Most do."""
+    """Which objects are flat and not empty, with only unescaped strings, plain numbers and booleans."""
     return objects.str.contains(rf"^\{{{_SIMPLE_PAIR}(?:,{_SIMPLE_PAIR})*\}}$")
 
 

@@ -12,8 +12,9 @@ _KEYS = ("slots", *SLOT_FIELDS)
 _BEGINS_WITH_SLOTS = rf'^,"(?:{"|".join(_KEYS)})":\{{'
 # The first release kept slots in the metadata, which is stored last.
 _MAY_BE_OLD = rf',"metadata":.*"(?:candidates\.slots|{"|".join(SLOT_FIELDS)})":'
-# Text is normalized if it is not ASCII, and a value loses the spaces at its ends.
-_MAY_NEED_TIDYING = '[^ -~]|" | "'
+# `frame_of` normalizes such text, and strips such spaces.
+_NOT_PRINTABLE_ASCII = "[^ -~]"
+_SPACE_BESIDE_A_QUOTE = '" | "'
 
 
 def with_frames(lines: pl.Series) -> pl.Series:
@@ -34,18 +35,22 @@ def with_frames(lines: pl.Series) -> pl.Series:
 
 def _frames(objects: pl.Series) -> pl.Series:
     """`frame_of` each object. Simple ones need no parsing, which is several times as quick."""
+    is_simple = are_simple(objects) & ~objects.str.contains(f"{_NOT_PRINTABLE_ASCII}|{_SPACE_BESIDE_A_QUOTE}")
+    parsed = [frame_of(from_json(text)) for text in objects.filter(~is_simple).to_list()]
+    frames = objects.clear(len(objects))
+    frames.scatter(is_simple.arg_true(), _simple_frames(objects.filter(is_simple)))
+    return frames.scatter((~is_simple).arg_true(), pl.Series(parsed, dtype=pl.String))
+
+
+def _simple_frames(objects: pl.Series) -> pl.Series:
     pair = pl.element().struct
     written = simple_pairs(objects).list.eval(pair.field("name") + AFTER_NAME + pair.field("value"))
     # This is many times as quick as `list.sort`.
-    frames = written.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS)
-    others = (~are_simple(objects) | objects.str.contains(_MAY_NEED_TIDYING)).arg_true()
-    if len(others):
-        frames.scatter(others, [frame_of(from_json(text)) for text in objects.gather(others).to_list()])
-    return frames
+    return written.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS)
 
 
 def _parsed_and_framed(line: str) -> str:
-    """The slots of an old event may be too deep to be cut out as text."""
+    """An old event with frames, which later steps pass over. Its slots may be too deep to cut out as text."""
     event = with_slots(from_json(line))
     for holder in (event, *event.get("candidates", ())):
         for key in holder.keys() & _KEYS:
