@@ -76,10 +76,12 @@ def simple_pairs(objects: pl.Series) -> pl.Series:
     return objects.str.extract_all(_SIMPLE_PAIR).list.eval(pair)
 
 
-def as_json(texts: pl.Series) -> pl.Series:
-    """Each text as a JSON string."""
-    objects = texts.to_frame("text").to_struct().struct.json_encode()
-    return objects.str.strip_prefix('{"text":').str.strip_suffix("}")
+def each_as_json(values: pl.Series) -> pl.Series:
+    """The JSON of each value. A null stays null."""
+    # Polars writes only structs as JSON, so each value is wrapped in one and then unwrapped as text.
+    wrapped = pl.struct(value=values).struct.json_encode()
+    unwrapped = wrapped.str.strip_prefix('{"value":').str.strip_suffix("}")
+    return pl.select(pl.when(values.is_not_null()).then(unwrapped)).to_series()
 
 
 def without(texts: pl.Expr, key: str) -> pl.Expr:

@@ -3,7 +3,7 @@
 import polars as pl
 from pydantic_core import from_json, to_json
 
-from firststrike.evaluation.log.stored_json import are_simple, as_json, simple_pairs, split_around
+from firststrike.evaluation.log.stored_json import are_simple, each_as_json, simple_pairs, split_around
 from firststrike.events.fields import SLOT_FIELDS
 from firststrike.events.first_release import with_slots
 from firststrike.events.slots import AFTER_NAME, BETWEEN_PAIRS, frame_of
@@ -29,7 +29,7 @@ def with_frames(lines: pl.Series) -> pl.Series:
     every_part = parts.explode(empty_as_null=False)
     members = every_part.filter(every_part.str.contains(_BEGINS_WITH_SLOTS)).unique()
     keys, slots = members.str.splitn(":", 2).struct.unnest()
-    framed = keys + ":" + as_json(_frames(slots))
+    framed = keys + ":" + each_as_json(_frames(slots))
     return parts.list.eval(pl.element().replace(members, framed)).list.join("")
 
 

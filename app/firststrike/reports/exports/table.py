@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.clock import ISO_TIME
+from firststrike.evaluation.log.stored_json import each_as_json
 from firststrike.events.fields import FIELDS_BY_NAME
 from firststrike.formats.writers.csv_file import slices_by_size
 
@@ -99,7 +100,4 @@ def as_json(value: Any) -> str | None:
 
 def json_lists(lists: pl.Series) -> pl.Series:
     """Each list as JSON."""
-    # Polars writes only structs as JSON, so each list is wrapped in one and then unwrapped as text.
-    wrapped = pl.struct(list=lists.cast(pl.List(pl.String))).struct.json_encode()
-    unwrapped = wrapped.str.strip_prefix('{"list":').str.strip_suffix("}")
-    return pl.select(pl.when(lists.is_not_null()).then(unwrapped)).to_series()
+    return each_as_json(lists.cast(pl.List(pl.String)))
