@@ -5,11 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.log.custom_columns import unreadable_column
-from firststrike.evaluation.log.outcomes import ACCEPT, UNRANKED_ACCEPT
-from firststrike.evaluation.log.slot_columns import TOP_SLOTS
-from firststrike.evaluation.measure import Basis, Measure
-from firststrike.evaluation.measures import (
+from firststrike.evaluation.bases import (
     ACCEPTED,
     ANSWERABLE,
     COMPLETED,
@@ -24,6 +20,10 @@ from firststrike.evaluation.measures import (
     TIMED_TASKS,
     TREES,
 )
+from firststrike.evaluation.log.custom_columns import unreadable_column
+from firststrike.evaluation.log.outcomes import ACCEPT, UNRANKED_ACCEPT
+from firststrike.evaluation.log.slot_columns import TOP_SLOTS
+from firststrike.evaluation.measure import Basis, Measure
 from firststrike.evaluation.results import Note
 from firststrike.settings.design import QUESTIONNAIRE
 

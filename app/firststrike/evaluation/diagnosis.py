@@ -3,9 +3,10 @@
 import polars as pl
 from polars import col
 
+from firststrike.evaluation.bases import ANSWERABLE, COMPLETED
 from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.matches import CAME_FIRST
-from firststrike.evaluation.measures import ANSWERABLE, COMPLETED, right_within
+from firststrike.evaluation.measures import right_within
 
 REPHRASED = col("opens_negotiation") & COMPLETED & (col("attempts") > 1)
 

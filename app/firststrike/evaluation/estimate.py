@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from firststrike.evaluation import caveats
+from firststrike.evaluation.bases import ACCEPTED, NEGOTIATIONS
 from firststrike.evaluation.caveats import Caveat
 from firststrike.evaluation.groups import Group, Groups, Split, groups_of
 from firststrike.evaluation.measure import Measure, Population, Quantile, Ratio
 from firststrike.evaluation.measured import LOG_FLOORS, Measured
-from firststrike.evaluation.measures import ACCEPTED, NEGOTIATIONS
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection

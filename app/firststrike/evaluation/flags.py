@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
+from firststrike.evaluation.bases import HAS_A_SOUND_TIME
 from firststrike.evaluation.log.study_log import Log
-from firststrike.evaluation.measures import HAS_A_SOUND_TIME
 
 _FEWEST = 3
 _TOO_FAST = 1 / 3

@@ -10,9 +10,10 @@ import polars as pl
 from polars import col
 
 from firststrike.evaluation.assignment import arms_of, of_this_design
+from firststrike.evaluation.bases import TASKS
 from firststrike.evaluation.flags import RULES, Flag, Rule, flags_in, task_times
 from firststrike.evaluation.log.study_log import Log
-from firststrike.evaluation.measures import TASKS, ratio
+from firststrike.evaluation.measures import ratio
 from firststrike.evaluation.places import Progress, Status, work_in
 from firststrike.events.annotations import Enrollment
 

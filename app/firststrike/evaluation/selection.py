@@ -7,12 +7,13 @@ from typing import Literal
 import polars as pl
 
 from firststrike.errors import BadInput, quoted
+from firststrike.evaluation.bases import ACCEPTED, NEGOTIATIONS, TASKS, TIMED_TASKS
 from firststrike.evaluation.custom_measures import has_a_value
 from firststrike.evaluation.filtering import filter_tests
 from firststrike.evaluation.log import schema
 from firststrike.evaluation.matches import EACH_NEGOTIATION, FORM_MATCHES, MATCH_NAMES, Match
 from firststrike.evaluation.measure import Measure, Ratio
-from firststrike.evaluation.measures import ACCEPTED, BY_KEY, NEGOTIATIONS, TASKS, TIMED_TASKS
+from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.query import Query
 from firststrike.events.dimensions import Value
 from firststrike.settings import CUSTOM, Settings

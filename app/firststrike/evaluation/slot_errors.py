@@ -3,8 +3,8 @@
 import polars as pl
 from polars import col
 
+from firststrike.evaluation.bases import SLOTTED
 from firststrike.evaluation.log.slot_columns import TOP_SLOTS, pair_lists
-from firststrike.evaluation.measures import SLOTTED
 from firststrike.events.slots import AFTER_NAME
 
 _OFFERED, _RIGHT = col("is_offered"), col("is_right")

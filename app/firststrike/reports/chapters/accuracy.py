@@ -6,11 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from firststrike.evaluation import curves
+from firststrike.evaluation.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.log.judging import UsedOracle
 from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import ANSWERABLE, LOGGED, RANKED, SLOTTED, family, ratio
+from firststrike.evaluation.measures import family, ratio
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas

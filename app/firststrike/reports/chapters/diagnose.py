@@ -7,8 +7,9 @@ import polars as pl
 from polars import col
 
 from firststrike.evaluation import diagnosis
+from firststrike.evaluation.bases import JUDGED, NEGOTIATIONS
 from firststrike.evaluation.matches import CAME_FIRST, MEANT, Match, within
-from firststrike.evaluation.measures import JUDGED, NEGOTIATIONS, ratio
+from firststrike.evaluation.measures import ratio
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.thresholds import THRESHOLD_MEASURES, at_thresholds

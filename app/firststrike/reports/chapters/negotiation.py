@@ -3,10 +3,11 @@
 from polars import col
 
 from firststrike.evaluation import curves
+from firststrike.evaluation.bases import NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS
 from firststrike.evaluation.bins import count_bins
 from firststrike.evaluation.matches import EACH_NEGOTIATION, Match, within
 from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import BY_KEY, NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS, family, ratio
+from firststrike.evaluation.measures import BY_KEY, family, ratio
 from firststrike.reports.chapters.chapter import (
     Chapter,
     Content,

@@ -3,10 +3,11 @@
 from polars import col
 
 from firststrike.evaluation import curves
+from firststrike.evaluation.bases import OVERALL, PARSE_TIMED, RATED, TIMED
 from firststrike.evaluation.bins import Bins, span_bins
 from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile
-from firststrike.evaluation.measures import BY_KEY, OVERALL, PARSE_TIMED, RATED, TIMED, family
+from firststrike.evaluation.measures import BY_KEY, family
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, bars, of_a_variant, point, points

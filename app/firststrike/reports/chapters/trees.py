@@ -8,10 +8,11 @@ from polars import col
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation import curves
+from firststrike.evaluation.bases import TREES
 from firststrike.evaluation.bins import count_bins
 from firststrike.evaluation.diagnosis import bracket_errors
 from firststrike.evaluation.matches import Match
-from firststrike.evaluation.measures import BY_KEY, TREES, family
+from firststrike.evaluation.measures import BY_KEY, family
 from firststrike.evaluation.parseval.formulas import LENGTH_BINS
 from firststrike.evaluation.selection import Selection, read_selection
 from firststrike.reports import wording

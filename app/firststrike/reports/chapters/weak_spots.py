@@ -3,9 +3,9 @@
 import polars as pl
 
 from firststrike.evaluation import slot_errors, worst
+from firststrike.evaluation.bases import SLOTTED
 from firststrike.evaluation.matches import Match
 from firststrike.evaluation.measure import Ratio
-from firststrike.evaluation.measures import SLOTTED
 from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Section, has_any, measure_choice

@@ -8,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.measures import ANSWERABLE, LOGGED
+from firststrike.evaluation.bases import ANSWERABLE, LOGGED
 from firststrike.formats.writers import trec
 from firststrike.formats.writers.csv_file import csv_chunks
 from firststrike.reports.exports.bundle import bundle

@@ -9,7 +9,7 @@ import polars as pl
 from polars import col
 from pydantic_core import to_json
 
-from firststrike.evaluation import measures
+from firststrike.evaluation import bases, measures
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.diagnosis import REPHRASED, with_endings
 from firststrike.evaluation.filtering import dimension_values
@@ -132,7 +132,7 @@ INTERACTIONS = Table(
 )
 
 
-def _negotiations(analysis: Analysis, which: pl.Expr = measures.NEGOTIATIONS.rows) -> Iterator[pl.DataFrame]:
+def _negotiations(analysis: Analysis, which: pl.Expr = bases.NEGOTIATIONS.rows) -> Iterator[pl.DataFrame]:
     for chunk in chunks(analysis.sample.interactions):
         yield with_endings(analysis.log, chunk.filter(which))
 
@@ -164,12 +164,12 @@ NEGOTIATIONS = Table(
         Column(
             "task_success",
             "1 if it ended by accepting a right answer, else 0; empty if that can't be told.",
-            pl.when(measures.TASKS.rows).then(measures.ratio("task_success").numerator.cast(pl.Int8)),
+            pl.when(bases.TASKS.rows).then(measures.ratio("task_success").numerator.cast(pl.Int8)),
         ),
         Column(
             "time_on_task_ms",
             "From being given the goal to the accept.",
-            pl.when(measures.TIMED_TASKS.rows).then("time_on_task"),
+            pl.when(bases.TIMED_TASKS.rows).then("time_on_task"),
         ),
         but=["attempt"],
     ),
@@ -197,7 +197,7 @@ def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
     needed = rows.select(
         *("seq", "stored_bytes", "id", "participant", "condition", "situation", "accepted_rank", "right_ids")
     )
-    logged = needed.filter(rows.select(measures.LOGGED.rows).to_series())
+    logged = needed.filter(rows.select(bases.LOGGED.rows).to_series())
     return starmap(_each_candidate, chunks_with_json(analysis.log.archive, logged))
 
 

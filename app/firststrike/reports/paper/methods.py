@@ -7,12 +7,12 @@ import polars as pl
 from firststrike import __version__
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.assignment import of_this_design
+from firststrike.evaluation.bases import TASKS, TIMED_TASKS
 from firststrike.evaluation.custom_measures import questionnaire_measures
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.flow import Flow, Reason, flow, reasons
 from firststrike.evaluation.labeling import labeling
 from firststrike.evaluation.log.anonymity import WITHHELD
-from firststrike.evaluation.measures import TASKS, TIMED_TASKS
 from firststrike.evaluation.query import Query
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.reports import wording
