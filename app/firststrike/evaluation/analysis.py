@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -19,6 +18,7 @@ from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 from firststrike.events.dimensions import Value, dimension, in_jsons_spelling, is_key
 from firststrike.events.fields import Kind, Privacy
+from firststrike.lazy import cached_property
 
 SIMULATED = Note("simulated", "Simulated: no real people took part.")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from firststrike.evaluation.stats.cells import Cells
 from firststrike.evaluation.stats.crossing import Crossing, has_enough_tasks
 from firststrike.evaluation.stats.intervals import Indexes
 from firststrike.events.dimensions import is_key
+from firststrike.lazy import cached_property
 
 MAX_GROUPS = 20_000
 Group = dict[str, Any]

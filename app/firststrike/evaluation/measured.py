@@ -3,8 +3,6 @@
 docs/intervals.md gives the method.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,6 +20,7 @@ from firststrike.evaluation.stats.intervals import (
     plain_interval,
     share_interval,
 )
+from firststrike.lazy import cached_property
 
 # The measures in these units have a long upper tail, and a floor that they can't go under.
 LOG_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0}

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import pydantic
@@ -17,6 +16,7 @@ from firststrike.events.dimensions import Value, dimension, is_dimension, is_key
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.problems import Rejected
 from firststrike.events.times import read_time
+from firststrike.lazy import cached_property
 from firststrike.settings import MAX_TOP_N, Oracle
 
 Weight = Literal["pooled", "participant"]

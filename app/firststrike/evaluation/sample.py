@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -13,6 +12,7 @@ from firststrike.evaluation.measure import Population, Quantile, Ratio
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.selection import Selection
 from firststrike.events.dimensions import is_key
+from firststrike.lazy import cached_property
 from firststrike.settings import Settings
 
 

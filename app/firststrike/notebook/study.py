@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
@@ -15,6 +14,7 @@ from firststrike.evaluation.pilot import Kind
 from firststrike.evaluation.query import Query, read_dimensions
 from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.events.dimensions import as_text
+from firststrike.lazy import cached_property
 from firststrike.notebook import showing, tables
 from firststrike.notebook.narrowing import listed, narrowed
 from firststrike.notebook.own_measure import own_estimate

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 from firststrike.errors import BadInput, quoted
@@ -24,6 +23,7 @@ from firststrike.evaluation.recruiting import shortfall
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.slicing import Slicing, slicing
 from firststrike.events.dimensions import Value
+from firststrike.lazy import cached_property
 from firststrike.reports.sentences import Sentences
 
 MAX_LEVELS = 200

@@ -1,7 +1,6 @@
 """What a study found and how sure that is: its headline figures, and a few plain sentences."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 from firststrike.errors import BadInput
@@ -10,6 +9,7 @@ from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.events.dimensions import Value
+from firststrike.lazy import cached_property
 from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.comparisons import MAX_LEVELS, Comparison, Finding, compare_slices, find_baseline

@@ -1,7 +1,6 @@
 """Questionnaires as columns: each response's score, and each item as a dimension."""
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 
 import polars as pl
 from polars import col
@@ -10,6 +9,7 @@ from pydantic_core import from_json, to_json
 from firststrike.evaluation.log.metadata import MetadataSource
 from firststrike.evaluation.scoring import AnswerRules, score_of
 from firststrike.events.dimensions import ANSWERS, as_text, is_answer
+from firststrike.lazy import cached_property
 from firststrike.settings.design import Questionnaire
 
 _AS_SENT = pl.List(pl.Struct({"sent_item": pl.String, "sent_value": pl.String}))

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from functools import cached_property
 from typing import Any, Protocol
 
 import polars as pl
@@ -21,6 +20,7 @@ from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
 from firststrike.events.dimensions import is_answer, is_key
 from firststrike.events.first_release import with_slots
+from firststrike.lazy import cached_property
 from firststrike.settings import Settings
 
 _JUDGMENTS_KEPT = 3

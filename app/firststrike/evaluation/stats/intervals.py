@@ -5,11 +5,12 @@ A cell holds one cluster's sums within one group. NaN stands for "undefined" thr
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from firststrike.lazy import cached_property
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from firststrike.errors import BadInput, quoted
@@ -15,6 +14,7 @@ from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.records.headings import Column
 from firststrike.formats.readers.records.table import Record, Table
 from firststrike.formats.readers.sources import Source
+from firststrike.lazy import cached_property
 
 _HEAD_CHARACTERS = 1 << 16
 _ZIP_MAGIC = b"PK\x03\x04"

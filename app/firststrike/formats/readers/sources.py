@@ -9,12 +9,12 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple, TextIO, cast
 
 from firststrike.errors import BadInput, TooLarge, quoted
+from firststrike.lazy import cached_property
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_FILE_BYTES = 16 * 1024**3

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from firststrike.evaluation.caveats import OVER_TASKS
@@ -11,6 +10,7 @@ from firststrike.evaluation.measure import Basis, Quantile, Ratio
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.results import Note
 from firststrike.formats.writers.typeset import PaperTable
+from firststrike.lazy import cached_property
 from firststrike.reports import wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.charts.chart import Chart

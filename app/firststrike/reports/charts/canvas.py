@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.groups import Split
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.slicing import Slicing, slicing_to_draw
 from firststrike.events.dimensions import Value
+from firststrike.lazy import cached_property
 from firststrike.reports.charts.names import told_apart
 from firststrike.reports.charts.palette import Palette
 from firststrike.reports.comparisons import Comparison, compare_slices

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.results import Note
 from firststrike.events.dimensions import Value
 from firststrike.formats.writers.typeset import PaperTable, Prose
+from firststrike.lazy import cached_property
 from firststrike.reports import paper_tables, wording
 from firststrike.reports.charts.canvas import SERIES, Canvas
 from firststrike.reports.comparisons import Comparison, Finding, compare_slices

@@ -1,7 +1,6 @@
 """What the filter bar offers: a menu for the few dimensions in use, and a list of all the others."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from firststrike.evaluation.analysis import Analysis
@@ -9,6 +8,7 @@ from firststrike.evaluation.groups import sort_keys
 from firststrike.evaluation.slicing import dimensions_of
 from firststrike.events.dimensions import dimension
 from firststrike.events.fields import Field
+from firststrike.lazy import cached_property
 
 _VALUES_LISTED = 200
 _ALWAYS_SHOWN = ("condition", "situation", "participant")

@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
@@ -16,6 +15,7 @@ from firststrike.errors import BadInput, Conflict
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.query import Query, is_parameter, read_query
 from firststrike.evaluation.selection import Selection
+from firststrike.lazy import cached_property
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure

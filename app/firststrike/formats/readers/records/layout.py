@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from firststrike.events.fields import SLOT_FIELDS
@@ -24,6 +23,7 @@ from firststrike.formats.readers.records.headings import (
 )
 from firststrike.formats.readers.records.lists import structured
 from firststrike.formats.readers.records.table import BadValue
+from firststrike.lazy import cached_property
 
 REFUSED_BECAUSE = "refused_because"
 # What our own exports derive, and so must not be read back.

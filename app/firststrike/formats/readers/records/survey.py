@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from firststrike.formats.readers.records.headings import EVENT_FIELDS, NUMBERS, 
 from firststrike.formats.readers.records.layout import Layout, cell_of, lay_out
 from firststrike.formats.readers.records.lists import ListStyle, id_of
 from firststrike.formats.readers.records.table import BadValue, Record, Table, as_text
+from firststrike.lazy import cached_property
 
 SAMPLE_SIZE = 2_000
 _ENOUGH = 200
