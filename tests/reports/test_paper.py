@@ -213,6 +213,19 @@ def test_every_figure_is_a_gray_svg_and_pdf_one_column_wide(awkward):
         assert b"/Type3" not in pdf
 
 
+@pytest.mark.slow
+def test_a_users_own_matplotlib_settings_change_no_figure(install):
+    def figure_drawn_with(**environment):
+        # A variable of Python's own gives the command a fresh process, which imports Matplotlib anew.
+        install.run("paper", "s", "-o", "paper", PYTHONSAFEPATH="1", **environment)
+        return (install.folder / "paper" / "figures" / "results.svg").read_bytes()
+
+    install.run("import", "s", install.write("log.jsonl", waits()))
+    plain = figure_drawn_with()
+    install.write("matplotlibrc", "text.usetex: True\nsavefig.bbox: tight\naxes.facecolor: red\n")
+    assert figure_drawn_with(MPLBACKEND="module://matplotlib_inline.backend_inline") == plain
+
+
 def test_a_figure_keeps_names_as_text_and_tells_long_ones_apart(awkward):
     words = "".join(ElementTree.parse(awkward / "figures" / "results.svg").getroot().itertext())
     assert all(part in words for part in ("$x$", "00", "05"))

@@ -17,6 +17,8 @@ def main() -> None:
     """Runs one command. A refusal ends it with one line, and status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII terminal must not end the command.
+    # Jupyter names a backend that only its own Python has, and Matplotlib then fails to import. Files need none.
+    os.environ.pop("MPLBACKEND", None)
     # A batch of events is thousands of containers that reference counts free anyway.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     # A thread that has left SQLite would wait 5 ms for Python's lock, and a post needs it some twenty times.

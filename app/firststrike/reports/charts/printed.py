@@ -61,12 +61,17 @@ class Printed(NamedTuple):
 def printed(charts: Sequence[Chart], palette: Palette) -> Printed:
     """The charts as the panels of one figure, from the top down."""
     # Slow to import, and only a paper needs it.
-    from matplotlib import rc_context
+    from matplotlib import style
     from matplotlib.figure import Figure
 
     panels = [_Panel(chart.as_drawn(), Palette([]) if chart.has_own_series else palette) for chart in charts]
     heights = [panel.inches for panel in panels]
-    with _ONE_AT_A_TIME, rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
+    # Starting from the defaults keeps out whatever a user's matplotlibrc says.
+    with (
+        _ONE_AT_A_TIME,
+        style.context(_STYLE, after_reset=True),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
         figure = Figure(figsize=(COLUMN_INCHES, sum(heights)), layout="constrained")
         every_axes = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
