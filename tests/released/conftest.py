@@ -8,7 +8,11 @@ import sqlalchemy as sa
 
 from firststrike.store.database import Database
 from firststrike.store.migrate import upgrade
+from tests.released.replies import as_data, breaks
 from tests.support.servers import Install
+
+# What CHANGELOG.md says was worked out wrongly in a release.
+CORRECTED = {"21e81cb": ("low", "high", "p", "p_holm", "verdict")}
 
 
 class Release:
@@ -22,6 +26,19 @@ class Release:
 
     def unpacked(self, name):
         return gzip.decompress((self.folder / f"{name}.gz").read_bytes())
+
+    def broken_by(self, request, content):
+        """Where today's reply to a recorded request breaks a promise."""
+        now = as_data(request.partition("?")[0], content)
+        return list(breaks(self.replies[request], now, request, CORRECTED.get(self.folder.name, ())))
+
+    def broken_in(self, study, but=()):
+        """The same, for every recorded request."""
+        found = []
+        for request in self.replies.keys() - set(but):
+            reply = study.http.get(f"{study.path}/{request}".rstrip("/")).raise_for_status()
+            found += self.broken_by(request, reply.content)
+        return found
 
     def restore(self, install):
         """Puts the recorded database in the place of the install's, on whichever kind the suite runs on."""

@@ -1,4 +1,8 @@
-"""Reads a reply into plain data, and says where a later reply no longer holds what an earlier one did."""
+"""Reads a reply into plain data, and says where a later reply no longer holds what an earlier one promised.
+
+The docs promise names and figures. They don't promise wording, the order of columns or of measures, or that
+nothing is added.
+"""
 
 import csv
 import io
@@ -6,10 +10,11 @@ import json
 import math
 import zipfile
 
-# Wording may improve, so only its type is held.
-PROSE = {"notes", "sentence", "meaning", "message"}
-# Intervals were corrected where people did uneven amounts, or the measure is skewed. Each must still be given.
-CORRECTED = {"low", "high", "p", "p_holm"}
+# Only the type of these is held.
+PROSE = {"notes", "sentence", "meaning", "message", "rule", "evidence"}
+# The docs name a paper's figures and tables only as `figures/` and `table-*.csv`.
+_UNNAMED_FILES = ("figures/", "table-")
+_NAMES_A_ROW = ("metric", "file", "column")
 
 
 def as_data(name, content):
@@ -24,45 +29,43 @@ def as_data(name, content):
     return json.loads(text)
 
 
-def breaks(released, now, where=""):
-    """Later replies may add keys, columns at the end, and rows for new measures. All else must be equal."""
+def breaks(released, now, where="", corrected=()):
+    """Each place where `now` breaks a promise. The keys in `corrected` need only still have a value."""
     key = where.rpartition("/")[2]
     if key in PROSE:
         if type(now) is not type(released):
             yield f"{where} changed its type"
-    elif key == "verdict":
-        # A wider interval may leave a criterion open, but never turns it around.
-        if now not in (released, "too_few_data"):
-            yield f"{where} is {now!r}, for {released!r}"
-    elif key in CORRECTED:
+    elif key in corrected:
         if (released in (None, "")) != (now in (None, "")):
             yield f"{where} is {now!r}, for {released!r}"
+    elif key == "columns":
+        yield from (f"{where}/{name} is gone" for name in released if name not in now)
     elif isinstance(released, dict) and isinstance(now, dict):
         for name, value in released.items():
             if name in now:
-                yield from breaks(value, now[name], f"{where}/{name}")
-            else:
+                yield from breaks(value, now[name], f"{where}/{name}", corrected)
+            elif not name.startswith(_UNNAMED_FILES):
                 yield f"{where}/{name} is gone"
     elif isinstance(released, list) and isinstance(now, list):
-        now = now[: len(released)] if key == "columns" else _known_rows(released, now)
+        released, now = _side_by_side(released, now)
         if len(now) != len(released):
             yield f"{where} has {len(now)} items, for {len(released)}"
         for place, (old, new) in enumerate(zip(released, now, strict=False)):
-            yield from breaks(old, new, f"{where}/{place}")
+            yield from breaks(old, new, f"{where}/{place}", corrected)
     elif not _same(released, now):
         yield f"{where} is {now!r}, for {released!r}"
 
 
-def _known_rows(released, now):
-    """Leaves out what came later: measures, the codebook's columns, and the scorecard's rows by condition."""
+def _side_by_side(released, now):
+    """Both in one order, less the kinds of row that came later, such as those of a new measure."""
 
     def kind(row):
-        if not isinstance(row, dict):
-            return None
-        return (*(row.get(key) for key in ("metric", "file", "column")), *row.get("group", ()))
+        return repr([*map(row.get, _NAMES_A_ROW), *row.get("group", ())]) if isinstance(row, dict) else ""
 
     known = {kind(row) for row in released}
-    return [row for row in now if kind(row) in known or not released]
+    return sorted(released, key=kind), sorted(
+        (row for row in now if kind(row) in known or not known), key=kind
+    )
 
 
 def _same(released, now):

@@ -10,7 +10,8 @@ from pathlib import Path
 from tests.support.servers import COMMAND
 
 MODULES = {
-    "firststrike.client": ("Client", "Binding", "Attempt"),
+    "firststrike": ("analyze", "open_study", "Study"),
+    "firststrike.client": ("Client", "Binding", "Attempt", "Enrollment", "Step", "Task"),
     "firststrike.parseval": ("score", "Result", "Estimate", "Difference", "LabelScore"),
 }
 

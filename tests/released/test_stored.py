@@ -2,14 +2,21 @@
 
 import hashlib
 import json
+import re
 import shutil
 
 import pytest
 
 from firststrike.client import Client
-from tests.released.record import SETTINGS
-from tests.released.replies import as_data, breaks
+from tests.released.replies import breaks
 from tests.support.servers import values, wait_for
+
+# What each recording's clients were told to log.
+ATTEMPT = {"text": "grüß dich", "accepted": "b", "accepted_rank": "2"}
+SPOOLED = {
+    "21e81cb": ATTEMPT | {"events": 2},
+    "ffd9004": ATTEMPT | {"events": 3, "task": "t7", "accepted_slots": '{"hour":"8"}'},
+}
 
 
 @pytest.fixture
@@ -23,10 +30,10 @@ def test_a_resend_is_still_a_duplicate_and_the_erased_stay_out(release, restored
     assert (reply["stored"], [problem["code"] for problem in reply["rejected"]]) == (0, ["erased"])
 
 
-def test_a_sheet_without_ids_adds_nothing_when_imported_again(release, restored):
-    assert (
-        "0 stored, 3 already there" in restored.run("import", "recorded", release.folder / "sheet.csv").stdout
-    )
+def test_files_without_ids_add_nothing_when_imported_again(release, restored):
+    for name, options in release.names.get("imported", {"sheet.csv": []}).items():
+        printed = restored.run("import", "recorded", release.folder / name, *options).stdout
+        assert re.search(r" 0 stored, [1-9] already there", printed), name
 
 
 def test_its_keys_still_open_the_study(release, recorded):
@@ -51,12 +58,8 @@ def test_tags_descriptions_and_rejected_events_are_there(recorded):
 def test_a_bundle_gives_the_replies_of_the_study_that_it_came_from(release, install):
     install.run("import", "recorded", release.folder / "bundle.zip")
     study = install.serve().study("recorded")
-    found = []
-    # The new study has keys of its own.
-    for request in release.replies.keys() - {"", "keys"}:
-        reply = study.http.get(f"{study.path}/{request}").raise_for_status()
-        found += breaks(release.replies[request], as_data(request.partition("?")[0], reply.content), request)
-    assert found == []
+    # The new study has keys, imports and pseudonyms of its own.
+    assert release.broken_in(study, but=("", "keys", "imports", "report?anonymous=true")) == []
 
 
 def test_an_anonymous_bundle_gives_the_same_figures(release, install):
@@ -67,17 +70,23 @@ def test_an_anonymous_bundle_gives_the_same_figures(release, install):
 
 
 def test_its_tables_import_back_to_the_same_figures(release, install):
-    settings = [word for name in ("top_n", "f_beta") for word in ("--set", f"{name}={SETTINGS[name]}")]
-    install.run(
-        "import", "back", release.folder / "interactions.csv", release.folder / "ratings.csv", *settings
-    )
-    assert list(breaks(values(release.replies["report"]), values(install.report("back")))) == []
+    settings = release.replies["report"]["settings"]
+    kept = [name for name in ("top_n", "f_beta", "measures") if name in settings]
+    options = [word for name in kept for word in ("--set", f"{name}={json.dumps(settings[name])}")]
+    tables = (release.folder / name for name in ("interactions.csv", "ratings.csv"))
+    install.run("import", "back", *tables, *options)
+    released = values(release.replies["report"])
+    # Answers are in neither table.
+    released.pop("questionnaire.feel", None)
+    assert list(breaks(released, values(install.report("back")))) == []
 
 
-def assert_the_spooled_attempt_arrives(study):
-    wait_for(lambda: len(study.events()) == 2)
+def assert_the_spooled_events_arrive(release, study):
+    expected = SPOOLED[release.folder.name]
+    wait_for(lambda: len(study.events()) == expected["events"])
     (row,) = study.table("interactions.csv")
-    assert (row["text"], row["accepted"], row["accepted_rank"]) == ("grüß dich", "b", "2")
+    found = row | {"events": len(study.events())}
+    assert {name: found[name] for name in expected} == expected
 
 
 def test_the_python_client_delivers_the_old_spool(release, study, tmp_path):
@@ -87,7 +96,7 @@ def test_the_python_client_delivers_the_old_spool(release, study, tmp_path):
     old = release.folder / "spool" / folder_name(release.names["offline_url"], "spooled")
     shutil.copytree(old, tmp_path / folder_name(study.server.url, study.slug))
     with Client(study.server.url, study.slug, study.key, spool=tmp_path):
-        assert_the_spooled_attempt_arrives(study)
+        assert_the_spooled_events_arrive(release, study)
 
 
 def test_the_browser_client_delivers_what_the_old_one_left_in_local_storage(release, study, tab):
@@ -101,4 +110,4 @@ def test_the_browser_client_delivers_what_the_old_one_left_in_local_storage(rele
         new Client(location.origin, slug, key);
     }"""
     tab.open(study.server.url).evaluate(script, [json.loads(items), study.slug, study.key])
-    assert_the_spooled_attempt_arrives(study)
+    assert_the_spooled_events_arrive(release, study)

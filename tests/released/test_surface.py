@@ -1,9 +1,14 @@
 """A program written against a release keeps working. Every expected value is that release's own output."""
 
+from contextlib import closing
+
 import pytest
 
+from firststrike.store.database import Database
 from tests.released import surface
-from tests.released.replies import as_data, breaks
+from tests.released.replies import breaks
+
+NEVER_MADE_BY_USERS = {"Study", "Binding", "Attempt", "Enrollment", "Step", "Task"}
 
 
 def test_every_route_keeps_its_parameters_and_their_choices(release, recorded):
@@ -24,17 +29,15 @@ def test_every_command_keeps_its_flags(release, install):
 def test_every_python_name_keeps_its_arguments_in_order(release):
     now = surface.python_names()
     for name, parameters in release.names["python"].items():
+        if name.rpartition(".")[2] in NEVER_MADE_BY_USERS:
+            continue
         positional = [key for key, kind in parameters.items() if kind == "POSITIONAL_OR_KEYWORD"]
         assert parameters.items() <= now[name].items(), name
         assert list(now[name])[: len(positional)] == positional, name
 
 
 def test_every_reply_keeps_its_fields_columns_and_figures(release, recorded):
-    found = []
-    for request, released in release.replies.items():
-        reply = recorded.http.get(f"{recorded.path}/{request}".rstrip("/")).raise_for_status()
-        found += breaks(released, as_data(request.partition("?")[0], reply.content), request)
-    assert found == []
+    assert release.broken_in(recorded) == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def test_every_reply_keeps_its_fields_columns_and_figures(release, recorded):
 )
 def test_the_commands_print_the_same(release, recorded, arguments, request_made):
     printed = recorded.server.install.run(*arguments.split(), text=False).stdout
-    assert list(breaks(release.replies[request_made], as_data(request_made.partition("?")[0], printed))) == []
+    assert release.broken_by(request_made, printed) == []
 
 
 @pytest.mark.parametrize(
@@ -74,15 +77,39 @@ def test_refusals_keep_their_status_and_code(recorded, request_made, status, cod
     assert (reply.status_code, reply.json()["code"]) == (status, code)
 
 
+ROW, OTHER = {"metric": "a", "value": 0.5, "low": 0.4, "notes": ["Few."]}, {"metric": "b", "value": 1}
+TABLE = {"rows": [ROW, OTHER], "columns": ["x", "y"]}
+
+
 @pytest.mark.parametrize(
-    "now",
+    "change",
     [
-        {"rows": [{"metric": "a", "value": 0.51}], "columns": ["x", "y"]},
-        {"rows": [{"metric": "a"}], "columns": ["x", "y"]},
-        {"rows": [{"metric": "a", "value": "0.5"}], "columns": ["x", "y"]},
-        {"rows": [], "columns": ["x", "y"]},
-        {"rows": [{"metric": "a", "value": 0.5}], "columns": ["x", "new", "y"]},
+        {"rows": [ROW | {"value": 0.51}, OTHER]},
+        {"rows": [ROW | {"value": "0.5"}, OTHER]},
+        {"rows": [ROW | {"low": 0.41}, OTHER]},
+        {"rows": [{"metric": "a"}, OTHER]},
+        {"rows": [ROW]},
+        {"columns": ["x"]},
     ],
 )
-def test_the_comparison_itself_notices_a_break(now):
-    assert list(breaks({"rows": [{"metric": "a", "value": 0.5}], "columns": ["x", "y"]}, now))
+def test_the_comparison_notices_a_break(change):
+    assert list(breaks(TABLE, TABLE | change))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"rows": [OTHER, {"metric": "new"}, ROW]},
+        {"rows": [ROW | {"notes": ["Reworded."], "new": 1}, OTHER]},
+        {"columns": ["y", "new", "x"]},
+    ],
+)
+def test_the_comparison_lets_pass_what_was_never_promised(change):
+    assert list(breaks(TABLE, TABLE | change)) == []
+
+
+def test_a_recorded_database_that_lost_one_event_is_noticed(release, install):
+    release.restore(install)
+    with closing(Database(install.database_url)) as database, database.write() as connection:
+        connection.exec_driver_sql("DELETE FROM events WHERE id = 'i5'")
+    assert any(found.startswith("report/") for found in release.broken_in(install.serve().study("recorded")))

@@ -39,8 +39,8 @@ def restore(install, version):
     return None
 
 
-@pytest.mark.parametrize("version", known_versions())
-def test_a_database_of_each_schema_opens_whole_and_is_copied_first(install, version):
+@pytest.mark.parametrize("version", ["0007", "0011"])
+def test_a_database_of_each_released_schema_opens_whole_and_is_copied_first(install, version):
     file = restore(install, version)
     study = install.serve().study("old")
     found = study.values()
@@ -56,14 +56,8 @@ def test_a_database_of_each_schema_opens_whole_and_is_copied_first(install, vers
         == 1
     )
     assert study.table("participants.csv", anonymous="true")[0]["participant"].startswith("P-")
-    added = {"0004": ("labels", "replays"), "0006": ("keys",)}
-    for route in (route for since, routes in added.items() if version >= since for route in routes):
-        assert len(study.get(route).json()) == 1
-    assert (
-        len(study.get("costs").json()["costs"])
-        == len(study.get("exclusions").json()["exclusions"])
-        == (version >= "0005")
-    )
+    assert [len(study.get(route).json()) for route in ("labels", "replays", "keys")] == [1, 1, 1]
+    assert [len(study.get(route).json()[route]) for route in ("costs", "exclusions")] == [1, 1]
     people = study.get("participants").json()["participants"]
     assert any(own["status"] == "finished" for own in people) == (version >= "0011")
     if file and version != known_versions()[-1]:
@@ -75,7 +69,7 @@ def test_a_database_of_each_schema_opens_whole_and_is_copied_first(install, vers
 
 
 def test_a_database_from_a_newer_release_is_refused_untouched(install):
-    file = restore(install, "0001")
+    file = restore(install, "0007")
     with closing(Database(install.database_url)) as database, database.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     before = file and file.read_bytes()
