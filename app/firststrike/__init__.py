@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from firststrike.notebook import BadEvents, Refusal, Study, analyze, open_study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BadEvents", "Refusal", "Study", "analyze", "open_study"]
 
 
