@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from firststrike.events.check import check_event, same_content
+from firststrike.events.check import check_event
 from firststrike.events.problems import Rejected
 from firststrike.settings import Settings
 
@@ -123,11 +123,3 @@ def test_slots_past_a_limit_are_refused(field, slots, code):
     with pytest.raises(Rejected) as refusal:
         checked(**{field: [{"id": "a", "slots": slots}]})
     assert refusal.value.problem.code == code
-
-
-def test_a_resend_of_slots_that_the_first_release_kept_in_the_metadata_is_a_duplicate():
-    # This is what 0.1.0 stored for the event below.
-    metadata = {"oracle_slots": {"time": "8:00"}, "candidates.slots": {"1": {"time": "7:00"}}}
-    old, _ = checked(candidates=["set_alarm"], metadata=metadata)
-    assert same_content(old, checked(candidates=[ALARM], oracle_slots={"time": "8:00"})[0])
-    assert not same_content(old, checked(candidates=[ALARM], oracle_slots={"time": "9:00"})[0])

@@ -131,11 +131,6 @@ def test_a_note_counts_the_interactions_without_right_slots():
     assert "no_right_slots" in [note.code for note in row.notes]
 
 
-def test_slots_that_the_first_release_kept_in_the_metadata_count():
-    metadata = {"oracle_slots": {"time": 7, "day": "mon"}, "candidates.slots": {"1": {"time": 7}}}
-    assert figures([said(candidates=["a"], oracle=["a"], metadata=metadata)])[:2] == [1, 0.5]
-
-
 @pytest.mark.parametrize(
     ("labels", "frame_accuracy"),
     [

@@ -13,6 +13,12 @@ from tests.support.servers import Install
 
 # What CHANGELOG.md says was worked out wrongly in a release.
 CORRECTED = {"21e81cb": ("low", "high", "p", "p_holm", "verdict")}
+# And what it says is moved: these slots leave the metadata of one event of ffd9004.
+MOVED = (
+    '{"id":"alarm"}],"oracle":["alarm"],"metadata":{"oracle_slots":{"hour":7,"day":1},'
+    '"candidates.slots":{"1":{"hour":7}},',
+    '{"id":"alarm","slots":{"hour":7}}],"oracle":["alarm"],"oracle_slots":{"hour":7,"day":1},"metadata":{',
+)
 
 
 class Release:
@@ -23,6 +29,7 @@ class Release:
         self.replies, self.names, self.sent = (
             json.loads(self.unpacked(f"{name}.json")) for name in ("replies", "names", "sent")
         )
+        self.replies["events.jsonl"] = [line.replace(*MOVED) for line in self.replies["events.jsonl"]]
 
     def unpacked(self, name):
         return gzip.decompress((self.folder / f"{name}.gz").read_bytes())

@@ -163,6 +163,13 @@ def test_a_row_that_the_first_release_read_otherwise_is_already_there(load, stud
     assert "0 stored, 1 already there" in load("log", content)
 
 
+def test_a_row_with_another_time_than_an_unrecorded_events_is_new(load, study):
+    study.post(with_ids([{"text": "a", "time": "2026-03-01T09:00:00"}], lambda digests: [0]))
+    assert "1 stored, 1 already there" in load(
+        "log", "text,time,n\na,2026-03-01 09:01,1\na,2026-03-01 09:00,2\n"
+    )
+
+
 def test_rejected_events_can_be_mended_and_sent_again(study):
     study.post(said(latency_ms=-1), 422)
     assert study.post(study.html("health/rejected.jsonl").replace("-1", "1"))["stored"] == 1

@@ -14,6 +14,7 @@ from firststrike.events.tidy import storable
 from firststrike.events.times import now
 from firststrike.settings import Settings
 
+DIGEST_DIGITS = 20
 # A checked event that waits to be stored, with its warnings.
 Staged = tuple[Event, list[Problem] | None]
 
@@ -121,7 +122,14 @@ def _digest(event: dict[str, Any]) -> str:
         text = json.dumps(content, sort_keys=True, separators=(",", ":"))
     except (RecursionError, ValueError):
         text = ""
-    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+    return hashlib.blake2b(text.encode(), digest_size=DIGEST_DIGITS // 2).hexdigest()
+
+
+def identity(event: Event) -> int:
+    """Stands for who said what, when and in which condition, within this process."""
+    fields = json.loads(event.body)
+    who = (event.type, event.participant, event.interaction)
+    return hash((*who, event.sent_time, fields.get("condition"), fields.get("text")))
 
 
 def as_sent(sent: Any) -> str:

@@ -13,7 +13,6 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from firststrike.errors import quoted
 from firststrike.events.fields import OUTCOME_FIELDS, SLOT_FIELDS
-from firststrike.events.first_release import is_the_same
 from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.schema import (
     KEYS,
@@ -135,7 +134,7 @@ def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) 
     for field in ignoring:
         first.pop(field, None)
         second.pop(field, None)
-    return is_the_same(first, second)
+    return bool(first == second)
 
 
 def _may_be_unstorable(sent: dict[str, Any]) -> bool:

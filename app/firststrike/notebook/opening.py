@@ -26,7 +26,7 @@ from firststrike.notebook.narrowing import listed
 from firststrike.notebook.study import Study
 from firststrike.settings import Settings, check_slug, parsed
 
-_OPTIONS = {field.name for field in fields(Options)} - {"mapping", "defined", "as_first_released"}
+_OPTIONS = {field.name for field in fields(Options)} - {"mapping", "defined"}
 
 
 def analyze(

@@ -11,6 +11,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from firststrike.errors import Conflict, NotFound
+from firststrike.events.batch import DIGEST_DIGITS
+from firststrike.events.check import Event
 from firststrike.events.times import now
 from firststrike.settings import Settings
 from firststrike.store import annotations, problems, segments, studies, tables
@@ -104,10 +106,14 @@ def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = Fa
     ]
 
 
-def count_events(connection: sa.Connection, study: StoredStudy) -> int:
-    """How many of the study's events came with a recorded import, at least."""
-    total = connection.scalar(sa.select(sa.func.sum(imports.c.events)).filter_by(study_id=study.id)) or 0
-    return max(0, int(total) - study.erased_events)
+def unrecorded(connection: sa.Connection, study: StoredStudy) -> Iterator[Event]:
+    """The events whose ids look made from their content, but that no import's record holds. Schema 0007 kept none."""
+    spans = sa.select(import_spans).filter_by(study_id=study.id, table_name=events.name)
+    is_recorded = spans.where(events.c.seq.between(import_spans.c.first, import_spans.c.last)).exists()
+    chosen = sa.select(*events.c[Event._fields]).where(
+        owned_by(events, study.id), events.c.id.like(f"{'_' * DIGEST_DIGITS}-%"), ~is_recorded
+    )
+    return map(Event._make, connection.execute(chosen.execution_options(yield_per=1000)))
 
 
 def unfinished(connection: sa.Connection, study: StoredStudy, given: Sequence[ImportedFile]) -> int | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from firststrike.errors import BadInput
-from firststrike.events.batch import Batch, Staged
+from firststrike.events.batch import Batch, Staged, identity
 from firststrike.events.check import Event
 from firststrike.events.times import now
 from firststrike.formats.readers.checking import CheckedFile, Checker, Past
@@ -39,11 +39,14 @@ class _StoredPast(Past):
     anonymous_rows: Sequence[tuple[str, int]]
     fingerprints: Collection[str]
     enrolled: Collection[str]
-    has_unrecorded_events: bool
 
     def find(self, ids: Collection[str]) -> dict[str, Event]:
         with self.database.read() as connection:
             return event_log.find(connection, self.study, ids)
+
+    def unrecorded(self) -> Counter[int]:
+        with self.database.read() as connection:
+            return Counter(map(identity, imports.unrecorded(connection, self.study)))
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
         with self.database.read() as connection:
@@ -63,7 +66,6 @@ class Staging:
         with database.read() as connection:
             self.study = study = studies.find(connection, slug)
             self.earlier = imports.files(connection, study) if study else []
-            has_unrecorded = study is not None and study.events > imports.count_events(connection, study)
             enrolled = {own.participant for own in enrollments.every(connection, study)} if study else set()
         settings = (study.settings if study else Settings()).changed(changes)
         if study and study.events and settings != study.settings:
@@ -77,7 +79,6 @@ class Staging:
                 anonymous_rows=[(file.name, file.anonymous_rows) for file in self.earlier],
                 fingerprints={file.fingerprint for file in self.earlier},
                 enrolled=enrolled,
-                has_unrecorded_events=has_unrecorded,
             )
         is_undecided = "no_outcome" not in changes and settings.no_outcome == Settings().no_outcome
         is_empty = not (study and study.events)

@@ -17,7 +17,7 @@ from firststrike.formats.readers.sources import Source
 from firststrike.store.imports import ImportedFile
 
 # These name other files, or are not the user's.
-_NOT_KEPT = ("qrels", "gold", "defined", "as_first_released")
+_NOT_KEPT = ("qrels", "gold", "defined")
 # These describe the program that wrote a file, so they hold for another with the same columns.
 _OF_THE_COLUMNS = ("mapping", "list_separator", "blank", "none", "empty_is_none", "row_per_candidate")
 # Equal rows under another of these are more data.

@@ -9,3 +9,9 @@ def test_the_right_frames_rank_is_found_in_every_part_of_a_large_study(monkeypat
     analysis = analysis_of([said(candidates=offered, oracle=["alarm"], oracle_slots=own) for own in right])
     # By hand: the place of each in `offered`.
     assert analysis.judged["first_frame_rank"].to_list() == [3, None, 2, 1, 3]
+
+
+def test_slots_in_the_metadata_are_a_dimension_and_are_not_scored():
+    offered = [{"id": "a", "slots": {"time": 7}}]
+    log = analysis_of([said(candidates=offered, oracle=["a"], metadata={"oracle_slots": {"time": 7}})]).log
+    assert (log.has_any("oracle_slots"), log.metadata.names()) == (False, ["metadata.oracle_slots.time"])

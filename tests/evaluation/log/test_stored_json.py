@@ -53,12 +53,6 @@ def test_metadata_read_as_text_gives_the_values_of_parsed_metadata(objects):
     assert [list(zip(*own, strict=True)) for own in lists] == [list(metadata_values(own)) for own in objects]
 
 
-def test_slots_that_the_first_release_kept_as_a_string_may_be_of_any_depth():
-    deep = '{"a":' * 40 + "1" + "}" * 40
-    (frame,) = decoded_under("metadata", [{"oracle_slots": deep}])["oracle_slots"]
-    assert frame == ".".join("a" * 40) + "\x1f1"
-
-
 @settings(max_examples=25)
 @given(st.lists(st.fixed_dictionaries({"text": WORDS}, optional=PARTS), min_size=4, max_size=6))
 @pytest.mark.slow

@@ -139,24 +139,6 @@ def test_a_log_with_the_new_names_imports_with_no_option(source, content, expect
 
 
 @pytest.mark.parametrize(
-    ("content", "name", "expected"),
-    [
-        (
-            "text,task,started\nt,one,2026-03-01\n",
-            "a.csv",
-            {"situation": "one", "metadata": {"started": "2026-03-01"}},
-        ),
-        ("text,task,situation\nt,one,home\n", "a.csv", {"situation": "home", "metadata": {"task": "one"}}),
-        ('{"text": "t", "task": "one", "started": 5}', "a.json", {"situation": "one", "started": 5}),
-        ('{"text": "t", "task": "one", "situation": "home"}', "a.json", {"situation": "home", "task": "one"}),
-    ],
-)
-def test_those_names_are_read_as_the_release_read_them_to_find_its_rows(source, content, name, expected):
-    """The expected events are those of release 0.1.0, from which its ids come."""
-    assert events(source(content, name), as_first_released=True) == [{"text": "t", **expected}]
-
-
-@pytest.mark.parametrize(
     "content",
     [
         'id,goal,oracle,oracle_slots,practice\nwarm,Try it,,,yes\nalarm,"Wake, at 7",set|add,"{""time"": 7}",\n',

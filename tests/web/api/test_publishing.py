@@ -184,7 +184,7 @@ def test_a_bundle_gives_identical_numbers_in_another_database(demo, tmp_path):
     ("member", "old", "new", "cause"),
     [
         ("events.jsonl", b"accept", b"reject", "checksum"),
-        ("firststrike-bundle.json", b'"format": 1', b'"format": 2', "Upgrade"),
+        ("firststrike-bundle.json", b'"format": 2', b'"format": 3', "Upgrade"),
     ],
 )
 def test_a_changed_or_newer_bundle_is_refused(study, install, member, old, new, cause):

@@ -28,7 +28,6 @@ from firststrike.evaluation.scoring import AnswerRules
 from firststrike.events.annotations import Case, CaseKind, Run, RunResult, Tag
 from firststrike.events.dimensions import METADATA, as_text, is_answer, is_metadata, metadata_values
 from firststrike.events.fields import FIELDS, Privacy
-from firststrike.events.first_release import with_slots
 from firststrike.events.slots import compared_as, frame_with, slots_with
 from firststrike.settings import CUSTOM, Settings, SlotMatch
 
@@ -108,7 +107,7 @@ class _Hider:
     def event(self, stored: dict[str, Any]) -> dict[str, Any]:
         """A stored event, with each field treated as its privacy says."""
         shown: dict[str, Any] = {}
-        for name, value in with_slots(stored).items():
+        for name, value in stored.items():
             privacy = Privacy.SHARED if name == "type" else _PRIVACY[name]
             if name == "candidates":
                 shown[name] = [self._candidate(candidate) for candidate in value]

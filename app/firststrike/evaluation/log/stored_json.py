@@ -6,10 +6,8 @@ Stored JSON is valid and has no spaces between its parts, so counting brackets o
 from collections.abc import Iterable, Sequence
 
 import polars as pl
-from pydantic_core import from_json, to_json
 
 from firststrike.events.fields import Kind, names_of
-from firststrike.events.first_release import with_slots
 from firststrike.events.schema import MAX_METADATA_DEPTH
 
 _NOT_HELD = sorted(names_of(Kind.CANDIDATES, Kind.SLOTS, Kind.TREE, Kind.OBJECT))
@@ -33,14 +31,7 @@ _SIMPLE_PAIR = rf"{_SIMPLE_TEXT}:(?:{_SIMPLE_TEXT}|-?[0-9]+(?:\.[0-9]*[1-9])?|tr
 
 def json_fields(stored: Iterable[str]) -> pl.DataFrame:
     """A row for each stored interaction, with the JSON of the fields that no column holds whole."""
-    bodies = pl.Series(list(stored), dtype=pl.String)
-    found = members(bodies, _NOT_HELD)
-    # The first release kept slots in the metadata.
-    old = found["metadata"].str.contains('slots":', literal=True).arg_true()
-    if old.is_empty():
-        return found
-    mended = [to_json(with_slots(from_json(body))).decode() for body in bodies.gather(old)]
-    return members(bodies.scatter(old, mended), _NOT_HELD)
+    return members(pl.Series(list(stored), dtype=pl.String), _NOT_HELD)
 
 
 def members(objects: pl.Series, keys: Sequence[str]) -> pl.DataFrame:

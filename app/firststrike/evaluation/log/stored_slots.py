@@ -1,17 +1,14 @@
 """Puts a frame (see `events.slots`) in the place of stored slots, which may hold what Polars can't read."""
 
 import polars as pl
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from firststrike.evaluation.log.stored_json import are_simple, each_as_json, simple_pairs, split_around
 from firststrike.events.fields import SLOT_FIELDS
-from firststrike.events.first_release import with_slots
 from firststrike.events.slots import AFTER_NAME, BETWEEN_PAIRS, frame_of
 
 _KEYS = ("slots", *SLOT_FIELDS)
 _BEGINS_WITH_SLOTS = rf'^,"(?:{"|".join(_KEYS)})":\{{'
-# The first release kept slots in the metadata, which is stored last.
-_MAY_BE_OLD = rf',"metadata":.*"(?:candidates\.slots|{"|".join(SLOT_FIELDS)})":'
 # `frame_of` normalizes such text, and strips such spaces.
 _NOT_PRINTABLE_ASCII = "[^ -~]"
 _SPACE_BESIDE_A_QUOTE = '" | "'
@@ -21,9 +18,6 @@ def with_frames(lines: pl.Series) -> pl.Series:
     """The events' JSON with a frame, as a string, in the place of any slots."""
     if not lines.str.contains('slots":', literal=True).any():
         return lines
-    old = lines.str.contains(_MAY_BE_OLD).arg_true()
-    if len(old):
-        lines = lines.clone().scatter(old, [_parsed_and_framed(line) for line in lines.gather(old).to_list()])
     # The metadata is a part of its own, so that nothing within it is taken for slots.
     parts = split_around(lines, (*_KEYS, "metadata"))
     every_part = parts.explode(empty_as_null=False)
@@ -47,12 +41,3 @@ def _simple_frames(objects: pl.Series) -> pl.Series:
     written = simple_pairs(objects).list.eval(pair.field("name") + AFTER_NAME + pair.field("value"))
     # This is many times as quick as `list.sort`.
     return written.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS)
-
-
-def _parsed_and_framed(line: str) -> str:
-    """An old event with frames, which later steps pass over. Its slots may be too deep to cut out as text."""
-    event = with_slots(from_json(line))
-    for holder in (event, *event.get("candidates", ())):
-        for key in holder.keys() & _KEYS:
-            holder[key] = frame_of(holder[key])
-    return to_json(event).decode()

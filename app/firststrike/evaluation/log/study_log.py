@@ -19,7 +19,6 @@ from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
 from firststrike.events.dimensions import is_answer, is_key
-from firststrike.events.first_release import with_slots
 from firststrike.lazy import cached_property
 from firststrike.settings import Settings
 
@@ -152,7 +151,7 @@ class Log:
 
     def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
         """These events as they were stored, with the fields that no column holds."""
-        return {seq: with_slots(from_json(body)) for seq, body in self.archive.bodies(seqs).items()}
+        return {seq: from_json(body) for seq, body in self.archive.bodies(seqs).items()}
 
     def has_oracle(self, oracle: UsedOracle) -> bool:
         """Whether that oracle gives any interaction a right answer."""

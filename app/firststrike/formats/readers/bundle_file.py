@@ -6,7 +6,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,10 +16,11 @@ from firststrike.events.annotations import Enrollment, Label, NewCost, NewExclus
 from firststrike.formats.readers.json_stream import read_stream
 from firststrike.formats.readers.reader import Reading, Sent
 from firststrike.formats.readers.sources import Source, refuse_oversize
+from firststrike.old_formats import with_slots_in_their_fields, withdrawn_in_both_roles
 from firststrike.settings import Settings
 from firststrike.settings.texts import check_distinct
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "firststrike-bundle.json"
 _HIGHEST_SCALE = 100
 
@@ -98,18 +99,19 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
     for number, row in enumerate(rows("runs"), 1):
         run = Run(number, name=str(row["name"]), parser=str(row["parser"]), created=str(row["created"]))
         runs[run] = TypeAdapter(list[RunResult]).validate_python(rows(f"run-{number}"))
-    labels = TypeAdapter(list[Label]).validate_python(rows("labels"))
-    # Older bundles have none.
-    enrolled = rows("enrollments") if "enrollments.jsonl" in archive.namelist() else []
+    if manifest["format"] == 1 and not manifest.get("withdrawals_by_role"):
+        labels, enrolled = withdrawn_in_both_roles(rows("labels")), []
+    else:
+        labels, enrolled = rows("labels"), rows("enrollments")
     check_distinct((row["participant"] for row in enrolled), twins="two enrollments are of")
     return Bundle(
         slug=str(manifest.get("slug", "study")),
         simulated=bool(manifest.get("simulated")),
         settings=Settings().changed(json.loads(archive.read("settings.json"))),
         events=Reading(
-            name=source.name, description="a bundle", events=lambda: _events(source), source=source
+            name=source.name, description="a bundle", events=lambda: _events(source, manifest), source=source
         ),
-        labels=labels if manifest.get("withdrawals_by_role") else _withdrawn_in_both_roles(labels),
+        labels=TypeAdapter(list[Label]).validate_python(labels),
         tags=[Tag(str(row["interaction"]), str(row["tag"])) for row in rows("tags")],
         exclusions=[(str(row.pop("created")), NewExclusion(**row)) for row in rows("exclusions")],
         enrollments=TypeAdapter(list[Enrollment]).validate_python(enrolled),
@@ -119,20 +121,8 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
     )
 
 
-def _withdrawn_in_both_roles(labels: list[Label]) -> list[Label]:
-    """In an older bundle, one withdrawal takes back a person's label and their ruling."""
-    roles: dict[tuple[str, str], set[str]] = {}
-    added = []
-    for label in sorted(labels, key=lambda label: label.time):
-        held = roles.setdefault((label.interaction, label.labeler), set())
-        if label.status == "withdrawn":
-            added += [replace(label, role=role) for role in held - {label.role}]
-        else:
-            held.add(label.role)
-    return labels + added
-
-
-def _events(source: Source) -> Iterator[Sent]:
+def _events(source: Source, manifest: dict[str, Any]) -> Iterator[Sent]:
     with zipfile.ZipFile(source.path) as archive, archive.open("events.jsonl") as member:
         for line, event in read_stream(io.TextIOWrapper(member, "utf-8", "surrogateescape")):
-            yield Sent(f"events.jsonl, line {line}", event)
+            is_old = manifest["format"] == 1 and isinstance(event, dict)
+            yield Sent(f"events.jsonl, line {line}", with_slots_in_their_fields(event) if is_old else event)

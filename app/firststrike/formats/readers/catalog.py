@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from firststrike.errors import BadInput, quoted
 from firststrike.formats.readers import answer_file, json_file, table_file, trec, trees
@@ -82,14 +81,8 @@ class Files:
         if reading is None:
             return None
         reading.source, reading.options = source, options
-        doubt = _doubt_of_the_encoding(decoded)
-        if doubt:
+        if doubt := _doubt_of_the_encoding(decoded):
             reading.remarks.append(doubt)
-        if reading.table and not (options.as_first_released or options.questionnaire):
-            # That release took a file for UTF-8, or else for Western text.
-            encodings = ("utf-8", _WESTERN) if doubt else (options.encoding,)
-            then = [replace(options, as_first_released=True, encoding=name) for name in encodings]
-            reading.earlier = [partial(self.open, source, each) for each in then]
         return amended(reading)
 
 

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from pydantic_core import from_json
 
-from firststrike.errors import Refusal, quoted, unknown
+from firststrike.errors import quoted, unknown
 from firststrike.evaluation.scoring import AnswerRules
-from firststrike.events.batch import Batch, Receipt, Staged, sort_out, with_ids
-from firststrike.events.check import Event, same_content
+from firststrike.events.batch import Batch, Receipt, Staged, identity, sort_out, with_ids
+from firststrike.events.check import Event
 from firststrike.events.problems import Problem
 from firststrike.events.second_core import check_beside, check_here
 from firststrike.formats.readers.advice import Answer, Question, Remark, read_as, warning
@@ -50,17 +49,19 @@ class Past:
         anonymous_rows: The name of each file imported, with how many of its rows had neither an id nor a time.
         fingerprints: Those of the same files.
         enrolled: The names of those who enrolled.
-        has_unrecorded_events: Some events are of no import's record. The first release kept none.
     """
 
     anonymous_rows: Sequence[tuple[str, int]] = ()
     fingerprints: Collection[str] = ()
     enrolled: Collection[str] = ()
-    has_unrecorded_events = False
 
     def find(self, ids: Collection[str]) -> dict[str, Event]:
         """The stored events among these ids."""
         return {}
+
+    def unrecorded(self) -> Counter[int]:
+        """How many of its events have each identity, among those with a made id that no import's record holds."""
+        return Counter()
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
         """The ids of those that an erasure keeps out."""
@@ -158,18 +159,14 @@ class Checker:
     ) -> CheckedFile:
         """Raises `Question` if the file can't be read without one."""
         checked = CheckedFile(reading, Account(reading.unit))
-        stored_long_ago = self._stored_by_the_first_release(reading)
+        unrecorded = Counter() if reading.options.equal_rows == "new" else self._past.unrecorded()
         for chunk, batch in self._batches(reading):
             for index in islice(batch.events, _OPENING - len(checked.opening)):
                 checked.opening.append(repr([chunk[index].event.get(name) for name in _WHO_SAID_WHAT]))
-            old = [
-                index for index in batch.events if stored_long_ago and _key(chunk[index]) in stored_long_ago
-            ]
-            for index in old:
-                del batch.events[index]
             ids = {event.id for event in batch.events.values()}
             receipt = sort_out(batch, self._holder.find(ids) | self._past.find(ids))
-            receipt.duplicates += old
+            if unrecorded:
+                _recognize(reading, chunk, batch, receipt, unrecorded)
             self._holder.stage([(batch.events[index], batch.warnings.get(index)) for index in receipt.stored])
             self._count_the_good(checked, chunk, batch, receipt)
             for index, problem in sorted(receipt.rejected.items()):
@@ -213,20 +210,6 @@ class Checker:
             batch.warn([sent.warnings for sent in chunk])
             batch.from_context = reading.from_context
             yield chunk, batch
-
-    def _stored_by_the_first_release(self, reading: Reading) -> set[tuple[str, bool]]:
-        """The places of the rows that it stored. If it read this file otherwise, they have other ids."""
-        places: set[tuple[str, bool]] = set()
-        for reopen in reading.earlier if self._past.has_unrecorded_events else ():
-            with suppress(Refusal):
-                earlier = reopen()
-                for chunk, batch in self._batches(earlier) if earlier else ():
-                    known = self._past.find({event.id for event in batch.events.values()})
-                    stored = [index for index, event in batch.events.items() if _is_among(event, known)]
-                    if not stored:
-                        break
-                    places.update(_key(chunk[index]) for index in stored)
-        return places
 
     def _count_the_good(
         self, checked: CheckedFile, chunk: list[Sent], batch: Batch, receipt: Receipt
@@ -294,13 +277,19 @@ class Checker:
         reading.say(warning(f"{text} They count once.", _NOT_THE_SAME))
 
 
-def _key(sent: Sent) -> tuple[str, bool]:
-    """A row of our own export may also give a feedback event, which has the same place and a size of 0."""
-    return sent.place, sent.size > 0
-
-
-def _is_among(event: Event, known: dict[str, Event]) -> bool:
-    return event.id in known and same_content(known[event.id], event)
+def _recognize(
+    reading: Reading, chunk: list[Sent], batch: Batch, receipt: Receipt, unrecorded: Counter[int]
+) -> None:
+    """A row without an id that was once read another way has another made id, but the same identity."""
+    new = set(receipt.stored)
+    for index, event in batch.events.items():
+        if chunk[index].event.get("id") in (None, "") and unrecorded[identity(event)]:
+            unrecorded[identity(event)] -= 1
+            if index in new:
+                receipt.stored.remove(index)
+                receipt.duplicates.append(index)
+                text = "Some rows have the person, time, condition and text of stored events, which stay as they are."
+                reading.say(warning(text, _NOT_THE_SAME))
 
 
 def _is_anonymous(event: dict[str, Any]) -> bool:

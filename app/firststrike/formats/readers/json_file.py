@@ -9,7 +9,7 @@ from firststrike.events.problems import Problem, Unreadable
 from firststrike.formats.readers.json_stream import BLANK_LINE, read_stream
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading
-from firststrike.formats.readers.records.headings import EVENT_KEYS, LATER_KEYS, recognize
+from firststrike.formats.readers.records.headings import EVENT_KEYS, recognize
 from firststrike.formats.readers.records.reading import read_table
 from firststrike.formats.readers.records.table import Record, Table
 from firststrike.formats.readers.sources import Source
@@ -72,7 +72,9 @@ def _held_by(value: Any, is_the_text: Callable[[str], bool]) -> list[Any] | None
     if kinds == {list} and has_the_text and len(set(map(len, value.values()))) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     lists = [
-        part for key, part in value.items() if key not in EVENT_KEYS - LATER_KEYS and isinstance(part, list)
+        part
+        for key, part in value.items()
+        if (key == "answers" or key not in EVENT_KEYS) and isinstance(part, list)
     ]
     is_a_wrapper = len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict)
     return lists[0] if is_a_wrapper and not has_the_text and "type" not in value else None

@@ -24,7 +24,6 @@ class Options:
         qrels: TREC judgments, which make every file a run.
         gold: Gold trees, which make every file one parser's trees.
         defined: Not the user's. They are the study's questionnaires, by which a survey's columns are known.
-        as_first_released: Not the user's. It reads a file as release 0.1.0 did, to find the rows that it stored.
     """
 
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -46,7 +45,6 @@ class Options:
     gold: Source | None = None
     n_best: bool = False
     defined: Sequence[Questionnaire] = ()
-    as_first_released: bool = False
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)

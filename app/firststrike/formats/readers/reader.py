@@ -96,7 +96,6 @@ class Reading:
         columns: How each column was read.
         passed_over: How many rows gave no event, by why: "title", "header", "empty" and so on.
         headings: Those of the first record.
-        earlier: Each opens the file in a way that the first release may have read it.
         no_outcome: What the format needs that setting of the study to be, if it matters.
         from_context: As in a `Batch`.
     """
@@ -113,7 +112,6 @@ class Reading:
     headings: Sequence[str] = ()
     source: Source | None = None
     options: Options = field(default_factory=Options)
-    earlier: Sequence[Callable[[], "Reading | None"]] = ()
     no_outcome: str | None = None
     from_context: Sequence[str] = ()
 

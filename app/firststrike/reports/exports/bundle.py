@@ -39,7 +39,6 @@ def bundle(analysis: Analysis) -> Iterator[bytes]:
             "version": __version__,
             "slug": about.slug,
             "simulated": about.simulated,
-            "withdrawals_by_role": True,
         }
         yield MANIFEST, [json.dumps(manifest | {"sha256": checksums}, indent=1).encode()]
 

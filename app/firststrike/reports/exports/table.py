@@ -46,7 +46,7 @@ def field_column(name: str, source: pl.Expr | None = None) -> Column:
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """Programs may read columns by position, so a new one goes last."""
+    """One tidy file. `rows` gives its chunks, from which `columns` are taken."""
 
     name: str
     meaning: str

@@ -14,8 +14,6 @@ from firststrike.events.schema import KEYS
 METADATA, IGNORE = "extra", "ignore"
 EVENT_KEYS = frozenset().union(*KEYS.values())
 OF_ANSWERS = ("questionnaire", "answers")
-# To release 0.1.0 these were names like any other.
-LATER_KEYS = frozenset(("task", "started", *OF_ANSWERS))
 # Besides the events' fields, a table may have a date apart from its time, and scores and slots apart from its candidates.
 _EVENT_SYNONYMS = {
     **{field.name: field.synonyms for field in SENT_FIELDS},

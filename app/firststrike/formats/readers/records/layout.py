@@ -6,18 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from firststrike.events.fields import SLOT_FIELDS
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.records.headings import (
     EVENT_KEYS,
     IGNORE,
-    LATER_KEYS,
     LISTS,
     METADATA,
     OF_ANSWERS,
-    SLOTS,
     Column,
-    Evidence,
     recognize,
     same_heading,
 )
@@ -38,13 +34,11 @@ class Layout:
     Attributes:
         is_guarded: It is one of our CSV files, which guard text against spreadsheets.
         is_exact: It is our own export, whose values need no interpreting.
-        event_keys: The headings that an event would take for its own fields.
     """
 
     columns: list[Column]
     is_guarded: bool
     is_exact: bool
-    event_keys: frozenset[str]
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -74,45 +68,29 @@ def lay_out(headings: Sequence[str], options: Options, fields: Sequence[str], *,
             column.heading = f"{heading or 'column'} {at + 1}"
             if column.heading in options.mapping:
                 columns[at] = replace(recognize(column.heading, options.mapping, fields), at=at)
-        is_a_part = column.number or column.field in ("date", "scores")
-        if options.as_first_released and is_typed and is_a_part and not column.is_told:
-            column.keep_in_metadata("not a known field")
-        # In JSON it kept these fields as they were sent, which gives the same id.
-        if options.as_first_released and column.field in SLOTS and not (is_typed and heading in SLOT_FIELDS):
-            column.keep_in_metadata("not a known field")
     columns += _columns_within(headings, options, fields)
-    event_keys = EVENT_KEYS - LATER_KEYS if options.as_first_released else EVENT_KEYS
-    is_as_stored = is_typed and {"id", "type", "time"} <= set(headings) <= event_keys
+    is_as_stored = is_typed and {"id", "type", "time"} <= set(headings) <= EVENT_KEYS
     if not is_as_stored:
-        _settle_the_later_names(columns, options)
+        _settle_task_and_answers(columns, options)
     for field in {column.field for column in columns if column.is_a_field}:
         rivals = [column for column in columns if column.field == field]
-        if not options.as_first_released:
-            _number_the_first(rivals)
+        _number_the_first(rivals)
         _settle(rivals, is_typed=is_typed)
-    if options.as_first_released and is_typed:
-        # It dropped a key that had given up its own field to another.
-        columns = [c for c in columns if c.field != METADATA or c.is_told or c.heading not in event_keys]
     return Layout(
         columns,
         is_guarded=is_our_own(headings),
         is_exact=is_as_stored or "oracle_used" in headings,
-        event_keys=event_keys,
     )
 
 
-def _settle_the_later_names(columns: list[Column], options: Options) -> None:
+def _settle_task_and_answers(columns: list[Column], options: Options) -> None:
     """A column headed task also gives the situation, unless another does. One headed answers is seldom ours."""
     claimed = {column.field for column in columns}
     for column in [column for column in columns if not column.is_told]:
-        if column.field == "task" and options.as_first_released:
-            column.field, column.evidence = "situation", Evidence.GUESS
-        elif column.field == "task" and "situation" not in {*claimed, *options.fill}:
+        if column.field == "task" and "situation" not in {*claimed, *options.fill}:
             columns.append(
                 replace(column, field="situation", how="no other column gives it", is_an_echo=True)
             )
-        elif column.field in LATER_KEYS and options.as_first_released:
-            column.keep_in_metadata("not a known field")
         elif column.field in OF_ANSWERS and "type" not in claimed:
             column.keep_in_metadata("these events are not of the type answers")
 

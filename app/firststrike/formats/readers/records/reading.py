@@ -66,7 +66,7 @@ class _TableReading:
     def _events(self) -> Iterator[Sent]:
         survey, options, columns = self.survey, self.survey.options, self.reading.columns
         self._check_the_columns()
-        if not options.as_first_released and not all(survey.layout(h).is_exact for h in self._first_headings):
+        if not all(survey.layout(h).is_exact for h in self._first_headings):
             self.rules.style = id_style.list_style(survey, columns)
             oddities.warn_of_odd_columns(survey, columns)
         rows = self._rows()

@@ -31,7 +31,7 @@ class Roles:
         """Raises `Question` where the cells could mean several things."""
         survey = self._survey
         layout = survey.new_layout(headings)
-        if layout.is_exact or (survey.options.as_first_released and survey.table.is_typed):
+        if layout.is_exact:
             return layout
         for column in filter(_is_doubtful, layout.columns):
             key = (column.heading, column.field, *(bool(layout.of(field)) for field in _DECIDING))
@@ -70,7 +70,7 @@ def _reconsider(survey: Survey, column: Column, layout: Layout) -> None:
 
 
 def _started(survey: Survey, column: Column, layout: Layout) -> None:
-    """The heading was free before it was a field, so a file must still import whatever stands under it."""
+    """Files have other things under this heading too, such as yes and no."""
     if survey.table.is_typed and column.heading == "started":
         return
     for found in survey.sample(column)[:1]:
@@ -119,8 +119,6 @@ def _accepted(survey: Survey, column: Column, layout: Layout) -> None:
     strangers = [
         found for found, ids in zip(sample, offered, strict=True) if found.text.removesuffix(".0") not in ids
     ]
-    if survey.options.as_first_released:
-        strangers = sample
     yes_or_no = [found for found in strangers if found.text.lower() in values.OUTCOMES]
     is_yes_or_no = len(yes_or_no) > 20 * (len(sample) - len(yes_or_no)) and not layout.of("outcome")
     if column.is_told:
@@ -134,7 +132,7 @@ def _accepted(survey: Survey, column: Column, layout: Layout) -> None:
     says_whether = is_yes_or_no and (
         heading_key(column.heading).startswith("accept") or max(map(len, offered)) < 2
     )
-    if could_be_places and not (says_whether or survey.options.as_first_released):
+    if could_be_places and not says_whether:
         raise Question(
             "ambiguous_value",
             f"{survey.table.name}, {sample[0].record.place}: {quoted(column.heading)} holds "
@@ -159,8 +157,6 @@ def _is_a_place(found: Sampled, offered: Sequence[str]) -> bool:
 
 def _rank(survey: Survey, column: Column, layout: Layout) -> None:
     """A rank is of what was accepted, unless the table has a row for each candidate."""
-    if survey.options.as_first_released:
-        return
     if layout.of("candidate_rank") or not (survey.options.row_per_candidate or _counts_up(survey, column)):
         return
     if layout.of("candidates"):

@@ -1,7 +1,7 @@
 """Turns one record into an event.
 
 A row with no id gets one from this event. So whatever changes the event of a file that was read correctly would
-double that file when it is imported again, unless `Options.as_first_released` turns the change off.
+double that file when it is imported again.
 """
 
 import re
@@ -18,6 +18,7 @@ from firststrike.formats.guard import unguard
 from firststrike.formats.readers.advice import Question
 from firststrike.formats.readers.records import dates, usual, values
 from firststrike.formats.readers.records.headings import (
+    EVENT_KEYS,
     IGNORE,
     LISTS,
     METADATA,
@@ -27,7 +28,7 @@ from firststrike.formats.readers.records.headings import (
     Column,
 )
 from firststrike.formats.readers.records.layout import Layout, cell_of
-from firststrike.formats.readers.records.lists import ListStyle, as_object, as_objects, structured
+from firststrike.formats.readers.records.lists import as_object, as_objects, structured
 from firststrike.formats.readers.records.roles import Roles
 from firststrike.formats.readers.records.survey import Survey
 from firststrike.formats.readers.records.table import BadValue, Faulty, Milliseconds, Record, as_text
@@ -65,8 +66,6 @@ class RowRules:
         self.layout = lru_cache(maxsize=1024)(Roles(survey).layout)
         self._instant = partial(dates.instant, order=survey.date_order, epoch=survey.table.epoch)
         self.style = survey.style
-        if survey.options.as_first_released:
-            self.style = ListStyle(separator="|", ids_look_like_lists=True)
 
     def drafts(self, records: Sequence[Record]) -> list[Draft | None]:
         """A head start for each record that has many like it: its usual cells, read a column at a time."""
@@ -123,7 +122,7 @@ class RowRules:
             if column.field == METADATA:
                 if not self.is_typed:
                     extra |= {column.heading: self._text(cell, layout).strip()} if cell else {}
-                elif column.is_told or column.heading in layout.event_keys:
+                elif column.is_told or column.heading in EVENT_KEYS:
                     extra[column.heading] = cell
                 else:
                     # Validation moves it to the metadata with a warning, as it does when such an event is posted.
@@ -166,9 +165,7 @@ class RowRules:
             return field == METADATA
         if not cell:
             # In JSON an empty text is a value, except where it could only stand for none.
-            is_an_accept = field == "accepted" and not (
-                layout.is_exact or self.survey.options.as_first_released
-            )
+            is_an_accept = field == "accepted" and not layout.is_exact
             return not self.is_typed or is_an_accept or field in LISTS or field in _NEVER_NAMES
         if cell in self.survey.blanks and field != "text":
             return field != METADATA or cell in self.survey.options.blank

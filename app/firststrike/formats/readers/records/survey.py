@@ -40,7 +40,7 @@ class Survey:
         # Going by the options alone.
         self.style = ListStyle(separator=options.list_separator)
         self.blanks = set(options.blank)
-        if table.missing and not options.as_first_released:
+        if table.missing:
             self.blanks.add(table.missing)
         self.layout = lru_cache(maxsize=1024)(self.new_layout)
         self._samples: dict[str, list[Sampled]] = {}

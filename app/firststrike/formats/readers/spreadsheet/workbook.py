@@ -47,9 +47,7 @@ def workbook_grid(source: Source, finder: HeaderFinder, options: Options) -> Gri
             answers = (Answer(f"you mean {quoted(name)}", "sheet", name) for name in names[:10])
             raise Question("no_such_sheet", f"{source.name} has no sheet {quoted(sheet)}.", *answers)
         wanted = [sheet] if sheet else [name for name in names if workbook[name].sheet_state == "visible"]
-        markups = {
-            name: _Markup() if options.as_first_released else _markup(workbook[name]) for name in wanted
-        }
+        markups = {name: _markup(workbook[name]) for name in wanted}
         headers = {
             name: header for name in wanted if (header := finder.find(_rows(workbook[name], markups[name])))
         }
