@@ -1,8 +1,7 @@
 import json
-from unittest import mock
 
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from firststrike.evaluation.log.in_memory import log_of
@@ -136,22 +135,3 @@ def test_any_json_is_either_rejected_by_a_known_code_or_readable_once_stored(fie
         except Rejected as rejection:
             assert rejection.problem.code in REJECTION_CODES
     assert len(log_of(bodies, Settings()).interactions) == len(bodies)
-
-
-def _outcome(sent):
-    try:
-        return check_event(sent, Settings(), ARRIVAL)
-    except Rejected as rejection:
-        return rejection.problem
-
-
-@given(st.sampled_from(sorted(KEYS["interaction"] - {"id"})), _JSON)
-@example("time", "2026-03-01\x0009:30")
-@example("metadata", {"\ud800": float("nan")})
-@example("candidates", [{"id": "a", "score": float("inf")}, {"id": 7, "odd": 1, "label": None}])
-@example("participant", "")
-def test_skipping_the_tidying_changes_nothing(name, value):
-    sent = {"id": "i", "text": "t", "candidates": [{"id": "a"}], name: value}
-    with mock.patch("firststrike.events.check._looks_tidy", return_value=False):
-        tidied = _outcome(sent)
-    assert _outcome(sent) == tidied

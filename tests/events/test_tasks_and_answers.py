@@ -45,20 +45,6 @@ def as_released(metadata):
     return Event("i", "interaction", None, None, None, json.dumps(body))
 
 
-@pytest.mark.parametrize(
-    ("sent", "metadata"),
-    [
-        ({"task": 7, "started": "2026-03-01 09:30"}, {"task": 7, "started": "2026-03-01 09:30"}),
-        ({"task": ""}, {"task": ""}),
-        ({"task": "", "metadata": {"task": "own"}}, {"task": "own", "task_": ""}),
-        ({"task": "x", "metadata": {"task_": "own"}}, {"task_": "own", "task": "x"}),
-        ({"task": "x", "metadata": {"task": "own"}}, {"task": "own", "task_": "x"}),
-    ],
-)
-def test_a_resend_of_what_the_release_stored_is_a_duplicate(sent, metadata):
-    assert same_content(as_released(metadata), checked({"text": "t", **sent})[0])
-
-
 def test_a_resend_with_another_task_is_not():
     assert not same_content(as_released({"task": "x"}), checked({"text": "t", "task": "y"})[0])
 

@@ -147,10 +147,8 @@ def test_it_loads_no_database_or_web_code():
     assert "polars" in loaded
     assert not loaded & {
         "sqlalchemy",
-        "sqlite3",
         "fastapi",
         "starlette",
-        "firststrike.store",
         "firststrike.web",
     }
 

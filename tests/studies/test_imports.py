@@ -2,7 +2,7 @@
 
 import pytest
 
-from firststrike.events.batch import with_ids
+from firststrike.importing.again import content_digest
 from tests.support.database import every_row
 from tests.support.logs import messy_log, said
 
@@ -146,6 +146,10 @@ def test_equal_rows_in_another_file_are_asked_about_and_then_count_once_each(loa
     assert [event["text"] for event in study.events()] == ["hello", "a", "hello", "b"]
 
 
+def as_first_released(row):
+    return row | {"id": f"{content_digest(row)}-1"}
+
+
 # Each file, and the row that 21e81cb made of it, from which its id came.
 READ_OTHERWISE = [
     ('{"text": "a", "predicted": "x", "confidence": 0.5}', {"candidates": ["x"], "confidence": 0.5}),
@@ -159,12 +163,12 @@ READ_OTHERWISE = [
 
 @pytest.mark.parametrize(("content", "row"), READ_OTHERWISE)
 def test_a_row_that_the_first_release_read_otherwise_is_already_there(load, study, content, row):
-    study.post(with_ids([{"text": "a", **row}], lambda digests: [0]))
+    study.post(as_first_released({"text": "a", **row}))
     assert "0 stored, 1 already there" in load("log", content)
 
 
 def test_a_row_with_another_time_than_an_unrecorded_events_is_new(load, study):
-    study.post(with_ids([{"text": "a", "time": "2026-03-01T09:00:00"}], lambda digests: [0]))
+    study.post(as_first_released({"text": "a", "time": "2026-03-01T09:00:00"}))
     assert "1 stored, 1 already there" in load(
         "log", "text,time,n\na,2026-03-01 09:01,1\na,2026-03-01 09:00,2\n"
     )

@@ -11,7 +11,6 @@ from firststrike.cli import (
     compare,
     export,
     import_files,
-    past_imports,
     plan,
     replay,
     report,
@@ -38,8 +37,8 @@ def options(
 app.command("serve")(serve.serve)
 app.command("demo")(serve.demo)
 app.command("import")(import_files.import_files)
-app.command("imports")(past_imports.list_imports)
-app.command("undo-import")(past_imports.undo_import)
+app.command("imports")(import_files.list_imports)
+app.command("undo-import")(import_files.undo_import)
 app.command("report")(report.report)
 app.command("export")(export.export)
 app.command("import-labels")(annotate.import_labels)

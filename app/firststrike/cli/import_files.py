@@ -1,13 +1,9 @@
-"""The import command."""
+"""The commands that import files, list a study's imports, and undo one."""
 
 import json
-import shutil
-import tempfile
 from contextlib import ExitStack
-from dataclasses import replace
-from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -25,13 +21,6 @@ from firststrike.cli.options import (
     assignments,
 )
 from firststrike.errors import BadInput, quoted
-
-if TYPE_CHECKING:
-    from firststrike.formats.readers.options import Options
-    from firststrike.formats.readers.reader import Reading
-    from firststrike.formats.readers.sources import Source
-    from firststrike.store.database import Database
-    from firststrike.studies.imports import Staging
 
 Files = Annotated[
     list[Path],
@@ -84,9 +73,10 @@ def import_files(
     dry_run: DryRun = False,
 ) -> None:
     """Store the events in files. Creates the study if it is new; a second import adds nothing."""
-    from firststrike.formats.readers.bundle_file import is_bundle
+    from firststrike.cli.import_output import PrintedImport
     from firststrike.formats.readers.options import Options
-    from firststrike.studies.imports import open_staging
+    from firststrike.importing.run import run_import
+    from firststrike.studies.imports import IntoStudy
 
     with ExitStack() as stack:
         options = Options(
@@ -111,114 +101,10 @@ def import_files(
         )
         database = stack.enter_context(opening.database())
         sources = [opening.source(path, stack) for path in files]
-        if len(sources) == 1 and is_bundle(sources[0]):
-            _import_bundle(database, study, sources[0], dry_run=dry_run)
-            return
-        staging = stack.enter_context(open_staging(database, study, _changes(settings)))
-        refusals = _check(staging, sources, options, stack)
-        _warn(staging)
-        try:
-            staging.check_storable(skip_bad=skip_bad)
-        except BadInput:
-            _account(staging, stored="good")
-            raise
-        _show_the_headline(staging)
-        tally, done = staging.tally, "would be stored" if dry_run else "stored"
-        for name, held in refusals if not dry_run else ():
-            output.say(f"The refused are in {_keep(held, name)}.")
-        stored = tally.new if dry_run else _store(staging)
-        _account(staging, stored=done)
-        print(f"{study}: {stored:,} {done}, {tally.duplicates:,} already there, {tally.refused:,} refused.")
-        if staging.number:
-            output.say(f"To take it back: firststrike undo-import {study} {staging.number}")
-
-
-def _import_bundle(database: "Database", study: str, source: "Source", *, dry_run: bool) -> None:
-    from firststrike.studies.bundles import import_bundle
-
-    try:
-        new = import_bundle(database, study, source, dry_run=dry_run)
-    except KeyboardInterrupt:
-        output.say("The import stopped, and part may be stored. Run the same command again to finish it.")
-        raise
-    done = "would be stored" if dry_run else "stored"
-    print(f"{study}: {new:,} {done} from the bundle, with its settings and annotations.")
-
-
-def _check(
-    staging: "Staging", sources: list["Source"], options: "Options", stack: ExitStack
-) -> list[tuple[str, TextIO]]:
-    """Returns the refused rows of each file that has any, with a name to keep them under."""
-    from firststrike.studies import recall
-    from firststrike.studies.refused import RefusedRows
-
-    refusals: list[tuple[str, TextIO]] = []
-    options = replace(options, defined=staging.checker.settings.questionnaires)
-    for reading in recall.open_recalling(sources, options, staging.earlier):
-        held = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", newline=""))  # noqa: SIM115
-        rows, name = RefusedRows(reading, held), Path(reading.name).name
-        try:
-            with output.progress(f"Checking {name}", reading.size) as advance:
-                checked = staging.checker.add(reading, on_refused=rows.write, on_progress=advance)
-            recall.refuse_to_double(checked, staging.earlier)
-        finally:
-            _explain(reading)
-        if rows.count:
-            refusals.append(((name.split(".")[0] or "import") + rows.suffix, held))
-    return refusals
-
-
-def _explain(reading: "Reading") -> None:
-    output.say(f"{reading.name}: {reading.description}.")
-    for column in reading.columns:
-        if column.heading != column.field:
-            output.say(f"  {column.heading} → {column.target} ({column.how})")
-    for remark in reading.remarks:
-        output.say(f"  {'Warning: ' if remark.is_warning else ''}{remark.in_words()}")
-
-
-def _warn(staging: "Staging") -> None:
-    for refused in staging.tally.examples:
-        output.say(f"{refused.sent.place}: {refused.explanation}")
-    for message, times in staging.tally.warnings.items():
-        output.say(f"Warning ({times:,} ×): {message}")
-
-
-def _account(staging: "Staging", *, stored: str) -> None:
-    for file in staging.files:
-        output.say(f"{file.reading.name} has {file.account.in_words(stored=stored)}.")
-
-
-def _show_the_headline(staging: "Staging") -> None:
-    from firststrike.reports.preview import EVENTS_PREVIEWED, headline
-
-    if staging.tally.new:
-        found = headline(
-            staging.first_events(EVENTS_PREVIEWED), staging.checker.settings, of=staging.tally.new
-        )
-        output.say(f"New: {found.basis}.")
-        for label, value in found.figures.items():
-            output.say(f"  {label}: {value}")
-
-
-def _store(staging: "Staging") -> int:
-    try:
-        with output.progress("Storing", staging.tally.new) as advance:
-            stored = staging.store(advance)
-    except BaseException:
-        undo = (
-            f" Or take it back: firststrike undo-import {staging.slug} {staging.number}"
-            if staging.number
-            else ""
-        )
-        output.say(
-            f"The import stopped with at least {staging.stored:,} of {staging.tally.new:,} events stored. "
-            f"Run the same command again to store the rest; nothing is stored twice.{undo}"
-        )
-        raise
-    if left_out := staging.tally.new - stored:
-        output.say(f"{left_out:,} were left out: erased, or stored by another process meanwhile.")
-    return stored
+        into = IntoStudy(database, study, _changes(settings))
+        with PrintedImport(study) as printed:
+            preview = run_import(sources, options, into, printed, skip_bad=skip_bad, dry_run=dry_run)
+        printed.finish(preview, skip_bad=skip_bad)
 
 
 def _changes(given: list[str] | None) -> dict[str, Any]:
@@ -231,12 +117,34 @@ def _changes(given: list[str] | None) -> dict[str, Any]:
     return changes
 
 
-def _keep(held: TextIO, name: str) -> Path:
-    """In the working folder, and never over a file that someone may have been mending."""
-    stem, _, suffix = name.partition(".")
-    paths = map(Path, chain([name], (f"{stem}-{number}.{suffix}" for number in count(2))))
-    path = next(path for path in paths if not path.exists())
-    held.seek(0)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        shutil.copyfileobj(held, file)
-    return path
+def list_imports(study: StudyName) -> None:
+    """List a study's imports, with their numbers."""
+    from firststrike.reports.wording import local_time
+    from firststrike.store import imports
+
+    with opening.study(study) as (cache, stored), cache.database.read() as connection:
+        listed = imports.every(connection, stored)
+    zone = stored.settings.timezone
+    rows = [
+        (
+            str(each.number),
+            ", ".join(each.files),
+            local_time(each.time, zone),
+            each.status,
+            f"{each.events:,}",
+        )
+        for each in listed
+    ]
+    output.print_table("", ("Import", "Files", "When", "Status", "Events"), rows, text_columns=4)
+
+
+def undo_import(
+    study: StudyName, number: Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**31 - 1)]
+) -> None:
+    """Take back just what one import added."""
+    from firststrike.reports.wording import plural
+    from firststrike.studies import removal
+
+    with opening.study(study) as (cache, stored):
+        removed = removal.undo_import(cache, stored, number)
+    print(f"{study}: import {number} is undone, and its {plural(removed, 'event')} removed.")

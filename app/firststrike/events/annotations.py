@@ -1,7 +1,8 @@
-"""What is kept beside a study's events: labels, exclusions, enrollments, costs, replayed runs and problems at ingest."""
+"""What is kept beside a study's events: labels, exclusions, enrollments, costs, replayed runs, imports and problems."""
 
 import datetime
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -238,3 +239,29 @@ class Case(NamedTuple):
     field: str | None
     message: str
     payload: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedFile:
+    """One file of an import.
+
+    Attributes:
+        fingerprint, headings: Hashes of its content and of its header.
+        texts, conditions: Hashes of where those came from: a sheet, a column, or what was filled in.
+        opening: A hash of who said what in its first events.
+        options: None once they are forgotten, because they named someone who was erased.
+        account: What became of its rows, or whatever its `unit` is.
+        anonymous_rows: How many had neither an id nor a time.
+    """
+
+    number: int = 0
+    name: str
+    fingerprint: str
+    headings: str
+    texts: str
+    conditions: str | None
+    opening: str
+    options: Mapping[str, Any] | None
+    unit: str
+    account: Mapping[str, int]
+    anonymous_rows: int

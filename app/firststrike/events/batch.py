@@ -1,9 +1,8 @@
 """Checks many events at once, and tells the new ones from the repeated."""
 
-import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +12,6 @@ from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.tidy import storable
 from firststrike.events.times import now
 from firststrike.settings import Settings
-
-DIGEST_DIGITS = 20
-# A checked event that waits to be stored, with its warnings.
-Staged = tuple[Event, list[Problem] | None]
 
 
 @dataclass
@@ -84,52 +79,6 @@ def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
             )
             receipt.rejected[index] = Problem("id_conflict", "id", message)
     return receipt
-
-
-def with_ids(
-    events: Sequence[Any], count_earlier: Callable[[Sequence[str]], list[int]], *, suffix: str = ""
-) -> list[Any]:
-    """Gives each event that has no id one from its content, and from how often that content came before.
-
-    So a second import of a file adds nothing, while two equal rows stay two. A `suffix` sets them apart
-    from the equal rows of any other file.
-    """
-    nameless = [
-        index
-        for index, event in enumerate(events)
-        if isinstance(event, dict) and event.get("id") in (None, "")
-    ]
-    digests = [_digest(events[index]) for index in nameless]
-    named = list(events)
-    for index, digest, earlier in zip(nameless, digests, count_earlier(digests), strict=True):
-        named[index] = events[index] | {"id": f"{digest}-{earlier + 1}{suffix}"}
-    return named
-
-
-def count_earlier(digests: Sequence[str], seen: Counter[str]) -> list[int]:
-    """For each digest, how often it is in `seen` or came before it in the list. All are added to `seen`."""
-    earlier = []
-    for digest in digests:
-        earlier.append(seen[digest])
-        seen[digest] += 1
-    return earlier
-
-
-def _digest(event: dict[str, Any]) -> str:
-    # Stored ids depend on this recipe: changing it would double every file imported again.
-    content = {name: value for name, value in event.items() if value is not None and name != "id"}
-    try:
-        text = json.dumps(content, sort_keys=True, separators=(",", ":"))
-    except (RecursionError, ValueError):
-        text = ""
-    return hashlib.blake2b(text.encode(), digest_size=DIGEST_DIGITS // 2).hexdigest()
-
-
-def identity(event: Event) -> int:
-    """Stands for who said what, when and in which condition, within this process."""
-    fields = json.loads(event.body)
-    who = (event.type, event.participant, event.interaction)
-    return hash((*who, event.sent_time, fields.get("condition"), fields.get("text")))
 
 
 def as_sent(sent: Any) -> str:

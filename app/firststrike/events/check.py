@@ -3,21 +3,20 @@
 import json
 import math
 import os
+import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import PydanticSerializationError, to_json
+import msgspec
+from pydantic_core import to_json
 
 from firststrike.errors import quoted
 from firststrike.events.fields import OUTCOME_FIELDS, SLOT_FIELDS
 from firststrike.events.problems import Problem, Rejected, Unreadable
 from firststrike.events.schema import (
-    KEYS,
     MAX_ITEM_NAME,
-    MAX_LIST,
     MAX_METADATA_BYTES,
     MAX_METADATA_DEPTH,
     MAX_SLOTS_BYTES,
@@ -28,16 +27,16 @@ from firststrike.events.tidy import replace_unstorable, tidy, too_deep
 from firststrike.events.times import read_time, write_time
 from firststrike.settings import Settings
 
-_VALIDATORS = {event_type: TypeAdapter[Any](shape).validator for event_type, shape in SHAPES.items()}
 _EXPECTED = {
-    "string_type": "a string",
-    "int_type": "a whole number",
-    "float_type": "a number",
-    "list_type": "a list",
-    "dict_type": "an object",
+    "str": "a string",
+    "int": "a whole number",
+    "float": "a number",
+    "array": "a list",
+    "object": "an object",
 }
 _SCALARS = frozenset((str, int, float, bool))
-_TOO_MUCH = {"string_too_long": ("too_long", "characters"), "too_long": ("too_many", "items")}
+# A frame's time span is a kind of float.
+_encode = msgspec.json.Encoder(enc_hook=float).encode
 
 
 class Event(NamedTuple):
@@ -58,68 +57,31 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
         raise Rejected(*sent.problem)
     if not isinstance(sent, dict):
         raise Rejected("wrong_type", None, f"An event must be a JSON object, not {quoted(sent)}.")
-    warnings: list[Problem] = []
     kind = "interaction" if sent.get("type") is None else sent["type"]
-    if not isinstance(kind, str) or kind not in _VALIDATORS:
+    if not isinstance(kind, str) or kind not in SHAPES:
         message = f"type must be interaction, feedback, rating or answers, not {quoted(kind)}."
         raise Rejected("invalid_value", "type", message)
-    if _looks_tidy(sent, kind):
-        # Tidying takes as long as all the rest, and the validator refuses whatever needs it.
-        try:
-            event = _stored_form(_with_ids_as_objects(sent), kind, settings, arrival, warnings)
-            if "\\u0000" not in event.body and (event.sent_time or "").isprintable():
-                return event, warnings
-        except (Rejected, ValueError, PydanticSerializationError):
-            pass
-        warnings.clear()
+    warnings: list[Problem] = []
     if _may_be_unstorable(sent):
         sent = replace_unstorable(sent, warnings)
-    try:
-        return _stored_form(tidy(sent, kind, warnings), kind, settings, arrival, warnings), warnings
-    except ValidationError as error:
-        raise _rejection(error.errors(include_url=False)[0], warnings) from None
-
-
-def _looks_tidy(sent: dict[str, Any], kind: str) -> bool:
-    """An empty name would pass the validator."""
-    return sent.keys() <= KEYS[kind] and "" not in sent.values()
-
-
-def _with_ids_as_objects(sent: dict[str, Any]) -> dict[str, Any]:
-    """A copy. Bare ids as candidates are common, and the validator is slow to refuse them."""
-    candidates = sent.get("candidates")
-    if type(candidates) is list and 0 < len(candidates) <= MAX_LIST and type(candidates[0]) is not dict:
-        return sent | {
-            "candidates": [{"id": str(item) if type(item) is int else item} for item in candidates]
-        }
-    return sent.copy()
-
-
-def _stored_form(
-    tidied: dict[str, Any], kind: str, settings: Settings, arrival: str, warnings: list[Problem]
-) -> Event:
-    sent_time = tidied.get("time")
-    tidied["type"] = kind
-    tidied["time"] = arrival if sent_time is None else write_time(read_time(sent_time, settings.timezone))
-    if "started" in tidied:
-        tidied["started"] = write_time(read_time(tidied["started"], settings.timezone, "started"))
-    if "id" not in tidied:
+    event = tidy(sent, kind, warnings)
+    sent_time = event.get("time")
+    event["time"] = arrival if sent_time is None else write_time(read_time(sent_time, settings.timezone))
+    if "started" in event:
+        event["started"] = write_time(read_time(event["started"], settings.timezone, "started"))
+    if "id" not in event:
         # Time first, so that new ids land at the end of the index.
-        tidied["id"] = f"{time.time_ns() // 1000:014x}{os.urandom(6).hex()}"
-    event = _VALIDATORS[kind].validate_python(tidied, extra="forbid")
-    _check_meaning(event, settings, warnings)
-    body = to_json(event, inf_nan_mode="strings").decode()
-    # Searching the text is quicker than going through the candidates.
-    if 'slots":' in body:
-        _check_all_slots(event, body, warnings)
+        event["id"] = f"{time.time_ns() // 1000:014x}{os.urandom(6).hex()}"
+    try:
+        typed = msgspec.convert(event, SHAPES[kind])
+    except msgspec.ValidationError as error:
+        raise _rejection(str(error), event, warnings) from None
+    _check_meaning(event, kind, settings, warnings)
+    body = _stored_form(typed, event, warnings)
+    as_sent = None if sent_time is None else str(sent_time)
     return Event(
-        event["id"],
-        kind,
-        event.get("participant"),
-        event.get("interaction"),
-        None if sent_time is None else str(sent_time),
-        body,
-    )
+        event["id"], kind, event.get("participant"), event.get("interaction"), as_sent, body
+    ), warnings
 
 
 def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) -> bool:
@@ -140,50 +102,60 @@ def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) 
 def _may_be_unstorable(sent: dict[str, Any]) -> bool:
     # Serializing is far quicker than walking the event in Python.
     try:
-        return b"\\u0000" in to_json(sent)
-    except (PydanticSerializationError, UnicodeEncodeError):
+        return b"\\u0000" in _encode(sent)
+    except (UnicodeEncodeError, RecursionError):
         return True
 
 
-def _rejection(error: Mapping[str, Any], warnings: list[Problem]) -> Rejected:
-    field, kind, value = str(error["loc"][0]), error["type"], error["input"]
-    where = field + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"][1:])
-    if kind == "missing":
+def _rejection(complaint: str, event: dict[str, Any], warnings: list[Problem]) -> Rejected:
+    """From msgspec's words, such as "Expected `str`, got `int` - at `$.candidates[0].id`"."""
+    # The last, since a value that is quoted before it may hold anything.
+    at = re.search(r" - at `\$\.([\w.\[\]]+)`$", complaint)
+    path = at[1] if at else ""
+    if missing := re.match(r"Object missing required field `(\w+)", complaint):
+        where = f"{path}.{missing[1]}".lstrip(".")
         others = [quoted(warning.field) for warning in warnings if warning.code == "unknown_field"]
         hint = f" The event has unknown fields: {', '.join(others)}." if others else ""
-        return Rejected("missing_field", field, f"{where} is required.{hint}")
-    if kind in _TOO_MUCH:
-        code, unit = _TOO_MUCH[kind]
-        limit = error["ctx"]["max_length"]
-        return Rejected(code, field, f"{where} has {len(value):,} {unit}; the limit is {limit:,}.")
+        return Rejected("missing_field", re.split(r"\W", where)[0], f"{where} is required.{hint}")
+    field, *steps = re.findall(r"\w+", path)
+    value = event[field]
+    for step in steps:
+        value = value[int(step) if step.isdecimal() else step]
+    if field == "outcome":
+        return Rejected(
+            "invalid_value", field, f"outcome must be accept, reject or give_up, not {quoted(value)}."
+        )
     if field == "oracle" and isinstance(value, dict):
         message = 'oracle takes ids, or one call with its name. Write calls that belong together as {"calls": [...]}.'
         return Rejected("wrong_type", field, message)
-    if kind in _EXPECTED:
-        is_candidate = len(error["loc"]) == 2 and kind == "dict_type"
-        expected = "a string or an object" if is_candidate else _EXPECTED[kind]
-        return Rejected("wrong_type", field, f"{where} must be {expected}, not {quoted(value)}.")
-    code = "invalid_value" if kind == "literal_error" else "out_of_range"
-    return Rejected(
-        code, field, f"{error['msg'].replace('Input should', f'{where} must')}, not {quoted(value)}."
+    if limit := re.search(r"of length <= (\d+)", complaint):
+        code, unit = ("too_long", "characters") if isinstance(value, str) else ("too_many", "items")
+        return Rejected(code, field, f"{path} has {len(value):,} {unit}; the limit is {int(limit[1]):,}.")
+    if wrong := re.match(r"Expected `(\w+).*got", complaint):
+        expected = (
+            "a string or an object" if field == "candidates" and len(steps) == 1 else _EXPECTED[wrong[1]]
+        )
+        return Rejected("wrong_type", field, f"{path} must be {expected}, not {quoted(value)}.")
+    bound = re.search(r"([<>])= (\d+)", complaint)
+    allowed = (
+        f"at {'least' if bound[1] == '>' else 'most'} {int(bound[2]):,}" if bound else "a smaller number"
     )
+    return Rejected("out_of_range", field, f"{path} must be {allowed}, not {quoted(value)}.")
 
 
-def _check_meaning(event: dict[str, Any], settings: Settings, warnings: list[Problem]) -> None:
+def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warnings: list[Problem]) -> None:
     if event.get("speed_rating", 1) > settings.speed_scale:
         message = (
             f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
         )
         raise Rejected("out_of_range", "speed_rating", message)
-    if event["type"] == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating")):
+    if kind == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating")):
         message = "Feedback needs outcome, accepted, accepted_rank or speed_rating."
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:
         _check_accept(event, warnings)
-    if "answers" in event:
-        event["answers"] = _checked_answers(event["answers"])
-    if "metadata" in event:
-        _check_metadata(event["metadata"])
+    if event.get("oracle_slots") and event.get("candidates"):
+        _check_the_forms_of_slots(event, warnings)
     if "latency_ms" in event and event.get("parse_ms", 0) > event["latency_ms"]:
         # Two clocks may disagree by a little, which is no reason to lose the event.
         message = f"parse_ms ({event['parse_ms']:g}) is more than latency_ms ({event['latency_ms']:g})."
@@ -236,33 +208,53 @@ def _checked_answers(answers: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _check_all_slots(event: dict[str, Any], body: str, warnings: list[Problem]) -> None:
-    candidates, right = event.get("candidates", ()), event.get("oracle_slots")
-    # Slots can't be past a limit if the whole event is within it. A character takes at most four bytes.
-    if 4 * len(body) > MAX_SLOTS_BYTES or body.count("{") + body.count("[") > MAX_METADATA_DEPTH:
-        for field in SLOT_FIELDS:
-            check_slots(field, event.get(field))
-        for candidate in candidates:
-            check_slots("candidates", candidate.get("slots"))
-    if right and candidates and (slots := candidates[0].get("slots")):
-        name = candidates[0]["id"]
-        if isinstance(slots.get(name), dict) != isinstance(right.get(name), dict) and name in event.get(
-            "oracle", ()
-        ):
-            message = (
-                f'Only one of rank 1 and the oracle has its slots under {quoted(name)}, as {{"calls": [...]}} '
-                "puts them, so they can't match. Send both in the same form."
-            )
-            warnings.append(Problem("bad_slots", "oracle_slots", message))
+def _check_the_forms_of_slots(event: dict[str, Any], warnings: list[Problem]) -> None:
+    name, slots = event["candidates"][0]["id"], event["candidates"][0].get("slots")
+    if not slots or name not in event.get("oracle", ()):
+        return
+    if isinstance(slots.get(name), dict) != isinstance(event["oracle_slots"].get(name), dict):
+        message = (
+            f'Only one of rank 1 and the oracle has its slots under {quoted(name)}, as {{"calls": [...]}} '
+            "puts them, so they can't match. Send both in the same form."
+        )
+        warnings.append(Problem("bad_slots", "oracle_slots", message))
 
 
-def check_slots(field: str, slots: dict[str, Any] | None) -> None:
-    """Raises `Rejected` for slots that are past a limit."""
-    if slots:
-        _check_depth(field, slots)
-        if (size := len(to_json(slots))) > MAX_SLOTS_BYTES:
-            message = f"The slots in {field} are {size:,} bytes; the limit is {MAX_SLOTS_BYTES:,} (64 KB)."
-            raise Rejected("too_large", field, message)
+def _stored_form(typed: Any, event: dict[str, Any], warnings: list[Problem]) -> str:
+    """Checks the parts that may hold any JSON as it writes them. `typed` is the same event, in its shape."""
+    if "answers" in event:
+        typed.answers = _checked_answers(event["answers"])
+    if "metadata" in event:
+        typed.metadata = _written(
+            "metadata", event["metadata"], MAX_METADATA_BYTES, "metadata, with any unknown fields, is"
+        )
+    for field in SLOT_FIELDS:
+        if field in event:
+            setattr(typed, field, check_slots(field, event[field]))
+    dropped_a_score = False
+    for candidate in typed.candidates if "candidates" in event else ():
+        if candidate.slots is not None:
+            candidate.slots = check_slots("candidates", candidate.slots)
+        if candidate.score and not math.isfinite(candidate.score):
+            candidate.score, dropped_a_score = None, True
+    if dropped_a_score:
+        warnings.append(Problem("score_dropped", "candidates", "A score that is not finite was left out."))
+    return _encode(typed).decode()
+
+
+def check_slots(field: str, slots: dict[str, Any] | None) -> msgspec.Raw:
+    """Their JSON. Raises `Rejected` for slots that are past a limit."""
+    return _written(field, slots or {}, MAX_SLOTS_BYTES, f"The slots in {field} are")
+
+
+def _written(field: str, value: dict[str, Any], limit: int, subject: str) -> msgspec.Raw:
+    _check_depth(field, value)
+    # msgspec would write NaN and the infinities as null.
+    written = to_json(value, inf_nan_mode="strings")
+    if len(written) > limit:
+        message = f"{subject} {len(written):,} bytes; the limit is {limit:,} ({limit // 1024} KB)."
+        raise Rejected("too_large", field, message)
+    return msgspec.Raw(written)
 
 
 def _check_depth(field: str, value: dict[str, Any]) -> None:
@@ -279,10 +271,3 @@ def _check_depth(field: str, value: dict[str, Any]) -> None:
         if not level:
             return
     raise too_deep(field)
-
-
-def _check_metadata(metadata: dict[str, Any]) -> None:
-    _check_depth("metadata", metadata)
-    if (size := len(to_json(metadata))) > MAX_METADATA_BYTES:
-        message = f"metadata, with any unknown fields, is {size:,} bytes; the limit is {MAX_METADATA_BYTES:,} (16 KB)."
-        raise Rejected("too_large", "metadata", message)

@@ -1,10 +1,9 @@
 """How each kind of field is checked, the limits, and the shape of each event type."""
 
-from typing import Annotated, Any, Literal, Required
+from typing import Annotated, Any, Literal
 
-import pydantic
-from pydantic import ConfigDict, with_config
-from typing_extensions import TypedDict
+import msgspec
+from msgspec import Meta
 
 from firststrike.events.fields import EVENT_TYPES, Kind, fields_of
 
@@ -20,39 +19,37 @@ MAX_ANSWERS = 500
 # A spreadsheet's heading may be the whole question.
 MAX_ITEM_NAME = 2_000
 
-_Name = Annotated[str, pydantic.Field(max_length=MAX_NAME)]
-_Text = Annotated[str, pydantic.Field(max_length=MAX_TEXT)]
-_STRICT = ConfigDict(strict=True)
+_Name = Annotated[str, Meta(max_length=MAX_NAME)]
+_Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 
 
-@with_config(_STRICT)
-class Candidate(TypedDict, total=False):
+class Candidate(msgspec.Struct, omit_defaults=True):
     """One representation that the parser offered."""
 
-    id: Required[_Text]
-    label: _Text
-    score: Annotated[float, pydantic.Field(allow_inf_nan=False)]
-    tree: _Text
-    slots: dict[str, Any]
+    id: _Text
+    label: _Text | None = None
+    score: float | None = None
+    tree: _Text | None = None
+    slots: dict[str, Any] | None = None
 
 
-CHECKED_AS: dict[Kind, Any] = {
+_CHECKED_AS: dict[Kind, Any] = {
     Kind.ID: _Name,
     Kind.NAME: _Name,
     Kind.TEXT: _Text,
     Kind.TREE: _Text,
     Kind.REPRESENTATION: _Text,
-    Kind.REPRESENTATIONS: Annotated[list[_Text], pydantic.Field(max_length=MAX_LIST)],
-    Kind.CANDIDATES: Annotated[list[Candidate], pydantic.Field(max_length=MAX_LIST)],
+    Kind.REPRESENTATIONS: Annotated[list[_Text], Meta(max_length=MAX_LIST)],
+    Kind.CANDIDATES: Annotated[list[Candidate], Meta(max_length=MAX_LIST)],
     Kind.OUTCOME: Literal["accept", "reject", "give_up"],
-    Kind.COUNT: Annotated[int, pydantic.Field(ge=0, lt=2**31)],
-    Kind.FROM_ONE: Annotated[int, pydantic.Field(ge=1, lt=2**31)],
-    Kind.MILLISECONDS: Annotated[float, pydantic.Field(ge=0, le=1e12, allow_inf_nan=False)],
+    Kind.COUNT: Annotated[int, Meta(ge=0, le=2**31 - 1)],
+    Kind.FROM_ONE: Annotated[int, Meta(ge=1, le=2**31 - 1)],
+    Kind.MILLISECONDS: Annotated[float, Meta(ge=0, le=1e12)],
     # `times.read_time` checks it, since it needs the study's zone.
-    Kind.TIME: Annotated[Any, pydantic.Field(examples=["2026-03-01T09:30:00Z", 1772357400])],
+    Kind.TIME: Annotated[str | float, Meta(examples=["2026-03-01T09:30:00Z", 1772357400])],
     Kind.SLOTS: dict[str, Any],
     # `check` looks at each answer, to name the item at fault.
-    Kind.ANSWERS: Annotated[dict[str, Any], pydantic.Field(max_length=MAX_ANSWERS)],
+    Kind.ANSWERS: Annotated[dict[str, Any], Meta(max_length=MAX_ANSWERS)],
     Kind.OBJECT: dict[str, Any],
 }
 _MEANINGS = {
@@ -63,21 +60,19 @@ _MEANINGS = {
 }
 
 
-def _shape(event_type: str) -> Any:
-    """A TypedDict of the type's fields, which Pydantic can validate and document."""
-    named: Any = Literal[event_type]
-    members = {"type": named if event_type == "interaction" else Required[named]}
+def _shape(event_type: str) -> type[msgspec.Struct]:
+    """It checks an event of this type, writes it with `type` first, and documents it."""
+    members: list[Any] = []
     for field in fields_of(event_type):
-        checked: Any = Annotated[CHECKED_AS[field.kind], pydantic.Field(description=field.meaning)]
-        members[field.name] = Required[checked] if event_type in field.required_in else checked
-    shape = TypedDict(event_type.capitalize(), members, total=False)  # type: ignore[misc]
-    shape.__doc__ = _MEANINGS[event_type]
-    return with_config(_STRICT)(shape)
+        member = (field.name, Annotated[_CHECKED_AS[field.kind], Meta(description=field.meaning)])
+        members.append(member if event_type in field.required_in else (*member, msgspec.UNSET))
+    about = {"__doc__": _MEANINGS[event_type]}
+    return msgspec.defstruct(event_type.capitalize(), members, tag=event_type, kw_only=True, namespace=about)
 
 
 SHAPES = {event_type: _shape(event_type) for event_type in EVENT_TYPES}
 # The keys that each type of event may have.
-KEYS = {event_type: frozenset(shape.__annotations__) for event_type, shape in SHAPES.items()}
+KEYS = {event_type: frozenset(("type", *shape.__struct_fields__)) for event_type, shape in SHAPES.items()}
 
 
 # The participant in our own snippets. Their events are stored, so that a new study can be tried, but never count.

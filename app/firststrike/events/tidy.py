@@ -1,6 +1,5 @@
 """Brings the spellings that an event may use to the one that is validated and stored."""
 
-import math
 import re
 from difflib import get_close_matches
 from functools import lru_cache
@@ -13,14 +12,15 @@ from firststrike.events.problems import Problem, Rejected
 from firststrike.events.schema import KEYS, MAX_LIST, MAX_METADATA_DEPTH, MAX_NAME, Candidate
 from firststrike.events.times import read_time
 
-_CANDIDATE_FIELDS = frozenset(Candidate.__annotations__)
+_CANDIDATE_FIELDS = frozenset(Candidate.__struct_fields__)
+_PLAIN_CANDIDATE_FIELDS = _CANDIDATE_FIELDS - {"slots"}
 _NAMES = names_of(Kind.ID, Kind.NAME)
 _WHOLE_NUMBERS = names_of(Kind.COUNT, Kind.FROM_ONE)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MOST_UNKNOWN_FIELDS_NAMED = 20
 _MEANT_AS_SLOTS = (*SLOT_FIELDS, "candidates.slots")
-# Apps used these names for anything before they were fields, so a value that does not fit is kept, not refused.
-_ONCE_FREE = {"task": f"a name of up to {MAX_NAME} characters", "started": "a time"}
+# Apps use these names for other things too, so a value that does not fit is kept, not refused.
+_LOOSE = {"task": f"a name of up to {MAX_NAME} characters", "started": "a time"}
 
 
 def storable(text: str) -> str:
@@ -65,20 +65,20 @@ def too_deep(field: str) -> Rejected:
 
 def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, Any]:
     """Nulls dropped, integer names as digits, candidates as objects, unknown fields in metadata."""
-    known = KEYS[kind]
     if kind == "interaction":
         sent = calls.with_oracle_read(sent)
+    known = KEYS[kind]
     event: dict[str, Any] = {}
     unknown: dict[str, Any] = {}
     for field, value in sent.items():
         if value is None:
             continue
-        if field not in known or (field in _ONCE_FREE and not _fits(field, value)):
+        if field not in known or (field in _LOOSE and not _fits(field, value)):
             unknown[field] = value
         elif field in _NAMES:
             if value != "":
-                event[field] = _digits(value)
-        elif field in _WHOLE_NUMBERS and type(value) is float and value.is_integer():
+                event[field] = str(value) if type(value) is int else value
+        elif type(value) is float and field in _WHOLE_NUMBERS and value.is_integer():
             event[field] = int(value)
         else:
             event[field] = value
@@ -86,7 +86,7 @@ def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, 
         event["oracle"] = [_digits(item) for item in event["oracle"]]
     if _is_short_list(event.get("candidates")):
         offered = calls.without_non_calls(event["candidates"])
-        event["candidates"] = _tidy_candidates(offered, unknown, warnings)
+        event["candidates"] = _tidy_candidates(offered, unknown)
         _name_the_accepted_call(event, offered)
     if "accepted" in event:
         _read_accepted(event)
@@ -142,33 +142,28 @@ def _is_short_list(value: Any) -> bool:
     return type(value) is list and len(value) <= MAX_LIST
 
 
-def _tidy_candidates(sent: list[Any], unknown: dict[str, Any], warnings: list[Problem]) -> list[Any]:
-    candidates = []
-    dropped_score = False
+def _tidy_candidates(sent: list[Any], unknown: dict[str, Any]) -> list[Any]:
+    candidates = list(sent)
     for place, item in enumerate(sent):
         if type(item) is not dict:
-            candidates.append({"id": _digits(item)} if type(item) in (str, int) else item)
-            continue
-        candidate = {}
-        if not _CANDIDATE_FIELDS.issuperset(item):
-            item = calls.as_candidate(item)
-        for field, value in item.items():
-            if value is None:
-                continue
-            if field == "id":
-                candidate[field] = _digits(value)
-            elif field == "slots" and (slots := calls.as_slots(value)) is not None:
-                candidate[field] = slots
-            elif field not in _CANDIDATE_FIELDS or field == "slots":
-                _note_candidate_field(unknown, field, place, value)
-            elif field == "score" and type(value) is float and not math.isfinite(value):
-                dropped_score = True
-            else:
-                candidate[field] = value
-        candidates.append(candidate)
-    if dropped_score:
-        warnings.append(Problem("score_dropped", "candidates", "A score that is not finite was left out."))
+            candidates[place] = {"id": _digits(item)} if type(item) in (str, int) else item
+        elif type(item.get("id")) is not str or not _PLAIN_CANDIDATE_FIELDS.issuperset(item):
+            candidates[place] = _tidy_candidate(item, place, unknown)
     return candidates
+
+
+def _tidy_candidate(item: dict[str, Any], place: int, unknown: dict[str, Any]) -> dict[str, Any]:
+    if not _CANDIDATE_FIELDS.issuperset(item):
+        item = calls.as_candidate(item)
+    candidate = {}
+    for field, value in item.items():
+        if field == "slots" and (slots := calls.as_slots(value)) is not None:
+            candidate[field] = slots
+        elif value is not None and field in _PLAIN_CANDIDATE_FIELDS:
+            candidate[field] = _digits(value) if field == "id" else value
+        elif value is not None:
+            _note_candidate_field(unknown, field, place, value)
+    return candidate
 
 
 def _note_candidate_field(unknown: dict[str, Any], field: str, place: int, value: Any) -> None:
@@ -201,10 +196,8 @@ def _unknown_field(field: str, kind: str) -> Problem:
         message = f"{field} is not a JSON object, so it gives no slots. It is kept in metadata."
         return Problem("bad_slots", field, message)
     known = KEYS[kind]
-    if field in _ONCE_FREE and field in known:
-        return Problem(
-            "unknown_field", field, f"{field} is not {_ONCE_FREE[field]}, so it is kept in metadata."
-        )
+    if field in _LOOSE and field in known:
+        return Problem("unknown_field", field, f"{field} is not {_LOOSE[field]}, so it is kept in metadata.")
     if field.startswith("candidates."):
         known = frozenset(f"candidates.{name}" for name in _CANDIDATE_FIELDS)
     nearest = get_close_matches(field.lower(), known, 1, 0)[0]

@@ -1,11 +1,12 @@
 """The two ways to get a `Study`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation.log.in_memory import log_of
@@ -14,19 +15,46 @@ from firststrike.evaluation.log.verdicts import Labels
 from firststrike.evaluation.query import PARAMETERS, Query
 from firststrike.evaluation.settings_check import check_measures
 from firststrike.formats.readers.advice import Answer, Question
-from firststrike.formats.readers.bundle_file import is_bundle, read_bundle
-from firststrike.formats.readers.catalog import Files
+from firststrike.formats.readers.bundle_file import is_bundle
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reading
 from firststrike.formats.readers.sources import Source
+from firststrike.importing.destination import Destination
+from firststrike.importing.preview import Preview, Refused
+from firststrike.importing.run import Watcher, run_import
 from firststrike.notebook import objects
-from firststrike.notebook.checking import check
 from firststrike.notebook.download import download_bundle
 from firststrike.notebook.narrowing import listed
 from firststrike.notebook.study import Study
 from firststrike.settings import Settings, check_slug, parsed
 
+_MOST_LISTED = 20
 _OPTIONS = {field.name for field in fields(Options)} - {"mapping", "defined"}
+
+
+class BadEvent(NamedTuple):
+    """Where an event stands, such as "log.csv, row 3", and why it can't be used."""
+
+    place: str
+    code: str
+    message: str
+
+
+class BadEvents(BadInput):
+    """Some events can't be used. The message lists the first few, and `problems` holds them all."""
+
+    def __init__(self, problems: Sequence[BadEvent], *, advice: Sequence[str] = ()) -> None:
+        lines = [_listed(problems), *advice, "Mend them, or pass skip_bad=True to leave them out."]
+        super().__init__("bad_events", "\n".join(lines))
+        self.problems = list(problems)
+
+
+class _Collector(Watcher):
+    def __init__(self) -> None:
+        self.bad: list[BadEvent] = []
+
+    def refused(self, reading: Reading, refused: Refused) -> None:
+        self.bad.append(BadEvent(refused.sent.place, refused.code, refused.explanation))
 
 
 def analyze(
@@ -57,20 +85,74 @@ def analyze(
         raise BadInput("bad_parameter", message)
     if misplaced := settings.keys() & PARAMETERS.keys() - Settings.model_fields.keys():
         raise BadInput("bad_setting", f"{min(misplaced)} is not a setting. Pass it to the study's where.")
-    if is_a_bundle:
-        return Study(_log_of_bundle(sources[0], settings))
-    chosen = Settings().changed(settings)
-    check_measures(chosen)
-    try:
-        checked = check(
-            _readings(events, sources, replace(options, defined=chosen.questionnaires)),
-            chosen,
-            skip_bad=skip_bad,
-            may_set_no_outcome="no_outcome" not in settings,
+    if not sources:
+        events = (
+            objects.read_frame(events, options) if objects.is_frame(events) else objects.read_dicts(events)
         )
-    except Question as question:
-        raise BadInput(question.code, question.remark.in_words(Answer.as_keyword)) from None
-    return Study(log_of(checked.bodies, checked.settings))
+    log, remarks = _imported(sources or events, options, settings, skip_bad=skip_bad)
+    if remarks:
+        warnings.warn("\n".join(remarks), stacklevel=2)
+    return Study(log)
+
+
+def _imported(
+    given: Sequence[Source] | Reading, options: Options, changes: Mapping[str, Any], *, skip_bad: bool = False
+) -> tuple[Log, list[str]]:
+    """The log, and what the user should know of how it was read."""
+    into, collector = Destination(changes), _Collector()
+    preview = run_import(given, options, into, collector, skip_bad=skip_bad)
+    if isinstance(preview.error, Question):
+        raise BadInput(preview.error.code, preview.error.remark.in_words(Answer.as_keyword))
+    if preview.error:
+        raise preview.error
+    if collector.bad and preview.stored is None:
+        raise BadEvents(collector.bad, advice=_remarks(preview))
+    check_measures(preview.settings)
+    if not (bundle := preview.bundle):
+        return log_of(into.bodies, preview.settings), _oddities(preview, collector.bad)
+    exclusions = [
+        replace(new.settled(timezone=preview.settings.timezone, created=created), id=number)
+        for number, (created, new) in enumerate(bundle.exclusions, 1)
+    ]
+    added = Annotations(
+        labels=Labels().extended(bundle.labels),
+        tags=bundle.tags,
+        exclusions=exclusions,
+        enrollments=bundle.enrollments,
+    )
+    return log_of(
+        into.bodies, preview.settings, slug=bundle.slug, simulated=bundle.simulated, annotations=added
+    ), []
+
+
+def _oddities(preview: Preview, bad: Sequence[BadEvent]) -> list[str]:
+    lines = [
+        f"{reading.name}: {column.heading} is read as {column.target} ({column.how})."
+        for reading in preview.readings
+        for column in reading.columns
+        if column.is_guessed
+    ]
+    lines += [*_remarks(preview), *([_listed(bad)] if bad else [])]
+    lines += [f"{message} ({times:,} ×)" for message, times in preview.warnings.items()]
+    if preview.duplicates:
+        lines.append(f"An event repeats an earlier one, and counts once. ({preview.duplicates:,} ×)")
+    return lines
+
+
+def _remarks(preview: Preview) -> list[str]:
+    return [
+        f"{reading.name}: {remark.in_words(Answer.as_keyword)}"
+        for reading in preview.readings
+        for remark in reading.remarks
+    ]
+
+
+def _listed(problems: Sequence[BadEvent]) -> str:
+    lines = [f"{len(problems):,} of the events can't be used:"]
+    lines += [f"  {problem.place}: {problem.message}" for problem in problems[:_MOST_LISTED]]
+    if len(problems) > _MOST_LISTED:
+        lines.append(f"  and {len(problems) - _MOST_LISTED:,} more.")
+    return "\n".join(lines)
 
 
 def _options(given: dict[str, Any], mapping: Mapping[str, str]) -> Options:
@@ -79,12 +161,6 @@ def _options(given: dict[str, Any], mapping: Mapping[str, str]) -> Options:
     for name in given.keys() & {"gold", "qrels"}:
         given[name] = next(iter(_sources(given[name])), given[name])
     return parsed(Options, given | {"mapping": mapping})
-
-
-def _readings(events: Any, sources: Sequence[Source], options: Options) -> Iterable[Reading]:
-    if sources:
-        return Files(sources, options)
-    return [objects.read_frame(events, options) if objects.is_frame(events) else objects.read_dicts(events)]
 
 
 def open_study(
@@ -114,7 +190,8 @@ def open_study(
     with TemporaryDirectory() as folder:
         path = Path(folder, "bundle.zip")
         download_bundle(url, slug, key=key, anonymous=anonymous, to=path)
-        return Study(_log_of_bundle(Source(path, f"The study from {quoted(url, 200)}"), {}))
+        log, _ = _imported([Source(path, f"The study from {quoted(url, 200)}")], Options(), {})
+    return Study(log)
 
 
 def _sources(events: Any) -> list[Source]:
@@ -133,22 +210,3 @@ def _stored_log(slug: str, database: str | None) -> Log:
     url = load_config().database_url if database is None else os.fspath(database)
     with stored_study(url if "://" in url else f"sqlite:///{url}", slug) as (cache, stored):
         return cache.load(stored).log
-
-
-def _log_of_bundle(source: Source, changes: Mapping[str, Any]) -> Log:
-    bundle = read_bundle(source)
-    settings = bundle.settings.changed(changes)
-    check_measures(settings)
-    exclusions = [
-        replace(new.settled(timezone=settings.timezone, created=created), id=number)
-        for number, (created, new) in enumerate(bundle.exclusions, 1)
-    ]
-    return log_of(
-        check([bundle.events], bundle.settings_to_check_by, warn=False).bodies,
-        settings,
-        slug=bundle.slug,
-        simulated=bundle.simulated,
-        annotations=Annotations(
-            labels=Labels().extended(bundle.labels), tags=bundle.tags, exclusions=exclusions
-        ),
-    )

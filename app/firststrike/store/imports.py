@@ -11,7 +11,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from firststrike.errors import Conflict, NotFound
-from firststrike.events.batch import DIGEST_DIGITS
+from firststrike.events.annotations import ImportedFile
 from firststrike.events.check import Event
 from firststrike.events.times import now
 from firststrike.settings import Settings
@@ -29,33 +29,9 @@ ANNOTATIONS = (
     tables.costs,
     tables.runs,
 )
+# Twenty digits of a hash, and a number.
+_MADE_ID = "_" * 20 + "-%"
 _AS_JSON = ("options", "account")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImportedFile:
-    """One file of an import.
-
-    Attributes:
-        fingerprint, headings: Hashes of its content and of its header.
-        texts, conditions: Hashes of where those came from: a sheet, a column, or what was filled in.
-        opening: A hash of who said what in its first events.
-        options: None once they are forgotten, because they named someone who was erased.
-        account: What became of its rows, or whatever its `unit` is.
-        anonymous_rows: How many had neither an id nor a time.
-    """
-
-    number: int = 0
-    name: str
-    fingerprint: str
-    headings: str
-    texts: str
-    conditions: str | None
-    opening: str
-    options: Mapping[str, Any] | None
-    unit: str
-    account: Mapping[str, int]
-    anonymous_rows: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +87,7 @@ def unrecorded(connection: sa.Connection, study: StoredStudy) -> Iterator[Event]
     spans = sa.select(import_spans).filter_by(study_id=study.id, table_name=events.name)
     is_recorded = spans.where(events.c.seq.between(import_spans.c.first, import_spans.c.last)).exists()
     chosen = sa.select(*events.c[Event._fields]).where(
-        owned_by(events, study.id), events.c.id.like(f"{'_' * DIGEST_DIGITS}-%"), ~is_recorded
+        owned_by(events, study.id), events.c.id.like(_MADE_ID), ~is_recorded
     )
     return map(Event._make, connection.execute(chosen.execution_options(yield_per=1000)))
 

@@ -1,156 +1,157 @@
-"""Imports in two steps: every event is checked and set aside on disk, and only then stored."""
+"""Stores an import in the database, with the record by which it can be recognized and undone."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from firststrike.errors import BadInput
-from firststrike.events.batch import Batch, Staged, identity
+from firststrike.errors import BadInput, Conflict
+from firststrike.events.annotations import ImportedFile
+from firststrike.events.batch import Batch
 from firststrike.events.check import Event
 from firststrike.events.times import now
-from firststrike.formats.readers.checking import CheckedFile, Checker, Past
-from firststrike.settings import Settings, check_slug
-from firststrike.store import enrollments, event_log, imports, loading, studies
+from firststrike.formats.readers.bundle_file import Bundle
+from firststrike.importing.again import described, identity
+from firststrike.importing.destination import Destination
+from firststrike.importing.preview import Preview
+from firststrike.settings import check_slug
+from firststrike.store import (
+    annotations,
+    costs,
+    enrollments,
+    erasure,
+    event_log,
+    exclusions,
+    imports,
+    loading,
+    runs,
+    studies,
+)
 from firststrike.store.database import Connection, Database
-from firststrike.store.imports import ImportedFile
-from firststrike.store.scratch import Scratch, open_scratch
 from firststrike.store.studies import StoredStudy
 from firststrike.studies import ingest
-from firststrike.studies.recall import described
 
-# A transaction rewrites most of the index of random ids, so it should be large. But live ingest waits for it.
-_EVENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 20_000, 16_000_000
-_CHARACTERS_PREVIEWED = 64_000_000
+_RESULTS_AT_ONCE = 5000
 
 
-@contextmanager
-def open_staging(database: Database, slug: str, changes: Mapping[str, Any]) -> Iterator["Staging"]:
-    """What was staged is discarded when the block ends."""
-    with open_scratch() as scratch:
-        yield Staging(database, check_slug(slug), changes, scratch)
+class IntoStudy(Destination):
+    """A study in the database. A new one is created only when something is stored."""
 
-
-@dataclass(kw_only=True)
-class _StoredPast(Past):
-    database: Database
-    study: StoredStudy
-    anonymous_rows: Sequence[tuple[str, int]]
-    fingerprints: Collection[str]
-    enrolled: Collection[str]
-
-    def find(self, ids: Collection[str]) -> dict[str, Event]:
-        with self.database.read() as connection:
-            return event_log.find(connection, self.study, ids)
-
-    def unrecorded(self) -> Counter[int]:
-        with self.database.read() as connection:
-            return Counter(map(identity, imports.unrecorded(connection, self.study)))
-
-    def erased_among(self, events: Sequence[Event]) -> set[str]:
-        with self.database.read() as connection:
-            return ingest.erased_among(connection, self.study, events)
-
-
-class Staging:
-    """A new study is created, with `changes` to the default settings, only when something is stored.
-
-    Attributes:
-        earlier: The files of the study's earlier imports.
-        number: That of this import's record. There is none until something is stored.
-    """
-
-    def __init__(self, database: Database, slug: str, changes: Mapping[str, Any], scratch: Scratch) -> None:
-        self.database, self.slug, self.changes, self._scratch = database, slug, changes, scratch
+    def __init__(self, database: Database, slug: str, changes: Mapping[str, Any]) -> None:
+        self._database, self._slug = database, check_slug(slug)
         with database.read() as connection:
-            self.study = study = studies.find(connection, slug)
-            self.earlier = imports.files(connection, study) if study else []
-            enrolled = {own.participant for own in enrollments.every(connection, study)} if study else set()
-        settings = (study.settings if study else Settings()).changed(changes)
-        if study and study.events and settings != study.settings:
+            self._study = study = studies.find(connection, slug)
+            if study:
+                self.earlier = imports.files(connection, study)
+                self.enrolled = {
+                    enrollment.participant for enrollment in enrollments.every(connection, study)
+                }
+        super().__init__(changes, study.settings if study else None)
+        self.is_empty = not (study and study.events)
+        if study and study.events and self.settings != study.settings:
             message = f"--set is for a new or empty study, and {slug} has other settings. Change them there."
             raise BadInput("study_exists", message)
-        past = None
-        if study and (study.events + study.erasures or enrolled):
-            past = _StoredPast(
-                database=database,
-                study=study,
-                anonymous_rows=[(file.name, file.anonymous_rows) for file in self.earlier],
-                fingerprints={file.fingerprint for file in self.earlier},
-                enrolled=enrolled,
+
+    def find(self, ids: Collection[str]) -> dict[str, Event]:
+        """See `Destination`."""
+        with self._database.read() as connection:
+            return event_log.find(connection, self._study, ids) if self._study and self._study.events else {}
+
+    def unrecorded(self) -> Counter[int]:
+        """See `Destination`."""
+        with self._database.read() as connection:
+            return Counter(map(identity, imports.unrecorded(connection, self._study) if self._study else ()))
+
+    def erased_among(self, events: Sequence[Event]) -> set[str]:
+        """See `Destination`."""
+        with self._database.read() as connection:
+            return ingest.erased_among(connection, self._study, events) if self._study else set()
+
+    def check_room_for_a_bundle(self, preview: Preview) -> None:
+        """There is room in a new or empty study, and in one that holds this same bundle or part of it."""
+        has_other_events = self._study and self._study.events > preview.duplicates
+        if has_other_events or (self._is_annotated() and preview.new + preview.erased):
+            raise Conflict(
+                "study_exists", f"The study {self._slug} holds other data. Import a bundle into a new study."
             )
-        is_undecided = "no_outcome" not in changes and settings.no_outcome == Settings().no_outcome
-        is_empty = not (study and study.events)
-        self._settings = settings
-        self.checker = Checker(settings, scratch, past, may_set_no_outcome=is_empty and is_undecided)
-        self.tally = self.checker.tally
-        self.number: int | None = None
-        self.stored = 0
 
-    @property
-    def files(self) -> list[CheckedFile]:
-        """Those that were checked to the end."""
-        return self.checker.files
+    def _is_annotated(self) -> bool:
+        with self._database.read() as connection:
+            return bool(self._study and annotations.has_any(connection, self._study, imports.ANNOTATIONS))
 
-    def first_events(self, most: int) -> list[str]:
-        """The JSON of the first that would be stored."""
-        first = self._scratch.staged(most_events=most, most_characters=_CHARACTERS_PREVIEWED)
-        return [event.body for event, _ in next(first, [])]
-
-    def check_storable(self, *, skip_bad: bool) -> None:
-        """Raises `BadInput` if there is nothing to store, or if there are bad rows that may not be skipped."""
-        tally = self.tally
-        good = tally.new + tally.duplicates + tally.erased
-        if tally.refused and not (skip_bad and good):
-            first = tally.examples[0]
-            message = f"Nothing was stored: {tally.refused:,} refused, first {first.sent.place}: {first.explanation}"
-            raise BadInput("bad_rows", message + " --skip-bad stores the rest." if tally.new else message)
-        if not good:
-            raise BadInput("no_events", "There are no events to store.")
-
-    def store(self, on_progress: Callable[[int], None] = lambda _: None, *, finish: bool = True) -> int:
-        """Stores what was staged, in short transactions so that live ingest goes on. Returns how many."""
-        files = list(map(described, self.files))
-        changes = dict(self.changes)
-        if self.checker.settings != self._settings:
-            changes["no_outcome"] = self.checker.settings.no_outcome
-        with self.database.write() as connection:
-            study = studies.find(connection, self.slug) or studies.create(connection, self.slug, changes)
+    def store(self, preview: Preview, batches: Iterable[Batch], advance: Callable[[int], None]) -> None:
+        """In short transactions, so that live ingest goes on."""
+        files, changes = list(map(described, preview.files)), dict(self.changes)
+        if preview.settings != self.settings and not preview.bundle:
+            changes["no_outcome"] = preview.settings.no_outcome
+        with self._database.write() as connection:
+            study = studies.find(connection, self._slug) or studies.create(connection, self._slug, changes)
             if changes:
                 study = studies.change_settings(connection, study, changes)
-            self.number = imports.unfinished(connection, study, files)
-        parts = self._scratch.staged(most_events=_EVENTS_AT_ONCE, most_characters=_CHARACTERS_AT_ONCE)
-        with loading.preparing(self.database, self.slug) as prepare:
-            for staged in parts:
-                with self.database.write(adds_events=True) as connection:
-                    stored = self._append(connection, studies.lock(connection, study), staged, files)
-                self.stored += stored
+            preview.stored, preview.number = 0, imports.unfinished(connection, study, files)
+        # A bundle that is all there has had its turn: what the owner has changed since stays.
+        is_all_there = (
+            preview.duplicates and not (preview.new + preview.erased or preview.number) and study.annotations
+        )
+        with loading.preparing(self._database, self._slug) as prepare:
+            for batch in batches:
+                with self._database.write(adds_events=True) as connection:
+                    stored = self._append(connection, studies.lock(connection, study), batch, preview, files)
+                preview.stored += stored
                 prepare()
-                on_progress(len(staged))
-        if finish and self.number:
-            with self.database.write() as connection:
-                imports.finish(connection, study, self.number)
-        return self.stored
+                advance(len(batch.events))
+        bundle = None if is_all_there or self._is_annotated() else preview.bundle
+        with self._database.write() as connection:
+            if bundle:
+                locked = studies.lock(connection, study)
+                preview.number = preview.number or imports.begin(connection, locked, files, expected=0)
+                with imports.adding_annotations(connection, locked, preview.number):
+                    studies.replace_settings(connection, locked, preview.settings)
+                    _annotate(connection, locked, bundle)
+            if preview.number:
+                imports.finish(connection, study, preview.number)
 
     def _append(
-        self, connection: Connection, locked: StoredStudy, staged: Sequence[Staged], files: list[ImportedFile]
+        self,
+        connection: Connection,
+        locked: StoredStudy,
+        batch: Batch,
+        preview: Preview,
+        files: list[ImportedFile],
     ) -> int:
         """The record is written with the events, so it is right however the import ends."""
-        batch = Batch(
-            sent=[event.id for event, _ in staged],
-            events={index: event for index, (event, _) in enumerate(staged)},
-            warnings={index: warnings for index, (_, warnings) in enumerate(staged) if warnings},
-        )
         arrival = now()
         # The ids were looked up when they were checked, so only what came since could repeat one.
-        is_as_checked = locked.revision == (self.study.revision if self.study else 0) + self.stored
+        is_as_checked = locked.revision == (self._study.revision if self._study else 0) + (
+            preview.stored or 0
+        )
+        batch.sent = [event.id for event in batch.events.values()]
         (receipt,) = ingest.append_batches(connection, locked, [batch], arrival, are_new=is_as_checked)
         if receipt.stored:
-            self.number = self.number or imports.begin(connection, locked, files, expected=self.tally.new)
+            preview.number = preview.number or imports.begin(connection, locked, files, expected=preview.new)
             with_warnings = batch.warnings.keys() & receipt.stored
             warned = Counter(problem.code for index in with_warnings for problem in batch.warnings[index])
             imports.add_events(
-                connection, locked, self.number, len(receipt.stored), arrival=arrival, warned=warned
+                connection, locked, preview.number, len(receipt.stored), arrival=arrival, warned=warned
             )
         return len(receipt.stored)
+
+
+def _annotate(connection: Connection, study: StoredStudy, bundle: Bundle) -> None:
+    studies.update(connection, study, origin="simulated" if bundle.simulated else None)
+    annotations.touch(connection, study)
+    annotations.add_labels(connection, study, bundle.labels)
+    annotations.add_tags(connection, study, bundle.tags)
+    annotations.describe(connection, study, bundle.descriptions)
+    for created, exclusion in bundle.exclusions:
+        exclusions.add(connection, study, exclusion, created=created)
+    erased = erasure.erased(
+        connection, study, [("participant", each.participant) for each in bundle.enrollments]
+    )
+    kept = [each for each in bundle.enrollments if ("participant", each.participant) not in erased]
+    enrollments.add(connection, study, kept)
+    for cost in bundle.costs:
+        costs.add(connection, study, cost)
+    for given, results in bundle.runs.items():
+        run = runs.start(connection, study, given.name, given.parser, created=given.created)
+        for start in range(0, len(results), _RESULTS_AT_ONCE):
+            runs.record(connection, study, run, results[start : start + _RESULTS_AT_ONCE])

@@ -7,12 +7,13 @@ from typing import Any
 
 from firststrike.errors import BadInput, quoted, unknown
 from firststrike.events.fields import SENT_FIELDS
+from firststrike.events.problems import Unreadable
 from firststrike.events.schema import KEYS
 from firststrike.formats.readers.advice import Answer, warning
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reading, Sent
-from firststrike.formats.readers.records.rows import BadRow, RowRules
-from firststrike.formats.readers.records.survey import Survey
+from firststrike.formats.readers.records.lookahead import Lookahead
+from firststrike.formats.readers.records.rows import RowRules
 from firststrike.formats.readers.records.table import Record, Table
 
 FILLABLE = tuple(
@@ -58,12 +59,9 @@ def _filling(options: Options) -> dict[str, Any]:
     record = Record("filled in", tuple(own), list(own.values()))
     table = Table(name="What is", description="", records=lambda: iter([record]), is_sparse=True)
     as_told = Options(mapping={name: name for name in own}, dates=options.dates, decimal=options.decimal)
-    try:
-        filling = RowRules(Survey(table, as_told)).event(record)
-    except BadRow as bad:
-        raise BadInput(
-            "bad_option", f"{bad.problem.field} can't be filled in: {bad.problem.message}"
-        ) from None
+    (filling,) = RowRules(Lookahead(table, as_told)).events([record])
+    if isinstance(filling, Unreadable):
+        raise BadInput("bad_option", f"{filling.problem.field} can't be filled in: {filling.problem.message}")
     if empty := own.keys() - filling.keys():
         raise BadInput("bad_option", f"{quoted(min(empty))} needs a value to be filled in with.")
     return filling | {name: value for name, value in options.fill.items() if name not in own}

@@ -109,7 +109,10 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
         simulated=bool(manifest.get("simulated")),
         settings=Settings().changed(json.loads(archive.read("settings.json"))),
         events=Reading(
-            name=source.name, description="a bundle", events=lambda: _events(source, manifest), source=source
+            name=source.name,
+            description="a bundle, whose settings become the study's",
+            events=lambda: _events(source, manifest),
+            source=source,
         ),
         labels=TypeAdapter(list[Label]).validate_python(labels),
         tags=[Tag(str(row["interaction"]), str(row["tag"])) for row in rows("tags")],

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from firststrike.errors import BadInput
+from firststrike.events.numbers import Decimal
 from firststrike.formats.readers.sources import Source, check_encoding
 from firststrike.settings.design import Questionnaire
 
 DateOrder = Literal["day-first", "month-first"]
-Decimal = Literal["point", "comma"]
 EqualRows = Literal["same", "new"]
 
 

@@ -86,7 +86,7 @@ class Sent(NamedTuple):
     warnings: Sequence[Problem] = ()
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Reading:
     """One file, opened as events. `columns`, `remarks` and `passed_over` fill up as `events` is gone through.
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any
 
 from firststrike.errors import BadInput
-from firststrike.events.problems import Unreadable
 from firststrike.events.schema import MAX_LIST
 from firststrike.formats.readers.reader import Sent
 from firststrike.formats.readers.records.lists import id_of
@@ -52,7 +51,7 @@ def _as_one(run: Sequence[Sent], rows: list[Event], oracle_is_yes_or_no: bool) -
     try:
         event: Any = _merged(rows[0], _ranked(rows, run[0].place), oracle_is_yes_or_no)
     except BadRow as bad_run:
-        event = Unreadable("", bad_run.problem)
+        event = bad_run.unreadable
     return Sent(run[0].place, event, len(run), records)
 
 

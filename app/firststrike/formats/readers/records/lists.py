@@ -49,7 +49,8 @@ class ListStyle:
         value = self._parsed(cell.strip()) if isinstance(cell, str) else cell
         if isinstance(value, dict):
             value = _items_of_object(value)
-        return [self._item(item) for item in (value if isinstance(value, list) else [value])]
+        items = value if isinstance(value, list) else [value]
+        return [item if type(item) is str and not self.drops_decimals else self._item(item) for item in items]
 
     def one(self, item: Any) -> Any:
         """One id."""
@@ -60,10 +61,10 @@ class ListStyle:
         return item
 
     def _item(self, item: Any) -> Any:
+        if isinstance(item, dict):
+            return item if "id" in item else _named_candidate(item)
         if isinstance(item, list) and len(item) == 2:
             return {"id": self.one(item[0]), "score": item[1]}
-        if isinstance(item, dict) and "id" not in item:
-            return _named_candidate(item)
         return self.one(item)
 
     def _parsed(self, text: str) -> Any:
@@ -90,7 +91,7 @@ class ListStyle:
         # Two bars between spaces are SQL's, and part of one id.
         is_one_id = separator == NO_SEPARATOR or (separator is None and " || " in text)
         parts = [text] if is_one_id else text.split(separator or "|")
-        return [part.strip() for part in parts if part.strip()]
+        return list(filter(None, map(str.strip, parts)))
 
 
 def _bracketed(text: str) -> Any:

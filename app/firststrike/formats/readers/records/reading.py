@@ -6,32 +6,31 @@ from itertools import islice
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.events.problems import Unreadable
 from firststrike.formats.readers.advice import Answer, Question, Remark, read_as, warning
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reading, Sent
 from firststrike.formats.readers.records import candidate_rows, id_style, oddities
 from firststrike.formats.readers.records.headings import EVENT_FIELDS, Column, same_heading
 from firststrike.formats.readers.records.layout import Layout
-from firststrike.formats.readers.records.rows import BadRow, Draft, RowRules
-from firststrike.formats.readers.records.survey import Survey
+from firststrike.formats.readers.records.lookahead import Lookahead
+from firststrike.formats.readers.records.rows import RowRules, is_an_interaction
 from firststrike.formats.readers.records.table import Record, Table, as_text
 from firststrike.formats.readers.records.values import OUTCOMES
 
 _COLUMNS_LISTED = _EVENTS_SAMPLED = 200
-_RECORDS_AT_ONCE = 250
+_RECORDS_AT_ONCE = 1000
 
 
 def read_table(table: Table, options: Options, *, fields: Sequence[str] = EVENT_FIELDS) -> Reading:
     """Its columns are among `fields`. Any question is raised only by `events`, so that they can be shown with it."""
-    return _TableReading(Survey(table, options, fields)).reading
+    return _TableReading(Lookahead(table, options, fields)).reading
 
 
 class _TableReading:
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self.rules = survey, RowRules(survey)
-        table = survey.table
-        first_records = survey.head or [record for record in islice(table.records(), 100) if record.headings]
+    def __init__(self, ahead: Lookahead) -> None:
+        self.ahead, self.rules = ahead, RowRules(ahead)
+        table = ahead.table
+        first_records = ahead.head or [record for record in islice(table.records(), 100) if record.headings]
         self._first_headings = list(dict.fromkeys(record.headings for record in first_records))
         self._columns: dict[tuple[str, int], Column] = {}
         self.reading = Reading(
@@ -42,11 +41,11 @@ class _TableReading:
             size=table.size,
             remarks=table.remarks,
             table=table,
-            options=survey.options,
+            options=ahead.options,
             headings=next(iter(self._first_headings), ()),
         )
         for headings in self._first_headings:
-            self._list(survey.layout(headings))
+            self._list(ahead.layout(headings))
             # `_check_the_columns` asks it, once there are columns to show with it.
             with suppress(Question):
                 self._list(self.rules.layout(headings))
@@ -54,38 +53,38 @@ class _TableReading:
     def _list(self, layout: Layout) -> None:
         for column in layout.columns:
             if column.is_an_echo:
-                self.survey.say(
+                self.ahead.say(
                     Remark(f"{quoted(column.heading)} gives the {column.field} too, since {column.how}.")
                 )
                 continue
-            key = (column.heading, 0 if self.survey.table.is_typed else column.at)
+            key = (column.heading, 0 if self.ahead.table.is_typed else column.at)
             if key in self._columns or len(self._columns) < _COLUMNS_LISTED:
                 self._columns[key] = column
         self.reading.columns[:] = self._columns.values()
 
     def _events(self) -> Iterator[Sent]:
-        survey, options, columns = self.survey, self.survey.options, self.reading.columns
+        ahead, options, columns = self.ahead, self.ahead.options, self.reading.columns
         self._check_the_columns()
-        if not all(survey.layout(h).is_exact for h in self._first_headings):
-            self.rules.style = id_style.list_style(survey, columns)
-            oddities.warn_of_odd_columns(survey, columns)
+        if not all(ahead.layout(h).is_exact for h in self._first_headings):
+            ahead.style = id_style.list_style(ahead, columns)
+            oddities.warn_of_odd_columns(ahead, columns)
         rows = self._rows()
         if options.row_per_candidate or any(column.field == "candidate_rank" for column in columns):
             rows = candidate_rows.joined(rows, oracle_is_yes_or_no=self._oracle_is_yes_or_no())
             if not any(column.field == "candidate_rank" for column in columns):
-                survey.say(
+                ahead.say(
                     Remark("With no column of ranks, the highest score is first, or else the first row.")
                 )
         first = list(islice(rows, _EVENTS_SAMPLED))
-        oddities.warn_of_rising_scores(survey, [sent.event for sent in first])
+        oddities.warn_of_rising_scores(ahead, [sent.event for sent in first])
         yield from first
         yield from rows
         for typed in options.mapping:
             if not any(same_heading(typed, column.heading) for column in columns):
-                survey.say(warning(f"{quoted(typed)} is mapped, but is not a column here."))
+                ahead.say(warning(f"{quoted(typed)} is mapped, but is not a column here."))
         for column in columns:
-            if column.path and not survey.sample(column):
-                survey.say(warning(f"The path {quoted(column.heading)} leads to nothing in any record."))
+            if column.path and not ahead.sample(column):
+                ahead.say(warning(f"The path {quoted(column.heading)} leads to nothing in any record."))
 
     def _check_the_columns(self) -> None:
         name, columns = self.reading.name, self.reading.columns
@@ -99,7 +98,7 @@ class _TableReading:
                 read_as(f"{quoted(other)} is {field}", one, "metadata"),
             )
         fields = {column.field for column in columns}
-        if columns and self.survey.fields is EVENT_FIELDS and not fields & {"text", "type"}:
+        if columns and self.ahead.fields is EVENT_FIELDS and not fields & {"text", "type"}:
             found = ", ".join(quoted(column.heading, 30) for column in columns[:20])
             raise Question(
                 "no_text_column",
@@ -113,51 +112,45 @@ class _TableReading:
 
     def _oracle_is_yes_or_no(self) -> bool:
         sample = [
-            found for c in self.reading.columns if c.field == "oracle" for found in self.survey.sample(c)
+            found for c in self.reading.columns if c.field == "oracle" for found in self.ahead.sample(c)
         ]
-        offered = {name for found in sample for name in self.survey.ids(found.record, "candidates")}
+        offered = {name for found in sample for name in self.ahead.ids(found.record, "candidates")}
         words = {found.text for found in sample}
         return all(word.lower() in OUTCOMES for word in words) and not words <= offered
 
     def _rows(self) -> Iterator[Sent]:
-        reading, options = self.reading, self.survey.options
-        seen = set(self._first_headings)
+        reading, options = self.reading, self.ahead.options
         lists_candidates = any(column.field == "candidates" for column in reading.columns)
         unlogged = 0
-        for record, draft in self._drafted():
-            if record.kind != "data":
-                reading.passed_over[record.kind] += 1
-                continue
-            place, event = f"{reading.name}, {record.place}", self._event(record, draft)
-            if isinstance(event, dict):
-                if record.headings not in seen and len(seen) < _COLUMNS_LISTED:
-                    seen.add(record.headings)
-                    self._list(self.rules.layout(record.headings))
-                if (
-                    lists_candidates
-                    and "candidates" not in event
-                    and event.get("type", "interaction") == "interaction"
-                ):
-                    unlogged += not self.rules.layout(record.headings).is_exact
-                    if options.empty_is_none:
-                        event["candidates"] = []
+        for record, event in self._read():
+            place = f"{reading.name}, {record.place}"
+            if (
+                isinstance(event, dict)
+                and lists_candidates
+                and "candidates" not in event
+                and is_an_interaction(event)
+            ):
+                unlogged += not self.rules.layout(record.headings).is_exact
+                if options.empty_is_none:
+                    event["candidates"] = []
             yield Sent(place, event, 1, [record])
             if "misfit_rank" in record.headings and (feedback := _misfit_feedback(event, record)):
                 yield Sent(place, feedback, 0, [record])
         if unlogged and not options.empty_is_none:
             text = f"{unlogged:,} of the rows have no candidates. That is read as not logged, so they are not misses."
-            self.survey.say(warning(text, Answer("the parser returned nothing", "empty_is_none")))
+            self.ahead.say(warning(text, Answer("the parser returned nothing", "empty_is_none")))
 
-    def _drafted(self) -> Iterator[tuple[Record, Draft | None]]:
-        records = self.survey.table.records()
+    def _read(self) -> Iterator[tuple[Record, Any]]:
+        """Each record of data with its event. The others are counted, and new columns are listed."""
+        records, seen = self.ahead.table.records(), set(self._first_headings)
         while some := list(islice(records, _RECORDS_AT_ONCE)):
-            yield from zip(some, self.rules.drafts(some), strict=True)
-
-    def _event(self, record: Record, draft: Draft | None) -> Any:
-        try:
-            return record.fault or self.rules.event(record, draft)
-        except BadRow as bad:
-            return Unreadable("", bad.problem)
+            self.reading.passed_over.update(record.kind for record in some if record.kind != "data")
+            data = [record for record in some if record.kind == "data"]
+            for headings in dict.fromkeys(record.headings for record in data):
+                if headings not in seen and len(seen) < _COLUMNS_LISTED:
+                    seen.add(headings)
+                    self._list(self.rules.layout(headings))
+            yield from zip(data, self.rules.events(data), strict=True)
 
 
 def _misfit_feedback(event: Any, record: Record) -> dict[str, Any] | None:

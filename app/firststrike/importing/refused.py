@@ -6,17 +6,17 @@ from typing import TextIO
 from firststrike.events.batch import as_sent
 from firststrike.events.tidy import storable
 from firststrike.formats.guard import guard
-from firststrike.formats.readers.checking import Refused
 from firststrike.formats.readers.reader import Reading
 from firststrike.formats.readers.records.layout import REFUSED_BECAUSE, is_our_own
 from firststrike.formats.readers.records.table import Record, as_text
+from firststrike.importing.preview import Refused
 
 
 class RefusedRows:
     """A spreadsheet's rows go out as CSV with the reason in a last column; anything else as its lines."""
 
     def __init__(self, reading: Reading, file: TextIO) -> None:
-        self.count, self._file = 0, file
+        self.file, self._has_a_header = file, False
         table = reading.table
         self._csv = None
         if table and not table.is_typed:
@@ -30,13 +30,11 @@ class RefusedRows:
                 self._csv.writerows(self._rows(record, refused.explanation))
             else:
                 self._write_line(record.fault or dict(zip(record.headings, record.cells, strict=True)))
-            self.count += 1
         if not refused.sent.records:
             self._write_line(refused.sent.event)
-            self.count += 1
 
     def _write_line(self, event: object) -> None:
-        self._file.write(" ".join(as_sent(event).split("\n")) + "\n")
+        self.file.write(" ".join(as_sent(event).split("\n")) + "\n")
 
     def _rows(self, record: Record, explanation: str) -> list[list[str]]:
         names = record.headings
@@ -48,7 +46,8 @@ class RefusedRows:
         surplus = cells[len(names) :]
         cells += [""] * (len(names) - len(cells))
         row = [*(cells[place] for place in kept), guard(explanation), *surplus]
-        if self.count:
+        if self._has_a_header:
             return [row]
-        self._file.write("\ufeff")
+        self._has_a_header = True
+        self.file.write("\ufeff")
         return [[*(storable(guard(names[place])) for place in kept), REFUSED_BECAUSE], row]

@@ -7,9 +7,10 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
-from firststrike.formats.readers.advice import Question, Remark
-from firststrike.formats.readers.options import DateOrder, Decimal, Options
-from firststrike.formats.readers.records import dates, values
+from firststrike.events.numbers import Decimal, decimal_shown
+from firststrike.formats.readers.advice import Answer, Question, Remark
+from firststrike.formats.readers.options import DateOrder, Options
+from firststrike.formats.readers.records import dates
 from firststrike.formats.readers.records.headings import EVENT_FIELDS, NUMBERS, Column
 from firststrike.formats.readers.records.layout import Layout, cell_of, lay_out
 from firststrike.formats.readers.records.lists import ListStyle, id_of
@@ -32,12 +33,12 @@ class Sampled(NamedTuple):
         return as_text(self.cell).strip()
 
 
-class Survey:
+class Lookahead:
     """Each question is answered when it is first asked, so a file with no doubtful cell is read only once."""
 
     def __init__(self, table: Table, options: Options, fields: Sequence[str] = EVENT_FIELDS) -> None:
         self.table, self.options, self.fields = table, options, fields
-        # Going by the options alone.
+        # By the options alone, until `id_style` has looked at the ids.
         self.style = ListStyle(separator=options.list_separator)
         self.blanks = set(options.blank)
         if table.missing:
@@ -102,7 +103,11 @@ class Survey:
             cell for record in self._data() for cell in self.cells(record, *fields) if isinstance(cell, str)
         )
 
-    def date_order(self) -> DateOrder | None:
+    def instant(self, text: str) -> str | float:
+        """The time in a cell. Raises `BadValue`, or `Question` if the file doesn't settle it."""
+        return dates.instant(text, self._date_order, self.table.epoch)
+
+    def _date_order(self) -> DateOrder | None:
         """Whether the day or the month comes first, if the user or any date in the file says."""
         return self.options.dates or self._date_order_shown
 
@@ -125,18 +130,26 @@ class Survey:
             self.say(Remark("Dates with dots are read day-first.", dates.ORDERS[1:]))
         return next(iter(examples), None)
 
-    def decimal_of(self, cell: str) -> Decimal | None:
-        """The decimal mark of a cell that doesn't show it, if the user or the rest of the file says."""
+    def decimal_of(self, cell: str) -> Decimal:
+        """The decimal mark of a cell that doesn't show it. Raises `Question` if neither the user nor the file says."""
+        if mark := self.options.decimal or self._decimal_shown:
+            return mark
         # With no evidence either way, only a file that uses semicolons is likely to have decimal commas.
-        usual: Decimal | None = "point" if self.table.separator != ";" and "," not in cell else None
-        return self.options.decimal or self._decimal_shown or usual
+        if self.table.separator != ";" and "," not in cell:
+            return "point"
+        raise Question(
+            "ambiguous_value",
+            f"{quoted(cell)} could have decimals or thousands.",
+            Answer("a comma marks decimals", "decimal", "comma"),
+            Answer("a point marks decimals", "decimal", "point"),
+        )
 
     @cached_property
     def _decimal_shown(self) -> Decimal | None:
         parts = (
             part for text in self._texts(*NUMBERS, "scores") if not text.isdigit() for part in text.split("|")
         )
-        marks = set(filter(None, map(values.decimal_shown, parts)))
+        marks = set(filter(None, map(decimal_shown, parts)))
         if marks == {"comma"}:
             self.say(Remark("Numbers have decimal commas."))
         return marks.pop() if len(marks) == 1 else None

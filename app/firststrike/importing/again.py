@@ -1,27 +1,101 @@
-"""Recognizes a file that a study has seen before, whatever its name, and reads it as it was read then."""
+"""Importing again: recognizes the rows and the files that a study has had before."""
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
+from itertools import islice
 from typing import Any
 
 from firststrike.errors import Conflict, Refusal
-from firststrike.formats.readers.advice import Remark, warning
+from firststrike.events.annotations import ImportedFile
+from firststrike.events.batch import Batch, Receipt
+from firststrike.events.check import Event
+from firststrike.formats.readers.advice import Answer, Question, Remark, warning
 from firststrike.formats.readers.catalog import Files
-from firststrike.formats.readers.checking import CheckedFile
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reading
 from firststrike.formats.readers.sources import Source
-from firststrike.store.imports import ImportedFile
+from firststrike.importing.destination import Destination
+from firststrike.importing.preview import CheckedFile
+from firststrike.lazy import cached_property
+from firststrike.store.staging import Staging
 
+_OPENING = 10
+_WHO_SAID_WHAT = ("text", "participant", "condition")
+_NOT_THE_SAME = Answer("they are other interactions that happen to be equal", "equal_rows", "new")
 # These name other files, or are not the user's.
 _NOT_KEPT = ("qrels", "gold", "defined")
 # These describe the program that wrote a file, so they hold for another with the same columns.
 _OF_THE_COLUMNS = ("mapping", "list_separator", "blank", "none", "empty_is_none", "row_per_candidate")
 # Equal rows under another of these are more data.
 _SET_APART = ("condition", "participant", "session")
+
+
+class Recognizer:
+    """Tells which rows of one file the study has already. A row is known by its id, or else by its content."""
+
+    def __init__(self, file: CheckedFile, into: Destination, staging: Staging) -> None:
+        self._file, self._into, self._staging = file, into, staging
+        self._are_all_new = file.reading.options.equal_rows == "new" and file.reading.source is not None
+        staging.start_file()
+
+    def with_ids(self, events: Sequence[Any]) -> list[Any]:
+        """Gives each event that has no id one from its content, and from how often that came in the file.
+
+        So a second import of a file adds nothing, while two equal rows stay two.
+        """
+        nameless = [index for index, event in enumerate(events) if _lacks_an_id(event)]
+        digests = [content_digest(events[index]) for index in nameless]
+        suffix = f"-{self._file.reading.fingerprint[:8]}" if self._are_all_new else ""
+        named = list(events)
+        for index, digest, count in zip(nameless, digests, self._staging.count(digests), strict=True):
+            named[index] = events[index] | {"id": f"{digest}-{count}{suffix}"}
+        return named
+
+    @cached_property
+    def _unrecorded(self) -> Counter[int]:
+        return Counter() if self._are_all_new else self._into.unrecorded()
+
+    def revise(self, receipt: Receipt, batch: Batch, events: Sequence[Any]) -> None:
+        """`receipt` went by ids. A row that was once read another way has another made id, but the same identity."""
+        file, is_new = self._file, dict.fromkeys(receipt.stored, True)
+        for index in islice(batch.events, _OPENING - len(file.opening)):
+            file.opening.append(repr([events[index].get(name) for name in _WHO_SAID_WHAT]))
+        for index, event in batch.events.items():
+            if events[index] is batch.sent[index] or index in receipt.rejected:
+                continue
+            if self._unrecorded and self._unrecorded[identity(event)]:
+                self._unrecorded[identity(event)] -= 1
+                if is_new.pop(index, False):
+                    receipt.duplicates.append(index)
+                    text = "Some rows have the person, time, condition and text of stored events, which stay as they are."
+                    file.reading.say(warning(text, _NOT_THE_SAME))
+            file.anonymous[index in is_new] += event.sent_time is None
+        receipt.stored = list(is_new)
+
+
+def _lacks_an_id(event: Any) -> bool:
+    return isinstance(event, dict) and event.get("id") in (None, "")
+
+
+def content_digest(event: dict[str, Any]) -> str:
+    """Stored ids depend on this recipe: changing it would double every file that is imported again."""
+    content = {name: value for name, value in event.items() if value is not None and name != "id"}
+    try:
+        text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    except (RecursionError, ValueError):
+        text = ""
+    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+
+
+def identity(event: Event) -> int:
+    """Stands for who said what, when and in which condition, within this process."""
+    content = json.loads(event.body)
+    who = (event.type, event.participant, event.interaction)
+    return hash((*who, event.sent_time, content.get("condition"), content.get("text")))
 
 
 def said(options: Options) -> dict[str, Any]:
@@ -117,17 +191,50 @@ def described(checked: CheckedFile) -> ImportedFile:
         conditions=_digest(conditions) if conditions else None,
         opening=_digest(checked.opening),
         options=said(reading.options),
-        unit=checked.account.unit,
-        account=dict(+checked.account.counts),
+        unit=reading.unit,
+        account=dict(+checked.account),
         anonymous_rows=checked.anonymous.total(),
     )
 
 
-def refuse_to_double(checked: CheckedFile, earlier: Sequence[ImportedFile]) -> None:
+def check_against_other_files(
+    checked: CheckedFile, beside: Sequence[CheckedFile], earlier: Sequence[ImportedFile]
+) -> None:
+    """Raises a `Refusal` if its rows might count twice. `beside` are the files before it in this import."""
+    _check_the_overlap(checked, beside, earlier)
+    _refuse_to_double(checked, earlier)
+
+
+def _check_the_overlap(
+    checked: CheckedFile, beside: Sequence[CheckedFile], earlier: Sequence[ImportedFile]
+) -> None:
+    """Equal rows are the same ones if one file holds all of another, as a longer log does. Else it is unclear."""
+    reading, shared, new = checked.reading, checked.anonymous[False], checked.anonymous[True]
+    if (
+        not shared
+        or reading.options.equal_rows
+        or not (new or any(other.anonymous[True] for other in beside))
+    ):
+        return
+    others = [(file.name, file.anonymous_rows) for file in earlier]
+    others += [(other.reading.name, other.anonymous.total()) for other in beside]
+    sizes = [size for _, size in others if size]
+    is_known = reading.name in dict(others) or any(
+        file.fingerprint == reading.fingerprint for file in earlier
+    )
+    is_a_version = is_known or not new or shared in (*sizes, sum(sizes))
+    text = f"{shared:,} of the rows equal rows of another file, and have no id or time to tell them apart."
+    if sizes and not is_a_version:
+        same = Answer("they are the same interactions", "equal_rows", "same")
+        raise Question("equal_rows", f"{reading.name}: {text}", same, _NOT_THE_SAME)
+    reading.say(warning(f"{text} They count once.", _NOT_THE_SAME))
+
+
+def _refuse_to_double(checked: CheckedFile, earlier: Sequence[ImportedFile]) -> None:
     """Read another way, a file's rows get other ids. They are more data only if they are other texts, or of
     another condition or person.
     """
-    now, counts = described(checked), checked.account.counts
+    now, counts = described(checked), checked.account
     for file in earlier:
         is_read_anew = file.fingerprint == now.fingerprint and file.options != now.options
         if is_read_anew and counts["stored"] and counts["already there"] < file.account.get("stored", 0):

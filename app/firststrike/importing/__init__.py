@@ -1,0 +1,1 @@
+"""Reads files and frames as events, and says what storing them would do."""

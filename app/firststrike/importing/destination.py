@@ -1,0 +1,51 @@
+"""Where an import's events go."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from firststrike.events.annotations import ImportedFile
+from firststrike.events.batch import Batch
+from firststrike.events.check import Event
+from firststrike.importing.preview import Preview
+from firststrike.settings import Settings
+
+
+class Destination:
+    """A new study in memory. `studies.imports` has the one in the database.
+
+    Attributes:
+        changes: To the study's settings.
+        earlier: The files of its earlier imports.
+        enrolled: The names of those who enrolled.
+        bodies: The JSON of the events that were stored.
+    """
+
+    is_empty = True
+    earlier: Sequence[ImportedFile] = ()
+    enrolled: Collection[str] = ()
+
+    def __init__(self, changes: Mapping[str, Any], settings: Settings | None = None) -> None:
+        self.changes = changes
+        self.settings = (settings or Settings()).changed(changes)
+        self.bodies: list[str] = []
+
+    def find(self, ids: Collection[str]) -> dict[str, Event]:
+        """The stored events among these ids."""
+        return {}
+
+    def unrecorded(self) -> Counter[int]:
+        """How many of its events have each identity, among those with a made id that no import's record holds."""
+        return Counter()
+
+    def erased_among(self, events: Sequence[Event]) -> set[str]:
+        """The ids of those that an erasure keeps out."""
+        return set()
+
+    def check_room_for_a_bundle(self, preview: Preview) -> None:
+        """Raises `Conflict` if the study holds other data."""
+
+    def store(self, preview: Preview, batches: Iterable[Batch], advance: Callable[[int], None]) -> None:
+        """Keeps `preview.stored` and `preview.number` up to date."""
+        self.bodies += (event.body for batch in batches for event in batch.events.values())
+        preview.stored = len(self.bodies)
