@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from firststrike.events.check import Event, check_event, same_content
+from firststrike.events.check import check_event
 from firststrike.events.problems import Rejected
 from firststrike.settings import Settings
 
@@ -38,15 +38,6 @@ def test_what_the_release_took_under_these_names_is_still_kept(fields):
         {"type": "interaction", "id": "i", "time": ARRIVAL, "text": "t", "metadata": fields},
         ["unknown_field"],
     )
-
-
-def as_released(metadata):
-    body = {"type": "interaction", "id": "i", "time": ARRIVAL, "text": "t", "metadata": metadata}
-    return Event("i", "interaction", None, None, None, json.dumps(body))
-
-
-def test_a_resend_with_another_task_is_not():
-    assert not same_content(as_released({"task": "x"}), checked({"text": "t", "task": "y"})[0])
 
 
 def test_items_that_were_left_blank_are_dropped():

@@ -75,7 +75,14 @@ def _names_and_rows(frame: Any) -> tuple[list[str], list[list[Any]]]:
         named = [name for name in frame.index.names if name is not None and name not in frame.columns]
         frame = frame.reset_index(named) if named else frame
         rows = frame.itertuples(index=False, name=None)
-    return [str(name) for name in frame.columns], [[_plain(value) for value in row] for row in rows]
+    return [str(name) for name in frame.columns], [list(map(_cell, row)) for row in rows]
+
+
+def _cell(value: Any) -> Any:
+    plain = _plain(value)
+    return (
+        Milliseconds(plain) if plain is not None and isinstance(value, timedelta | np.timedelta64) else plain
+    )
 
 
 def _with_extras_in_metadata(sent: Sent) -> Sent:
@@ -110,5 +117,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float | Decimal):
         return None if math.isnan(value) else float(value)
     if isinstance(value, timedelta):
-        return Milliseconds(value / timedelta(milliseconds=1))
+        return value / timedelta(milliseconds=1)
     return to_jsonable_python(value, fallback=str)
