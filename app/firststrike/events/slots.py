@@ -76,7 +76,7 @@ def slots_of(frame: str) -> Slots:
     values: dict[str, list[str]] = {}
     for name, value in pairs_in(frame):
         values.setdefault(name, []).append(value)
-    return {name: own[0] if len(own) == 1 else own for name, own in values.items()}
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
 
 def frame_with(frame: str, change: Callable[[str], str]) -> str:

@@ -35,13 +35,13 @@ def own_estimate(
         )
     groups = pl.DataFrame(columns)
     top = _evaluated(table, numerator)
-    own = table.select(
+    parts = table.select(
         "id",
         *(column.alias(f"own_group_{column.name}") for column in groups),
         own_numerator=_numbers(top),
         own_denominator=_numbers(_evaluated(table, denominator)),
     )
-    counted = own.filter(_HAS_VALUE)
+    counted = parts.filter(_HAS_VALUE)
     if counted.select((_BOTTOM < 0).any()).item():
         raise BadInput(
             "bad_expression", "The denominator is negative in some rows, so the ratio has no meaning."
@@ -56,19 +56,22 @@ def own_estimate(
         numerator=pl.when(_HAS_VALUE).then(_TOP),
         denominator=pl.when(_HAS_VALUE).then(_BOTTOM),
     )
-    rows = analysis.sample.interactions.join(own, on="id", maintain_order="left")
+    rows = analysis.sample.interactions.join(parts, on="id", maintain_order="left")
     splits = [
         Split(name, col(f"own_group_{name}"), lambda selection, _: selection) for name in groups.columns
     ]
-    found = estimate(replace(analysis.sample, interactions=rows), by=splits, measures=[measure])
+    results = estimate(replace(analysis.sample, interactions=rows), by=splits, measures=[measure])
     notes = list(analysis.notes)
-    if missing := len(own) - len(counted):
+    if missing := len(parts) - len(counted):
         notes.append(
-            Note("no_value", f"{missing:,} of all {len(own):,} rows have no value and are left out.")
+            Note("no_value", f"{missing:,} of all {len(parts):,} rows have no value and are left out.")
         )
-    for row in found:
+    for row in results:
         row.notes += notes
-    return rows_frame(found, groups.schema)
+    types = groups.cast({pl.selectors.by_dtype(pl.Categorical, pl.Enum): pl.String}).schema
+    return rows_frame(
+        results, (pl.Series(name, [row.group[name] for row in results], types[name]) for name in types)
+    )
 
 
 def _evaluated(table: pl.DataFrame, expression: pl.Expr) -> pl.Series:

@@ -3,36 +3,31 @@
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import polars as pl
 import polars.selectors as cs
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.slot_columns import as_lists
 from firststrike.reports.exports import people, tidy
-from firststrike.reports.exports.table import Table, as_json
+from firststrike.reports.exports.table import Table
 
 _MOST_METADATA_COLUMNS = 500
-_CANDIDATES = pl.List(pl.Struct({"id": pl.String, "score": pl.Float64}))
+_CANDIDATES = msgspec.json.Decoder(list[tidy.Offer])
 
 
 def interactions(analysis: Analysis) -> pl.DataFrame:
     """`candidates` holds the ids, and `scores` their scores, and `slots` their slots as JSON. Trees are left out."""
     frame = _whole(tidy.INTERACTIONS, analysis)
-    lists = [json.loads(cell) if cell else None for cell in frame["candidates"]]
-    slots = [_slots_as_json(own or ()) for own in lists]
-    # Slots may hold JSON that Polars can't read.
-    bare = [
-        as_json(own and [{key: item.get(key) for key in ("id", "score")} for item in own]) for own in lists
-    ]
-    offered = pl.lit(pl.Series(bare, dtype=pl.String)).str.json_decode(_CANDIDATES)
+    lists = [cell and _CANDIDATES.decode(cell) for cell in frame["candidates"]]
     frame = frame.with_columns(
         pl.col("oracle", "right_ids").str.json_decode(pl.List(pl.String)),
-        candidates=offered.list.eval(pl.element().struct.field("id")),
-        scores=offered.list.eval(pl.element().struct.field("score")),
-        slots=as_lists(slots),
+        candidates=as_lists(offers and [offer.id for offer in offers] for offers in lists),
+        scores=as_lists((offers and [offer.score for offer in offers] for offers in lists), pl.Float64),
+        slots=as_lists(map(_slots_as_json, lists)),
     )
     return frame.drop("metadata", "oracle_tree").with_columns(_metadata_columns(frame["metadata"]))
 
@@ -62,8 +57,8 @@ def _whole(table: Table, analysis: Analysis) -> pl.DataFrame:
     )
 
 
-def _slots_as_json(candidates: Iterable[dict[str, Any]]) -> list[str | None] | None:
-    slots = [as_json(candidate.get("slots")) for candidate in candidates]
+def _slots_as_json(offers: list[tidy.Offer] | None) -> list[str | None] | None:
+    slots = [str(offer.slots, "utf-8") or None for offer in offers or ()]
     return slots if any(slots) else None
 
 

@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import polars as pl
 
 from firststrike.errors import Conflict
-from firststrike.evaluation.log.study_log import Annotations
+from firststrike.evaluation.log.study_log import Annotations, Archive
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Run, RunResult
 from firststrike.store import annotations, costs, enrollments, event_log, exclusions, problems, runs, studies
 from firststrike.store.database import Connection, Database
-from firststrike.store.loading import MetadataReader
+from firststrike.store.loading import EventReader
 from firststrike.store.studies import StoredStudy
 
 
@@ -26,16 +25,15 @@ class StudyChanged(Conflict):
         )
 
 
-@dataclass(frozen=True)
-class StoredArchive:
+class StoredArchive(Archive):
     """A log's `Archive` in the database.
 
     No transaction stays open between its calls, since a slow download would hold up an erasure. Instead, each
     raises `StudyChanged` if anything has been removed since the log was loaded.
     """
 
-    _database: Database
-    _study: StoredStudy
+    def __init__(self, database: Database, study: StoredStudy) -> None:
+        self._database, self._study, self._reader = database, study, EventReader(database, study)
 
     @contextmanager
     def _read(self) -> Iterator[Connection]:
@@ -58,9 +56,9 @@ class StoredArchive:
                 descriptions=annotations.descriptions(connection, self._study),
             )
 
-    def metadata(self, reader: MetadataReader, after: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-        """Some columns of the metadata of the events past `after`, a stretch at a time."""
-        yield from reader.read(self._database, self._study, after, columns)
+    def decoded(self, after: int, *wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """See `EventReader.read`."""
+        yield from self._reader.read(after, *wanted)
         # An empty read, which raises if anything was removed meanwhile.
         with self._read():
             pass
@@ -68,8 +66,8 @@ class StoredArchive:
     def bodies(self, seqs: Sequence[int]) -> dict[int, str]:
         """See `Archive`."""
         with self._read() as connection:
-            found = event_log.read_bodies(connection, self._study, seqs)
-        return {seq: found[seq] for seq in seqs if seq in found}
+            bodies = event_log.read_bodies(connection, self._study, seqs)
+        return {seq: bodies[seq] for seq in seqs if seq in bodies}
 
     def runs(self) -> list[Run]:
         """See `Archive`."""
@@ -82,7 +80,7 @@ class StoredArchive:
         while True:
             with self._read() as connection:
                 some = runs.results(connection, run, after=after)
-                if run.id not in (found.id for found in runs.every(connection, self._study)):
+                if run.id not in (stored.id for stored in runs.every(connection, self._study)):
                     raise StudyChanged
             if not some:
                 return

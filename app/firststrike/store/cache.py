@@ -1,19 +1,15 @@
 """Keeps recently read studies in memory as columns, extended by the events past the last revision seen."""
 
 import gc
-import threading
 import weakref
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from dataclasses import replace
-from functools import partial
+from threading import Condition, Lock
 
-from firststrike.evaluation.log import columns
-from firststrike.evaluation.log.building import Negotiated, annotate, derive
-from firststrike.evaluation.log.metadata import HeldMetadata, Metadata
-from firststrike.evaluation.log.redoing import Redoer
+from cachetools import LRUCache, cached
+
+from firststrike.evaluation.log.building import LogBuilder
 from firststrike.evaluation.log.study_log import About, Annotations, Log
-from firststrike.store import loading, studies
+from firststrike.store import studies
 from firststrike.store.archive import StoredArchive, StudyChanged
 from firststrike.store.database import Database
 from firststrike.store.studies import StoredStudy
@@ -23,107 +19,65 @@ _WORTH_COLLECTING = 20 * 1024**2
 
 
 class Loaded:
-    """A study's log, and the slow pages drawn from it. Both go when any event, annotation or setting changes."""
+    """A study's log, and the slow pages drawn from it. Both go when any event, annotation or setting changes.
+
+    Attributes:
+        page: Gives the page that was kept under a key, or else draws it. Those who ask at once share one drawing.
+    """
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self._pages: dict[Hashable, bytes] = {}
-        self._drawing: weakref.WeakValueDictionary[Hashable, threading.Semaphore] = (
-            weakref.WeakValueDictionary()
-        )
-        self._lock = threading.Lock()
-
-    def page(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
-        """The page that was kept under this key, or else a new one. Those who ask at once share one drawing."""
-        with self._lock:
-            turn = self._drawing.setdefault(key, threading.Semaphore())
-        with turn:
-            if (drawn := self._pages.get(key)) is None:
-                drawn = draw()
-                with self._lock:
-                    self._pages[key] = drawn
-                    while self.page_bytes > _PAGE_BYTES_KEPT:
-                        del self._pages[next(iter(self._pages))]
-        return drawn
-
-    @property
-    def page_bytes(self) -> int:
-        """The size of the pages kept."""
-        return sum(map(len, list(self._pages.values())))
+        self.pages = LRUCache[Hashable, bytes](_PAGE_BYTES_KEPT, getsizeof=len)
+        remembered = cached(self.pages, key=lambda key, _: key, condition=Condition())
+        self.page: Callable[[Hashable, Callable[[], bytes]], bytes] = remembered(lambda _, draw: draw())
 
 
 class _Entry:
-    """One study at each step of loading. A change redoes only the steps after it."""
+    """What is held of one study."""
 
-    def __init__(self, study: StoredStudy) -> None:
-        self.erasures = study.erasures
-        # Slots are held in the form in which they are matched.
-        self.slot_match = study.settings.slot_match
-        self._metadata, self._metadata_reader = HeldMetadata(), loading.MetadataReader()
-        self.lock = threading.Lock()
-        self._coding = columns.new_coding()
-        self._columns = columns.coded(columns.decode([]), self._coding, self.slot_match)
-        self._revision = 0
-        self._settings, self._redoer = study.settings, Redoer()
+    def __init__(self, database: Database, study: StoredStudy) -> None:
+        self.erasures, self.slot_match = study.erasures, study.settings.slot_match
+        self.loaded: Loaded | None = None
+        self.lock = Lock()
+        self._database = database
+        self._builder, self._archive = LogBuilder(study.settings), StoredArchive(database, study)
         self._annotations, self._annotations_version = Annotations(), -1
-        self._derived: Negotiated | None = None
-        self._loaded: Loaded | None = None
-        self._column_bytes = 0
 
     @property
     def size(self) -> int:
-        loaded = self._loaded
-        metadata_bytes = self._metadata.size + self._metadata_reader.size
-        return self._column_bytes + metadata_bytes + (loaded.page_bytes if loaded else 0)
+        loaded = self.loaded
+        return self._builder.size + (int(loaded.pages.currsize) if loaded else 0)
 
-    @property
-    def loaded(self) -> Loaded | None:
-        return self._loaded
+    def load(self, study: StoredStudy) -> Loaded:
+        builder = self._builder
+        if study.revision > builder.last_seq:
+            self._free_the_log()
+            archive = StoredArchive(self._database, study)
+            builder.add(archive.decoded(builder.last_seq), last_seq=study.revision)
+            self._archive = archive
+        # An event changes no annotation but when its participant was last seen.
+        if self._annotations_version < study.annotations or (
+            not self.loaded and self._annotations.enrollments
+        ):
+            self.loaded = None
+            self._annotations = self._archive.annotations(self._annotations.labels)
+            self._annotations_version = study.annotations
+        if not self.loaded or builder.settings != study.settings:
+            self.loaded = None
+            about = About(slug=study.slug, title=study.title, simulated=study.simulated, salt=study.salt)
+            log = builder.log(
+                about, study.settings, self._annotations, self._archive, read_metadata=self._archive.decoded
+            )
+            self.loaded = Loaded(log)
+        return self.loaded
 
     def _free_the_log(self) -> None:
         """Before the next is made, so that the two are never in memory together."""
-        old = weakref.ref(self._loaded.log) if self._loaded else None
-        self._derived = self._loaded = None
+        old = weakref.ref(self.loaded.log) if self.loaded else None
+        self.loaded = None
         # A page that was drawn from it may linger in a cycle, which Python is in no hurry to find.
-        if old and old() and self._column_bytes > _WORTH_COLLECTING:
+        if old and old() and self._builder.size > _WORTH_COLLECTING:
             gc.collect()
-
-    def load(self, database: Database, study: StoredStudy) -> Loaded:
-        if study.revision > self._revision:
-            self._free_the_log()
-            new = (
-                columns.coded(frame, self._coding, self.slot_match)
-                for frame in loading.read(database, study, self._revision)
-            )
-            self._columns = columns.joined([self._columns, *new])
-            self._revision = study.revision
-        if self._settings != study.settings:
-            self._settings, self._redoer, self._derived = study.settings, Redoer(), None
-        if self._derived is None or self._loaded is None:
-            self._derived = self._loaded = None
-            self._derived = derive(self._columns, study.settings, self._redoer)
-        if self._loaded is None or self._annotations_version < study.annotations:
-            # Another request may have loaded more events than this one knows of.
-            archive = StoredArchive(database, replace(study, revision=self._revision))
-            # This also proves that nobody was erased while the events were read.
-            self._annotations = archive.annotations(self._annotations.labels)
-            self._annotations_version = study.annotations
-            about = About(slug=study.slug, title=study.title, simulated=study.simulated, salt=study.salt)
-            log = annotate(
-                self._derived,
-                self._annotations,
-                about=about,
-                settings=study.settings,
-                archive=archive,
-                metadata=Metadata(
-                    self._metadata, partial(archive.metadata, self._metadata_reader), last_seq=self._revision
-                ),
-            )
-            self._loaded = Loaded(log)
-            # Shared columns count twice, which allows for the judgments and for what the estimate misses of strings.
-            frames = (*self._columns.frames, log.interactions)
-            self._column_bytes = sum(int(frame.estimated_size()) for frame in frames)
-        return self._loaded
 
 
 class Cache:
@@ -131,9 +85,10 @@ class Cache:
 
     def __init__(self, database: Database, megabytes: int = 512) -> None:
         self.database = database
-        self._limit = megabytes * 1024**2
-        self._entries: OrderedDict[tuple[int, str], _Entry] = OrderedDict()
-        self._lock = threading.Lock()
+        limit = max(megabytes * 1024**2, 1)
+        # A study that is over the limit counts as just filling it.
+        self._entries = LRUCache[tuple[int, str], _Entry](limit, lambda entry: min(entry.size + 1, limit))
+        self._lock = Lock()
 
     def load(self, study: StoredStudy) -> Loaded:
         """The study's log, at least as new as `study`."""
@@ -148,18 +103,14 @@ class Cache:
         key = (study.id, study.created)
         with self._lock:
             entry = self._entries.get(key)
-            if (
-                entry is None
-                or entry.erasures < study.erasures
-                or entry.slot_match != study.settings.slot_match
-            ):
-                entry = self._entries[key] = _Entry(study)
-            self._entries.move_to_end(key)
+            if not entry or entry.erasures < study.erasures or entry.slot_match != study.settings.slot_match:
+                entry = self._entries[key] = _Entry(self.database, study)
         with entry.lock:
-            loaded = entry.load(self.database, study)
+            loaded = entry.load(study)
         with self._lock:
-            while len(self._entries) > 1 and sum(kept.size for kept in self._entries.values()) > self._limit:
-                self._entries.popitem(last=False)
+            # Putting it in again has it weighed again. One that was forgotten meanwhile must stay so.
+            if self._entries.get(key) is entry:
+                self._entries[key] = entry
         return loaded
 
     def held(self, study: StoredStudy) -> Loaded | None:

@@ -1,87 +1,63 @@
-"""Reads the log as columns. Parsing JSON is the slow part, so each whole segment is parsed once and kept as Parquet."""
+"""Reads the log as columns. Decoding JSON is the slow part, so each whole segment is decoded once and kept as Parquet."""
 
 import io
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cache
 
 import polars as pl
 
 from firststrike.errors import NotFound, Unavailable
-from firststrike.evaluation.log import columns, metadata
+from firststrike.evaluation.log import decoding, metadata
 from firststrike.store import event_log, segments, studies
 from firststrike.store.database import Database
 from firststrike.store.studies import StoredStudy
 
-_CHARACTERS_AT_ONCE = 4_000_000
+# A saved segment is read only under the format that wrote it.
+_FORMAT = f"{decoding.DECODING_VERSION} {' '.join(decoding.COLUMNS)}"
+_ALL_BUT_METADATA = [name for name in decoding.COLUMNS if name not in (metadata.NAMES, metadata.VALUES)]
 
 
-@cache
-def _saved_columns() -> list[str]:
-    return metadata.flattened(columns.decode([])).columns
+class EventReader:
+    """Reads the decoded events of one state of a study."""
 
+    def __init__(self, database: Database, study: StoredStudy) -> None:
+        self._database, self._study = database, study
+        self._can_save = True
+        # By the `seq` that they begin after, the stretches that it has decoded and that no segment holds.
+        self._metadata: dict[int, pl.DataFrame] = {}
 
-def _format() -> str:
-    """A saved segment is read only under the format that wrote it."""
-    return f"{columns.DECODING_VERSION} {' '.join(_saved_columns())}"
+    def read(self, after: int, wanted: Sequence[str] = _ALL_BUT_METADATA) -> Iterator[pl.DataFrame]:
+        """These columns of the events past `after`, a stretch at a time, in order of arrival."""
+        while after < self._study.revision:
+            number = after // segments.SIZE
+            end = min((number + 1) * segments.SIZE, self._study.revision)
+            if end - after == segments.SIZE:
+                yield self._segment(number, list(wanted))
+            elif after in self._metadata and set(wanted) <= set(metadata.COLUMNS):
+                yield self._metadata[after][wanted]
+            else:
+                events = _decoded(self._database, self._study, after, end)
+                self._metadata[after] = events[metadata.COLUMNS]
+                yield events[wanted]
+            after = end
 
-
-def read(
-    database: Database, study: StoredStudy, after: int, wanted: Sequence[str] = ()
-) -> Iterator[pl.DataFrame]:
-    """These columns of the decoded events past `after`, in order of arrival. By default, all but the metadata."""
-    wanted = wanted or [name for name in _saved_columns() if name not in (metadata.NAMES, metadata.VALUES)]
-    can_save = True
-    while after < study.revision:
-        number, within = divmod(after, segments.SIZE)
-        end = (number + 1) * segments.SIZE
-        if within or end > study.revision:
-            decoded = _decoded(database, study, after, min(end, study.revision))
-            yield (metadata.flattened(decoded) if metadata.NAMES in wanted else decoded).select(wanted)
-        elif (frame := _saved(database, study, number, wanted)) is not None:
-            yield frame
-        else:
-            frame = _to_save(database, study, number)
-            can_save = can_save and _save(database, study, number, _as_parquet(frame))
-            yield frame.select(wanted)
-        after = end
-
-
-class MetadataReader:
-    """Reads one study's metadata. It keeps that of the events past the last whole segment, as no file has it."""
-
-    def __init__(self) -> None:
-        self._start = self._end = 0
-        self._newest: list[pl.DataFrame] = []
-
-    @property
-    def size(self) -> int:
-        """About how many bytes it takes."""
-        return sum(int(frame.estimated_size()) for frame in self._newest)
-
-    def read(
-        self, database: Database, study: StoredStudy, after: int, wanted: Sequence[str]
-    ) -> Iterator[pl.DataFrame]:
-        """As `read`, for the columns of the metadata. One thread at a time may call it."""
-        start = study.revision // segments.SIZE * segments.SIZE
-        yield from read(database, replace(study, revision=start), after, wanted)
-        if start != self._start:
-            self._start, self._end, self._newest = start, start, []
-        if self._end < study.revision:
-            new = read(database, study, self._end, metadata.FLAT_COLUMNS)
-            self._newest, self._end = [pl.concat([*self._newest, *new], rechunk=True)], study.revision
-        for frame in self._newest:
-            yield frame.filter(pl.col("seq").is_between(after, study.revision, closed="right")).select(wanted)
+    def _segment(self, number: int, wanted: list[str]) -> pl.DataFrame:
+        """One that is missing or damaged is made anew."""
+        with self._database.read() as connection:
+            content = segments.read(connection, self._study, number, _FORMAT)
+        if content:
+            with suppress(pl.exceptions.PolarsError, OSError):
+                return pl.read_parquet(content, columns=wanted)
+        content = _made(self._database, self._study, number)
+        self._can_save = self._can_save and _save(self._database, self._study, number, content)
+        return pl.read_parquet(content, columns=wanted)
 
 
 def prepare(database: Database, slug: str) -> Iterator[int]:
     """Saves the segments that are missing, one at each step. It stops quietly if the database is unavailable."""
-    with suppress(Unavailable, NotFound):
-        study, missing = _missing(database, slug)
-        for number in sorted(missing):
+    with suppress(Unavailable):
+        for study, number in _missing(database, slug):
             if not _save(database, study, number, _made(database, study, number)):
                 return
             yield number
@@ -91,82 +67,54 @@ def prepare(database: Database, slug: str) -> Iterator[int]:
 def preparing(database: Database, slug: str) -> Iterator[Callable[[], None]]:
     """As `prepare`, for a caller that is adding events. Gives a function to call after each transaction.
 
-    Other threads make the segments, but that function saves them: a thread would idle until it got the write lock.
+    Another thread makes the segments, but the next call saves them: that thread would idle until it got the write lock.
     """
-    begun: set[int] = set()
-    unsaved: deque[tuple[StoredStudy, int, Future[bytes]]] = deque()
+    unsaved: list[tuple[StoredStudy, int, Future[bytes]]] = []
 
-    def save_the_oldest() -> None:
-        study, number, content = unsaved.popleft()
+    def save() -> None:
         with suppress(Unavailable):
-            _save(database, study, number, content.result())
+            for study, number, content in unsaved:
+                _save(database, study, number, content.result())
 
     def advance() -> None:
-        with suppress(Unavailable, NotFound):
-            study, missing = _missing(database, slug)
-            for number in sorted(missing - begun):
-                begun.add(number)
-                unsaved.append((study, number, threads.submit(_made, database, study, number)))
-        while unsaved and unsaved[0][-1].done():
-            save_the_oldest()
+        save()
+        missing = _missing(database, slug)
+        unsaved[:] = [
+            (study, number, thread.submit(_made, database, study, number)) for study, number in missing
+        ]
 
-    threads = ThreadPoolExecutor(2, "preparer")
+    thread = ThreadPoolExecutor(1, "preparer")
     try:
         yield advance
-        while unsaved:
-            save_the_oldest()
+        save()
     finally:
-        threads.shutdown(cancel_futures=True)
+        thread.shutdown(cancel_futures=True)
 
 
-def _missing(database: Database, slug: str) -> tuple[StoredStudy, set[int]]:
-    with database.read() as connection:
+def _missing(database: Database, slug: str) -> list[tuple[StoredStudy, int]]:
+    """The number of each whole segment that isn't saved, with the study as it is now."""
+    with suppress(Unavailable, NotFound), database.read() as connection:
         study = studies.get(connection, slug)
-        saved = segments.numbers(connection, study, _format())
-    return study, set(range(study.revision // segments.SIZE)) - saved
+        saved = segments.numbers(connection, study, _FORMAT)
+        return [(study, number) for number in range(study.revision // segments.SIZE) if number not in saved]
+    return []
 
 
 def _made(database: Database, study: StoredStudy, number: int) -> bytes:
-    return _as_parquet(_to_save(database, study, number))
-
-
-def _as_parquet(frame: pl.DataFrame) -> bytes:
-    content = io.BytesIO()
-    frame.write_parquet(content, statistics=False)
+    content, after = io.BytesIO(), number * segments.SIZE
+    _decoded(database, study, after, after + segments.SIZE).write_parquet(content, statistics=False)
     return content.getvalue()
 
 
-def _to_save(database: Database, study: StoredStudy, number: int) -> pl.DataFrame:
-    after = number * segments.SIZE
-    return metadata.flattened(_decoded(database, study, after, after + segments.SIZE))
-
-
 def _decoded(database: Database, study: StoredStudy, after: int, through: int) -> pl.DataFrame:
-    frames, held, size = [], [], 0
     with database.read() as connection:
-        for lines in event_log.read_lines(connection, study, after, through):
-            held.append(lines)
-            size += len(lines)
-            if size > _CHARACTERS_AT_ONCE:
-                frames.append(columns.decode(held))
-                held, size = [], 0
-    return pl.concat([*frames, columns.decode(held)])
-
-
-def _saved(database: Database, study: StoredStudy, number: int, wanted: Sequence[str]) -> pl.DataFrame | None:
-    with database.read() as connection:
-        content = segments.read(connection, study, number, _format())
-    try:
-        return None if content is None else pl.read_parquet(content, columns=list(wanted))
-    except (pl.exceptions.PolarsError, OSError):
-        return None
+        return decoding.decode(event_log.read_lines(connection, study, after, through))
 
 
 def _save(database: Database, study: StoredStudy, number: int, content: bytes) -> bool:
     """A locked, full or read-only database still gives its reports."""
-    try:
+    with suppress(Unavailable, NotFound):
         with database.write() as connection:
-            segments.save(connection, study, number, _format(), content)
-    except (Unavailable, NotFound):
-        return False
-    return True
+            segments.save(connection, study, number, _FORMAT, content)
+        return True
+    return False

@@ -1,7 +1,8 @@
 from datetime import UTC, datetime
 
-from firststrike.evaluation.log import columns, metadata, schema
-from tests.support.logs import messy_log, select
+from firststrike.evaluation.log import decoding, schema
+from firststrike.events.schema import TRIAL_PARTICIPANT
+from tests.support.logs import analysis_of, messy_log, said, select
 
 STORED = (
     '{"seq":4,"type":"interaction","id":"i","time":"2026-03-01T09:30:00.250000Z","participant":"p","text":"é",'
@@ -12,7 +13,7 @@ STORED = (
 )
 # Worked by hand. Databases keep decoded events: if this has to change, raise the version, and enter it here.
 GOLDEN = {
-    4: {
+    5: {
         "seq": 4,
         "stored_bytes": len(STORED.encode()),
         "type": "interaction",
@@ -47,9 +48,9 @@ GOLDEN = {
 
 
 def test_an_event_decodes_as_its_decoding_version_says():
-    (row,) = metadata.flattened(columns.decode([STORED])).to_dicts()
+    (row,) = decoding.decode([STORED]).to_dicts()
     assert {name: value for name, value in row.items() if value is not None} == GOLDEN[
-        columns.DECODING_VERSION
+        decoding.DECODING_VERSION
     ]
 
 
@@ -59,3 +60,16 @@ def test_the_derived_table_has_exactly_the_declared_columns():
     assert dict(frame.schema) == {
         name: schema.with_coding(dtype, coding) for name, dtype in schema.INTERACTIONS.items()
     }
+
+
+def test_a_study_with_no_responses_has_the_columns_of_one_with_some():
+    rating = {"type": "rating", "participant": "p", "speed_rating": 1}
+    answers = {"type": "answers", "participant": "p", "questionnaire": "q", "answers": {"a": 1}}
+
+    def columns(events):
+        log = analysis_of(events).log
+        frames = (log.ratings, log.answers, log.items, log.trials)
+        # Each log has its own coding.
+        return [{name: dtype.base_type() for name, dtype in frame.schema.items()} for frame in frames]
+
+    assert columns([]) == columns([rating, answers, said(TRIAL_PARTICIPANT)])

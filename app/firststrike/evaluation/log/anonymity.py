@@ -6,22 +6,23 @@ An anonymous `Analysis` is given this log and never the real one, so no result, 
 import hashlib
 import json
 import re
-import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Condition
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import polars as pl
+from cachetools import cached
 from pydantic_core import to_json
 
 from firststrike.evaluation.log import schema
 from firststrike.evaluation.log.answers import by_dimension
 from firststrike.evaluation.log.building import keys_of
 from firststrike.evaluation.log.metadata import MetadataSource
-from firststrike.evaluation.log.slot_columns import changed_frames
+from firststrike.evaluation.log.slot_columns import changed_texts
 from firststrike.evaluation.log.study_log import Annotations, Archive, Log
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.evaluation.scoring import AnswerRules
@@ -39,9 +40,6 @@ _PRIVACY = {
 }
 _SHARED_OF_A_CANDIDATE = ("id", "score")
 _MEASURABLE = re.compile(r"\s*(true|false|[-+]?[\d.,]+(e[-+]?\d+)?)\s*", re.IGNORECASE)
-# Each is kept for as long as the log that it was made from.
-_MADE: WeakKeyDictionary[Log, Log] = WeakKeyDictionary()
-_MAKING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -65,26 +63,18 @@ class Pseudonyms:
         """Treats each column as its privacy says. An undeclared one of text is an error, never a leak."""
         hidden: list[pl.Series | pl.Expr] = []
         for column in frame:
-            if column.dtype.is_integer() or column.dtype == pl.Boolean or column.name.startswith(CUSTOM):
-                privacy = _PRIVACY.get(column.name, Privacy.SHARED)
-            else:
-                privacy = _PRIVACY[column.name]
+            is_no_text = (
+                column.dtype.is_integer() or column.dtype == pl.Boolean or column.name.startswith(CUSTOM)
+            )
+            privacy = _PRIVACY.get(column.name, Privacy.SHARED) if is_no_text else _PRIVACY[column.name]
+            hide = partial(self.of, privacy=privacy)
             if privacy == Privacy.DROPPED:
                 hidden.append(pl.lit(None, column.dtype).alias(column.name))
             elif privacy == Privacy.SLOTS:
-                hide = partial(frame_with, change=partial(self.of, privacy=privacy))
-                hidden.append(changed_frames(column, hide))
-            elif privacy != Privacy.SHARED and column.count():
-                hidden.append(self._of_column(column, privacy))
+                hidden.append(changed_texts(column, partial(frame_with, change=hide)))
+            elif privacy != Privacy.SHARED:
+                hidden.append(changed_texts(column, hide))
         return frame.with_columns(hidden)
-
-    def _of_column(self, column: pl.Series, privacy: Privacy) -> pl.Series:
-        is_list = isinstance(column.dtype, pl.List)
-        names = (column.explode() if is_list else column).unique().drop_nulls().cast(pl.String)
-        new = pl.Series([self.of(name, privacy) for name in names], dtype=pl.String)
-        if is_list:
-            return column.list.eval(pl.element().replace(names, new))
-        return column.cast(pl.String).replace(names, new).cast(column.dtype)
 
 
 @dataclass(frozen=True)
@@ -167,40 +157,37 @@ class _Hider:
 
 def anonymous(log: Log) -> Log:
     """The log without anything that people typed or were called. Its figures are the same."""
-    if log.about.salt is None:
-        return log
-    with _MAKING:
-        if log not in _MADE:
-            names = Pseudonyms(log.about.salt)
-            hider = _Hider(
-                names=names,
-                slot_match=log.settings.slot_match,
-                measured={measure.field for measure in log.settings.measures if is_metadata(measure.field)},
-                excluded_by=keys_of(log.annotations.exclusions),
-                answer_rules=AnswerRules(log.settings.questionnaires),
-                points=set(
-                    by_dimension(log.items)
-                    .filter(~pl.col("is_free_text"))
-                    .select("dimension", "value")
-                    .iter_rows()
-                ),
-            )
-            _MADE[log] = Log(
-                about=replace(log.about, salt=None),
-                settings=hider.settings(log.settings),
-                interactions=names.of_frame(log.interactions),
-                ratings=names.of_frame(log.ratings),
-                answers=names.of_frame(log.answers),
-                items=_items(log.items, names),
-                feedback=names.of_frame(log.feedback),
-                # Under a pseudonym they would count wherever they were imported.
-                trials=log.trials.clear(),
-                practice=log.practice,
-                annotations=_annotations(log.annotations, hider),
-                archive=_AnonymousArchive(log.archive, hider),
-                metadata=_AnonymousMetadata(log.metadata, hider, _without_free_text(by_dimension(log.items))),
-            )
-        return _MADE[log]
+    return log if log.about.salt is None else _anonymous(log, Pseudonyms(log.about.salt))
+
+
+# Each is kept for as long as the log that it was made from.
+@cached(WeakKeyDictionary[Log, Log](), key=lambda log, _: log, condition=Condition())
+def _anonymous(log: Log, names: Pseudonyms) -> Log:
+    answers, is_free_text = by_dimension(log.items), pl.col("is_free_text")
+    hider = _Hider(
+        names=names,
+        slot_match=log.settings.slot_match,
+        measured={measure.field for measure in log.settings.measures if is_metadata(measure.field)},
+        excluded_by=keys_of(log.annotations.exclusions),
+        answer_rules=AnswerRules(log.settings.questionnaires),
+        points=set(answers.filter(~is_free_text).select("dimension", "value").iter_rows()),
+    )
+    without_free_text = set(answers.filter(~is_free_text.any().over("dimension"))["dimension"].unique())
+    return Log(
+        about=replace(log.about, salt=None),
+        settings=hider.settings(log.settings),
+        interactions=names.of_frame(log.interactions),
+        ratings=names.of_frame(log.ratings),
+        answers=names.of_frame(log.answers),
+        items=_items(log.items, names),
+        feedback=names.of_frame(log.feedback),
+        # Under a pseudonym they would count wherever they were imported.
+        trials=log.trials.clear(),
+        practice=log.practice,
+        annotations=_annotations(log.annotations, hider),
+        archive=_AnonymousArchive(log.archive, hider),
+        metadata=_AnonymousMetadata(log.metadata, hider, without_free_text),
+    )
 
 
 def _items(items: pl.DataFrame, names: Pseudonyms) -> pl.DataFrame:
@@ -209,11 +196,6 @@ def _items(items: pl.DataFrame, names: Pseudonyms) -> pl.DataFrame:
         for value, is_free_text in items.select("value", "is_free_text").iter_rows()
     ]
     return items.with_columns(value=pl.Series(values, dtype=pl.String))
-
-
-def _without_free_text(items: pl.DataFrame) -> set[str]:
-    """The dimensions in which every answer can be shown."""
-    return set(items.filter(~pl.col("is_free_text").any().over("dimension"))["dimension"].unique())
 
 
 def _annotations(given: Annotations, hider: _Hider) -> Annotations:
@@ -245,8 +227,8 @@ def _annotations(given: Annotations, hider: _Hider) -> Annotations:
             for exclusion in given.exclusions
         ],
         enrollments=[
-            replace(own, participant=names.of(own.participant, Privacy.PARTICIPANT))
-            for own in given.enrollments
+            replace(enrollment, participant=names.of(enrollment.participant, Privacy.PARTICIPANT))
+            for enrollment in given.enrollments
         ],
         costs=[replace(cost, note="") for cost in given.costs],
         descriptions=dict.fromkeys(given.descriptions, ""),
@@ -265,15 +247,14 @@ class _AnonymousMetadata:
         return [name for name in self._real.names() if name in self._shown] if self._shown else ()
 
     def columns(self, names: Collection[str]) -> Mapping[str, pl.Series]:
-        hidden = {}
-        for name, column in self._real.columns(names).items():
-            old = column.unique().drop_nulls().cast(pl.String)
-            hidden[name] = column.cast(pl.String).replace(old, self._hider.value(name, old.to_list()))
-        return hidden
+        real = self._real.columns(names)
+        return {
+            name: changed_texts(real[name].cast(pl.String), partial(self._hider.value, name)) for name in real
+        }
 
 
 @dataclass(frozen=True)
-class _AnonymousArchive:
+class _AnonymousArchive(Archive):
     _real: Archive
     _hider: _Hider
 

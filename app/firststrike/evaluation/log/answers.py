@@ -1,18 +1,18 @@
 """Questionnaires as columns: each response's score, and each item as a dimension."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 from polars import col
-from pydantic_core import from_json, to_json
 
-from firststrike.evaluation.log.metadata import MetadataSource
+from firststrike.evaluation.log.metadata import HeldMetadata, ReadMetadata
+from firststrike.evaluation.log.schema import new_coding
 from firststrike.evaluation.scoring import AnswerRules, score_of
-from firststrike.events.dimensions import ANSWERS, as_text, is_answer
+from firststrike.events.dimensions import ANSWERS, is_answer
 from firststrike.lazy import cached_property
 from firststrike.settings.design import Questionnaire
 
-_AS_SENT = pl.List(pl.Struct({"sent_item": pl.String, "sent_value": pl.String}))
 # An `Answer`, as columns.
 _AS_READ = pl.Schema(
     {
@@ -26,28 +26,15 @@ _AS_READ = pl.Schema(
 _WHO = ("participant", "session", "condition")
 
 
-def take_answers_out(lines: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The events' JSON without answers, whose items may be called anything, and each event's answers as text."""
-    places = lines.str.contains(r'^\{"seq":\d+,"type":"answers"').arg_true()
-    taken = pl.Series("answers", dtype=pl.String).clear(len(lines))
-    if len(places):
-        events = [from_json(line) for line in lines.gather(places).to_list()]
-        given = (
-            [
-                {"sent_item": item, "sent_value": as_text(answer)}
-                for item, answer in event.pop("answers").items()
-            ]
-            for event in events
-        )
-        taken.scatter(places, [to_json(own).decode() for own in given])
-        lines = lines.clone().scatter(places, [to_json(event).decode() for event in events])
-    return lines, taken
-
-
 def scored(
     events: pl.DataFrame, questionnaires: Sequence[Questionnaire]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The responses, each with its `score` and whether it `fails_check`, and a row for each of their items."""
+    if events.is_empty():
+        totals = pl.DataFrame(schema={"fails_check": pl.Boolean, "score": pl.Float64})
+        return events.drop("answers").hstack(totals), events["seq", "questionnaire"].hstack(
+            _AS_READ.to_frame()
+        )
     rules = AnswerRules(questionnaires)
     names = events["questionnaire"].unique()
     keys = pl.Series([rules.key_of(name) for name in names], dtype=pl.String)
@@ -57,11 +44,11 @@ def scored(
         col("fails_check").any(), total=col("points").sum(), answered=col("points").count()
     )
     scores = (
-        pl.when(col("questionnaire") == own.key, col("answered") == len(own.scored)).then(
-            score_of(own, col("total"))
+        pl.when(col("questionnaire") == questionnaire.key, col("answered") == len(questionnaire.scored)).then(
+            score_of(questionnaire, col("total"))
         )
-        for own in questionnaires
-        if own.scored
+        for questionnaire in questionnaires
+        if questionnaire.scored
     )
     responses = responses.join(totals, on="seq", how="left", maintain_order="left").with_columns(
         col("fails_check").fill_null(False), score=pl.coalesce(*scores, pl.lit(None, pl.Float64))
@@ -71,9 +58,7 @@ def scored(
 
 def _items(responses: pl.DataFrame, rules: AnswerRules) -> pl.DataFrame:
     sent = (
-        responses.select("seq", "questionnaire", col("answers").str.json_decode(_AS_SENT))
-        .explode("answers", empty_as_null=False)
-        .unnest("answers")
+        responses["seq", "questionnaire", "answers"].explode("answers", empty_as_null=False).unnest("answers")
     )
     # Most people give the same few answers, so each is read once.
     distinct = sent.drop("seq").unique()
@@ -98,8 +83,6 @@ def by_dimension(items: pl.DataFrame) -> pl.DataFrame:
 
 def with_sole_conditions(responses: pl.DataFrame, interactions: pl.DataFrame) -> pl.DataFrame:
     """Between subjects, a response that names no condition is about the one that its participant met."""
-    if responses.is_empty():
-        return responses
     met = (
         interactions.select("participant", met="condition")
         .drop_nulls()
@@ -110,46 +93,43 @@ def with_sole_conditions(responses: pl.DataFrame, interactions: pl.DataFrame) ->
     return placed.with_columns(col("condition").fill_null(col("met"))).drop("met")
 
 
-class WithAnswers:
-    """A `MetadataSource` that also gives each event its participant's answers."""
+@dataclass(frozen=True, kw_only=True)
+class MetadataAndAnswers:
+    """The `MetadataSource` of the events up to `last_seq`. It also gives each event its participant's answers."""
 
-    def __init__(
-        self,
-        metadata: MetadataSource,
-        *,
-        items: pl.DataFrame,
-        responses: pl.DataFrame,
-        others: Sequence[pl.DataFrame],
-    ) -> None:
-        self._metadata, self._items, self._responses, self._others = (
-            metadata,
-            by_dimension(items),
-            responses,
-            others,
-        )
-        self._coding = pl.Categorical(pl.Categories.random())
+    held: HeldMetadata
+    read: ReadMetadata
+    last_seq: int
+    items: pl.DataFrame
+    responses: pl.DataFrame
+    others: Sequence[pl.DataFrame]
+
+    @cached_property
+    def _by_dimension(self) -> pl.DataFrame:
+        return by_dimension(self.items)
 
     @cached_property
     def _counted(self) -> pl.DataFrame:
         """The items of the responses that count, oldest first."""
-        latest = self._responses.filter("is_latest").select("seq", *_WHO)
-        return latest.join(self._items, on="seq", maintain_order="left_right")
+        latest = self.responses.filter("is_latest").select("seq", *_WHO)
+        return latest.join(self._by_dimension, on="seq", maintain_order="left_right")
 
     @cached_property
     def _answered(self) -> list[str]:
-        return self._items["dimension"].unique(maintain_order=True).to_list()
+        return self._by_dimension["dimension"].unique(maintain_order=True).to_list()
 
     def names(self) -> Sequence[str]:
         """See `MetadataSource`. The items come last."""
-        return [*self._metadata.names(), *self._answered]
+        return [*self.held.names(self.read, self.last_seq), *self._answered]
 
     def columns(self, names: Collection[str]) -> Mapping[str, pl.Series]:
         """See `MetadataSource`."""
         answers = {name: self._column(name) for name in names if is_answer(name)}
-        return {**self._metadata.columns([name for name in names if name not in answers]), **answers}
+        keys = [name for name in names if name not in answers]
+        return self.held.columns(self.read, self.last_seq, keys) | answers
 
     def _column(self, name: str) -> pl.Series:
-        events = pl.concat(frame.select("seq", *_WHO) for frame in (*self._others, self._responses))
+        events = pl.concat(frame.select("seq", *_WHO) for frame in (*self.others, self.responses))
         given = self._counted.filter(dimension=name).select(*_WHO, "value").with_row_index("order")
         # An answer that names no session or condition holds in all of them.
         fits = (col(f"{field}_given").is_null() | (col(f"{field}_given") == col(field)) for field in _WHO[1:])
@@ -159,11 +139,7 @@ class WithAnswers:
             .join(given, on="participant", suffix="_given")
             .filter(*fits)
             .group_by(_WHO)
-            .agg(col("value").get(col("order").arg_max()))
+            .agg(col("value").get(col("order").arg_max()).cast(new_coding()))
         )
-        placed = events.join(latest, on=_WHO, nulls_equal=True).select("seq", "value")
-        seqs = pl.int_range(events.select(col("seq").max().fill_null(0)).item() + 1, eager=True).to_frame(
-            "seq"
-        )
-        values = seqs.join(placed, on="seq", how="left", maintain_order="left")["value"]
-        return values.cast(self._coding)
+        placed = events.join(latest, on=_WHO, nulls_equal=True)
+        return placed["value"].clear(self.last_seq + 1).scatter(placed["seq"], placed["value"])

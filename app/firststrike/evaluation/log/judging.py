@@ -5,11 +5,12 @@ from typing import Literal
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.log.ranks import right_offered
+from firststrike.evaluation.log.ranks import frame_rank, right_offered
 from firststrike.evaluation.log.redoing import Redoer
-from firststrike.evaluation.log.slot_columns import count_slots
+from firststrike.evaluation.log.slot_columns import TOP_SLOTS, pair_lists
 
 UsedOracle = Literal["labels", "accepted"]
+_OF_SLOTS = ("slots_offered", "slots_right", "slots_matched", "first_frame_rank")
 
 
 def judge(interactions: pl.DataFrame, redoer: Redoer, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
@@ -47,9 +48,31 @@ def count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
         count_at_n = count.clip(upper_bound=top_n)
     judged = candidates.is_not_null() & col("right_ids").is_not_null()
     counted = frame.with_columns(
-        *right_offered(frame["candidates"], frame["right_ids"], top_n),
+        *right_offered(frame, top_n),
         judged=judged,
         right_count=pl.when(judged).then(col("right_ids").list.len().cast(pl.Int16)),
         candidate_count_at_n=count_at_n,
     )
-    return count_slots(counted)
+    if not frame["right_slots"].count():
+        return counted.with_columns(pl.lit(None, pl.Int32).alias(name) for name in _OF_SLOTS)
+    return counted.with_columns(*_pair_counts(counted), first_frame_rank=frame_rank(frame))
+
+
+def _pair_counts(counted: pl.DataFrame) -> pl.DataFrame:
+    """Row by row, how many pairs rank 1 has, how many are right, and how many of those it has."""
+    frames = counted.select(top=TOP_SLOTS, right=pl.when("judged").then("right_slots"))
+    offered, right = col("offered_pairs"), col("right_pairs")
+    counts = (
+        frames.drop_nulls("right")
+        .unique()
+        .with_columns(offered_pairs=pair_lists(col("top")), right_pairs=pair_lists(col("right")))
+        .select(
+            "top",
+            "right",
+            slots_offered=offered.list.len(),
+            slots_right=right.list.len(),
+            slots_matched=offered.list.set_intersection(right).list.len(),
+        )
+    )
+    placed = frames.join(counts, on=["top", "right"], how="left", nulls_equal=True, maintain_order="left")
+    return placed.drop("top", "right").cast(pl.Int32)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.log.ranks import rank_of
+from firststrike.evaluation.log.ranks import frame_rank, rank_of
 from firststrike.evaluation.log.redoing import Redoer
 from firststrike.evaluation.log.schema import OUTCOME, TIME
-from firststrike.evaluation.log.slot_columns import rank_of_accepted_frame, slots_at
+from firststrike.evaluation.log.slot_columns import slots_at
 from firststrike.events.fields import OUTCOME_FIELDS
 from firststrike.settings import Settings
 
@@ -75,7 +75,8 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     took_the_only_one = ACCEPT & ~names_a_choice & col("candidate_count").eq_missing(1)
     frame = frame.with_columns(accepted_rank=pl.when(took_the_only_one).then(1).otherwise(rank))
     if frame["accepted_slots"].count():
-        frame = frame.with_columns(rank.fill_null(rank_of_accepted_frame(frame)))
+        chosen = frame.with_columns(right_ids=pl.concat_list(accepted), right_slots="accepted_slots")
+        frame = frame.with_columns(rank.fill_null(frame_rank(chosen)))
 
     # Feedback may name a rank that is past the list, or that is not its id's.
     frame = frame.with_columns(at_rank=candidates.list.get(rank - 1, null_on_oob=True))
@@ -85,10 +86,10 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         accepted=pl.coalesce(accepted, at_rank), misfit_rank=pl.when(misfits).then(rank)
     )
 
-    rank_in_list = rank_of(frame["candidates"], frame["accepted"])
-    fits = col("misfit_rank").is_null()
+    frame = frame.with_columns(rank_in_list=rank_of("accepted"))
+    rank_in_list, fits = col("rank_in_list"), col("misfit_rank").is_null()
     # A repeated id counts at its first rank, unless its slots set it apart.
-    stands_apart = fits & rank.is_not_null() & slots_at(rank).ne_missing(slots_at(pl.lit(rank_in_list)))
+    stands_apart = fits & rank.is_not_null() & slots_at(rank).ne_missing(slots_at(rank_in_list))
     settled = pl.when(candidates.is_null() | stands_apart).then(rank).when(fits).then(rank_in_list)
     frame = frame.with_columns(accepted_rank=settled)
     frame = frame.with_columns(col("accepted_slots").fill_null(slots_at(rank)))

@@ -1,65 +1,62 @@
 """Where ids stand in lists of candidates. A repeated id keeps its first rank."""
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from polars import col
 
-_ROWS_AT_ONCE = 100_000
-_NO_CODE = 2**32 - 1
-
-
-def _codes(lists: pl.Series) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """Every list's integer codes end to end, and each list's length."""
-    flat = lists.explode(empty_as_null=False, keep_nulls=False).to_physical().to_numpy()
-    return flat, lists.list.len().fill_null(0).to_numpy().astype(np.int64)
+# A row for each candidate of a large study would take more memory than the study does.
+_ROWS_AT_ONCE = 20_000
 
 
-def rank_of(candidates: pl.Series, wanted: pl.Series) -> pl.Series:
-    """Row by row, the rank from 1 of the wanted id; null where it wasn't offered."""
-    ranks = np.zeros(len(wanted), np.int32)
-    for start in range(0, len(wanted), _ROWS_AT_ONCE):
-        targets = wanted.slice(start, _ROWS_AT_ONCE).to_physical()
-        if targets.null_count() == len(targets):
-            continue
-        flat, lengths = _codes(candidates.slice(start, _ROWS_AT_ONCE))
-        places = np.flatnonzero(flat == np.repeat(targets.fill_null(_NO_CODE).to_numpy(), lengths))
-        ends = np.cumsum(lengths)
-        rows = np.searchsorted(ends, places, side="right")
-        starts = ends - lengths
-        is_first_in_row = np.diff(rows, prepend=-1) != 0
-        ranks[start + rows[is_first_in_row]] = (places - starts[rows] + 1)[is_first_in_row]
-    series = pl.Series(ranks)
-    return pl.select(pl.when(series > 0).then(series)).to_series()
+def rank_of(wanted: str) -> pl.Expr:
+    """The rank from 1 of the id in that column; null where it wasn't offered."""
+    place = col("candidates").list.agg((pl.element() == col(wanted)).arg_max())
+    return pl.when(col("candidates").list.contains(col(wanted))).then(place + 1).cast(pl.Int32)
 
 
-def right_offered(candidates: pl.Series, right_ids: pl.Series, top_n: int) -> pl.DataFrame:
+def right_offered(frame: pl.DataFrame, top_n: int) -> pl.DataFrame:
     """Row by row: the first right rank, and how many right ids are anywhere and in the first `top_n`."""
-    rank = pl.col("first_right_rank")
-    # Most interactions have one right id, for which `rank_of` is far quicker than a join.
-    found = (
-        rank_of(candidates, right_ids.list.first())
-        .to_frame("first_right_rank")
-        .with_columns(
-            right_offered=rank.is_not_null().cast(pl.Int16),
-            right_offered_at_n=(rank <= top_n).fill_null(False).cast(pl.Int16),
-        )
+    rank = col("first_right_rank")
+    rows = frame.select("candidates", "right_ids", first_right=col("right_ids").list.first())
+    # Most interactions have one right id, for which this is far quicker than a join.
+    counts = rows.select(first_right_rank=rank_of("first_right")).with_columns(
+        right_offered=rank.is_not_null().cast(pl.Int16),
+        right_offered_at_n=(rank <= top_n).fill_null(False).cast(pl.Int16),
     )
-    several = (right_ids.list.len() > 1).arg_true()
-    if several.is_empty():
-        return found
-    offered = pl.DataFrame({"row": several, "id": candidates.gather(several)})
-    right = pl.DataFrame({"row": several, "id": right_ids.gather(several)})
-    matches = (
-        offered.explode("id", empty_as_null=False, keep_nulls=False)
-        .with_columns(first_right_rank=pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("row"))
-        .join(right.explode("id"), on=["row", "id"], how="semi")
-        .group_by("row", "id")
-        .agg(rank.min())
-        .group_by("row")
-        .agg(
-            rank.min(),
-            right_offered=pl.len().cast(pl.Int16),
-            right_offered_at_n=(rank <= top_n).sum().cast(pl.Int16),
+    several = rows.with_row_index("row").filter(col("right_ids").list.len() > 1)
+    for part in several.iter_slices(_ROWS_AT_ONCE):
+        ranks = right_offers(part).group_by("row", "candidates").agg(first_right_rank=col("rank").min())
+        counted = ranks.group_by("row").agg(
+            rank.min(), right_offered=pl.len(), right_offered_at_n=(rank <= top_n).sum()
         )
-    )
-    return pl.DataFrame([column.scatter(matches["row"], matches[column.name]) for column in found])
+        counts = pl.DataFrame([column.scatter(counted["row"], counted[column.name]) for column in counts])
+    return counts
+
+
+def frame_rank(frame: pl.DataFrame) -> pl.Series:
+    """Row by row, the rank of the first candidate with one of the `right_ids` and just the `right_slots`."""
+    offered, right = col("candidate_slots"), col("right_slots")
+    rows = frame["candidates", "candidate_slots", "right_ids", "right_slots"].with_row_index("row")
+    ranks = pl.Series(dtype=pl.Int32).clear(len(frame))
+    for part in rows.drop_nulls("right_slots").iter_slices(_ROWS_AT_ONCE):
+        first = (
+            right_offers(part)
+            .join(_ranked(part, "candidate_slots"), on=["row", "rank"], how="left")
+            .join(part["row", "right_slots"], on="row")
+            .filter(pl.when(offered.is_null()).then(right == "").otherwise(offered == right))
+            .group_by("row")
+            .agg(col("rank").min())
+        )
+        ranks.scatter(first["row"], first["rank"])
+    return ranks
+
+
+def right_offers(rows: pl.DataFrame) -> pl.DataFrame:
+    """The `row`, id and `rank` of each candidate that is among its row's `right_ids`."""
+    right = rows.select("row", candidates="right_ids").explode("candidates", empty_as_null=False)
+    return _ranked(rows, "candidates").join(right, on=["row", "candidates"], how="semi")
+
+
+def _ranked(rows: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The `row` and `rank` of each item in a column of lists."""
+    ranks = pl.int_ranges(1, col(name).list.len() + 1, dtype=pl.Int32)
+    return rows.drop_nulls(name).select("row", name, rank=ranks).explode(name, "rank", empty_as_null=False)

@@ -1,24 +1,22 @@
 """Spares a growing study the work that it has had done: only new and changed rows are worked out again."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from threading import Lock
 
 import numpy as np
 import polars as pl
+from cachetools import LRUCache
 
 _STEPS_KEPT = 4
-
-
-class _Done(NamedTuple):
-    given: pl.DataFrame
-    results: pl.DataFrame
 
 
 class Redoer:
     """Remembers what some steps last gave. It outlives a log, for as long as the settings stay and no event goes."""
 
     def __init__(self) -> None:
-        self._done: dict[Hashable, _Done] = {}
+        # For each step, what it was given and what it gave.
+        self._done = LRUCache[Hashable, tuple[pl.DataFrame, pl.DataFrame]](_STEPS_KEPT)
+        self._lock = Lock()
 
     def results(
         self,
@@ -35,38 +33,37 @@ class Redoer:
         `key` names the step and its options. `may_change` are the columns that it reads and that are not fixed
         when an event is stored.
         """
-        given = interactions.select("seq", *may_change)
-        before = self._done.get(key)
-        is_stale = _is_new_or_changed(given, before.given if before else given.clear())
+        given = interactions[["seq", *may_change]]
+        with self._lock:
+            given_before, results = self._done.get(key) or (given.clear(), pl.DataFrame())
+        stale = _new_or_changed(given, given_before)
         if within:
-            values = interactions[within]
-            is_stale = values.is_in(values.filter(is_stale).unique().implode(), nulls_equal=True)
-        if before is None or 2 * is_stale.sum() >= len(given):
+            theirs = interactions[within].gather(stale).unique().implode()
+            stale = interactions[within].is_in(theirs, nulls_equal=True).arg_true()
+        if 2 * len(stale) >= len(given):
             results = step(interactions)
-        else:
-            stale = is_stale.arg_true()
-            results = (
-                _replaced(before.results, stale, step(interactions[stale])) if len(stale) else before.results
-            )
-        others = [item for item in self._done.items() if item[0] != key]
-        done = _Done(given, results[: len(given)])
-        self._done = dict([*others, (key, done)][-_STEPS_KEPT:])
-        return done.results
+        elif len(stale):
+            results = _replaced(results, stale, step(interactions[stale]))
+        # An older log may be read after a newer one, and has fewer rows.
+        results = results.head(len(given))
+        with self._lock:
+            self._done[key] = given, results
+        return results
 
 
-def _is_new_or_changed(now: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
-    """Rows are matched by their place. A late event moves those after it, which then count as changed."""
+def _new_or_changed(now: pl.DataFrame, before: pl.DataFrame) -> pl.Series:
+    """Their places. Rows are matched by place, so those that a late event has moved count as changed."""
     shared = min(len(now), len(before))
     differences = (pl.col(old.name).ne_missing(old) for old in before.head(shared))
-    is_changed = now.head(shared).select(pl.any_horizontal(differences)).to_series()
-    return is_changed.extend_constant(True, len(now) - shared)
+    changed = now.head(shared).select(pl.arg_where(pl.any_horizontal(differences))).to_series()
+    return changed.extend(pl.Series(np.arange(shared, len(now), dtype=np.uint32)))
 
 
 def _replaced(old: pl.DataFrame, places: pl.Series, new: pl.DataFrame) -> pl.DataFrame:
     """`old` with the rows of `new` at these places, which rise and may go on past its end."""
-    stacked = pl.concat([old, new], rechunk=True)
-    if places[0] == len(old):
-        return stacked
-    source = np.arange(max(len(old), places[-1] + 1), dtype=np.uint32)
-    source[places.to_numpy()] = len(old) + np.arange(len(new))
-    return stacked[source]
+    inside = places.filter(places < len(old))
+    grown = pl.concat([old, new[len(inside) :]], rechunk=True)
+    # Most columns come out as they were.
+    pairs = zip(new.head(len(inside)), old[inside], strict=True)
+    changed = (now for now, before in pairs if not now.equals(before))
+    return grown.with_columns(grown[column.name].scatter(inside, column) for column in changed)

@@ -1,6 +1,7 @@
 """The columns of the table of interactions: the events' own fields, and everything derived from them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -42,24 +43,18 @@ class Derived:
 _FLAG, _ROW, _NUMBER, _COUNT = pl.Boolean(), pl.UInt32(), pl.Int32(), pl.Int16()
 _IDS = pl.List(CODED)
 
-# Added by `columns.decode`.
+# Added by `decoding.decode`, as are `FRAMES` and, where there is a gold tree, `TREES`.
 DECODED = (
     Derived("seq", pl.Int64(), "The event's place in order of arrival, from 1."),
     Derived("stored_bytes", _NUMBER, "The size of its JSON, by which exports bound their memory."),
     Derived("candidate_count", _COUNT, "How many distinct candidates were offered."),
     Derived("top_score", pl.Float64(), "The score of rank 1."),
-    Derived(
-        "accepted_slots",
-        CODED,
-        "The frame accepted; once settled, by default the candidate's.",
-        Privacy.SLOTS,
-    ),
-    Derived("candidate_slots", _IDS, "Each candidate's frame, if any has slots.", Privacy.SLOTS),
-    Derived(
-        "oracle_slots", CODED, "The frame of the right slots; after annotation, by labels.", Privacy.SLOTS
-    ),
 )
-# Added by `tree_columns`, where there is a gold tree.
+FRAMES = (
+    Derived("accepted_slots", CODED, "The frame accepted; by default the candidate's.", Privacy.SLOTS),
+    Derived("candidate_slots", _IDS, "Each candidate's frame, if any has slots.", Privacy.SLOTS),
+    Derived("oracle_slots", CODED, "The frame of the right slots.", Privacy.SLOTS),
+)
 TREES = (
     Derived("tree_length", _COUNT, "The words of the gold tree."),
     Derived("tree_gold", _COUNT, "Its brackets."),
@@ -74,7 +69,7 @@ TREES = (
     Derived("tree_rooted", _FLAG, "The gold tree has a ROOT or unlabeled root."),
     Derived("tree_unreadable", _FLAG, "The gold tree can't be read."),
 )
-# Added by `clock.with_wall_clock`.
+# Added by `building.with_wall_clock`.
 LOCAL = (Derived("wall_clock", pl.Datetime("us"), "What a clock in the study's zone showed."),)
 # Added by `outcomes.settle`, which also fills in outcome, accepted and accepted_rank.
 SETTLED = (
@@ -98,7 +93,7 @@ NEGOTIATED = (
     Derived("trial", _NUMBER, FIELDS_BY_NAME["trial"].meaning),
     Derived("period", _NUMBER, FIELDS_BY_NAME["period"].meaning),
 )
-# Added by `building.annotate`. After that, `oracle` is the oracle by labels. Each custom measure adds its own.
+# Added by `building.annotate`, after which `oracle` and `oracle_slots` are by labels. Custom measures add their own.
 ANNOTATED = (
     Derived("logged_oracle", _IDS, "The event's own oracle field."),
     Derived("logged_slots", CODED, "The frame of the event's own oracle_slots.", Privacy.SLOTS),
@@ -124,7 +119,7 @@ JUDGED = (
     Derived("slots_matched", _NUMBER, "How many of them match a right one."),
     Derived("first_frame_rank", _NUMBER, "The first rank with a right id and just the right pairs."),
 )
-DERIVED = (*DECODED, *TREES, *LOCAL, *SETTLED, *NEGOTIATED, *ANNOTATED, *JUDGED)
+DERIVED = (*DECODED, *FRAMES, *TREES, *LOCAL, *SETTLED, *NEGOTIATED, *ANNOTATED, *JUDGED)
 
 INTERACTIONS = {
     **{field.name: HELD_AS[field.kind] for field in HELD_FIELDS if "interaction" in field.events},
@@ -132,8 +127,13 @@ INTERACTIONS = {
 }
 
 
-def with_coding(dtype: pl.DataType, coding: pl.DataType) -> pl.DataType:
-    """The type with a study's own coding, or with plain strings, in the place of `CODED`."""
+def new_coding() -> pl.Categorical:
+    """Names and representation ids are held as integers. Each study has its own, freed with it."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def with_coding(dtype: pl.DataType, coding: pl.DataType | type[pl.String] = pl.String) -> Any:
+    """The type with a study's own coding, or else with plain strings, in the place of `CODED`."""
     if isinstance(dtype, pl.List):
         return pl.List(coding) if dtype.inner == CODED else dtype
     return coding if dtype == CODED else dtype

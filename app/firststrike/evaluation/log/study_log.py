@@ -1,13 +1,15 @@
 """A study's log: its events as tables, and what people added beside them."""
 
-import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import Any, Protocol
+from functools import partial
+from threading import Condition
+from typing import Any
 
 import polars as pl
+from cachetools import LRUCache, cached
 from pydantic_core import from_json
 
 from firststrike.errors import BadInput, quoted
@@ -48,28 +50,33 @@ class Annotations:
     descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
-class Archive(Protocol):
-    """The parts of a log that are not kept in memory. They can only be read."""
+class Archive:
+    """The parts of a log that are not kept as columns. They can only be read, and by default there are none."""
 
     def bodies(self, seqs: Sequence[int]) -> dict[int, str]:
         """The JSON of these events, in the order asked."""
+        return {}
 
     def runs(self) -> list[Run]:
         """The replayed runs, oldest first."""
+        return []
 
     def results(self, run: Run) -> Iterable[RunResult]:
         """What one run made of each input."""
+        return []
 
     def cases(self, kind: CaseKind) -> list[Case]:
         """The recent rejections or warnings at ingest, newest first."""
+        return []
 
     def case_counts(self) -> Counter[tuple[CaseKind, str]]:
         """How many there have ever been, by kind and code."""
+        return Counter()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Log:
-    """One state of a study. It never changes, so what is worked out from it is kept with it.
+class EventTables:
+    """A study's events, with what follows from them.
 
     Attributes:
         interactions, ratings, answers: In order of time, then arrival. `schema.py` and `answers.py` give the columns.
@@ -78,8 +85,6 @@ class Log:
             of those on practice tasks. They are in none of the others.
     """
 
-    about: About
-    settings: Settings
     interactions: pl.DataFrame
     ratings: pl.DataFrame
     answers: pl.DataFrame
@@ -87,24 +92,26 @@ class Log:
     feedback: pl.DataFrame
     trials: pl.DataFrame
     practice: pl.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Log(EventTables):
+    """One state of a study. It never changes, so what is worked out from it is kept with it."""
+
+    about: About
+    settings: Settings
     annotations: Annotations
     archive: Archive
     metadata: MetadataSource
     redoer: Redoer = field(default_factory=Redoer)
-    _judged: dict[tuple[UsedOracle, int], pl.DataFrame] = field(default_factory=dict, init=False)
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
 
-    def judged(self, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
-        """The interactions, with the columns that depend on an oracle and a top n."""
-        with self._lock:
-            if (oracle, top_n) not in self._judged:
-                if len(self._judged) >= _JUDGMENTS_KEPT:
-                    del self._judged[next(iter(self._judged))]
-                self._judged[oracle, top_n] = judge(
-                    self.interactions, self.redoer, oracle=oracle, top_n=top_n
-                )
-            return self._judged[oracle, top_n]
+    @cached_property
+    def judged(self) -> Callable[..., pl.DataFrame]:
+        """Given an `oracle` and a `top_n`, gives the interactions with the columns that depend on those."""
+        # Not `cachedmethod`, whose cycle would keep a log in memory after its last reader has gone.
+        remembered = cached(LRUCache[Any, Any](_JUDGMENTS_KEPT), condition=Condition())
+        return remembered(partial(judge, self.interactions, self.redoer))
 
     def with_metadata(self, events: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
         """Some of its events, with a column for each key among `names`. Raises `BadInput`."""
@@ -130,7 +137,7 @@ class Log:
     def why_absent(self, name: str) -> str:
         """Says that no event has this key, and names the nearest."""
         source, _, key = name.partition(".")
-        alike = [own.partition(".")[2] for own in self.metadata.names() if own.startswith(source)]
+        alike = [known.partition(".")[2] for known in self.metadata.names() if known.startswith(source)]
         nearest = get_close_matches(key[:200], alike[:_KEYS_SEARCHED], n=1, cutoff=0)
         advice = (
             f"The nearest is {quoted(f'{source}.{nearest[0]}')}." if nearest else f"None has any {source}."
@@ -159,7 +166,8 @@ class Log:
 
     def has_any(self, column: str) -> bool:
         """Whether any interaction has a value there. Those that are excluded decide nothing."""
-        return bool((self.interactions[column].is_not_null() & ~self.interactions["excluded"]).any())
+        has_one = pl.col(column).is_not_null() & ~pl.col("excluded")
+        return bool(self.interactions.select(has_one.any()).item())
 
     @cached_property
     def has_only_accepts(self) -> bool:

@@ -45,9 +45,9 @@ class Labels:
             touched[label.interaction].append(label)
         current = {interaction: _standing(given) for interaction, given in touched.items()}
         judged = [
-            (interaction, _verdict(own), _slot_votes(own))
-            for interaction, own in current.items()
-            if _judging(own)
+            (interaction, _verdict(labels), _slot_votes(labels))
+            for interaction, labels in current.items()
+            if _judging(labels)
         ]
         untouched = self.verdicts.filter(~pl.col("id").is_in(list(touched)))
         return Labels(
@@ -61,8 +61,8 @@ class Labels:
 
     def of(self, interaction: str, labeler: str, role: str) -> Label | None:
         """What one person now says of an interaction, in one role."""
-        own = self.standing.get(interaction, ())
-        return next((label for label in own if (label.labeler, label.role) == (labeler, role)), None)
+        standing = self.standing.get(interaction, ())
+        return next((label for label in standing if (label.labeler, label.role) == (labeler, role)), None)
 
 
 def name_in_use(typed: str, names: Sequence[str]) -> str:

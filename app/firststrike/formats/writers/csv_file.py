@@ -1,6 +1,6 @@
 """Writes CSV that spreadsheets open safely."""
 
-import codecs
+import io
 from collections.abc import Iterable, Iterator
 
 import polars as pl
@@ -18,10 +18,19 @@ def csv_chunks(frames: Iterable[pl.DataFrame], *, bom: bool = True) -> Iterator[
         # Rows may share one long text in memory, and each has its own copy only once it is written.
         sizes = pl.sum_horizontal(pl.repeat(1, pl.len(), dtype=pl.Int64), pl.col(pl.String).str.len_bytes())
         for part in slices_by_size(text, sizes, most_bytes=_BYTES_AT_ONCE):
-            guarded = part.with_columns(pl.col(pl.String).str.replace(f"^({FORMULA})", "'${1}"))
-            chunk = guarded.write_csv(include_header=header, line_terminator="\r\n").encode()
-            yield codecs.BOM_UTF8 + chunk if header and bom else chunk
+            content = io.BytesIO()
+            _guarded(part).write_csv(
+                content, include_bom=header and bom, include_header=header, line_terminator="\r\n"
+            )
+            yield content.getvalue()
             header = False
+
+
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    """As `guard`, for every text. Few columns need it, and looking takes a fifth of the time of replacing."""
+    has_formulas = frame.select(pl.col(pl.String).str.contains(f"^{FORMULA}").any())
+    names = [column.name for column in has_formulas if column.item()]
+    return frame.with_columns(pl.selectors.by_name(names).str.replace(f"^({FORMULA})", "'${1}"))
 
 
 def slices_by_size(frame: pl.DataFrame, sizes: pl.Expr, *, most_bytes: int) -> Iterator[pl.DataFrame]:

@@ -1,11 +1,12 @@
-"""A whole study as one zip file. docs/publishing.md gives the format."""
+"""The lossless forms: the events as JSON Lines, and a whole study as the zip file that docs/publishing.md describes."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
+import polars as pl
 from pydantic_core import to_json
 
 from firststrike import __version__
@@ -13,9 +14,23 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.results import as_plain
 from firststrike.formats.readers.bundle_file import FORMAT, MANIFEST
 from firststrike.formats.writers.zip_file import zip_chunks
-from firststrike.reports.exports.event_lines import event_lines
+from firststrike.reports.exports.table import chunks
 
 Member = tuple[str, Iterable[bytes]]
+
+
+def event_lines(analysis: Analysis) -> Iterator[bytes]:
+    """Excluded events are included: this is the lossless form. Filters keep interactions with their feedback."""
+    log, query = analysis.log, analysis.query
+    interactions = analysis.filtered(log.interactions)
+    parts = [interactions, analysis.filtered(log.ratings), analysis.filtered(log.answers)]
+    if query.filter_pairs():
+        parts.append(log.feedback.filter(pl.col("interaction_seq").is_in(interactions["seq"].implode())))
+    else:
+        parts += [log.feedback, log.trials, log.practice]
+    for chunk in chunks(pl.concat(part.select("seq", "stored_bytes") for part in parts).sort("seq")):
+        bodies = log.archive.bodies(chunk["seq"].to_list())
+        yield "".join(f"{body}\n" for body in bodies.values()).encode()
 
 
 def bundle(analysis: Analysis) -> Iterator[bytes]:
@@ -24,16 +39,16 @@ def bundle(analysis: Analysis) -> Iterator[bytes]:
     about = whole.log.about
     checksums: dict[str, str] = {}
 
-    def summed(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def summed(name: str, content: Iterable[bytes]) -> Iterator[bytes]:
         digest = hashlib.sha256()
-        for chunk in chunks:
+        for chunk in content:
             digest.update(chunk)
             yield chunk
         checksums[name] = digest.hexdigest()
 
     def members() -> Iterator[Member]:
-        for name, chunks in _contents(whole):
-            yield name, summed(name, chunks)
+        for name, content in _contents(whole):
+            yield name, summed(name, content)
         manifest = {
             "format": FORMAT,
             "version": __version__,
@@ -50,15 +65,15 @@ def _contents(analysis: Analysis) -> Iterator[Member]:
     runs = log.archive.runs()
     yield "events.jsonl", event_lines(analysis)
     yield "labels.jsonl", _lines(map(asdict, added.labels.every))
-    yield "exclusions.jsonl", _lines(_unnumbered([as_plain(exclusion) for exclusion in added.exclusions]))
+    yield "exclusions.jsonl", _lines(_unnumbered(map(as_plain, added.exclusions)))
     yield "enrollments.jsonl", _lines(map(asdict, added.enrollments))
-    yield "costs.jsonl", _lines(_unnumbered([asdict(cost) for cost in added.costs]))
+    yield "costs.jsonl", _lines(_unnumbered(map(asdict, added.costs)))
     yield (
         "repertoire.jsonl",
         _lines({"id": name, "description": words} for name, words in added.descriptions.items()),
     )
     yield "tags.jsonl", _lines(tag._asdict() for tag in added.tags)
-    yield "runs.jsonl", _lines(_unnumbered([run._asdict() for run in runs]))
+    yield "runs.jsonl", _lines(_unnumbered(run._asdict() for run in runs))
     for number, run in enumerate(runs, 1):
         yield f"run-{number}.jsonl", _lines(result._asdict() for result in log.archive.results(run))
     yield "settings.json", [json.dumps(log.settings.model_dump(), indent=1).encode()]
@@ -68,6 +83,6 @@ def _lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     return (to_json(row) + b"\n" for row in rows)
 
 
-def _unnumbered(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+def _unnumbered(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """Numbers belong to one database."""
     return [{name: value for name, value in row.items() if name != "id"} for row in rows]

@@ -11,10 +11,9 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.bases import ANSWERABLE, LOGGED
 from firststrike.formats.writers import trec
 from firststrike.formats.writers.csv_file import csv_chunks
-from firststrike.reports.exports.bundle import bundle
-from firststrike.reports.exports.event_lines import event_lines
+from firststrike.reports.exports.bundle import bundle, event_lines
 from firststrike.reports.exports.result_files import report_csv
-from firststrike.reports.exports.table import Table, chunks
+from firststrike.reports.exports.table import PROVENANCE, TOP_N, Table, chunks
 from firststrike.reports.exports.tidy import TABLES
 
 CSV = "text/csv; charset=utf-8"
@@ -27,14 +26,12 @@ _REPORT_COLUMNS = {
     "high": "Its upper end.",
     "clusters": "How many participants, or threads without one, add to it.",
     "notes": "What could mislead.",
-    "oracle_used": "labels or accepted.",
-    "exclusions_applied": "How many exclusions were in force.",
-    "top_n": "The n of the top-n measures.",
     "df": "The interval's degrees of freedom.",
     "effective_clusters": "How many people who each did the same amount the value is worth.",
     "per_person": "Where a few people supply most of the data, the mean of each person's own value.",
     "per_person_low": "The lower end of its 95% interval.",
     "per_person_high": "Its upper end.",
+    **{column.name: column.meaning for column in (TOP_N, *PROVENANCE)},
 }
 # About how many lines the long files have.
 _LINES: dict[str, Callable[[Analysis], int]] = {
@@ -60,15 +57,11 @@ class Export:
 
     def with_progress(self, analysis: Analysis, show: ShowProgress) -> Iterator[bytes]:
         """Its content. `show` is told how many lines there will be, and gives the function that counts them."""
-        lines = _LINES.get(self.name, lambda _: 0)(analysis)
-        return _counted(self.content(analysis), show(f"Writing {self.name}", lines))
-
-
-def _counted(content: Iterator[bytes], bar: AbstractContextManager[Callable[[int], None]]) -> Iterator[bytes]:
-    with bar as advance:
-        for chunk in content:
-            advance(chunk.count(b"\n"))
-            yield chunk
+        lines = _LINES[self.name](analysis) if self.name in _LINES else 0
+        with show(f"Writing {self.name}", lines) as advance:
+            for chunk in self.content(analysis):
+                advance(chunk.count(b"\n"))
+                yield chunk
 
 
 def _table_csv(table: Table, analysis: Analysis) -> Iterator[bytes]:

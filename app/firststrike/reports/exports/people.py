@@ -1,30 +1,18 @@
 """The tidy tables about people: their own figures, their ratings and their answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
 import polars as pl
 from polars import col
 
-from firststrike.evaluation import measures
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.filtering import one_of
-from firststrike.evaluation.measure import Measure
-from firststrike.evaluation.measures import MEASURES
-from firststrike.reports.exports.table import (
-    PROVENANCE,
-    TIME,
-    Column,
-    Table,
-    chunks,
-    field_column,
-)
+from firststrike.reports.exports.table import TIME, TOP_N, Column, Table, chunks, field_column
 
 _PARTICIPANTS_AT_ONCE = 1000
-# Its column came after those of its family, which keep their places.
-_IN_TOP_N = measures.ratio("accepted_in_top_n")
 _OF_A_PARTICIPANT = {
     "participant": pl.String(),
     "condition": pl.String(),
@@ -33,12 +21,9 @@ _OF_A_PARTICIPANT = {
 }
 
 
-def _measure_columns(of: Iterable[Measure], *families: str) -> list[Column]:
-    return [
-        Column(measure.key, f"{measure.definition} Unit: {measure.unit}.")
-        for measure in of
-        if measure.basis.family in families
-    ]
+def _measure_columns(analysis: Analysis) -> list[Column]:
+    measures = analysis.measures.values()
+    return [Column(measure.key, f"{measure.definition} Unit: {measure.unit}.") for measure in measures]
 
 
 def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
@@ -60,11 +45,11 @@ def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
         counted = part.interactions.group_by("participant", "condition").agg(
             pl.len(), col("opens_negotiation").sum()
         )
-        counts = {(participant, condition): own for participant, condition, *own in counted.iter_rows()}
+        counts = {(participant, condition): pair for participant, condition, *pair in counted.iter_rows()}
         rows = estimate(part, by=["participant", "condition"])
         lines = [
-            (*who, *counts.get(who, (0, 0)), *(row.value for row in own))
-            for who, own in groupby(rows, lambda row: (row.group["participant"], row.group["condition"]))
+            (*who, *counts.get(who, (0, 0)), *(row.value for row in theirs))
+            for who, theirs in groupby(rows, lambda row: (row.group["participant"], row.group["condition"]))
         ]
         yield pl.DataFrame(
             lines, _OF_A_PARTICIPANT | dict.fromkeys(sample.measures, pl.Float64()), orient="row"
@@ -78,19 +63,9 @@ PARTICIPANTS = Table(
         *map(field_column, ("participant", "condition")),
         Column("interactions", "How many texts they entered."),
         Column("negotiations", "How many negotiations they began."),
-        *_measure_columns(
-            (measure for measure in MEASURES if measure is not _IN_TOP_N),
-            "negotiation",
-            "speed",
-            "accuracy",
-            "trees",
-        ),
-        *PROVENANCE,
-        Column("top_n", "The n of the top-n measures."),
-        *_measure_columns(MEASURES, "slots", "tasks"),
-        *_measure_columns([_IN_TOP_N], "negotiation"),
+        TOP_N,
     ),
-    own_columns=lambda analysis: _measure_columns(analysis.measures.values(), "custom", "questionnaires"),
+    further_columns=_measure_columns,
     rows=_participants,
 )
 
@@ -107,7 +82,6 @@ RATINGS = Table(
             "1 for the latest in its participant, session and condition.",
             col("is_latest").cast(pl.Int8),
         ),
-        *PROVENANCE,
     ),
     rows=lambda analysis: chunks(analysis.sample.ratings),
 )
@@ -137,7 +111,6 @@ ANSWERS = Table(
             "1 for the latest response in its participant, session, condition and questionnaire.",
             col("is_latest").cast(pl.Int8),
         ),
-        *PROVENANCE,
     ),
     rows=_answers,
 )

@@ -16,21 +16,14 @@ from firststrike.reports.comparisons import Comparison, Finding
 from firststrike.reports.exports.table import provenance
 
 _NOTES = pl.List(pl.String)
-# Programs may read a CSV's columns by position, so in a file these stand after all the others.
-_LATER_ROW_COLUMNS = dict.fromkeys(
-    ("df", "effective_clusters", "per_person", "per_person_low", "per_person_high"), pl.Float64()
-)
-_LATER_FINDING_COLUMNS = {
-    **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
-    "paired": pl.Int64(),
-    **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
-}
 ROW_COLUMNS = {
     "metric": pl.String(),
     **dict.fromkeys(("value", "numerator", "denominator", "low", "high"), pl.Float64()),
     "clusters": pl.Int64(),
     "notes": _NOTES,
-    **_LATER_ROW_COLUMNS,
+    **dict.fromkeys(
+        ("df", "effective_clusters", "per_person", "per_person_low", "per_person_high"), pl.Float64()
+    ),
 }
 _FINDING_COLUMNS = {
     **dict.fromkeys(("difference", "low", "high", "p", "p_holm"), pl.Float64()),
@@ -39,7 +32,9 @@ _FINDING_COLUMNS = {
     "clusters": pl.Int64(),
     "notes": _NOTES,
     "sentence": pl.String(),
-    **_LATER_FINDING_COLUMNS,
+    **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
+    "paired": pl.Int64(),
+    **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
 }
 _TEST_COLUMNS = dict.fromkeys(("f", "df1", "df2", "p", "p_holm"), pl.Float64())
 _TYPES = {Kind.NAME: pl.String, Kind.DATE: pl.Date}
@@ -47,13 +42,13 @@ _NOTES_AS_TEXT = pl.col("notes").list.join(" ").replace("", None)
 
 
 def _columns(rows: Sequence[Any], columns: dict[str, Any]) -> list[pl.Series]:
-    found = []
+    series = []
     for name, dtype in columns.items():
         values = [getattr(row, name) for row in rows]
         if name == "notes":
             values = [[note.text for note in notes] for notes in values]
-        found.append(pl.Series(name, values, dtype))
-    return found
+        series.append(pl.Series(name, values, dtype))
+    return series
 
 
 def _group_columns(rows: Sequence[Row | Finding], names: Iterable[str]) -> list[pl.Series]:
@@ -66,34 +61,22 @@ def _dimension_column(name: str, values: list[Value]) -> pl.Series:
     return pl.Series(name, values, pl.String if is_text else _TYPES.get(dimension(name).kind, pl.Int32))
 
 
-def rows_frame(rows: Sequence[Row], groups: pl.Schema) -> pl.DataFrame:
-    """A column for each name in `groups`, then the rows' own fields."""
-    named = [
-        pl.Series(
-            name,
-            [row.group[name] for row in rows],
-            pl.String if dtype in (pl.Categorical, pl.Enum) else dtype,
-        )
-        for name, dtype in groups.items()
-    ]
-    return pl.DataFrame([*named, *_columns(rows, ROW_COLUMNS)])
+def rows_frame(rows: Sequence[Row], groups: Iterable[pl.Series]) -> pl.DataFrame:
+    """The columns that name each row's group, then the rows' own fields."""
+    return pl.DataFrame([*groups, *_columns(rows, ROW_COLUMNS)])
 
 
 def report_frame(analysis: Analysis, *, by: Sequence[str]) -> pl.DataFrame:
     """The report's rows."""
     rows = report(analysis, by=by).rows
-    return pl.DataFrame([*_group_columns(rows, read_dimensions(by)), *_columns(rows, ROW_COLUMNS)])
+    return rows_frame(rows, _group_columns(rows, read_dimensions(by)))
 
 
 def report_csv(analysis: Analysis, *, by: Sequence[str] = (), bom: bool = True) -> Iterator[bytes]:
     """The report's rows, with what they rest on."""
     frame = report_frame(analysis, by=by)
     frame = frame.with_columns(_NOTES_AS_TEXT, **provenance(analysis), top_n=analysis.settings.top_n)
-    return csv_chunks([_with_last(frame, list(_LATER_ROW_COLUMNS))], bom=bom)
-
-
-def _with_last(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    return frame.drop(names).hstack(frame[names])
+    return csv_chunks([frame], bom=bom)
 
 
 def comparison_frame(comparison: Comparison) -> pl.DataFrame:
@@ -109,8 +92,8 @@ def comparison_frame(comparison: Comparison) -> pl.DataFrame:
     columns = [*slices, metrics, levels, *_columns(rows, _FINDING_COLUMNS)]
     if comparison.by:
         tests = {(test.metric, test.condition): test for test in comparison.slice_tests}
-        own = [tests[row.metric, row.condition] for row in rows]
-        columns += [column.alias(f"slices_{column.name}") for column in _columns(own, _TEST_COLUMNS)]
+        of_rows = [tests[row.metric, row.condition] for row in rows]
+        columns += [column.alias(f"slices_{column.name}") for column in _columns(of_rows, _TEST_COLUMNS)]
     return pl.DataFrame(columns)
 
 
@@ -122,5 +105,4 @@ def comparison_csv(comparison: Comparison, *, bom: bool = True) -> Iterator[byte
         "oracle_used": pl.lit(comparison.oracle),
         "factor": pl.lit(comparison.factor),
     }
-    later = list(_LATER_FINDING_COLUMNS)
-    return csv_chunks([_with_last(frame.with_columns(_NOTES_AS_TEXT, **rests_on), later)], bom=bom)
+    return csv_chunks([frame.with_columns(_NOTES_AS_TEXT, **rests_on)], bom=bom)

@@ -1,21 +1,27 @@
 """A tidy table, streamed in chunks. Its columns are described once, for the file and for the codebook."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
-from pydantic_core import to_json
 
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.log.clock import ISO_TIME
-from firststrike.evaluation.log.stored_json import each_as_json
 from firststrike.events.fields import FIELDS_BY_NAME
 from firststrike.formats.writers.csv_file import slices_by_size
 
 ROWS_PER_CHUNK = 10_000
 _BYTES_PER_CHUNK = 4_000_000
 _BYTES_PER_ID = 20
+_MINUTES_AHEAD = (pl.col("wall_clock") - pl.col("time").dt.replace_time_zone(None)).dt.total_minutes()
+_WHOLE_MINUTES = pl.col("time").dt.replace_time_zone(None) + pl.duration(minutes=_MINUTES_AHEAD)
+# Such as 2026-03-01T10:30:00.000000+01:00.
+ISO_TIME = pl.format(
+    "{}{}{}:{}",
+    _WHOLE_MINUTES.dt.to_string("%Y-%m-%dT%H:%M:%S%.6f"),
+    pl.when(_MINUTES_AHEAD < 0).then(pl.lit("-")).otherwise(pl.lit("+")),
+    (_MINUTES_AHEAD.abs() // 60).cast(pl.String).str.zfill(2),
+    (_MINUTES_AHEAD.abs() % 60).cast(pl.String).str.zfill(2),
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Column:
 
 
 TIME = Column("time", "When, in ISO 8601 with the offset of the study's time zone.", ISO_TIME)
+TOP_N = Column("top_n", "The n of the top-n measures.")
 PROVENANCE = (
     Column("oracle_used", "The oracle behind the accuracy figures: labels or accepted."),
     Column("exclusions_applied", "How many exclusions were in force; what they match is left out."),
@@ -46,32 +53,24 @@ def field_column(name: str, source: pl.Expr | None = None) -> Column:
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """One tidy file. `rows` gives its chunks, from which `columns` are taken."""
+    """One tidy file. `rows` gives its chunks, from which `columns` are taken. `PROVENANCE` comes after them."""
 
     name: str
     meaning: str
     columns: tuple[Column, ...]
     rows: Callable[[Analysis], Iterator[pl.DataFrame]]
     # Those that depend on the study's settings.
-    own_columns: Callable[[Analysis], Sequence[Column]] = lambda _: ()
+    further_columns: Callable[[Analysis], Sequence[Column]] = lambda _: ()
 
     def columns_for(self, analysis: Analysis) -> list[Column]:
         """All that it has in this study."""
-        return [*self.columns, *self.own_columns(analysis)]
+        return [*self.columns, *self.further_columns(analysis), *PROVENANCE]
 
     def frames(self, analysis: Analysis) -> Iterator[pl.DataFrame]:
         """At least one, so that an empty table still has its columns."""
         constants = provenance(analysis) | {"top_n": pl.lit(analysis.settings.top_n)}
-        # Not a generator itself, which would hold the analysis to the end.
-        return _in_columns(self.rows(analysis), self.columns_for(analysis), constants)
-
-
-def _in_columns(
-    rows: Iterator[pl.DataFrame], columns: Sequence[Column], constants: Mapping[str, pl.Expr]
-) -> Iterator[pl.DataFrame]:
-    for chunk in rows:
-        frame = chunk.with_columns(**constants).with_columns(column.expression for column in columns)
-        yield frame.select(column.name for column in columns)
+        columns = [column.expression for column in self.columns_for(analysis)]
+        return (chunk.with_columns(**constants).select(columns) for chunk in self.rows(analysis))
 
 
 def provenance(analysis: Analysis) -> dict[str, pl.Expr]:
@@ -88,16 +87,5 @@ def chunks(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if "right_ids" in frame.columns:
         # Labels are no part of the stored event.
         sizes += pl.col("right_ids").list.len().fill_null(0) * _BYTES_PER_ID
-    for chunk in slices_by_size(frame, sizes, most_bytes=_BYTES_PER_CHUNK):
-        for start in range(0, max(len(chunk), 1), ROWS_PER_CHUNK):
-            yield chunk.slice(start, ROWS_PER_CHUNK)
-
-
-def as_json(value: Any) -> str | None:
-    """A cell's JSON; None stays an empty cell."""
-    return None if value is None else to_json(value).decode()
-
-
-def json_lists(lists: pl.Series) -> pl.Series:
-    """Each list as JSON."""
-    return each_as_json(lists.cast(pl.List(pl.String)))
+    least = _BYTES_PER_CHUNK // ROWS_PER_CHUNK
+    return slices_by_size(frame, sizes.clip(least), most_bytes=_BYTES_PER_CHUNK)

@@ -1,10 +1,11 @@
 """The tidy tables about interactions, and the list of all tables."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
-from functools import partial
-from itertools import starmap
+from typing import TypeVar
 
+import msgspec
 import polars as pl
 from polars import col
 from pydantic_core import to_json
@@ -14,38 +15,62 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.diagnosis import REPHRASED, with_endings
 from firststrike.evaluation.filtering import dimension_values
 from firststrike.evaluation.labeling import labels
-from firststrike.evaluation.log import stored_json
-from firststrike.evaluation.log.slot_columns import changed_frames, slots_at
+from firststrike.evaluation.log.ranks import right_offers
+from firststrike.evaluation.log.slot_columns import changed_texts, slots_at
+from firststrike.evaluation.log.study_log import Archive
 from firststrike.events.annotations import Label
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.slots import slots_of
 from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS, RATINGS
-from firststrike.reports.exports.stored_chunks import chunks_with_json
-from firststrike.reports.exports.table import (
-    PROVENANCE,
-    TIME,
-    Column,
-    Table,
-    as_json,
-    chunks,
-    field_column,
-    json_lists,
-)
+from firststrike.reports.exports.table import TIME, Column, Table, chunks, field_column
 
+_Shape = TypeVar("_Shape")
 _IN_UTC = "%Y-%m-%dT%H:%M:%S%.6f+00:00"
-_OFFERED = pl.List(pl.Struct({"id": pl.String, "label": pl.String, "score": pl.Float64}))
-_NAMES = ("participant", "session", "condition", "situation", "parser_version", "repertoire_size")
-_WHO = (
-    *map(field_column, _NAMES),
-    TIME,
-    field_column("day", dimension_values("day")),
-    field_column("negotiation"),
-)
+_ABSENT = msgspec.Raw()
 
 
-def _with_every_dimension(*columns: Column, but: Iterable[str] = ()) -> tuple[Column, ...]:
-    named = {*but, *(column.name for column in columns)}
-    return (*columns, *(field_column(name) for name in DIMENSIONS if name not in named))
+class _StoredFields(msgspec.Struct, gc=False):
+    """The fields of a stored interaction that no column of the log holds whole."""
+
+    candidates: msgspec.Raw = _ABSENT
+    oracle_slots: msgspec.Raw = _ABSENT
+    oracle_tree: str | None = None
+    metadata: msgspec.Raw = _ABSENT
+
+
+class Offer(msgspec.Struct, gc=False):
+    """A stored candidate."""
+
+    id: str | None = None
+    label: str | None = None
+    score: float | None = None
+    slots: msgspec.Raw = _ABSENT
+
+
+class _StoredOffers(msgspec.Struct, gc=False):
+    candidates: list[Offer]
+
+
+def _with_stored(
+    archive: Archive, interactions: pl.DataFrame, shape: type[_Shape]
+) -> Iterator[tuple[pl.DataFrame, list[_Shape]]]:
+    """Each chunk with its stored events, in that shape. Reading them takes half the time, so a thread does it ahead."""
+    decode, parts = msgspec.json.Decoder(shape).decode, list(chunks(interactions))
+    with ThreadPoolExecutor(1, "export") as thread:
+        readings = (thread.submit(archive.bodies, chunk["seq"].to_list()) for chunk in parts)
+        coming = next(readings)
+        for chunk in parts:
+            reading, coming = coming, next(readings, coming)
+            yield chunk, list(map(decode, reading.result().values()))
+
+
+def _texts(parts: list[msgspec.Raw]) -> pl.Series:
+    """The JSON of each; null where the event has none."""
+    return pl.Series([None if part is _ABSENT else str(part, "utf-8") for part in parts], dtype=pl.String)
+
+
+def _dimensions(*, but: Iterable[str]) -> list[Column]:
+    return [field_column(name, dimension_values(name)) for name in DIMENSIONS if name not in but]
 
 
 def _if_logged(name: str) -> Column:
@@ -59,51 +84,51 @@ def _if_negotiated(name: str) -> pl.Expr:
 
 def _as_objects(chunk: pl.DataFrame, frames: pl.Expr) -> pl.Series:
     """Each frame as the JSON of slots."""
-    texts = chunk.select(frames.cast(pl.String)).to_series()
-    return changed_frames(texts, lambda frame: to_json(slots_of(frame)).decode())
+    texts = chunk.select(frames).to_series().cast(pl.String)
+    return changed_texts(texts, lambda frame: to_json(slots_of(frame)).decode())
 
 
-def _oracle_slots(chunk: pl.DataFrame, logged: pl.Series, *, by_labels: bool) -> pl.Expr:
-    """As they were logged, unless labels have changed them."""
-    is_changed = col("oracle_slots").ne_missing(col("logged_slots")) & by_labels
-    return (
-        pl.when(is_changed)
-        .then(_as_objects(chunk, pl.when(is_changed).then("oracle_slots")))
-        .otherwise(logged)
-    )
+def _as_json(lists: str) -> pl.Expr:
+    """Polars writes only structs as JSON, so each list is wrapped in one and then unwrapped as text."""
+    wrapped = pl.struct(ids=col(lists).cast(pl.List(pl.String))).struct.json_encode()
+    return pl.when(col(lists).is_not_null()).then(wrapped.str.strip_prefix('{"ids":').str.strip_suffix("}"))
 
 
 def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    rows, log = analysis.sample.interactions, analysis.log
-    rows = rows.with_columns(first_attempt=log.interactions["id"].gather(rows["first_row"]))
-    return starmap(
-        partial(_with_stored, by_labels=analysis.oracle == "labels"), chunks_with_json(log.archive, rows)
-    )
-
-
-def _with_stored(chunk: pl.DataFrame, stored: pl.DataFrame, *, by_labels: bool) -> pl.DataFrame:
-    slots_were_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
-    return chunk.with_columns(
-        stored["candidates"],
-        stored["metadata"],
-        stored["oracle_tree"].str.json_decode(pl.String),
-        oracle_slots=_oracle_slots(chunk, stored["oracle_slots"], by_labels=by_labels),
-        accepted_slots=_as_objects(chunk, pl.when(slots_were_changed).then("accepted_slots")),
-        # Labels in this column would switch a re-imported study to the labels oracle.
-        oracle=json_lists(chunk["oracle" if by_labels else "logged_oracle"]),
-        right_ids=json_lists(chunk["right_ids"]),
-    )
+    log, by_labels = analysis.log, analysis.oracle == "labels"
+    was_relabeled = col("oracle_slots").ne_missing(col("logged_slots")) & by_labels
+    was_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
+    for chunk, stored in _with_stored(log.archive, analysis.sample.interactions, _StoredFields):
+        by_labelers = _as_objects(chunk, pl.when(was_relabeled).then("oracle_slots"))
+        as_logged = _texts([event.oracle_slots for event in stored])
+        yield chunk.with_columns(
+            first_attempt=log.interactions["id"].gather(chunk["first_row"]),
+            candidates=_texts([event.candidates for event in stored]),
+            metadata=_texts([event.metadata for event in stored]),
+            oracle_tree=pl.Series([event.oracle_tree for event in stored], dtype=pl.String),
+            oracle_slots=pl.when(was_relabeled).then(by_labelers).otherwise(as_logged),
+            accepted_slots=_as_objects(chunk, pl.when(was_changed).then("accepted_slots")),
+            # Labels in this column would switch a re-imported study to the labels oracle.
+            oracle=_as_json("oracle" if by_labels else "logged_oracle"),
+        )
 
 
 INTERACTIONS = Table(
     name="interactions",
     meaning="A row for each interaction, after feedback, in order of time.",
-    columns=_with_every_dimension(
+    columns=(
         Column("id", "The interaction's id."),
-        *_WHO,
-        field_column("text"),
-        field_column("candidates"),
+        TIME,
+        *_dimensions(but=["attempt"]),
+        field_column("negotiation"),
+        Column(
+            "started",
+            "When the participant was given the goal, in UTC.",
+            col("started").dt.to_string(_IN_UTC),
+        ),
+        *map(field_column, ("text", "candidates")),
         *map(_if_logged, ("outcome", "accepted", "accepted_rank")),
+        field_column("accepted_slots"),
         Column(
             "misfit_rank", "A rank that feedback gave but that fits no candidate, so the rank is unknown."
         ),
@@ -112,21 +137,13 @@ INTERACTIONS = Table(
             "oracle",
             "The event's oracle as a JSON list, with labels applied if they are the oracle used. [] is out of scope.",
         ),
-        field_column("oracle_tree"),
-        field_column("metadata"),
+        Column("oracle_slots", "The right slots as a JSON object, with labels applied likewise. {} is none."),
+        *map(field_column, ("oracle_tree", "metadata")),
         Column("first_attempt", "The id of its row in negotiations.csv.", _if_negotiated("first_attempt")),
         Column("attempt", "Its number in its negotiation, from 1.", _if_negotiated("attempt")),
         Column("negotiation_result", "accepted, gave_up or unfinished."),
-        *PROVENANCE,
-        Column("right_ids", "The right ids under that oracle, as a JSON list."),
+        Column("right_ids", "The right ids under the oracle used, as a JSON list.", _as_json("right_ids")),
         Column("first_right_rank", "The rank of the first right candidate."),
-        Column("oracle_slots", "The right slots as a JSON object, with labels applied likewise. {} is none."),
-        field_column("accepted_slots"),
-        Column(
-            "started",
-            "When the participant was given the goal, in UTC.",
-            col("started").dt.to_string(_IN_UTC),
-        ),
     ),
     rows=_interactions,
 )
@@ -140,9 +157,11 @@ def _negotiations(analysis: Analysis, which: pl.Expr = bases.NEGOTIATIONS.rows) 
 NEGOTIATIONS = Table(
     name="negotiations",
     meaning="A row for each negotiation. Its names and time are those of its first attempt.",
-    columns=_with_every_dimension(
+    columns=(
         Column("id", "The id of the first attempt."),
-        *_WHO,
+        TIME,
+        *_dimensions(but=["attempt"]),
+        field_column("negotiation"),
         Column("ordinal", "Its number among the participant's negotiations in this condition.", col("trial")),
         Column("result", "accepted, gave_up or unfinished.", col("negotiation_result")),
         Column("attempts", "How many attempts it took."),
@@ -160,7 +179,6 @@ NEGOTIATIONS = Table(
         ),
         Column("first_text", "What was entered first.", col("text")),
         Column("last_text", "What was entered last."),
-        *PROVENANCE,
         Column(
             "task_success",
             "1 if it ended by accepting a right answer, else 0; empty if that can't be told.",
@@ -171,63 +189,36 @@ NEGOTIATIONS = Table(
             "From being given the goal to the accept.",
             pl.when(bases.TIMED_TASKS.rows).then("time_on_task"),
         ),
-        but=["attempt"],
     ),
     rows=_negotiations,
 )
 
 
-def _of_negotiations(*names: str) -> list[Column]:
-    return [column for column in NEGOTIATIONS.columns if column.name in names]
-
-
+_OF_A_REPHRASING = ("id", "condition", "situation", "attempts", "accepted", "first_text", "last_text")
 REPHRASINGS = Table(
     name="rephrasings",
     meaning="Training data: a row for each negotiation that was accepted only after rephrasing.",
-    columns=(
-        *_of_negotiations("id", "condition", "situation", "attempts", "accepted", "first_text", "last_text"),
-        *PROVENANCE,
-    ),
+    columns=tuple(column for column in NEGOTIATIONS.columns if column.name in _OF_A_REPHRASING),
     rows=lambda analysis: _negotiations(analysis, REPHRASED),
 )
 
 
 def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    rows = analysis.sample.interactions
-    needed = rows.select(
-        *("seq", "stored_bytes", "id", "participant", "condition", "situation", "accepted_rank", "right_ids")
-    )
-    logged = needed.filter(rows.select(bases.LOGGED.rows).to_series())
-    return starmap(_each_candidate, chunks_with_json(analysis.log.archive, logged))
-
-
-def _each_candidate(chunk: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:
-    right = chunk.select("right_ids").with_row_index("row").explode("right_ids", empty_as_null=False)
-    right = right.select("row", candidate=col("right_ids").cast(pl.String), right=pl.lit(1, pl.Int8))
-    offers = _offers(stored["candidates"])
-    marked = offers.join(right.unique(), on=["row", "candidate"], how="left", maintain_order="left")
-    interactions = chunk.with_columns(has_oracle=col("right_ids").is_not_null()).drop("right_ids")
-    return marked.hstack(interactions[marked["row"]])
-
-
-def _offers(lists: pl.Series) -> pl.DataFrame:
-    """A row for each candidate in these lists of JSON, and one for an empty list. `row` is the list's place."""
-    texts = col(lists.name)
-    # Slots may hold JSON that Polars can't read.
-    offered = stored_json.without(texts, "slots").str.json_decode(_OFFERED)
-    rows = (
-        lists.to_frame()
-        .select(offer=offered)
-        .with_row_index("row")
-        .with_columns(rank=pl.int_ranges(1, col("offer").list.len() + 1))
-        .explode("offer", "rank", empty_as_null=True)
-        .unnest("offer")
-        .rename({"id": "candidate"})
-    )
-    if not lists.str.contains(',"slots":', literal=True).any():
-        return rows.with_columns(slots=pl.lit(None, pl.String))
-    each = lists.to_frame().select(stored_json.objects_in(texts)).to_series().explode(empty_as_null=True)
-    return rows.hstack(stored_json.members(each, ["slots"]))
+    logged = analysis.sample.interactions.filter(bases.LOGGED.rows)
+    for chunk, stored in _with_stored(analysis.log.archive, logged, _StoredOffers):
+        offers = [offer for event in stored for offer in event.candidates or [Offer()]]
+        rows = chunk.with_row_index("row")
+        right = right_offers(rows).select("row", "rank", is_right=True)
+        each = rows.select(
+            *("row", "id", "participant", "condition", "situation", "accepted_rank", "candidates"),
+            rank=pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32),
+            has_oracle=col("right_ids").is_not_null(),
+        ).explode("candidates", "rank", empty_as_null=True)
+        yield each.join(right, on=["row", "rank"], how="left", maintain_order="left").with_columns(
+            label=pl.Series([offer.label for offer in offers], dtype=pl.String),
+            score=pl.Series([offer.score for offer in offers], dtype=pl.Float64),
+            slots=_texts([offer.slots for offer in offers]),
+        )
 
 
 CANDIDATES = Table(
@@ -237,9 +228,10 @@ CANDIDATES = Table(
         field_column("interaction", col("id")),
         *map(field_column, ("participant", "condition", "situation")),
         Column("rank", "Its place in the list, from 1."),
-        Column("candidate", "The representation's id."),
+        Column("candidate", "The representation's id.", col("candidates")),
         Column("label", "What the participant was shown."),
         Column("score", "The parser's score."),
+        Column("slots", "Its slots, as a JSON object."),
         Column(
             "accepted",
             "1 if it was accepted, else 0.",
@@ -248,10 +240,8 @@ CANDIDATES = Table(
         Column(
             "right",
             "1 if the oracle holds it, 0 if not; empty without an oracle.",
-            pl.when("has_oracle").then(col("right").fill_null(0)),
+            pl.when("has_oracle").then(col("is_right").is_not_null().cast(pl.Int8)),
         ),
-        *PROVENANCE,
-        Column("slots", "Its slots, as a JSON object."),
     ),
     rows=_candidates,
 )
@@ -261,8 +251,8 @@ def _labels(analysis: Analysis) -> Iterator[pl.DataFrame]:
     rows = [
         asdict(label)
         | {
-            "oracle": as_json(label.oracle) if label.status == "labeled" else None,
-            "oracle_slots": as_json(label.oracle_slots),
+            "oracle": to_json(label.oracle).decode() if label.status == "labeled" else None,
+            "oracle_slots": None if label.oracle_slots is None else to_json(label.oracle_slots).decode(),
         }
         for label in labels(analysis)
     ]
@@ -276,11 +266,10 @@ LABELS = Table(
         field_column("interaction"),
         Column("labeler", "Who gave it."),
         Column("oracle", "The right ids, as a JSON list."),
+        field_column("oracle_slots"),
         Column("status", "labeled, cannot_judge or withdrawn."),
         Column("role", "labeler or adjudicator."),
         Column("time", "When, in UTC."),
-        *PROVENANCE,
-        field_column("oracle_slots"),
     ),
     rows=_labels,
 )
