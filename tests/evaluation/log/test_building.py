@@ -1,12 +1,11 @@
 """Trial events and excluded events decide nothing."""
 
-from firststrike.reports.exports.bundle import event_lines
-
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.log.study_log import Annotations
 from firststrike.events.annotations import NewExclusion
 from firststrike.events.schema import TRIAL_PARTICIPANT
 from firststrike.reports.comparisons import compare
+from firststrike.reports.exports.bundle import event_lines
 from tests.support.logs import analysis_of, said
 
 REAL = [said(condition="a", candidates=["x"], accepted="x"), said(condition="b", latency_ms=5)]

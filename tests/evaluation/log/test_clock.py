@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
-from firststrike.evaluation.log.building import with_wall_clock
 
+from firststrike.evaluation.log.building import with_wall_clock
 from firststrike.events.times import read_time, zone
 from firststrike.reports.exports.table import ISO_TIME
 from firststrike.reports.wording import local_time
