@@ -13,7 +13,7 @@ import polars.selectors as cs
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.slot_columns import as_lists
 from firststrike.reports.exports import people, tidy
-from firststrike.reports.exports.table import Table
+from firststrike.reports.exports.table import TidyTable
 
 _MOST_METADATA_COLUMNS = 500
 _CANDIDATES = msgspec.json.Decoder(list[tidy.Offer])
@@ -48,7 +48,7 @@ def answers(analysis: Analysis) -> pl.DataFrame:
     return _whole(people.ANSWERS, analysis)
 
 
-def _whole(table: Table, analysis: Analysis) -> pl.DataFrame:
+def _whole(table: TidyTable, analysis: Analysis) -> pl.DataFrame:
     return pl.concat(table.frames(analysis)).with_columns(
         (cs.categorical() | cs.enum()).cast(pl.String),
         cs.by_name("time", "started", require_all=False).str.to_datetime(

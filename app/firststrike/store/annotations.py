@@ -64,14 +64,14 @@ def labels(connection: sa.Connection, study: StoredStudy, known: Labels) -> Labe
     table = tables.labels
     columns = (table.c[field.name] for field in fields(Label))
     newer = sa.select(table.c.id, *columns).filter_by(study_id=study.id).where(table.c.id > known.last_number)
-    found = connection.execute(newer.order_by(table.c.id)).all()
+    stored = connection.execute(newer.order_by(table.c.id)).all()
     new = [
         Label(
             interaction, labeler, tuple(json.loads(oracle)), status, role, time, slots and json.loads(slots)
         )
-        for _, interaction, labeler, oracle, status, role, time, slots in found
+        for _, interaction, labeler, oracle, status, role, time, slots in stored
     ]
-    return known.extended(new, last_number=found[-1].id) if found else known
+    return known.extended(new, last_number=stored[-1].id) if stored else known
 
 
 def descriptions(connection: sa.Connection, study: StoredStudy) -> dict[str, str]:
@@ -83,14 +83,14 @@ def describe(connection: sa.Connection, study: StoredStudy, new: Mapping[str, st
     """Adds descriptions, and replaces those of the same representations."""
     touch(connection, study)
     table = tables.repertoire
-    found = rows(connection, study, table, ("id", "representation", "description"))
-    known = {name for _, name, _ in found}
+    stored = rows(connection, study, table, ("id", "representation", "description"))
+    known = {name for _, name, _ in stored}
     # Rows keep their ids, by which an import knows its own.
     if changed := [
-        {"number": number, "words": new[name]} for number, name, old in found if new.get(name, old) != old
+        {"number": number, "words": new[name]} for number, name, old in stored if new.get(name, old) != old
     ]:
-        own = table.update().filter_by(id=sa.bindparam("number"))
-        connection.execute(own.values(description=sa.bindparam("words")), changed)
+        rewrite = table.update().filter_by(id=sa.bindparam("number"))
+        connection.execute(rewrite.values(description=sa.bindparam("words")), changed)
     fresh = (
         {"representation": name, "description": words} for name, words in new.items() if name not in known
     )
@@ -103,8 +103,8 @@ def forget_descriptions(
     """Removes those of these representations, or else of all."""
     touch(connection, study)
     table = tables.repertoire
-    found = rows(connection, study, table, ("id", "representation"))
-    if gone := [{"number": number} for number, name in found if names is None or name in names]:
+    stored = rows(connection, study, table, ("id", "representation"))
+    if gone := [{"number": number} for number, name in stored if names is None or name in names]:
         connection.execute(table.delete().filter_by(id=sa.bindparam("number")), gone)
 
 

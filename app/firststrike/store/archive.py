@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from firststrike.errors import Conflict
+from firststrike.evaluation.log import decoding, metadata
 from firststrike.evaluation.log.study_log import Annotations, Archive
 from firststrike.evaluation.log.verdicts import Labels
 from firststrike.events.annotations import Case, CaseKind, Run, RunResult
@@ -14,6 +15,8 @@ from firststrike.store import annotations, costs, enrollments, event_log, exclus
 from firststrike.store.database import Connection, Database
 from firststrike.store.loading import EventReader
 from firststrike.store.studies import StoredStudy
+
+_ALL_BUT_METADATA = [name for name in decoding.COLUMNS if name not in (metadata.NAMES, metadata.VALUES)]
 
 
 class StudyChanged(Conflict):
@@ -56,9 +59,9 @@ class StoredArchive(Archive):
                 descriptions=annotations.descriptions(connection, self._study),
             )
 
-    def decoded(self, after: int, *wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
+    def decoded(self, after: int, wanted: Sequence[str] = _ALL_BUT_METADATA) -> Iterator[pl.DataFrame]:
         """See `EventReader.read`."""
-        yield from self._reader.read(after, *wanted)
+        yield from self._reader.read(after, wanted)
         # An empty read, which raises if anything was removed meanwhile.
         with self._read():
             pass

@@ -108,10 +108,8 @@ def _read_url(text: str) -> sa.URL:
 
 def _sqlite_engine(url: sa.URL, *pragmas: str) -> sa.Engine:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        found = ".".join(map(str, sqlite3.sqlite_version_info))
-        message = (
-            f"This Python has SQLite {found}, and 3.35 or newer is needed. Use a newer Python, or PostgreSQL."
-        )
+        version = ".".join(map(str, sqlite3.sqlite_version_info))
+        message = f"This Python has SQLite {version}, and 3.35 or newer is needed. Use a newer Python, or PostgreSQL."
         raise BadInput("old_sqlite", message)
     engine = sa.create_engine(
         url,

@@ -36,8 +36,8 @@ def every(connection: sa.Connection, study: StoredStudy) -> list[Enrollment]:
 
 def find(connection: sa.Connection, study: StoredStudy, participant: str) -> Enrollment | None:
     """None unless they are enrolled."""
-    own = sa.select(*enrollments.c[*_COLUMNS]).filter_by(study_id=study.id, participant=participant)
-    row = connection.execute(own).one_or_none()
+    theirs = sa.select(*enrollments.c[*_COLUMNS]).filter_by(study_id=study.id, participant=participant)
+    row = connection.execute(theirs).one_or_none()
     return None if row is None else _enrollment(row)
 
 

@@ -23,15 +23,15 @@ _AT_ONCE = 5000
 
 def mentions(payload: str) -> set[Mention]:
     """Whom an event names, even if it is broken JSON."""
-    found: set[Mention] = set()
+    named: set[Mention] = set()
     for field, written in _NAMED.findall(payload):
         try:
-            found.add(
+            named.add(
                 ("participant" if field == "participant" else "event", storable(str(json.loads(written))))
             )
         except ValueError:
             continue
-    return found
+    return named
 
 
 def _digest(study: StoredStudy, mention: Mention) -> str:
@@ -46,9 +46,11 @@ def _in_parts(values: Iterable[Any]) -> Iterator[Sequence[Any]]:
 def erased(connection: sa.Connection, study: StoredStudy, among: Iterable[Mention]) -> set[Mention]:
     """Those of the mentions that were erased from the study."""
     by_digest = {_digest(study, mention): mention for mention in set(among)}
-    own = sa.select(tombstones.c.digest).where(owned_by(tombstones, study.id))
-    found = (connection.scalars(own.where(tombstones.c.digest.in_(part))) for part in _in_parts(by_digest))
-    return {by_digest[digest] for digests in found for digest in digests}
+    buried = sa.select(tombstones.c.digest).where(owned_by(tombstones, study.id))
+    matches = (
+        connection.scalars(buried.where(tombstones.c.digest.in_(part))) for part in _in_parts(by_digest)
+    )
+    return {by_digest[digest] for digests in matches for digest in digests}
 
 
 def bury(connection: sa.Connection, locked: StoredStudy, dead: Collection[Mention]) -> None:
@@ -67,9 +69,9 @@ def erase(connection: sa.Connection, study: StoredStudy, participant: str) -> di
     """
     locked, name = studies.lock(connection, study), storable(participant)
     ids = _their_events(connection, locked, name)
-    own = set(ids.values())
-    dead: set[Mention] = {("participant", name), *(("event", found) for found in own)}
-    annotated = own | _undone_ids_naming(connection, locked, name)
+    event_ids = set(ids.values())
+    dead: set[Mention] = {("participant", name), *(("event", event_id) for event_id in event_ids)}
+    annotated = event_ids | _undone_ids_naming(connection, locked, name)
     counts = {
         "labels": _delete_about(connection, locked, tables.labels, annotated),
         "tags": _delete_about(connection, locked, tables.tags, annotated),
@@ -93,17 +95,17 @@ def erase(connection: sa.Connection, study: StoredStudy, participant: str) -> di
 def _their_events(connection: sa.Connection, study: StoredStudy, name: str) -> dict[int, str]:
     """By seq, the ids of their events and of the feedback on those."""
     listed = sa.select(events.c.seq, events.c.id, events.c.interaction).where(owned_by(events, study.id))
-    found = {row.seq: row.id for row in connection.execute(listed.where(events.c.participant == name))}
-    own = set(found.values()) | _their_rejected_ids(connection, study, name)
+    theirs = {row.seq: row.id for row in connection.execute(listed.where(events.c.participant == name))}
+    their_ids = set(theirs.values()) | _their_rejected_ids(connection, study, name)
     # Feedback has no participant, so one that was sent with it is in its metadata.
     names_them = events.c.body.contains(
         f'"participant":{json.dumps(name, ensure_ascii=False)}', autoescape=True
     )
     feedback = listed.add_columns(sa.case((names_them, events.c.body)).label("body"))
     for row in connection.execute(feedback.where(events.c.interaction.is_not(None))):
-        if row.interaction in own or ("participant", name) in mentions(row.body or ""):
-            found[row.seq] = row.id
-    return found
+        if row.interaction in their_ids or ("participant", name) in mentions(row.body or ""):
+            theirs[row.seq] = row.id
+    return theirs
 
 
 def _their_rejected_ids(connection: sa.Connection, study: StoredStudy, name: str) -> set[str]:

@@ -62,8 +62,8 @@ def issue(
 def issued_from(connection: sa.Connection, study: StoredStudy, new: NewKey, *, seed: str) -> IssuedKey | None:
     """The key that was issued from this seed, unless it has been revoked. A form sent twice must show it twice."""
     secret = _secret(study, new, seed)
-    found = holder(connection, digest(secret))
-    return IssuedKey(**vars(found[0]), key=secret) if found else None
+    held = holder(connection, digest(secret))
+    return IssuedKey(**vars(held[0]), key=secret) if held else None
 
 
 def _secret(study: StoredStudy, new: NewKey, seed: str) -> str:
@@ -73,12 +73,12 @@ def _secret(study: StoredStudy, new: NewKey, seed: str) -> str:
 
 def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = False) -> list[Key]:
     """Oldest first. With `anonymous`, holders go by the pseudonyms that their labels have."""
-    found = [
+    issued = [
         Key(*row) for row in annotations.rows(connection, study, keys, [field.name for field in fields(Key)])
     ]
     if anonymous:
-        return [replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER)) for key in found]
-    return found
+        return [replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER)) for key in issued]
+    return issued
 
 
 def revoke(connection: sa.Connection, study: StoredStudy, number: int, *, missing_ok: bool = False) -> None:

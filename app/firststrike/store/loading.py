@@ -15,7 +15,6 @@ from firststrike.store.studies import StoredStudy
 
 # A saved segment is read only under the format that wrote it.
 _FORMAT = f"{decoding.DECODING_VERSION} {' '.join(decoding.COLUMNS)}"
-_ALL_BUT_METADATA = [name for name in decoding.COLUMNS if name not in (metadata.NAMES, metadata.VALUES)]
 
 
 class EventReader:
@@ -24,10 +23,10 @@ class EventReader:
     def __init__(self, database: Database, study: StoredStudy) -> None:
         self._database, self._study = database, study
         self._can_save = True
-        # By the `seq` that they begin after, the stretches that it has decoded and that no segment holds.
+        # The metadata of the stretches that it had to decode, by the `seq` that each begins after.
         self._metadata: dict[int, pl.DataFrame] = {}
 
-    def read(self, after: int, wanted: Sequence[str] = _ALL_BUT_METADATA) -> Iterator[pl.DataFrame]:
+    def read(self, after: int, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These columns of the events past `after`, a stretch at a time, in order of arrival."""
         while after < self._study.revision:
             number = after // segments.SIZE

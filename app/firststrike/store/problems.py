@@ -40,13 +40,13 @@ def take_back_warnings(
     connection: sa.Connection, locked: StoredStudy, counts: Mapping[str, int], *, arrival: str
 ) -> None:
     """Those of the batch that arrived at this time, which are counted by code."""
-    own = {"study_id": locked.id, "kind": "warning"}
+    warnings = {"study_id": locked.id, "kind": "warning"}
     for code, count in counts.items():
-        lowered = problem_counts.update().filter_by(**own, code=code)
+        lowered = problem_counts.update().filter_by(**warnings, code=code)
         connection.execute(lowered.values(count=problem_counts.c["count"] - count))
     if counts:
-        connection.execute(problem_counts.delete().filter_by(**own, count=0))
-        connection.execute(problems.delete().filter_by(**own, arrival=arrival))
+        connection.execute(problem_counts.delete().filter_by(**warnings, count=0))
+        connection.execute(problems.delete().filter_by(**warnings, arrival=arrival))
 
 
 def _newest_first(study: StoredStudy, kind: CaseKind) -> sa.Select[Any]:

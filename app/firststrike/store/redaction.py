@@ -61,12 +61,14 @@ def redact(connection: sa.Connection, study: StoredStudy, name: str) -> None:
 def _replace(
     connection: sa.Connection, study: StoredStudy, column: sa.Column[str], name: re.Pattern[str], *, by: str
 ) -> None:
-    own = owned_by(column.table, study.id)
-    for text in connection.scalars(sa.select(column).where(own, column.is_not(None)).distinct()).all():
+    in_study = owned_by(column.table, study.id)
+    for text in connection.scalars(sa.select(column).where(in_study, column.is_not(None)).distinct()).all():
         if name.search(text):
             # A text that grew past its limit would spoil the study's bundle.
             redacted = name.sub(by, text)[: max(len(text), MAX_NAME)]
-            connection.execute(column.table.update().where(own, column == text).values({column: redacted}))
+            connection.execute(
+                column.table.update().where(in_study, column == text).values({column: redacted})
+            )
 
 
 def clear_exclusions(connection: sa.Connection, study: StoredStudy, name: str) -> int:
@@ -89,8 +91,8 @@ def clear_exclusions(connection: sa.Connection, study: StoredStudy, name: str) -
         if is_theirs("session", exclusion.session) or not all(kept.values()):
             deleted += annotations.remove(connection, study, tables.exclusions, id=exclusion.id)
         elif kept != given:
-            own = tables.exclusions.update().filter_by(id=exclusion.id)
-            connection.execute(own.values(where=json.dumps(kept, ensure_ascii=False)))
+            rewrite = tables.exclusions.update().filter_by(id=exclusion.id)
+            connection.execute(rewrite.values(where=json.dumps(kept, ensure_ascii=False)))
             annotations.touch(connection, study)
     return deleted
 

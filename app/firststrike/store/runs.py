@@ -28,8 +28,8 @@ def start(
 ) -> Run:
     """The run of that name, new or not."""
     studies.lock(connection, study)
-    if found := find(connection, study, name):
-        return found
+    if run := find(connection, study, name):
+        return run
     annotations.add(connection, study, runs, [{"name": name, "parser": parser, "created": created or now()}])
     return every(connection, study)[-1]
 

@@ -181,13 +181,13 @@ def _rating_among(connection: sa.Connection, study: StoredStudy, ratings: range)
     if not ratings:
         return None
     may_have_one = sa.or_(*(events.c.body.contains(f'"speed_rating":{rating}') for rating in ratings))
-    own = events.c.study_id == study.id
+    in_study = events.c.study_id == study.id
     trials = set(
-        connection.scalars(sa.select(events.c.id).where(own).filter_by(participant=TRIAL_PARTICIPANT))
+        connection.scalars(sa.select(events.c.id).where(in_study).filter_by(participant=TRIAL_PARTICIPANT))
     )
-    bodies = sa.select(events.c.body).where(own, may_have_one)
-    with connection.execute(bodies.execution_options(yield_per=100)) as found:
-        rated = map(json.loads, found.scalars())
+    bodies = sa.select(events.c.body).where(in_study, may_have_one)
+    with connection.execute(bodies.execution_options(yield_per=100)) as result:
+        rated = map(json.loads, result.scalars())
         given = (
             event.get("speed_rating")
             for event in rated

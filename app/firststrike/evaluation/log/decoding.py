@@ -22,8 +22,8 @@ from firststrike.events.slots import frame_of
 DECODING_VERSION = 5
 # Reading JSON takes some twenty times its size in memory.
 _CHARACTERS_AT_ONCE = 1_000_000
-# An event whose JSON has none of these has no nested parts.
-_SIGNS_OF_NESTING = ['slots":', '"metadata":', '"oracle_tree":', '"answers":']
+# An event whose JSON has none of these keys has no nested parts.
+_MAY_BE_NESTED = 'slots":|"metadata":|"oracle_tree":|"answers":'
 _PROJECTED = pl.Struct(
     {
         "seq": pl.Int64,
@@ -59,7 +59,7 @@ def _batches(pieces: Iterable[str]) -> Iterator[list[str]]:
 def _decoded(pieces: list[str]) -> pl.DataFrame:
     lines = pl.Series(pieces, dtype=pl.String).str.split("\n").explode(empty_as_null=False)
     sizes = lines.str.len_bytes().cast(pl.Int32)
-    nested = lines.str.contains_any(_SIGNS_OF_NESTING).arg_true()
+    nested = lines.str.contains(_MAY_BE_NESTED).arg_true()
     if len(nested):
         reader = study_reader()
         lines.scatter(nested, [_projected(line, reader) for line in lines[nested].to_list()])

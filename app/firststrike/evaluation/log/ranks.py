@@ -24,7 +24,7 @@ def right_offered(frame: pl.DataFrame, top_n: int) -> pl.DataFrame:
     )
     several = rows.with_row_index("row").filter(col("right_ids").list.len() > 1)
     for part in several.iter_slices(_ROWS_AT_ONCE):
-        ranks = right_offers(part).group_by("row", "candidates").agg(first_right_rank=col("rank").min())
+        ranks = _right_offers(part).group_by("row", "candidates").agg(first_right_rank=col("rank").min())
         counted = ranks.group_by("row").agg(
             rank.min(), right_offered=pl.len(), right_offered_at_n=(rank <= top_n).sum()
         )
@@ -39,7 +39,7 @@ def frame_rank(frame: pl.DataFrame) -> pl.Series:
     ranks = pl.Series(dtype=pl.Int32).clear(len(frame))
     for part in rows.drop_nulls("right_slots").iter_slices(_ROWS_AT_ONCE):
         first = (
-            right_offers(part)
+            _right_offers(part)
             .join(_ranked(part, "candidate_slots"), on=["row", "rank"], how="left")
             .join(part["row", "right_slots"], on="row")
             .filter(pl.when(offered.is_null()).then(right == "").otherwise(offered == right))
@@ -50,7 +50,7 @@ def frame_rank(frame: pl.DataFrame) -> pl.Series:
     return ranks
 
 
-def right_offers(rows: pl.DataFrame) -> pl.DataFrame:
+def _right_offers(rows: pl.DataFrame) -> pl.DataFrame:
     """The `row`, id and `rank` of each candidate that is among its row's `right_ids`."""
     right = rows.select("row", candidates="right_ids").explode("candidates", empty_as_null=False)
     return _ranked(rows, "candidates").join(right, on=["row", "candidates"], how="semi")

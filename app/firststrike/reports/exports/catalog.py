@@ -13,7 +13,7 @@ from firststrike.formats.writers import trec
 from firststrike.formats.writers.csv_file import csv_chunks
 from firststrike.reports.exports.bundle import bundle, event_lines
 from firststrike.reports.exports.result_files import report_csv
-from firststrike.reports.exports.table import PROVENANCE, TOP_N, Table, chunks
+from firststrike.reports.exports.table import PROVENANCE, TOP_N, TidyTable, chunks
 from firststrike.reports.exports.tidy import TABLES
 
 CSV = "text/csv; charset=utf-8"
@@ -64,7 +64,7 @@ class Export:
                 yield chunk
 
 
-def _table_csv(table: Table, analysis: Analysis) -> Iterator[bytes]:
+def _table_csv(table: TidyTable, analysis: Analysis) -> Iterator[bytes]:
     return csv_chunks(table.frames(analysis))
 
 

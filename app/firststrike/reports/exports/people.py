@@ -10,7 +10,7 @@ from polars import col
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.filtering import one_of
-from firststrike.reports.exports.table import TIME, TOP_N, Column, Table, chunks, field_column
+from firststrike.reports.exports.table import TIME, TOP_N, TidyColumn, TidyTable, chunks, field_column
 
 _PARTICIPANTS_AT_ONCE = 1000
 _OF_A_PARTICIPANT = {
@@ -21,9 +21,9 @@ _OF_A_PARTICIPANT = {
 }
 
 
-def _measure_columns(analysis: Analysis) -> list[Column]:
+def _measure_columns(analysis: Analysis) -> list[TidyColumn]:
     measures = analysis.measures.values()
-    return [Column(measure.key, f"{measure.definition} Unit: {measure.unit}.") for measure in measures]
+    return [TidyColumn(measure.key, f"{measure.definition} Unit: {measure.unit}.") for measure in measures]
 
 
 def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
@@ -56,28 +56,28 @@ def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
         )
 
 
-PARTICIPANTS = Table(
+PARTICIPANTS = TidyTable(
     name="participants",
     meaning="A row for each participant in each condition, with their own value of every measure.",
     columns=(
         *map(field_column, ("participant", "condition")),
-        Column("interactions", "How many texts they entered."),
-        Column("negotiations", "How many negotiations they began."),
+        TidyColumn("interactions", "How many texts they entered."),
+        TidyColumn("negotiations", "How many negotiations they began."),
         TOP_N,
     ),
     further_columns=_measure_columns,
     rows=_participants,
 )
 
-RATINGS = Table(
+RATINGS = TidyTable(
     name="ratings",
     meaning="A row for each overall speed rating.",
     columns=(
-        Column("type", "Always rating, so that the file can be imported.", pl.lit("rating")),
+        TidyColumn("type", "Always rating, so that the file can be imported.", pl.lit("rating")),
         *map(field_column, ("id", "participant", "session", "condition")),
         TIME,
         field_column("speed_rating"),
-        Column(
+        TidyColumn(
             "counts",
             "1 for the latest in its participant, session and condition.",
             col("is_latest").cast(pl.Int8),
@@ -93,20 +93,22 @@ def _answers(analysis: Analysis) -> Iterator[pl.DataFrame]:
         yield chunk.join(items, on="seq", maintain_order="left_right")
 
 
-ANSWERS = Table(
+ANSWERS = TidyTable(
     name="answers",
     meaning="A row for each answer to an item of a questionnaire. participants.csv has a column for each score.",
     columns=(
-        Column("response", "The id of the event that it came in.", col("id")),
+        TidyColumn("response", "The id of the event that it came in.", col("id")),
         *map(field_column, ("participant", "session", "condition")),
         TIME,
         field_column("questionnaire"),
-        Column("item", "The item's key."),
-        Column("answer", "What was answered.", col("value")),
-        Column("points", "What it adds to the score, after any reversal; empty if it is not scored."),
-        Column("failed_check", "1 for a wrong answer to an attention check.", col("failed").cast(pl.Int8)),
-        Column("score", "The whole response's score; empty if an item is missing or off the scale."),
-        Column(
+        TidyColumn("item", "The item's key."),
+        TidyColumn("answer", "What was answered.", col("value")),
+        TidyColumn("points", "What it adds to the score, after any reversal; empty if it is not scored."),
+        TidyColumn(
+            "failed_check", "1 for a wrong answer to an attention check.", col("failed").cast(pl.Int8)
+        ),
+        TidyColumn("score", "The whole response's score; empty if an item is missing or off the scale."),
+        TidyColumn(
             "counts",
             "1 for the latest response in its participant, session, condition and questionnaire.",
             col("is_latest").cast(pl.Int8),

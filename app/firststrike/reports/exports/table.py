@@ -25,7 +25,7 @@ ISO_TIME = pl.format(
 
 
 @dataclass(frozen=True)
-class Column:
+class TidyColumn:
     """Without a `source`, it is the column of the same name in the table's rows."""
 
     name: str
@@ -38,31 +38,31 @@ class Column:
         return pl.col(self.name) if self.source is None else self.source.alias(self.name)
 
 
-TIME = Column("time", "When, in ISO 8601 with the offset of the study's time zone.", ISO_TIME)
-TOP_N = Column("top_n", "The n of the top-n measures.")
+TIME = TidyColumn("time", "When, in ISO 8601 with the offset of the study's time zone.", ISO_TIME)
+TOP_N = TidyColumn("top_n", "The n of the top-n measures.")
 PROVENANCE = (
-    Column("oracle_used", "The oracle behind the accuracy figures: labels or accepted."),
-    Column("exclusions_applied", "How many exclusions were in force; what they match is left out."),
+    TidyColumn("oracle_used", "The oracle behind the accuracy figures: labels or accepted."),
+    TidyColumn("exclusions_applied", "How many exclusions were in force; what they match is left out."),
 )
 
 
-def field_column(name: str, source: pl.Expr | None = None) -> Column:
+def field_column(name: str, source: pl.Expr | None = None) -> TidyColumn:
     """The column of an event's field, with the field's own meaning."""
-    return Column(name, FIELDS_BY_NAME[name].meaning, source)
+    return TidyColumn(name, FIELDS_BY_NAME[name].meaning, source)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class TidyTable:
     """One tidy file. `rows` gives its chunks, from which `columns` are taken. `PROVENANCE` comes after them."""
 
     name: str
     meaning: str
-    columns: tuple[Column, ...]
+    columns: tuple[TidyColumn, ...]
     rows: Callable[[Analysis], Iterator[pl.DataFrame]]
     # Those that depend on the study's settings.
-    further_columns: Callable[[Analysis], Sequence[Column]] = lambda _: ()
+    further_columns: Callable[[Analysis], Sequence[TidyColumn]] = lambda _: ()
 
-    def columns_for(self, analysis: Analysis) -> list[Column]:
+    def columns_for(self, analysis: Analysis) -> list[TidyColumn]:
         """All that it has in this study."""
         return [*self.columns, *self.further_columns(analysis), *PROVENANCE]
 

@@ -15,14 +15,13 @@ from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.diagnosis import REPHRASED, with_endings
 from firststrike.evaluation.filtering import dimension_values
 from firststrike.evaluation.labeling import labels
-from firststrike.evaluation.log.ranks import right_offers
 from firststrike.evaluation.log.slot_columns import changed_texts, slots_at
 from firststrike.evaluation.log.study_log import Archive
 from firststrike.events.annotations import Label
 from firststrike.events.fields import DIMENSIONS
 from firststrike.events.slots import slots_of
 from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS, RATINGS
-from firststrike.reports.exports.table import TIME, Column, Table, chunks, field_column
+from firststrike.reports.exports.table import TIME, TidyColumn, TidyTable, chunks, field_column
 
 _Shape = TypeVar("_Shape")
 _IN_UTC = "%Y-%m-%dT%H:%M:%S%.6f+00:00"
@@ -69,11 +68,11 @@ def _texts(parts: list[msgspec.Raw]) -> pl.Series:
     return pl.Series([None if part is _ABSENT else str(part, "utf-8") for part in parts], dtype=pl.String)
 
 
-def _dimensions(*, but: Iterable[str]) -> list[Column]:
+def _dimensions(*, but: Iterable[str]) -> list[TidyColumn]:
     return [field_column(name, dimension_values(name)) for name in DIMENSIONS if name not in but]
 
 
-def _if_logged(name: str) -> Column:
+def _if_logged(name: str) -> TidyColumn:
     """An outcome that only a setting implies is not exported as if it had been logged."""
     return field_column(name, pl.when(~col("lacks_outcome")).then(name))
 
@@ -113,15 +112,15 @@ def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
         )
 
 
-INTERACTIONS = Table(
+INTERACTIONS = TidyTable(
     name="interactions",
     meaning="A row for each interaction, after feedback, in order of time.",
     columns=(
-        Column("id", "The interaction's id."),
+        TidyColumn("id", "The interaction's id."),
         TIME,
         *_dimensions(but=["attempt"]),
         field_column("negotiation"),
-        Column(
+        TidyColumn(
             "started",
             "When the participant was given the goal, in UTC.",
             col("started").dt.to_string(_IN_UTC),
@@ -129,21 +128,27 @@ INTERACTIONS = Table(
         *map(field_column, ("text", "candidates")),
         *map(_if_logged, ("outcome", "accepted", "accepted_rank")),
         field_column("accepted_slots"),
-        Column(
+        TidyColumn(
             "misfit_rank", "A rank that feedback gave but that fits no candidate, so the rank is unknown."
         ),
         *map(field_column, ("latency_ms", "parse_ms", "speed_rating")),
-        Column(
+        TidyColumn(
             "oracle",
             "The event's oracle as a JSON list, with labels applied if they are the oracle used. [] is out of scope.",
         ),
-        Column("oracle_slots", "The right slots as a JSON object, with labels applied likewise. {} is none."),
+        TidyColumn(
+            "oracle_slots", "The right slots as a JSON object, with labels applied likewise. {} is none."
+        ),
         *map(field_column, ("oracle_tree", "metadata")),
-        Column("first_attempt", "The id of its row in negotiations.csv.", _if_negotiated("first_attempt")),
-        Column("attempt", "Its number in its negotiation, from 1.", _if_negotiated("attempt")),
-        Column("negotiation_result", "accepted, gave_up or unfinished."),
-        Column("right_ids", "The right ids under the oracle used, as a JSON list.", _as_json("right_ids")),
-        Column("first_right_rank", "The rank of the first right candidate."),
+        TidyColumn(
+            "first_attempt", "The id of its row in negotiations.csv.", _if_negotiated("first_attempt")
+        ),
+        TidyColumn("attempt", "Its number in its negotiation, from 1.", _if_negotiated("attempt")),
+        TidyColumn("negotiation_result", "accepted, gave_up or unfinished."),
+        TidyColumn(
+            "right_ids", "The right ids under the oracle used, as a JSON list.", _as_json("right_ids")
+        ),
+        TidyColumn("first_right_rank", "The rank of the first right candidate."),
     ),
     rows=_interactions,
 )
@@ -154,37 +159,39 @@ def _negotiations(analysis: Analysis, which: pl.Expr = bases.NEGOTIATIONS.rows) 
         yield with_endings(analysis.log, chunk.filter(which))
 
 
-NEGOTIATIONS = Table(
+NEGOTIATIONS = TidyTable(
     name="negotiations",
     meaning="A row for each negotiation. Its names and time are those of its first attempt.",
     columns=(
-        Column("id", "The id of the first attempt."),
+        TidyColumn("id", "The id of the first attempt."),
         TIME,
         *_dimensions(but=["attempt"]),
         field_column("negotiation"),
-        Column("ordinal", "Its number among the participant's negotiations in this condition.", col("trial")),
-        Column("result", "accepted, gave_up or unfinished.", col("negotiation_result")),
-        Column("attempts", "How many attempts it took."),
-        Column(
+        TidyColumn(
+            "ordinal", "Its number among the participant's negotiations in this condition.", col("trial")
+        ),
+        TidyColumn("result", "accepted, gave_up or unfinished.", col("negotiation_result")),
+        TidyColumn("attempts", "How many attempts it took."),
+        TidyColumn(
             "first_strike",
             "1 if it was accepted on the first attempt, else 0.",
             measures.ratio("first_strike").numerator.cast(pl.Int8),
         ),
-        Column("accepted", "The id finally accepted, if known.", col("finally_accepted")),
-        Column("accepted_rank", "Its rank in the last attempt, if known.", col("final_rank")),
-        Column(
+        TidyColumn("accepted", "The id finally accepted, if known.", col("finally_accepted")),
+        TidyColumn("accepted_rank", "Its rank in the last attempt, if known.", col("final_rank")),
+        TidyColumn(
             "duration_s",
             "Seconds from the first attempt to the last.",
             (col("last_time").dt.epoch("us") - col("time").dt.epoch("us")) / 1e6,
         ),
-        Column("first_text", "What was entered first.", col("text")),
-        Column("last_text", "What was entered last."),
-        Column(
+        TidyColumn("first_text", "What was entered first.", col("text")),
+        TidyColumn("last_text", "What was entered last."),
+        TidyColumn(
             "task_success",
             "1 if it ended by accepting a right answer, else 0; empty if that can't be told.",
             pl.when(bases.TASKS.rows).then(measures.ratio("task_success").numerator.cast(pl.Int8)),
         ),
-        Column(
+        TidyColumn(
             "time_on_task_ms",
             "From being given the goal to the accept.",
             pl.when(bases.TIMED_TASKS.rows).then("time_on_task"),
@@ -195,7 +202,7 @@ NEGOTIATIONS = Table(
 
 
 _OF_A_REPHRASING = ("id", "condition", "situation", "attempts", "accepted", "first_text", "last_text")
-REPHRASINGS = Table(
+REPHRASINGS = TidyTable(
     name="rephrasings",
     meaning="Training data: a row for each negotiation that was accepted only after rephrasing.",
     columns=tuple(column for column in NEGOTIATIONS.columns if column.name in _OF_A_REPHRASING),
@@ -208,36 +215,37 @@ def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
     for chunk, stored in _with_stored(analysis.log.archive, logged, _StoredOffers):
         offers = [offer for event in stored for offer in event.candidates or [Offer()]]
         rows = chunk.with_row_index("row")
-        right = right_offers(rows).select("row", "rank", is_right=True)
+        right = rows["row", "right_ids"].drop_nulls().explode("right_ids", empty_as_null=False)
+        right = right.select("row", candidates="right_ids", is_right=True).unique()
         each = rows.select(
             *("row", "id", "participant", "condition", "situation", "accepted_rank", "candidates"),
             rank=pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32),
             has_oracle=col("right_ids").is_not_null(),
         ).explode("candidates", "rank", empty_as_null=True)
-        yield each.join(right, on=["row", "rank"], how="left", maintain_order="left").with_columns(
+        yield each.join(right, on=["row", "candidates"], how="left", maintain_order="left").with_columns(
             label=pl.Series([offer.label for offer in offers], dtype=pl.String),
             score=pl.Series([offer.score for offer in offers], dtype=pl.Float64),
             slots=_texts([offer.slots for offer in offers]),
         )
 
 
-CANDIDATES = Table(
+CANDIDATES = TidyTable(
     name="candidates",
     meaning="A row for each candidate offered. An interaction that got none has one row with no rank.",
     columns=(
         field_column("interaction", col("id")),
         *map(field_column, ("participant", "condition", "situation")),
-        Column("rank", "Its place in the list, from 1."),
-        Column("candidate", "The representation's id.", col("candidates")),
-        Column("label", "What the participant was shown."),
-        Column("score", "The parser's score."),
-        Column("slots", "Its slots, as a JSON object."),
-        Column(
+        TidyColumn("rank", "Its place in the list, from 1."),
+        TidyColumn("candidate", "The representation's id.", col("candidates")),
+        TidyColumn("label", "What the participant was shown."),
+        TidyColumn("score", "The parser's score."),
+        TidyColumn("slots", "Its slots, as a JSON object."),
+        TidyColumn(
             "accepted",
             "1 if it was accepted, else 0.",
             (col("rank") == col("accepted_rank").fill_null(0)).cast(pl.Int8),
         ),
-        Column(
+        TidyColumn(
             "right",
             "1 if the oracle holds it, 0 if not; empty without an oracle.",
             pl.when("has_oracle").then(col("is_right").is_not_null().cast(pl.Int8)),
@@ -259,17 +267,17 @@ def _labels(analysis: Analysis) -> Iterator[pl.DataFrame]:
     yield pl.DataFrame(rows, {field.name: pl.String for field in fields(Label)})
 
 
-LABELS = Table(
+LABELS = TidyTable(
     name="labels",
     meaning="A row for each label ever given, in order of arrival.",
     columns=(
         field_column("interaction"),
-        Column("labeler", "Who gave it."),
-        Column("oracle", "The right ids, as a JSON list."),
+        TidyColumn("labeler", "Who gave it."),
+        TidyColumn("oracle", "The right ids, as a JSON list."),
         field_column("oracle_slots"),
-        Column("status", "labeled, cannot_judge or withdrawn."),
-        Column("role", "labeler or adjudicator."),
-        Column("time", "When, in UTC."),
+        TidyColumn("status", "labeled, cannot_judge or withdrawn."),
+        TidyColumn("role", "labeler or adjudicator."),
+        TidyColumn("time", "When, in UTC."),
     ),
     rows=_labels,
 )
