@@ -5,7 +5,7 @@ from firststrike.evaluation.log.study_log import Annotations
 from firststrike.events.annotations import NewExclusion
 from firststrike.events.schema import TRIAL_PARTICIPANT
 from firststrike.reports.comparisons import compare
-from firststrike.reports.exports.event_lines import event_lines
+from firststrike.reports.exports.bundle import event_lines
 from tests.support.logs import analysis_of, said
 
 REAL = [said(condition="a", candidates=["x"], accepted="x"), said(condition="b", latency_ms=5)]
