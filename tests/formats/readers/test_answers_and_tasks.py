@@ -58,8 +58,8 @@ def test_a_row_that_holds_every_condition_gives_the_one_that_is_filled_in(source
 def items(source, *, is_worded=True, **options):
     """The answers of the file's only row to a scale of two items, and the warnings."""
     texts = ("It understood me.", "It was quick.") if is_worded else ("", "")
-    own = [{"key": f"q{number}", "text": text} for number, text in enumerate(texts, 1)]
-    scale = Questionnaire(key="sus", low=1, high=5, score="mean", items=own)
+    worded = [{"key": f"q{number}", "text": text} for number, text in enumerate(texts, 1)]
+    scale = Questionnaire(key="sus", low=1, high=5, score="mean", items=worded)
     (reading,) = Files([source], Options(questionnaire="sus", defined=[scale], **options))
     (sent,) = reading.events()
     return sent.event["answers"], [remark.text for remark in reading.remarks if remark.is_warning]
@@ -100,6 +100,14 @@ def test_two_columns_for_one_item_are_asked_about(source):
 
 def test_a_survey_tools_addresses_and_locations_are_not_stored(source):
     assert set(events(source(QUALTRICS), questionnaire="sus")[0]["metadata"]) == {"StartDate", "ResponseId"}
+
+
+def test_a_survey_tools_best_column_stands_in_for_the_participant(source):
+    (event,) = events(
+        source("ID,PROLIFIC_PID,RecipientEmail,q1\n1,p1,a@example.org,4\n"), questionnaire="sus"
+    )
+    assert (event["participant"], event["answers"]) == ("p1", {"ID": 1, "q1": 4})
+    assert "metadata" not in event
 
 
 def test_answers_without_a_participant_are_asked_about(source):
@@ -154,14 +162,28 @@ def test_tasks_are_read_as_people_type_them(source, content):
 
 
 @pytest.mark.parametrize(
+    "content", ["Task,Goal\na,One\n", "Task,Task ID\nOne,a\n", "name,text,id\nx,One,a\n"]
+)
+def test_each_field_of_a_task_takes_its_best_free_column(source, content):
+    (task,) = read_tasks(source(content)).tasks
+    assert (task.id, task.goal) == ("a", "One")
+
+
+def test_tasks_in_json_are_refused(source):
+    with pytest.raises(BadInput, match="is JSON"):
+        read_tasks(source('[{"id": "a", "goal": "One"}]', "a.json"))
+
+
+@pytest.mark.parametrize(
     ("content", "cause"),
     [
         ("goal,oracle\nWake,set\n", "no column headed id"),
         ("id,goal\na,One\na,Two\n", "row 3: An earlier row has the id 'a'"),
-        ("id,goal\na,Wake, at 7\n", "row 2: It has more cells than headings"),
+        ("id,goal\na,Wake, at 7\n", "row 2: It has too many cells"),
         ("id,goal,practice\na,One,maybe\n", "Practice is yes or no"),
         ("id,goal,oracle,slots\na,One,set,time=7\n", "The right slots are written like"),
         ("id,goal\n", "no tasks"),
+        ('id,goal\na,"One\n', "row 2: A quote is never closed"),
     ],
 )
 def test_a_bad_file_of_tasks_is_refused_with_the_cause(source, content, cause):

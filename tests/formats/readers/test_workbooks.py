@@ -1,5 +1,8 @@
 """A sheet is read as Excel shows it. The workbooks are written by openpyxl."""
 
+import io
+import re
+import zipfile
 from datetime import timedelta
 
 import pytest
@@ -19,6 +22,15 @@ def test_a_cell_with_no_real_value_is_named(read, value, cause):
     (refusal,) = read(xlsx([["user", "text"], ["", "a"]], lambda book: book.active.cell(2, 1, value)))
     assert refusal.startswith("log, row 2, user:")
     assert cause in refusal
+
+
+def test_a_formula_with_a_saved_value_gives_that_value(read):
+    packed = io.BytesIO()
+    content = xlsx([["text", "latency_ms"], ["a", 0]], lambda book: book.active.cell(2, 2, "=3+4"))
+    with zipfile.ZipFile(io.BytesIO(content)) as unsaved, zipfile.ZipFile(packed, "w") as saved:
+        for name in unsaved.namelist():
+            saved.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>7</v>", unsaved.read(name)))
+    assert read(packed.getvalue()) == [{"text": "a", "latency_ms": 7}]
 
 
 def test_a_formulas_error_is_named_in_csv_too(read):

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice, tee
 from typing import Any, TextIO
 
 from pydantic_core import from_json
@@ -49,53 +49,34 @@ def _parse_whole(body: bytes) -> list[Any]:
 
 def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[Located]:
     """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`."""
-    pieces = iter(partial(stream.readline, _PIECE), "")
-    head: list[str] = []
-    filled: list[str] = []
-    for piece in pieces:
-        head.append(piece)
-        if piece.strip():
-            filled.append(piece.strip())
-        if len(filled) == 3 or len(head) > _PIECE:
-            break
-    whole = chain(head, pieces)
-    if not _is_json_lines(filled):
-        return _read_document(whole)
-    lines = _read_lines(whole)
-    return lines if with_blank_lines else (found for found in lines if found[1] is not BLANK_LINE)
+    ahead, pieces = tee(iter(partial(stream.readline, _PIECE), ""))
+    first_lines = list(islice(filter(None, map(str.strip, islice(ahead, _PIECE))), 2))
+    return _read_lines(pieces, with_blank_lines) if _is_json_lines(*first_lines) else _read_document(pieces)
 
 
-def _is_json_lines(first_lines: list[str]) -> bool:
-    if not first_lines:
-        return True
-    first, rest = first_lines[0], first_lines[1:]
+def _is_json_lines(first: str = "", second: str = "") -> bool:
     if first.startswith("["):
         # A log's stray first line, such as "[INFO] started", is not the start of an array.
         return re.match(r'\[\s*([\[{"\]\d-]|null|true|false|$)', first) is None
-    if not first.startswith("{") or not rest:
+    if not first.startswith("{") or not second:
         return True
     # Either an object printed over several lines, or a first line that is whole or was cut short.
-    return not rest[0].startswith(('"', "}", ",")) and not first.endswith("[")
+    return not second.startswith(('"', "}", ",")) and not first.endswith("[")
 
 
-def _read_lines(pieces: Iterator[str]) -> Iterator[Located]:
-    number = 1
-    held: list[str] = []
-    for piece in chain(pieces, [""]):
-        if piece and not piece.endswith("\n"):
-            held.append(piece)
-            _refuse_endless(len(held) * _PIECE, number)
-            continue
+def _read_lines(pieces: Iterator[str], with_blank_lines: bool) -> Iterator[Located]:
+    for number, line in enumerate(pieces, 1):
+        while line[-1] != "\n" and (rest := next(pieces, "")):
+            line += rest
+            _refuse_endless(len(line), number)
         # Joined files carry a byte-order mark at each seam.
-        if line := "".join([*held, piece]).strip().lstrip("\ufeff"):
-            event = parse_value(line)
-            if isinstance(event, Unreadable) and line.endswith("},"):
-                event = parse_value(line[:-1])
+        if text := line.strip().lstrip("\ufeff"):
+            event = parse_value(text)
+            if type(event) is Unreadable and text.endswith("},"):
+                event = parse_value(text[:-1])
             yield number, event
-        elif piece:
+        elif with_blank_lines and line[-1] == "\n":
             yield number, BLANK_LINE
-        held.clear()
-        number += 1
 
 
 def _read_document(pieces: Iterator[str]) -> Iterator[Located]:
@@ -140,13 +121,10 @@ def _read_document(pieces: Iterator[str]) -> Iterator[Located]:
 
 
 def _take(pieces: Iterator[str], size: int) -> str:
-    taken = []
-    for piece in pieces:
-        taken.append(piece)
-        size -= len(piece)
-        if size <= 0:
-            break
-    return "".join(taken)
+    taken = io.StringIO()
+    while taken.tell() < size and (piece := next(pieces, "")):
+        taken.write(piece)
+    return taken.getvalue()
 
 
 def _located(source: str, line: int) -> Iterator[Located]:
@@ -163,9 +141,8 @@ def parse_value(source: str) -> Any:
     """One JSON value, or an `Unreadable` that says what is wrong with it."""
     if len(source) > _MOST_VALUES and sum(map(_STRING.sub("", source).count, ",[{")) > _MOST_VALUES:
         # Parsing it would take some twenty times its size in memory, only to find it past the limits.
-        return Unreadable(
-            source, Problem("too_large", None, f"One JSON value holds over {_MOST_VALUES:,} others.")
-        )
+        message = f"One JSON value holds over {_MOST_VALUES:,} others."
+        return Unreadable(source, Problem("too_large", None, message))
     try:
         return from_json(source, cache_strings="keys")
     except (ValueError, TypeError):

@@ -3,35 +3,22 @@
 from dataclasses import replace
 
 from firststrike.errors import BadInput
-from firststrike.formats.readers import json_file, table_file
 from firststrike.formats.readers.amendments import amended
 from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Sent, head_of
+from firststrike.formats.readers.reader import Sent
 from firststrike.formats.readers.records.reading import read_table
 from firststrike.formats.readers.sources import Source
+from firststrike.formats.readers.table_file import open_table
 
-_FIELDS = (
-    "id",
-    "interaction",
-    "text",
-    "situation",
-    "oracle",
-    "oracle_slots",
-    "labeler",
-    "status",
-    "role",
-    "time",
-)
+_WHAT_IS_LABELED = ("id", "interaction", "text", "situation")
+_FIELDS = (*_WHAT_IS_LABELED, "oracle", "oracle_slots", "labeler", "status", "role", "time")
 
 
 def read_labels(source: Source, options: Options, *, labeler: str | None) -> list[Sent]:
     """Each as the API takes it. Rows that nobody filled in are passed over; `labeler` is for those that name none."""
-    if json_file.READER.recognizes(head_of(source)):
-        table = json_file.open_table(source, options)
-    else:
-        table = table_file.open_table(source, options, fields=_FIELDS)
-    found = []
-    for sent in amended(read_table(replace(table, is_sparse=True), options, fields=_FIELDS)).events():
+    table = replace(open_table(source, options, fields=_FIELDS), is_sparse=True)
+    labels = []
+    for sent in amended(read_table(table, options, fields=_FIELDS)).events():
         record = sent.event
         if isinstance(record, dict):
             if "oracle" not in record and "status" not in record:
@@ -40,9 +27,8 @@ def read_labels(source: Source, options: Options, *, labeler: str | None) -> lis
             record.pop("metadata", None)
             if status := record.get("status"):
                 record["status"] = str(status).replace("can't", "cannot").replace(" ", "_")
-        found.append(Sent(sent.place, record))
-    if not found:
-        raise BadInput(
-            "no_labels", f"{source.name} has no labels. It needs a column oracle, or --map COLUMN=oracle."
-        )
-    return found
+        labels.append(Sent(sent.place, record))
+    if not labels:
+        message = f"{source.name} has no labels. It needs a column oracle, or --map COLUMN=oracle."
+        raise BadInput("no_labels", message)
+    return labels

@@ -1,35 +1,61 @@
-"""Reads a CSV, TSV or xlsx table."""
+"""Opens a CSV, TSV, xlsx or JSON file as records."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from firststrike.errors import BadInput
+from firststrike.formats.readers import json_file
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Reader, Reading, head_of
-from firststrike.formats.readers.records import headings
+from firststrike.formats.readers.records.headings import EVENT_FIELDS, recognize
 from firststrike.formats.readers.records.reading import read_table
-from firststrike.formats.readers.records.table import Table
+from firststrike.formats.readers.records.table import Record, Table, as_text
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.spreadsheet.grid import Grid
-from firststrike.formats.readers.spreadsheet.header import HeaderFinder
-from firststrike.formats.readers.spreadsheet.text import text_grid
-from firststrike.formats.readers.spreadsheet.workbook import workbook_grid
+from firststrike.formats.readers.spreadsheet.grid import HeaderFinder
+from firststrike.formats.readers.spreadsheet.text import text_table
+from firststrike.formats.readers.spreadsheet.workbook import workbook_table
 
 
-def open_grid(source: Source, finder: HeaderFinder, options: Options) -> Grid:
-    """The rows of a workbook or a text table."""
-    return workbook_grid(source, finder, options) if head_of(source).is_zip else text_grid(source, finder)
+def open_table(source: Source, options: Options, *, fields: Sequence[str] = EVENT_FIELDS) -> Table:
+    """A table or a JSON file, whose columns are among `fields`."""
 
-
-def open_table(source: Source, options: Options, *, fields: Sequence[str] = headings.EVENT_FIELDS) -> Table:
-    """A table whose columns are among `fields`."""
-
-    def meaning_of(heading: str) -> str | None:
-        column = headings.recognize(heading[:200], options.mapping, fields)
+    def field_of(heading: str) -> str | None:
+        column = recognize(heading, options.mapping, fields)
         if column.is_a_field:
             return f"{column.field} {column.number}" if column.number else column.field
         return heading if column.is_told else None
 
-    finder = HeaderFinder(meaning_of, essential="text", told_row=options.header_row)
-    return open_grid(source, finder, options).table(source.name)
+    if json_file.READER.recognizes(head_of(source)):
+        return json_file.open_table(source, options)
+    return open_sheet(source, HeaderFinder(field_of, "text", options.header_row), options.sheet)
+
+
+def open_sheet(source: Source, finder: HeaderFinder, sheet: str | None = None) -> Table:
+    """A workbook or a text table. All its records have the same headings."""
+    head = head_of(source)
+    if json_file.READER.recognizes(head):
+        raise BadInput("bad_rows", f"{source.name} is JSON. Save it as a CSV or xlsx table.")
+    return workbook_table(source, finder, sheet) if head.is_zip else text_table(source, finder)
+
+
+def take_every_row(
+    name: str, rows: Iterable[Record], places: Mapping[str, int], take: Callable[[dict[str, str]], None]
+) -> None:
+    """Gives `take` each row's cells by field. The first row that is damaged, or that it refuses, refuses the file."""
+    for row in (row for row in rows if row.kind == "data"):
+        cells = [as_text(cell).strip() for cell in row.cells]
+        if cells[0].startswith("```"):  # The fence of a table copied from Markdown.
+            continue
+        try:
+            if row.fault:
+                raise BadInput("bad_rows", row.fault.problem.message)
+            if any(cells[len(row.headings) :]):
+                message = (
+                    "It has too many cells. Name every column, and put any text with a separator in quotes."
+                )
+                raise BadInput("bad_rows", message)
+            take({field: cells[at] for field, at in places.items() if at < len(cells)})
+        except BadInput as error:
+            raise BadInput("bad_rows", f"Nothing was stored. {name}, {row.place}: {error}") from None
 
 
 def _read(source: Source, _: Sequence[Source], options: Options) -> Reading:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,10 @@ import numpy as np
 from firststrike.errors import BadInput, quoted
 from firststrike.events.problems import Problem, Unreadable
 from firststrike.formats.readers.advice import Remark, warning
-from firststrike.formats.readers.disk_sort import sorted_on_disk
 from firststrike.formats.readers.options import Options
 from firststrike.formats.readers.reader import Head, Reader, Reading, Sent, head_of
 from firststrike.formats.readers.sources import Source
+from firststrike.formats.readers.tools.documents import grouped
 from firststrike.formats.writers.trec import EMPTY_ID, NO_CANDIDATES, REPEATED
 
 _RUN_LINE = re.compile(r"(\S+)\s+(?:Q\d+|\d)\s+(\S+)\s+\S+\s+([-+.,\deE]+)\s+(\S+)(\s.*)?", re.I)
@@ -45,12 +45,11 @@ def _recognizes(head: Head) -> bool:
 
 
 def _judgments_among(sources: Sequence[Source]) -> Source | None:
-    found = [source for source in sources if _holds_judgments(head_of(source))]
-    if len(found) > 1 or len(found) == len(sources):
-        raise BadInput(
-            "bad_trec", f"{found[0].name} holds TREC judgments. Give one such file, with its runs."
-        )
-    return found[0] if found else None
+    judgments = [source for source in sources if _holds_judgments(head_of(source))]
+    if len(judgments) > 1 or len(judgments) == len(sources):
+        message = f"{judgments[0].name} holds TREC judgments. Give one such file, with its runs."
+        raise BadInput("bad_trec", message)
+    return judgments[0] if judgments else None
 
 
 def _read(source: Source, alike: Sequence[Source], options: Options) -> Reading | None:
@@ -106,14 +105,14 @@ def _topics(
 ) -> Iterator[tuple[str, dict[str, list[_Line]], list[_Line]]]:
     """Each with its results by tag, and its judgments."""
     lines = chain(_results(run, faults, passed_over), _judgments(qrels) if qrels else ())
-    with sorted_on_disk(lines, key=lambda line: (line.topic, line.tag)) as in_order:
-        for topic, own in groupby(in_order, lambda line: line.topic):
-            by_tag = {tag: list(found) for tag, found in groupby(own, lambda line: line.tag)}
-            judged = by_tag.pop(_JUDGMENT, [])
-            yield topic, by_tag, judged
+    for topic, group in grouped(lines, lambda line: line.topic):
+        by_tag: dict[str, list[_Line]] = {}
+        for line in group:
+            by_tag.setdefault(line.tag, []).append(line)
+        yield topic, by_tag, by_tag.pop(_JUDGMENT, [])
 
 
-def _tags_owing_every_topic(run: Source, qrels: Source | None, reading: Reading) -> set[str]:
+def _tags_owing_every_topic(run: Source, qrels: Source, reading: Reading) -> set[str]:
     """A judged topic that a run lacks is a miss, as with trec_eval -c. Also checks that the two files go together."""
     tags: set[str] = set()
     examples: dict[str, str] = {}
@@ -124,7 +123,7 @@ def _tags_owing_every_topic(run: Source, qrels: Source | None, reading: Reading)
         counts["in both"] += bool(by_tag and judged)
         counts["under several tags"] += len(by_tag) > 1
         counts["with nothing relevant"] += bool(judged) and all(line.number < 1 for line in judged)
-    if qrels and len(examples) == 2 and not counts["in both"]:
+    if len(examples) == 2 and not counts["in both"]:
         raise BadInput(
             "bad_trec",
             f"{run.name} and {qrels.name} have no topic in common: the run has {quoted(examples['run'])}, and the "

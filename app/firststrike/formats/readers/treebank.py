@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain, starmap, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,28 +28,28 @@ class Entry(NamedTuple):
         return f"{self.file}, line {self.line}"
 
 
-@dataclass(frozen=True)
-class _Layout:
-    sentences: int
-    one_a_line: bool
-    indented: bool
-    # Every line is a sentence or blank, so nothing needs cutting.
-    plain: bool = False
-
-
-class TreeFile:
+class _TreeFile:
     """One file of trees, in whichever layout it turns out to have."""
 
-    def __init__(self, source: Source, *, n_best: bool = False) -> None:
+    def __init__(self, source: Source, *, n_best: bool) -> None:
         self.source, self._n_best = source, n_best
-        self.layout = self._survey()
+        self._is_indented, has_indents, self.sentences = self._survey()
+        # Every line is a sentence or blank, so nothing needs cutting.
+        self._is_plain = self._is_indented and not (n_best or has_indents)
+        self._is_one_a_line = True
+        if not self._is_plain:
+            self.sentences = 0
+            for entry in self.entries(blanks=False):
+                self.sentences += 1
+                self._is_one_a_line &= b"\n" not in entry.trees[0].rstrip()
 
     def _lines(self) -> Iterator[bytes]:
         with self.source.open_text() as stream:
             while block := stream.read(_BLOCK) + stream.readline():
                 yield from block.encode(errors="replace").replace(_BOM, b"").splitlines(keepends=True)
 
-    def _survey(self) -> _Layout:
+    def _survey(self) -> tuple[bool, bool, int]:
+        """Whether only a tree's first line is flush left, whether any is indented, and how many are flush left."""
         flush = unbalanced = indents = others = surplus = open_ended = 0
         for line in self._lines():
             if line.startswith(b"("):
@@ -68,40 +67,30 @@ class TreeFile:
                 surplus += min(0, line.count(b"(") - line.count(b")"))
         # Where continued lines are indented, a "(" in the first column starts a tree even after a damaged one.
         indented = indents > 0 or surplus != 0 or not (open_ended or unbalanced * 2 > flush)
-        if indented and not (self._n_best or indents):
-            return _Layout(flush + others, one_a_line=True, indented=True, plain=True)
-        count = spanning = 0
-        for entry in self._entries(indented, blanks=False):
-            count += 1
-            spanning += b"\n" in entry.trees[0].rstrip()
-        return _Layout(count, not spanning, indented)
+        return indented, indents > 0, flush + others
 
     def entries(self, *, blanks: bool) -> Iterator[Entry]:
-        """Each sentence. With `blanks`, an empty line is a failed parse."""
-        if self.layout.plain:
-            name = self.source.name
-            lines = (pair for pair in enumerate(self._lines(), 1) if not pair[1].startswith(_COMMENTS))
-            return (
-                Entry(name, n, () if line.isspace() else (line,))
-                for n, line in lines
-                if blanks or not line.isspace()
-            )
-        return self._entries(self.layout.indented, blanks and self.layout.one_a_line)
-
-    def _entries(self, indented: bool, blanks: bool) -> Iterator[Entry]:
+        """Each sentence. With `blanks`, an empty line is a failed parse, unless trees span lines."""
+        if self._is_plain:
+            return self._line_by_line(blanks)
         if not self._n_best:
-            return self._trees(self._lines(), indented, blanks)
+            return self._trees(self._lines(), blanks and self._is_one_a_line)
         # Scores and headers stand before or between the parses; a blank line ends a sentence's list.
         lines = (line if line.isspace() else _from_first_bracket(line) for line in self._lines())
-        return _ranked(self._trees(lines, indented, blanks=True))
+        return _ranked(self._trees(lines, blanks=True))
 
-    def _trees(self, lines: Iterable[bytes], indented: bool, blanks: bool) -> Iterator[Entry]:
+    def _line_by_line(self, blanks: bool) -> Iterator[Entry]:
+        for number, line in enumerate(self._lines(), 1):
+            if not line.startswith(_COMMENTS) and (blanks or not line.isspace()):
+                yield Entry(self.source.name, number, () if line.isspace() else (line,))
+
+    def _trees(self, lines: Iterable[bytes], blanks: bool) -> Iterator[Entry]:
         name, held, start, depth = self.source.name, list[bytes](), 0, 0
         for number, line in enumerate(lines, 1):
             blank = line.isspace() or not line
             continues = depth > 0 or line[:1].isspace() or line.startswith(b")")
-            if held and (blank or not continues or (indented and line.startswith(b"("))):
-                if blank and depth > 0 and not blanks and indented:
+            if held and (blank or not continues or (self._is_indented and line.startswith(b"("))):
+                if blank and depth > 0 and not blanks and self._is_indented:
                     continue
                 yield Entry(name, start, (b"".join(held),))
                 held, depth = [], 0
@@ -143,24 +132,21 @@ class Treebank:
         self, path: Path, *, n_best: bool = False, name: str | None = None, encoding: str | None = None
     ) -> None:
         self.name = name or str(path)
+        sources = [Source(path, self.name, encoding)]
         if path.is_dir():
-            found = sorted(
-                file for file in path.rglob("*") if file.is_file() and not _hidden(file.relative_to(path))
-            )
-            sources = [Source(file, str(file), encoding) for file in found]
-        else:
-            sources = [Source(path, self.name, encoding)]
-        self.files = [TreeFile(source, n_best=n_best) for source in sources]
-        self.sentences = sum(file.layout.sentences for file in self.files)
+            sources = [Source(file, str(file), encoding) for file in sorted(_visible_files(path))]
+        self._files = [_TreeFile(source, n_best=n_best) for source in sources]
+        self.sentences = sum(file.sentences for file in self._files)
 
     def entries(self, *, blanks: bool) -> Iterator[Entry]:
         """Those of each file in turn."""
-        for file in self.files:
-            yield from file.entries(blanks=blanks)
+        return chain.from_iterable(file.entries(blanks=blanks) for file in self._files)
 
 
-def _hidden(path: Path) -> bool:
-    return any(part.startswith(".") for part in path.parts)
+def _visible_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            yield path
 
 
 def pair(gold: Treebank, test: Treebank) -> Iterator[tuple[Entry, Entry]]:
@@ -170,16 +156,11 @@ def pair(gold: Treebank, test: Treebank) -> Iterator[tuple[Entry, Entry]]:
     if gold.sentences == test.sentences:
         return zip(gold.entries(blanks=False), test.entries(blanks=False), strict=True)
     for gold_blanks in (False, True):
-        if all(
-            _fits(*entries)
-            for entries in zip_longest(gold.entries(blanks=gold_blanks), test.entries(blanks=True))
-        ):
+        if all(starmap(_fits, zip_longest(gold.entries(blanks=gold_blanks), test.entries(blanks=True)))):
             pairs = zip(gold.entries(blanks=gold_blanks), test.entries(blanks=True), strict=False)
             return (entries for entries in pairs if entries[0].trees)
-    raise BadInput(
-        "unequal_files",
-        f"{gold.name} has {gold.sentences:,} trees and {test.name} has {test.sentences:,}. {_parting(gold, test)}",
-    )
+    counts = f"{gold.name} has {gold.sentences:,} trees and {test.name} has {test.sentences:,}."
+    raise BadInput("unequal_files", f"{counts} {_parting(gold, test)}")
 
 
 def _fits(gold: Entry | None, test: Entry | None) -> bool:
@@ -196,9 +177,8 @@ def sentence_words(tree: bytes) -> list[bytes]:
 def _parting(gold: Treebank, test: Treebank) -> str:
     """The first of three differing sentences in a row; a lone one is only a tokenizing slip."""
     run: list[str] = []
-    for number, (ours, theirs) in enumerate(
-        zip_longest(gold.entries(blanks=False), test.entries(blanks=True)), 1
-    ):
+    pairs = zip_longest(gold.entries(blanks=False), test.entries(blanks=True))
+    for number, (ours, theirs) in enumerate(pairs, 1):
         if ours is None or theirs is None:
             run.append(f"They part at sentence {number:,}: {(ours or theirs).place} has no partner.")
             break

@@ -26,12 +26,10 @@ def _recognizes(head: Head) -> bool:
 def _gold_among(sources: Sequence[Source]) -> Source:
     """The one whose name says so, or else the first."""
     if len(sources) == 1:
-        message = f"{sources[0].name} holds trees. Give the gold trees and a parser's together."
+        message = "holds trees. Give the gold trees and a parser's together."
         if sources[0].path.is_dir():
-            message = (
-                f"{sources[0].name} is a folder. Name its files or, if they are trees, add the gold ones."
-            )
-        raise BadInput("bad_trees", message)
+            message = "is a folder. Name its files or, if they are trees, add the gold ones."
+        raise BadInput("bad_trees", f"{sources[0].name} {message}")
     return next(filter(_is_named_gold, sources), sources[0])
 
 
@@ -60,19 +58,16 @@ def _read(source: Source, alike: Sequence[Source], options: Options) -> Reading 
 
 def _events(gold: Treebank, parses: Treebank, condition: str, reading: Reading) -> Iterator[Sent]:
     reader, bad = study_reader(), 0
-    for expected, found in pair(gold, parses):
-        candidates = [
-            {"id": f"parse-{rank}", "tree": _one_line(tree)} for rank, tree in enumerate(found.trees, 1)
-        ]
+    for expected, parsed in pair(gold, parses):
         # A parse without words is how a parser says that it failed.
-        has_parse = any(map(sentence_words, found.trees))
+        trees = parsed.trees if any(map(sentence_words, parsed.trees)) else ()
         event = {
             "condition": condition,
             "text": b" ".join(sentence_words(expected.trees[0])).decode(),
             "oracle_tree": _one_line(expected.trees[0]),
-            "candidates": candidates if has_parse else [],
+            "candidates": [{"id": f"parse-{n}", "tree": _one_line(tree)} for n, tree in enumerate(trees, 1)],
         }
-        if fault := _fault(reader, expected, found if has_parse else None):
+        if fault := _fault(reader, expected, parsed._replace(trees=trees[:1])):
             bad += 1
             if bad <= _BAD_TREES_NAMED:
                 reading.say(warning(fault))
@@ -81,12 +76,12 @@ def _events(gold: Treebank, parses: Treebank, condition: str, reading: Reading) 
         reading.say(warning(f"{bad - _BAD_TREES_NAMED:,} more trees can't be scored."))
 
 
-def _fault(reader: TreeReader, expected: Entry, found: Entry | None) -> str | None:
+def _fault(reader: TreeReader, expected: Entry, parsed: Entry) -> str | None:
     try:
-        failure = score_sentence(reader, expected.trees[0], found.trees[:1] if found else ()).failure
+        failure = score_sentence(reader, expected.trees[0], parsed.trees).failure
     except BadTree as error:
         return f"{expected.place}: the gold tree can't be read, so its sentence is not scored: {error}."
-    return f"{found.place}: this counts as a failed parse: {failure}." if found and failure else None
+    return f"{parsed.place}: this counts as a failed parse: {failure}." if parsed.trees and failure else None
 
 
 def _one_line(tree: bytes) -> str:

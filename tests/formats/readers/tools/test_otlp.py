@@ -22,10 +22,10 @@ def test_spans_that_are_each_others_parents_are_read(events):
 
 
 def test_our_attributes_set_fields_from_the_span_its_parent_and_the_resource(events):
-    own = {"user.id": "usual", "firststrike.oracle": "set_alarm", "firststrike.metadata.cost": 0.5}
+    inner = {"user.id": "usual", "firststrike.oracle": "set_alarm", "firststrike.metadata.cost": 0.5}
     parent = {"firststrike.outcome": "accept", "firststrike.participant": "ours"}
     resource = {"firststrike.condition": "new", "firststrike.repertoire_size": "12"}
-    (event,) = events(span(2, chat() | own, parent=1), span(1, parent), resource=resource)
+    (event,) = events(span(2, chat() | inner, parent=1), span(1, parent), resource=resource)
     assert (
         event.items()
         >= {
@@ -126,8 +126,8 @@ def test_an_ancestors_verdict_goes_only_to_the_last_call_that_did_not_fail(event
         span(3, chat(), parent=1),
         span(4, chat(), 1, status={"code": 2}),
     ]
-    found = events(span(1, {"firststrike.outcome": "accept"}), *children)
-    assert [event.get("outcome") for event in found] == [None, "accept", None]
+    interactions = events(span(1, {"firststrike.outcome": "accept"}), *children)
+    assert [event.get("outcome") for event in interactions] == [None, "accept", None]
 
 
 def test_hidden_documents_are_not_an_empty_list(events):
@@ -153,8 +153,8 @@ def test_a_damaged_resource_costs_only_its_own_spans(read):
 
 def test_two_parsers_under_a_span_with_our_text_stay_two(events):
     calls = [span(n, chat() | {"firststrike.condition": name}, parent=1) for n, name in ((2, "a"), (3, "b"))]
-    found = events(span(1, {"firststrike.text": "wake me at seven"}), *calls)
-    assert sorted(event["condition"] for event in found) == ["a", "b"]
+    interactions = events(span(1, {"firststrike.text": "wake me at seven"}), *calls)
+    assert sorted(event["condition"] for event in interactions) == ["a", "b"]
 
 
 def test_a_failed_try_within_a_call_does_not_fail_the_call(events):
@@ -172,8 +172,8 @@ def test_giving_up_after_a_failed_call_is_kept(events):
 
 def test_each_field_of_an_answer_has_its_own_heir(events):
     inner = [span(2, {"firststrike.oracle": "x"}, parent=1), span(3, chat("one"), parent=2)]
-    found = events(span(1, {"firststrike.outcome": "accept"}), *inner, span(4, chat("two"), parent=1))
-    assert [(event.get("oracle"), event.get("outcome")) for event in found] == [
+    interactions = events(span(1, {"firststrike.outcome": "accept"}), *inner, span(4, chat("two"), parent=1))
+    assert [(event.get("oracle"), event.get("outcome")) for event in interactions] == [
         (["x"], None),
         (None, "accept"),
     ]

@@ -20,7 +20,7 @@ UBI = ["esci.ndjson", "chorus.ndjson"]
 
 def expected(data, tool, name):
     files = json.loads((data / tool / "expected.json").read_text())["files"]
-    return next(own for names, own in files.items() if name in names.split(", "))
+    return next(figures for names, figures in files.items() if name in names.split(", "))
 
 
 def analyzed(path):
@@ -33,7 +33,7 @@ def counts(study, metric):
 
 
 def comparable(candidates):
-    return candidates and [(own["id"], own.get("score"), frame_of(own.get("slots"))) for own in candidates]
+    return candidates and [(one["id"], one.get("score"), frame_of(one.get("slots"))) for one in candidates]
 
 
 @pytest.mark.parametrize("name", OTLP)
@@ -41,13 +41,13 @@ def test_traces(data, read, name):
     want = expected(data, "otlp", name)
     events = sorted(read((data / "otlp" / name).read_bytes()), key=lambda event: event["time"])
     assert [
-        (own.get("participant"), own.get("session"), own["text"], comparable(own.get("candidates")))
-        for own in events
+        (event.get("participant"), event.get("session"), event["text"], comparable(event.get("candidates")))
+        for event in events
     ] == [
         (row["participant"], row["session"], row["text"], comparable(row["candidates"]))
         for row in want["rows"]
     ]
-    assert [own["latency_ms"] for own in events] == approx(
+    assert [event["latency_ms"] for event in events] == approx(
         [row["latency_ms"] for row in want["rows"]], abs=1e-3
     )
     assert len(events) + read.reading.passed_over.total() == want["spans"]
@@ -65,10 +65,10 @@ def test_traces_with_no_content_give_nothing_but_the_setting_to_change(data, rea
 def test_conversations(data, read, name):
     want = expected(data, "rasa", name)
     events = read((data / "rasa" / name).read_bytes())
-    attempts = sorted((own for own in events if "text" in own), key=lambda event: event["time"])
+    attempts = sorted((event for event in events if "text" in event), key=lambda event: event["time"])
     assert [
-        (own["participant"], own["text"], own["candidates"][0]["id"], own["candidates"][0]["slots"])
-        for own in attempts
+        (event["participant"], event["text"], event["candidates"][0]["id"], event["candidates"][0]["slots"])
+        for event in attempts
     ] == [(row["participant"], row["text"], row["top"], row["slots"]) for row in want["rows"]]
     assert len(events) + read.reading.passed_over.total() == want["events"]
     study = analyzed(data / "rasa" / name)
@@ -89,8 +89,8 @@ def test_results_of_a_test(data, as_a_folder):
 def test_searches(data, read, name):
     want, study = expected(data, "ubi", name), analyzed(data / "ubi" / name)
     assert {
-        (own["id"][:36], own["text"], len(own["candidates"]), own["accepted"], own["accepted_rank"])
-        for own in study.interactions.to_dicts()
+        (event["id"][:36], event["text"], len(event["candidates"]), event["accepted"], event["accepted_rank"])
+        for event in study.interactions.to_dicts()
     } == {tuple(row.values()) for row in want["rows"]}
     assert study.interactions["participant"].n_unique() == want["participants"]
     assert [counts(study, key) for key in ("first_strike", "accepted_rank")] == [

@@ -45,7 +45,7 @@ def test_impressions_stand_in_for_hits_in_the_order_of_their_ordinals(read):
         event("impression", name, ordinal=ordinal)
         for name, ordinal in (("c", 10), ("b", 2), ("a", 1), ("a", 1))
     ]
-    assert [own["id"] for own in read(lines(query(), *shown))[0]["candidates"]] == ["a", "b", "c"]
+    assert [candidate["id"] for candidate in read(lines(query(), *shown))[0]["candidates"]] == ["a", "b", "c"]
 
 
 def test_a_reply_to_a_search_reads_as_its_records_do(read):

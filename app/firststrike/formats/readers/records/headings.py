@@ -33,18 +33,11 @@ TIME_SPANS = names_of(Kind.MILLISECONDS)
 NUMBERS = names_of(Kind.MILLISECONDS, Kind.FROM_ONE, Kind.COUNT) | set(_ONLY_IF_TOLD)
 _NUMBERED = {"candidate": "candidates", "prediction": "candidates", "score": "scores", "confidence": "scores"}
 _NUMBERED |= {"oracle": "oracle", "gold": "oracle"}
-_MILLISECONDS = dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1.0)
-_SUFFIXES = _MILLISECONDS | dict.fromkeys(("s", "sec", "secs", "seconds"), 1e3)
-_UNITS = _SUFFIXES | {
-    "second": 1e3,
-    "minutes": 6e4,
-    "mins": 6e4,
-    "min": 6e4,
-    "us": 1e-3,
-    "µs": 1e-3,
-    "microseconds": 1e-3,
-}
-_UNITS |= {"ns": 1e-6, "nanos": 1e-6, "nanoseconds": 1e-6}
+_SUFFIXES = dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1.0)
+_SUFFIXES |= dict.fromkeys(("s", "sec", "secs", "seconds"), 1e3)
+# In milliseconds. The further units count only in a column that the user maps.
+_UNITS = _SUFFIXES | {"second": 1e3, "minutes": 6e4, "mins": 6e4, "min": 6e4}
+_UNITS |= {"us": 1e-3, "µs": 1e-3, "microseconds": 1e-3, "ns": 1e-6, "nanos": 1e-6, "nanoseconds": 1e-6}
 _UNIT_NAMES = {1e3: "seconds", 6e4: "minutes", 1e-3: "microseconds", 1e-6: "nanoseconds"}
 
 
@@ -53,8 +46,36 @@ def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.lower())
 
 
-_EXACT = {heading_key(name): name for name in _SYNONYMS}
-_LOOSE = {word: name for name, words in _SYNONYMS.items() for word in words}
+class Vocabulary:
+    """The fields of one kind of table, each with the headings that name it.
+
+    A field's headings are given best first, with spaces between. Each is a pattern for a `heading_key`.
+    """
+
+    def __init__(self, **headings: str) -> None:
+        self._patterns = {field: patterns.split() for field, patterns in headings.items() if patterns}
+        groups = (f"(?P<{field}>{'|'.join(patterns)})" for field, patterns in self._patterns.items())
+        self._any = re.compile("|".join(groups))
+
+    def field_of(self, heading: str) -> str | None:
+        """The first field that the heading names."""
+        match = self._any.fullmatch(heading_key(heading))
+        return match.lastgroup if match else None
+
+    def places(self, headings: Sequence[str]) -> dict[str, int]:
+        """For each field that has a column, the place of its best. No column serves two fields."""
+        free = dict(enumerate(map(heading_key, headings)))
+        places = {}
+        for field, patterns in self._patterns.items():
+            fitting = [at for pattern in patterns for at, key in free.items() if re.fullmatch(pattern, key)]
+            if fitting:
+                places[field] = fitting[0]
+                del free[fitting[0]]
+        return places
+
+
+_BY_NAME = {heading_key(field): field for field in _SYNONYMS}
+_BY_SYNONYM = Vocabulary(**{field: " ".join(synonyms) for field, synonyms in _SYNONYMS.items()})
 
 
 class Evidence(IntEnum):
@@ -124,21 +145,19 @@ def _unknown(heading: str) -> Column:
 def _guess(heading: str) -> Column:
     """The result is shared between calls, so copy it before changing it."""
     key = heading_key(heading)
-    if key in _EXACT:
-        return Column(heading, _EXACT[key], "by name", Evidence.NAME)
+    if key in _BY_NAME:
+        return Column(heading, _BY_NAME[key], "by name", Evidence.NAME)
     numbered = re.fullmatch(r"([a-z]+)(\d{1,4})(id|score)?", key)
     if numbered and numbered[1] in _NUMBERED:
         field = "scores" if numbered[3] == "score" else _NUMBERED[numbered[1]]
         place = int(numbered[2])
         return Column(heading, field, f"place {place}", Evidence.NUMBERED, number=place + 1)
     for unit, scale in _SUFFIXES.items():
-        stem = key.removesuffix(unit)
-        if stem != key and _LOOSE.get(stem) in TIME_SPANS:
-            how = "a synonym, in seconds" if scale > 1 else "a synonym"
-            return Column(heading, _LOOSE[stem], how, scale=scale)
-    if key in _LOOSE:
-        how = "a synonym, taken as milliseconds" if _LOOSE[key] in TIME_SPANS else "a synonym"
-        return Column(heading, _LOOSE[key], how)
+        if key.endswith(unit) and (span := _BY_SYNONYM.field_of(key.removesuffix(unit))) in TIME_SPANS:
+            return Column(heading, span, "a synonym, in seconds" if scale > 1 else "a synonym", scale=scale)
+    if synonym := _BY_SYNONYM.field_of(key):
+        how = "a synonym, taken as milliseconds" if synonym in TIME_SPANS else "a synonym"
+        return Column(heading, synonym, how)
     return _unknown(heading)
 
 

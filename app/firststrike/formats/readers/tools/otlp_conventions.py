@@ -1,7 +1,6 @@
 """Finds a person's text and the parser's answer in a span, under the GenAI conventions, Traceloop or OpenInference."""
 
 import hashlib
-from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json
@@ -11,46 +10,34 @@ from firststrike.events.span_notes import SpanNote
 from firststrike.formats.readers.tools.otlp_spans import Attributes, Span
 
 Json = dict[str, Any]
+# The fields of an interaction, and notes on them. With no fields, the first note says why the span is none.
+_Noted = tuple[Json, list[SpanNote]]
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
+_MODEL_NAMES = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
+_MESSAGES = ("gen_ai.input.messages", "gen_ai.prompt.", "llm.input_messages.")
 _TOOL_RESULTS = ("tool_call_response", "tool_result")
 _CALLS = ("tool_call", "tool_use", "function_call")
 _TEXTS = ("text", "input_text")
 _HIDDEN = "__REDACTED__"
+_FAILED = (2, "2", "STATUS_CODE_ERROR")
 _LONGEST_LABEL = 100
 
 
-@dataclass
-class Found:
-    """The fields of an interaction. With no text among them, `notes` says why the span is none."""
-
-    fields: Json = field(default_factory=dict)
-    notes: list[SpanNote] = field(default_factory=list)
-
-
-def read_span(span: Span) -> Found:
+def read_span(span: Span) -> _Noted:
     """Of the messages it keeps only the person's last, and of the reply only its calls."""
     attributes = span.attributes
     kind = str(attributes.get("openinference.span.kind", "")).upper()
     operation = attributes.get("gen_ai.operation.name") or attributes.get("llm.request.type")
+    has_only_messages = not kind and not operation and any(name.startswith(_MESSAGES) for name in attributes)
     if kind == "RETRIEVER" or operation == "retrieval" or "gen_ai.retrieval.query.text" in attributes:
-        found = _retrieval(span)
-    elif (
-        kind == "LLM"
-        or operation in _MODEL_OPERATIONS
-        or (not kind and not operation and _has_messages(span))
-    ):
-        found = _model_call(span)
+        fields, notes = _retrieval(span)
+    elif kind == "LLM" or operation in _MODEL_OPERATIONS or has_only_messages:
+        fields, notes = _model_call(span)
     else:
-        return Found(notes=[span_notes.OTHER_SPAN])
-    if span.has_failed and found.fields:
-        found.fields["candidates"] = None
-        found.fields["metadata.error"] = attributes.get("error.type", "error")
-    return found
-
-
-def _has_messages(span: Span) -> bool:
-    prefixes = ("gen_ai.input.messages", "gen_ai.prompt.", "llm.input_messages.")
-    return any(name.startswith(prefixes) for name in span.attributes)
+        return {}, [span_notes.OTHER_SPAN]
+    if fields and span.status.get("code") in _FAILED:
+        fields |= {"candidates": None, "metadata.error": attributes.get("error.type", "error")}
+    return fields, notes
 
 
 def structured(value: Any) -> Any:
@@ -78,32 +65,29 @@ def _numbered(attributes: Attributes, prefix: str, inner: str = "") -> list[Attr
     return [items[number] for number in sorted(items)]
 
 
-def _retrieval(span: Span) -> Found:
+def _retrieval(span: Span) -> _Noted:
     attributes = span.attributes
     text = attributes.get("gen_ai.retrieval.query.text", attributes.get("input.value"))
     if text in (None, _HIDDEN):
-        return Found(notes=[span_notes.LOST_ATTRIBUTES if span.lost_attributes else span_notes.NO_CONTENT])
-    found = Found({"text": str(text), "metadata.operation": "retrieval"})
+        return {}, [span_notes.LOST_ATTRIBUTES if span.lost_attributes else span_notes.NO_CONTENT]
+    fields: Json = {"text": str(text), "metadata.operation": "retrieval"}
     if "gen_ai.retrieval.documents" in attributes:
         documents = structured(attributes["gen_ai.retrieval.documents"])
-        if isinstance(documents, list):
-            objects = (item if isinstance(item, dict) else {"id": item} for item in documents)
-            found.fields["candidates"] = list(map(_document, objects))
-        else:
-            found.notes.append(span_notes.CUT_SHORT)
+        if not isinstance(documents, list):
+            return fields, [span_notes.CUT_SHORT]
     elif span.lost_attributes:
         # Any rank may be among the lost, so the rest would stand too high.
-        found.notes.append(span_notes.LOST_ATTRIBUTES)
-    elif listed := _numbered(attributes, "retrieval.documents", "document"):
-        found.fields["candidates"] = list(map(_document, listed))
-    elif attributes.get("output.value") == _HIDDEN:
-        found.notes.append(span_notes.HIDDEN_ANSWER)
-    elif "openinference.span.kind" in attributes:
-        found.fields["candidates"] = []
-    return found
+        return fields, [span_notes.LOST_ATTRIBUTES]
+    elif not (documents := _numbered(attributes, "retrieval.documents", "document")):
+        if attributes.get("output.value") == _HIDDEN:
+            return fields, [span_notes.HIDDEN_ANSWER]
+        if "openinference.span.kind" not in attributes:
+            return fields, []
+    return fields | {"candidates": list(map(_document, documents))}, []
 
 
-def _document(document: Json) -> Json:
+def _document(given: Any) -> Json:
+    document = given if isinstance(given, dict) else {"id": given}
     if document.get("id") is not None:
         return {"id": str(document["id"]), "score": document.get("score")}
     # LangChain's documents have no id.
@@ -112,7 +96,7 @@ def _document(document: Json) -> Json:
     return {"id": digest, "label": content[:_LONGEST_LABEL], "score": document.get("score")}
 
 
-def _model_call(span: Span) -> Found:
+def _model_call(span: Span) -> _Noted:
     attributes, notes = span.attributes, []
     # OpenInference also keeps the whole request, which outlives a long history's many attributes.
     request = _request_messages(attributes)
@@ -122,31 +106,28 @@ def _model_call(span: Span) -> Found:
     said = [message for message in messages if message.get("role") not in ("system", "developer")]
     if not said:
         is_cut_short = structured(attributes.get("gen_ai.input.messages", [])) is None
-        return Found(notes=[span_notes.CUT_SHORT] if is_cut_short else notes or [span_notes.NO_CONTENT])
+        return {}, [span_notes.CUT_SHORT] if is_cut_short else notes or [span_notes.NO_CONTENT]
     parts = _parts(said[-1])
     answers_a_tool = "tool_call_id" in said[-1] or any(part.get("type") in _TOOL_RESULTS for part in parts)
     if said[-1].get("role") not in ("user", "human") or answers_a_tool:
-        return Found(notes=notes or [span_notes.FOLLOW_UP])
+        return {}, notes or [span_notes.FOLLOW_UP]
     texts = (part.get("text", part.get("content")) for part in parts if part.get("type") in _TEXTS)
     given = [str(text) for text in texts if text is not None]
     shown = [text for text in given if text != _HIDDEN]
     if given and not shown:
-        return Found(notes=[span_notes.NO_CONTENT])
+        return {}, [span_notes.NO_CONTENT]
     calls = _calls(span)
     if calls is None and attributes.get("output.value") == _HIDDEN:
         notes.append(span_notes.HIDDEN_ANSWER)
     if structured(attributes.get("gen_ai.output.messages", [])) is None:
         notes.append(span_notes.CUT_SHORT)
-    model = (
-        attributes.get(name) for name in ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
-    )
     fields = {
         "text": "\n".join(shown),
         "candidates": _as_candidates(calls),
-        "parser_version": next(filter(None, model), None),
+        "parser_version": next(filter(None, map(attributes.get, _MODEL_NAMES)), None),
         "metadata.operation": "model call",
     }
-    return Found(fields, notes)
+    return fields, notes
 
 
 def _input_messages(attributes: Attributes) -> list[Json]:

@@ -2,10 +2,9 @@
 
 import base64
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, SkipValidation, ValidateAs
 from pydantic.alias_generators import to_camel
 
 from firststrike.events.batch import as_sent
@@ -13,22 +12,6 @@ from firststrike.events.problems import Unreadable
 from firststrike.formats.readers.tools.documents import Foreign, parsed_as
 
 Attributes = dict[str, Any]
-_FAILED = (2, "2", "STATUS_CODE_ERROR")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Span:
-    """`resource` has the attributes of the program that made it. Times are Unix times in nanoseconds, or 0."""
-
-    trace: str
-    id: str
-    parent: str
-    start: int
-    end: int
-    attributes: Attributes
-    resource: Attributes
-    has_failed: bool
-    lost_attributes: bool
 
 
 def _id_of(size: int) -> AfterValidator:
@@ -63,7 +46,7 @@ class _Value(_Message):
         return next((value for value in scalars if value is not None), None)
 
 
-class _Pair(_Message):
+class _KeyValue(_Message):
     key: str = ""
     value: _Value | None = None
 
@@ -73,32 +56,43 @@ class _List(_Message):
 
 
 class _Pairs(_Message):
-    values: list[_Pair] = Field(default_factory=list)
+    values: list[_KeyValue] = Field(default_factory=list)
 
 
-def _as_dict(pairs: list[_Pair]) -> Attributes:
+def _as_dict(pairs: list[_KeyValue]) -> Attributes:
     plain = ((pair.key, pair.value.plain()) for pair in pairs if pair.value)
     return {key: value for key, value in plain if value is not None}
 
 
-class _Span(_Message):
+_Attributes = Annotated[Attributes, ValidateAs(list[_KeyValue], _as_dict)]
+
+
+class _Resource(_Message):
+    attributes: _Attributes = Field(default_factory=dict)
+
+
+class Span(_Message):
+    """`resource` has the attributes of the program that made it. Times are Unix times in nanoseconds, or 0."""
+
     trace_id: Annotated[str, _id_of(16)]
     span_id: Annotated[str, _id_of(8)]
     parent_span_id: Annotated[str, _id_of(8)] | Annotated[str, Field(max_length=0)] = ""
     start_time_unix_nano: int = Field(0, ge=0, lt=2**64)
     end_time_unix_nano: int = Field(0, ge=0, lt=2**64)
-    attributes: list[_Pair] = Field(default_factory=list)
+    attributes: _Attributes = Field(default_factory=dict)
     dropped_attributes_count: int = 0
     status: dict[str, Any] = Field(default_factory=dict)
+    resource: SkipValidation[Attributes] = Field(default_factory=dict)
+
+    @property
+    def lost_attributes(self) -> bool:
+        """Whether it had more than the exporter's limit."""
+        return self.dropped_attributes_count > 0
 
 
 class _Scope(_Message):
     # Each is read by itself, so that a damaged one costs no other.
     spans: list[Any] = Field(default_factory=list)
-
-
-class _Resource(_Message):
-    attributes: list[_Pair] = Field(default_factory=list)
 
 
 class _ResourceSpans(_Message):
@@ -119,23 +113,14 @@ class Request(_Message):
         """With `keep_sources`, a damaged one's source is a request of its own, so that it can be mended and imported."""
         for group in self.resource_spans:
             program = parsed_as(_Resource, group.resource, what="Its resource")
-            resource = {} if isinstance(program, Unreadable) else _as_dict(program.attributes)
             for given in (given for scope in group.scope_spans for given in scope.spans):
                 name = given.get("spanId") if isinstance(given, dict) else None
-                span = parsed_as(_Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
-                span = program if isinstance(program, Unreadable) else span
+                span = parsed_as(Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
+                if isinstance(program, Unreadable):
+                    span = program
+                elif isinstance(span, Span):
+                    span.resource = program.attributes
                 if isinstance(span, Unreadable):
                     alone = {"resource": group.resource, "scopeSpans": [{"spans": [given]}]}
-                    yield span._replace(source=as_sent({"resourceSpans": [alone]}) if keep_sources else "")
-                    continue
-                yield Span(
-                    trace=span.trace_id,
-                    id=span.span_id,
-                    parent=span.parent_span_id,
-                    start=span.start_time_unix_nano,
-                    end=span.end_time_unix_nano,
-                    attributes=_as_dict(span.attributes),
-                    resource=resource,
-                    has_failed=span.status.get("code") in _FAILED,
-                    lost_attributes=span.dropped_attributes_count > 0,
-                )
+                    span = span._replace(source=as_sent({"resourceSpans": [alone]}) if keep_sources else "")
+                yield span

@@ -17,16 +17,11 @@ from firststrike.formats.readers.tools.otlp_conventions import Json, read_span, 
 from firststrike.formats.readers.tools.otlp_spans import Attributes, Span
 
 _OURS = "firststrike."
+_TRACELOOP = "traceloop.association.properties"
 # The attributes that other tools have for a field, the best first.
 _USUAL = {
-    "participant": (
-        "user.id",
-        "enduser.id",
-        "gen_ai.user",
-        "llm.user",
-        "traceloop.association.properties.user_id",
-    ),
-    "session": ("session.id", "gen_ai.conversation.id", "traceloop.association.properties.session_id"),
+    "participant": ("user.id", "enduser.id", "gen_ai.user", "llm.user", f"{_TRACELOOP}.user_id"),
+    "session": ("session.id", "gen_ai.conversation.id", f"{_TRACELOOP}.session_id"),
 }
 # These make a span an event of its own, so its children don't take them.
 _NOT_HANDED_DOWN = ("id", "type", "text", "candidates", "time", "interaction")
@@ -67,6 +62,11 @@ class Draft(NamedTuple):
     fields: Json
     notes: list[SpanNote]
 
+    @property
+    def operation(self) -> Any:
+        """A model call, a retrieval, or None for any other span."""
+        return self.fields.get("metadata.operation")
+
 
 def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
     """From each span with its place. One that has a text or a type of ours is an event, whatever else it is."""
@@ -75,19 +75,20 @@ def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
         # Spans that stand together share their resource, which may be large.
         if span.resource is not attributes:
             attributes, resource = span.resource, Context({}, {}).under(_context(span.resource))
-        found, context = read_span(span), _context(span.attributes)
-        fields, notes = found.fields, found.notes
+        fields, notes = read_span(span)
+        context = _context(span.attributes)
         if fields or context.ours.keys() & {"text", "type"}:
             notes = notes if fields else []
-            fields = {"id": f"{span.trace}-{span.id}", **_times(span), **fields}
-        yield Draft(place, span.trace, span.id, span.parent, context, resource, fields, notes)
+            fields = {"id": f"{span.trace_id}-{span.span_id}", **_times(span), **fields}
+        yield Draft(place, span.trace_id, span.span_id, span.parent_span_id, context, resource, fields, notes)
 
 
 def _times(span: Span) -> Json:
-    if not span.start:
+    start, end = span.start_time_unix_nano, span.end_time_unix_nano
+    if not start:
         return {}
-    time = write_time(_EPOCH + timedelta(microseconds=span.start // 1000))
-    return {"time": time, "latency_ms": (span.end - span.start) / 1e6 if span.end >= span.start else None}
+    time = write_time(_EPOCH + timedelta(microseconds=start // 1000))
+    return {"time": time, "latency_ms": (end - start) / 1e6 if end >= start else None}
 
 
 def _context(attributes: Attributes) -> Context:
@@ -111,11 +112,9 @@ def _as_field(name: str, value: Any) -> Any:
     if (parsed := structured(value)) is None:
         is_one_id = kind in (Kind.CANDIDATES, Kind.REPRESENTATIONS) and not str(value).startswith(("[", "{"))
         return [value] if is_one_id else value
-    return (
-        [structured(item) or item for item in parsed]
-        if kind == Kind.CANDIDATES and type(parsed) is list
-        else parsed
-    )
+    if kind == Kind.CANDIDATES and isinstance(parsed, list):
+        return [structured(item) or item for item in parsed]
+    return parsed
 
 
 class _Above(NamedTuple):
@@ -136,16 +135,13 @@ def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Se
     # The last call that didn't fail, or else the last.
     in_order = sorted(events, key=lambda span: (_ERROR not in span.fields, span.fields.get("time", "")))
     heirs = {gift: span.id for span in in_order for gift in above[span.id].givers.items()}
-    found = []
-    for span in events:
-        withheld = [field for field, giver in above[span.id].givers.items() if heirs[field, giver] != span.id]
-        found.append((span, _event(span, above[span.id].context, withheld=withheld)))
-    calling = {str(event.get("condition")) for span, event in found if _operation(span) == "model call"}
-    for span, event in found:
+    made = [(span, _event(span, above[span.id], heirs)) for span in events]
+    calling = {str(event.get("condition")) for span, event in made if span.operation == "model call"}
+    for span, event in made:
         notes = list(span.notes)
         if event.get("type") != "feedback" and "participant" not in event:
             notes.append(span_notes.NO_PARTICIPANT)
-        if _operation(span) == "retrieval" and str(event.get("condition")) in calling:
+        if span.operation == "retrieval" and str(event.get("condition")) in calling:
             notes.append(span_notes.TWO_PARSERS)
         yield Sent(span.place, event, warnings=[note.problem for note in notes])
     for span in trace:
@@ -173,10 +169,6 @@ def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) ->
     return above
 
 
-def _operation(span: Draft) -> Any:
-    return span.fields.get("metadata.operation")
-
-
 def _text(span: Draft) -> Any:
     return span.context.ours.get("text", span.fields.get("text"))
 
@@ -200,8 +192,8 @@ def _fold_repeats(
         for name, value in span.fields.items():
             if outer.fields.get(name) is None and name != _ERROR:
                 outer.fields[name] = value
-        for own, outers in zip(span.context, outer.context, strict=True):
-            outers.update(own | outers)
+        for inners, outers in zip(span.context, outer.context, strict=True):
+            outers.update(inners | outers)
     if folded:
         dropped[span_notes.NESTED] += len(folded)
     return [span for span in spans if span.id not in folded]
@@ -212,20 +204,21 @@ def _repeats(inner: Draft, outer: Draft) -> bool:
     conditions = {
         str(span.context.ours["condition"]) for span in (inner, outer) if "condition" in span.context.ours
     }
-    is_one_parser = _operation(outer) in (None, _operation(inner)) and len(conditions) < 2
+    is_one_parser = outer.operation in (None, inner.operation) and len(conditions) < 2
     return is_one_parser and _text(inner) is not None and _text(inner) == _text(outer)
 
 
-def _event(span: Draft, outer: Context, *, withheld: Sequence[str]) -> Json:
-    outer = outer._replace(ours={name: value for name, value in outer.ours.items() if name not in withheld})
-    usual, ours = span.context.under(outer).under(span.resource)
+def _event(span: Draft, above: _Above, heirs: Mapping[tuple[str, str], str]) -> Json:
+    """`heirs` has, for each field of an answer and the span that gives it, the span that takes it."""
+    withheld = [field for field, giver in above.givers.items() if heirs[field, giver] != span.id]
+    handed = {name: value for name, value in above.context.ours.items() if name not in withheld}
+    usual, ours = span.context.under(Context(above.context.usual, handed)).under(span.resource)
     # Feedback has no participant or wait, though its span may.
     allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
-    own = span.context.ours
     given = {
         name: value
         for name, value in (span.fields | usual | ours).items()
-        if value is not None and (name in allowed or name in own or name not in FIELDS_BY_NAME)
+        if value is not None and (name in allowed or name in span.context.ours or name not in FIELDS_BY_NAME)
     }
     event = {name: value for name, value in given.items() if not name.startswith("metadata.")}
     keys = {name.removeprefix("metadata."): given[name] for name in given if name not in event}

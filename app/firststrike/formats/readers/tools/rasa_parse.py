@@ -6,7 +6,7 @@ from pydantic import Field
 
 from firststrike.formats.readers.tools.documents import Foreign
 
-FALLBACK = "nlu_fallback"
+_FALLBACK = "nlu_fallback"
 
 
 class Intent(Foreign):
@@ -33,7 +33,7 @@ class Parse(Foreign):
     @property
     def is_a_fallback(self) -> bool:
         """Whether the classifier was too unsure to act."""
-        return self.intent is not None and self.intent.name == FALLBACK
+        return self.intent is not None and self.intent.name == _FALLBACK
 
     def candidates(self) -> list[dict[str, Any]]:
         """The fallback is no reading of the text, so it is left out. Entities go with every intent alike."""
@@ -42,17 +42,15 @@ class Parse(Foreign):
         return [
             {"id": intent.name, "score": intent.confidence, **slots}
             for intent in ranking
-            if intent.name not in ("", FALLBACK)
+            if intent.name not in ("", _FALLBACK)
         ]
 
     def _slots(self) -> dict[str, Any]:
-        values: dict[str, dict[object, Any]] = {}
-        for place, found in enumerate(self.entities or ()):
-            name = f"{found.entity}.{found.role}" if found.role else found.entity
+        values: dict[str, dict[int, Any]] = {}
+        for number, entity in enumerate(self.entities or ()):
+            name = f"{entity.entity}.{entity.role}" if entity.role else entity.entity
             # Two extractors may find the same entity in the same place.
-            values.setdefault(name, {}).setdefault(
-                ~place if found.start is None else found.start, found.value
-            )
-        return {
-            name: list(own.values()) if len(own) > 1 else own.popitem()[1] for name, own in values.items()
-        }
+            place = ~number if entity.start is None else entity.start
+            values.setdefault(name, {}).setdefault(place, entity.value)
+        listed = {name: list(by_place.values()) for name, by_place in values.items()}
+        return {name: items if len(items) > 1 else items[0] for name, items in listed.items()}

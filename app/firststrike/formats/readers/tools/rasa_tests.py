@@ -1,24 +1,18 @@
 """Reads the results of `rasa test nlu`: its files of errors and successes, or the folder that holds them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
 
 from firststrike.errors import BadInput
-from firststrike.events.problems import Unreadable
 from firststrike.formats.readers.advice import Remark, warning
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Head, Reader, Reading, Sent, head_of
+from firststrike.formats.readers.reader import Head, Sent, head_of
 from firststrike.formats.readers.sources import Source
-from firststrike.formats.readers.tools.documents import Foreign, documents, parsed_as, read_together
+from firststrike.formats.readers.tools.documents import Foreign, ToolLog, documents, tool_reader
 from firststrike.formats.readers.tools.rasa_parse import Intent, Parse
 
 _FILES = ("intent_errors.json", "intent_successes.json")
-_LIMITS = Remark(
-    "Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is no "
-    "first strike or wall time. To compare runs, give each a condition of its own."
-)
 _ONE_SIDED = {
     False: warning(
         "It holds only errors, so accuracy is 0% unless you import the successes too. "
@@ -28,17 +22,15 @@ _ONE_SIDED = {
 }
 
 
-class _Result(Foreign):
+class _TestResult(Foreign):
     text: str
     intent: str
     intent_prediction: Intent
 
 
 def _has_results(head: Head) -> bool:
-    has_predictions = "intent_prediction" in head.keys and re.search(
-        r'"intent_prediction"\s*:\s*\{', head.start
-    )
-    return bool(has_predictions) or PurePath(head.name).name in _FILES
+    is_an_object = re.search(r'"intent_prediction"\s*:\s*\{', head.start) is not None
+    return ("intent_prediction" in head.keys and is_an_object) or PurePath(head.name).name in _FILES
 
 
 def _recognizes(head: Head) -> bool:
@@ -50,44 +42,37 @@ def _recognizes(head: Head) -> bool:
 
 def _with_results(source: Source) -> list[Source]:
     head = head_of(source)
-    if head.is_folder:
-        names = [name for name in _FILES if name in head.holds]
-        return [
-            replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names
-        ]
-    return [source] if _has_results(head) else []
+    if _has_results(head) and not head.is_folder:
+        return [source]
+    names = (name for name in _FILES if name in head.holds)
+    return [replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names]
 
 
-def _events(sources: Sequence[Source], reading: Reading) -> Iterator[Sent]:
-    reading.say(_LIMITS)
-    verdicts = set()
-    for source in sources:
-        if not (files := _with_results(source)):
-            reading.say(Remark(f"{source.name} has no intents of single texts, so it is left out."))
-        for place, given in (found for file in files for found in documents(file)):
-            result = parsed_as(_Result, given, what="The result")
-            if isinstance(result, Unreadable):
-                yield Sent(place, result)
-                continue
-            verdicts.add(result.intent == result.intent_prediction.name)
-            candidates = Parse(intent=result.intent_prediction).candidates()
-            yield Sent(place, {"text": result.text, "candidates": candidates, "oracle": [result.intent]})
-    if len(verdicts) == 1:
-        reading.say(_ONE_SIDED[verdicts.pop()])
-
-
-def _read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
-    if not any(map(_with_results, alike)):
-        message = f"{source.name} has no intents of single texts. Import {' and '.join(_FILES)} instead."
+def _events(log: ToolLog) -> Iterator[Sent]:
+    if not any(map(_with_results, log.sources)):
+        message = (
+            f"{log.sources[0].name} has no intents of single texts. Import {' and '.join(_FILES)} instead."
+        )
         raise BadInput("no_events", message)
-    return read_together(
-        source,
-        alike,
-        events=_events,
-        description="results of rasa test nlu",
-        unit="result",
-        no_outcome="reject",
-    )
+    verdicts = set()
+    for source in log.sources:
+        if not (files := _with_results(source)):
+            log.say(Remark(f"{source.name} has no intents of single texts, so it is left out."))
+        for place, given in documents(*files):
+            if result := log.parsed(_TestResult, given, place, what="The result"):
+                verdicts.add(result.intent == result.intent_prediction.name)
+                candidates = Parse(intent=result.intent_prediction).candidates()
+                yield Sent(place, {"text": result.text, "candidates": candidates, "oracle": [result.intent]})
+    if len(verdicts) == 1:
+        log.say(_ONE_SIDED[verdicts.pop()])
 
 
-READER = Reader(name="rasa tests", recognizes=_recognizes, read=_read)
+READER = tool_reader(
+    _events,
+    recognizes=_recognizes,
+    description="results of rasa test nlu",
+    unit="result",
+    limits="Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is "
+    "no first strike or wall time. To compare runs, give each a condition of its own.",
+    no_outcome="reject",
+)
