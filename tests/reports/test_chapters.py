@@ -35,7 +35,7 @@ def test_every_figure_opens_as_many_interactions_as_it_counts(query, split):
     canvas = Canvas(analysis, {"split": split})
     charts = [chart for chapter in CHAPTERS for chart in chapter.build(canvas).charts]
     points = [
-        (chart.key, point) for chart in charts for point in chart.points if point.row and point.selection
+        (chart.key, point) for chart in charts for point in chart.plot.points if point.row and point.selection
     ]
     assert len(points) > 80
     assert [key for key, point in points if listed(analysis, point.selection) != point.row.size] == []
@@ -44,7 +44,10 @@ def test_every_figure_opens_as_many_interactions_as_it_counts(query, split):
 def test_every_line_of_a_list_opens_as_many_interactions_as_its_first_count():
     analysis = analysis_of(messy_log(1, 200))
     listings = [
-        found for chapter in CHAPTERS for found in chapter.build(Canvas(analysis)).listings if found.behind
+        listing
+        for chapter in CHAPTERS
+        for listing in chapter.build(Canvas(analysis)).listings
+        if listing.behind
     ]
     assert len(listings) >= 3
     for listing in listings:
@@ -57,14 +60,14 @@ def test_weighting_by_participant_holds_for_the_whole_negotiation_page():
     # By hand: p is understood at once 3 times in 3, and q 0 times in 1. Pooled that is 3/4; by person, 1/2.
     events = [*attempts(1), *attempts(1), *attempts(1), *attempts(2, "q")]
     content = negotiation.CHAPTER.build(Canvas(analysis_of(events, {"weight": "participant"})))
-    charts = {chart.key: chart for chart in content.charts}
+    plots = {chart.key: chart.plot for chart in content.charts}
     for key in ("path-lengths", "accepted-by-attempt", "learning-curve"):
-        assert charts[key].points[0].value == 0.5
-        assert charts[key].written(charts[key].points[0]).counts == "mean of 2 people"
+        assert plots[key].points[0].value == 0.5
+        assert plots[key].written(plots[key].points[0]).counts == "mean of 2 people"
 
 
 def test_compare_draws_the_only_comparable_condition_however_small():
     busy = [said(condition=f"c{n}") for n in range(SERIES_DRAWN) for _ in range(3)]
     events = [said(condition="base", latency_ms=1), *busy, said(condition="small", latency_ms=2)]
     charts = compare.CHAPTER.build(Canvas(analysis_of(events))).charts
-    assert {point.series for point in charts[0].points} == {"small"}
+    assert {point.series for point in charts[0].plot.points} == {"small"}

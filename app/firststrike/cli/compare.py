@@ -18,9 +18,9 @@ def compare(
 ) -> None:
     """Compare each condition, or each value of another dimension, with a baseline."""
     from firststrike.evaluation.results import as_plain
-    from firststrike.reports import comparisons, paper_tables
+    from firststrike.reports import comparisons
     from firststrike.reports.exports.result_files import comparison_csv
-    from firststrike.reports.headline import leading_measures
+    from firststrike.reports.summary import leading_measures
 
     with opening.analysis(study, query) as analysis:
         comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
@@ -31,14 +31,11 @@ def compare(
     elif output_format == Format.csv:
         output.write_out(comparison_csv(comparison, bom=False))
     else:
-        for table in paper_tables.of_comparison(comparison, analysis):
-            output.print_table(table.caption, table.headings, table.rows, text_columns=table.text_columns)
+        output.print_tables(comparisons.comparison_tables(comparison))
         leading = [measure.key for measure in leading_measures(analysis)]
         for findings in (comparison.tested or comparison.measured, comparison.order_effects):
-            for row in (row for key in leading for row in findings if row.metric == key):
-                print(output.printable(row.sentence))
+            output.print_lines(row.sentence for key in leading for row in findings if row.metric == key)
         notes = [
             note for rows in (comparison.measured, comparison.tested) for row in rows for note in row.notes
         ]
-        for note in dict.fromkeys([*comparison.notes, *notes]):
-            print(f"* {note}")
+        output.print_lines(dict.fromkeys([*comparison.notes, *notes]), bullet="* ")

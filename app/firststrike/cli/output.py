@@ -1,10 +1,13 @@
 """Results go to standard output; progress and messages to standard error."""
 
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from firststrike.formats.writers.text_table import TextTable, for_a_terminal
 
 
 def say(message: str) -> None:
@@ -36,21 +39,20 @@ def print_table(
     title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
 ) -> None:
     """The columns after the first `text_columns` hold figures, and are set right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+    print_tables([TextTable("", title, headings, list(rows), text_columns)])
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for index, heading in enumerate(headings):
-        table.add_column(
-            printable(heading), justify="left" if index < text_columns else "right", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*map(printable, row))
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
-    if title:
-        console.print(printable(title), style="bold")
-    console.print(table)
+
+def print_tables(tables: Iterable[TextTable]) -> None:
+    """As wide as the terminal."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    for table in tables:
+        print(for_a_terminal(table, width=width), end="")
+
+
+def print_lines(lines: Iterable[object], *, bullet: str = "") -> None:
+    """Sentences or notes, which may hold users' text."""
+    for line in lines:
+        print(printable(f"{bullet}{line}"))
 
 
 def write_files(files: Iterable[tuple[Path, Iterable[bytes]]]) -> None:

@@ -32,7 +32,7 @@ def plan(
     from firststrike.reports import planning, wording
 
     with opening.analysis(study, query) as analysis:
-        found = planning.plan(
+        planned = planning.plan(
             analysis,
             measure=measure,
             difference=difference,
@@ -42,17 +42,15 @@ def plan(
             baseline=baseline,
         )
     if output_format == Format.json:
-        output.print_json(as_plain(found))
+        output.print_json(as_plain(planned))
     elif output_format == Format.csv:
-        output.write_out(csv_chunks([pl.DataFrame(found.curve)], bom=False))
+        output.write_out(csv_chunks([pl.DataFrame(planned.curve)], bom=False))
     else:
-        shown = [
-            own
-            for place, own in enumerate(found.curve)
-            if place % 3 == 0 or own.participants == found.participants
+        rows = [
+            (f"{step.participants:,}", wording.number(step.power, "share"))
+            for place, step in enumerate(planned.curve)
+            if place % 3 == 0 or step.participants == planned.participants
         ]
-        rows = [(f"{own.participants:,}", wording.number(own.power, "share")) for own in shown]
-        print(output.printable(found.sentence))
-        output.print_table("", (found.unit.capitalize(), "Power"), rows, text_columns=0)
-        for note in found.notes:
-            print(f"* {note}")
+        output.print_lines([planned.sentence])
+        output.print_table("", (planned.unit.capitalize(), "Power"), rows, text_columns=0)
+        output.print_lines(planned.notes, bullet="* ")

@@ -118,10 +118,8 @@ def _print(result: "Replay") -> None:
     lines = []
     for row in result.rows:
         if row.value is not None:
-            unit = BY_KEY[row.metric].unit
-            change = wording.contrast(row.against_live, unit)
-            values = wording.number(row.live, unit), wording.number(row.value, unit)
-            lines.append((row.metric, *values, change.difference, change.interval, change.p))
+            values = [wording.number(value, BY_KEY[row.metric].unit) for value in (row.live, row.value)]
+            lines.append((row.metric, *values, *wording.contrast(row.against_live)))
     counts = ", ".join(f"{count:,} {name}" for name, count in vars(result.counts).items())
     headings = ("Measure", "Live", "This run", "Difference", "95% interval", "p")
     output.print_table(f"{result.name}: {counts}. Oracle: {result.oracle}.", headings, lines)

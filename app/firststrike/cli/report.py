@@ -12,6 +12,8 @@ from firststrike.evaluation.query import Query, read_dimensions
 if TYPE_CHECKING:
     from firststrike.evaluation.analysis import Analysis
 
+_UNLOCKS_NAMED = 3
+
 
 @takes_a_query()
 def report(
@@ -28,7 +30,6 @@ def report(
     query: Query,
 ) -> None:
     """Print what a study found. As JSON or CSV, the report always has every measure."""
-    from firststrike.cli.printed_report import print_report
     from firststrike.evaluation.report import report
     from firststrike.evaluation.results import as_plain
     from firststrike.reports.exports.result_files import report_csv
@@ -40,14 +41,47 @@ def report(
         elif output_format == Format.csv:
             output.write_out(report_csv(analysis, by=groups, bom=False))
         else:
-            print_report(analysis, by=groups, everything=everything)
+            _print(analysis, by=groups, everything=everything)
         if check:
             _check(analysis)
 
 
+def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
+    """The finding, what needs attention, and the figures. With nothing in `by`, they are by condition."""
+    from firststrike.evaluation.estimate import estimate
+    from firststrike.evaluation.flow import count
+    from firststrike.reports import wording
+    from firststrike.reports.attention import concerns, unlocks
+    from firststrike.reports.charts.canvas import Canvas
+    from firststrike.reports.results_table import ResultsTable
+    from firststrike.reports.summary import Summary
+
+    canvas, interactions = Canvas(analysis), analysis.sample.interactions
+    summary = Summary(canvas)
+    about = f"{analysis.log.about.title}: {wording.sizes(count(interactions))}."
+    if interactions["judged"].any():
+        about += f" Right answers: {wording.ORACLES[analysis.oracle]}."
+    attention = [concern.text for concern in concerns(analysis.log, summary)]
+    output.print_lines([about, *analysis.notes, "", *summary.sentences])
+    output.print_lines(attention, bullet="! ")
+
+    measures = list(dict.fromkeys([*summary.measures, *(analysis.measures.values() if everything else ())]))
+    if by:
+        rows = estimate(analysis.sample, by=by, measures=measures)
+        table = ResultsTable.of(measures, rows, analysis.settings).measured()
+    else:
+        table, by = canvas.table(measures), ["condition"] if canvas.is_split else []
+    output.print_tables([table.as_text(by=by)] if table.lines else [])
+    output.print_lines(table.footnotes(without=attention), bullet="* ")
+    print("" if everything else "\n--all prints every measure.")
+    for unlock in unlocks(analysis.log)[: None if everything else _UNLOCKS_NAMED]:
+        if unlock.fields:
+            print(f"To get {wording.lowered(unlock.gives)}, log {' and '.join(unlock.fields)}.")
+
+
 def _check(analysis: "Analysis") -> None:
     from firststrike.evaluation.scorecard import scorecard
-    from firststrike.reports.paper_tables import score_cells
+    from firststrike.reports.wording import score_cells
 
     scores = scorecard(analysis).rows
     if not scores:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,10 +10,11 @@ import polars as pl
 from firststrike.evaluation.groups import Groups
 from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measured import Measured
-from firststrike.evaluation.results import Note, Notes
+from firststrike.evaluation.results import Note
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.stats.arms import Side
 from firststrike.evaluation.stats.contrasts import weighted_sum
+from firststrike.evaluation.verdict import Effect
 
 # As many as a design may have. The work grows with their square.
 _MOST_CONDITIONS = 20
@@ -32,27 +33,20 @@ _TOO_FEW = Note("no_test", "No test: it takes a condition that two people met ea
 _NO_VARIATION = Note("no_test", "No test: the participants show no variation to test.")
 
 
-@dataclass(kw_only=True)
-class OrderEffect:
-    """How much a measure changes from one period to the next, in the same condition."""
+def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[Effect]:
+    """How much each measure changes from one period to the next, in the same condition.
 
-    metric: str
-    difference: float | None = None
-    low: float | None = None
-    high: float | None = None
-    p: float | None = None
-    t: float | None = None
-    df: float | None = None
-    notes: Notes
-
-
-def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[OrderEffect]:
-    """Over the people who met more than one condition. With none, or with conditions interleaved, there is no test."""
+    It is over the people who met more than one. With none, or with conditions interleaved, there is no test.
+    """
     met = _periods(sample)
     if met.is_empty() or not measures:
         return []
+    effects = [
+        Effect(metric=measure.key, label=measure.label_for(sample.settings), unit=measure.unit, notes=[])
+        for measure in measures
+    ]
     if ONE_ORDER in order_notes(sample):
-        return [OrderEffect(metric=measure.key, notes=[ONE_ORDER]) for measure in measures]
+        return [replace(effect, notes=[ONE_ORDER]) for effect in effects]
     counts = (
         pl.col("participant").is_in(met["participant"].unique().implode()) & pl.col("period").is_not_null()
     )
@@ -62,8 +56,11 @@ def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[
         ratings=sample.ratings.filter(counts),
         answers=sample.answers.filter(counts),
     )
-    groups = Groups(repeaters, ["condition", "period"], sorted({own.basis.population for own in measures}))
-    return [_effect(groups, Measured(groups, own, per_person=sample.is_per_person)) for own in measures]
+    populations = sorted({measure.basis.population for measure in measures})
+    groups = Groups(repeaters, ["condition", "period"], populations)
+    for effect, measure in zip(effects, measures, strict=True):
+        _fill_in(effect, groups, Measured(groups, measure, per_person=sample.is_per_person))
+    return effects
 
 
 def _periods(sample: Sample) -> pl.DataFrame:
@@ -99,19 +96,21 @@ def order_notes(sample: Sample) -> list[Note]:
     return [UNEVEN_ORDERS] if np.ptp(means) > _MOST_LATENESS * (len(means) - 1) else []
 
 
-def _effect(groups: Groups, found: Measured) -> OrderEffect:
+def _fill_in(effect: Effect, groups: Groups, measured: Measured) -> None:
     """The slope over the periods in each condition, averaged over the conditions."""
     conditions: dict[str, dict[int, Side]] = {}
-    for place, group in enumerate(groups.labels if found.rows.count else ()):
-        side = found.side(place)
-        if side.people.has_a_variance and found.can_be_tested[place]:
+    for place, group in enumerate(groups.labels if measured.rows.count else ()):
+        side = measured.side(place)
+        if side.people.has_a_variance and measured.can_be_tested[place]:
             conditions.setdefault(group["condition"], {})[group["period"]] = side
     usable = [periods for periods in conditions.values() if len(periods) > 1]
     if not usable:
-        return OrderEffect(metric=found.measure.key, notes=[_TOO_FEW])
+        effect.notes.append(_TOO_FEW)
+        return
     centred = [np.array(list(periods)) - np.mean(list(periods)) for periods in usable]
-    weights = np.concatenate([own / (own @ own) for own in centred]) / len(usable)
-    sides, (lowest, highest) = [side for periods in usable for side in periods.values()], found.limits
+    weights = np.concatenate([times / (times @ times) for times in centred]) / len(usable)
+    sides, (lowest, highest) = [side for periods in usable for side in periods.values()], measured.limits
     contrast = weighted_sum(sides, weights, span=highest - lowest)
-    notes = [_NO_VARIATION] if contrast.p is None else []
-    return OrderEffect(metric=found.measure.key, **contrast._asdict(), notes=notes)
+    effect.difference, effect.low, effect.high, effect.p, effect.t, effect.df = contrast
+    if contrast.p is None:
+        effect.notes.append(_NO_VARIATION)

@@ -1,5 +1,7 @@
-"""What a pilot says of the test that a full study will make. docs/intervals.md gives the method."""
+"""What a pilot says of the test that a full study will make, and of its power. docs/intervals.md gives the method."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -16,13 +18,50 @@ from firststrike.evaluation.measured import Measured
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.stats.arms import Arm, Side, by_task
 from firststrike.evaluation.stats.differences import spread_of_difference, spreads_by_task
-from firststrike.evaluation.stats.intervals import Spread
-from firststrike.evaluation.stats.power import PlannedTest
+from firststrike.evaluation.stats.intervals import Spread, degrees_of
 
 Kind = Literal["within", "between"]
+MOST_PEOPLE = 1_000_000
 _FEWEST_CLUSTERS = 3
 # A variance this far below the squared value is only rounding.
 _ROUNDING = 1e-20
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedTest:
+    """A comparison of two conditions, with some number of people in each.
+
+    Attributes:
+        variance: That of the difference, were there one person in each condition.
+        arms: 1 if the same people are in both conditions, and 2 if not.
+        evenness: The share of the people who in effect carry the variance; 1 if all do the same amount.
+        task_variance, task_degrees: What the tasks add, which more people don't lessen.
+    """
+
+    variance: float
+    arms: int
+    evenness: float = 1
+    task_variance: float = 0
+    task_degrees: float = math.inf
+
+    def power(self, people: int, *, difference: float, alpha: float) -> float:
+        """The chance that the two-sided test finds a true difference of this size."""
+        from scipy.stats import nct, t
+
+        each = float(degrees_of(np.array([self.evenness * people]), np.array([float(people)]))[0])
+        degrees = min(self.arms * each, self.task_degrees)
+        # Far beyond this the power is 1, and SciPy's series stops converging.
+        shift = min(abs(difference) / math.sqrt(self.variance / people + self.task_variance), 1000)
+        critical = t.isf(alpha / 2, degrees)
+        return float(np.nansum(nct.sf(critical, degrees, [shift, -shift])))
+
+    def people_needed(self, *, difference: float, power: float, alpha: float) -> int | None:
+        """The fewest in each condition. None if no number is enough."""
+        counts = range(2, MOST_PEOPLE + 1)
+        place = bisect_left(
+            counts, power, key=lambda count: self.power(count, difference=difference, alpha=alpha)
+        )
+        return counts[place] if place < len(counts) else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,14 +90,14 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
     """The design is the one given, or else the study's, or else the one that its data show. Raises `BadInput`."""
     by_input = paired_by_input(sample, pl.col("condition"))
     groups = groups_of(by_input or sample, ["condition"], [measure.basis.population])
-    found = Measured(groups, measure, per_person=sample.is_per_person)
-    noun = "inputs" if by_input else caveats.cluster_noun(found.cells.frame)
+    measured = Measured(groups, measure, per_person=sample.is_per_person)
+    noun = "inputs" if by_input else caveats.cluster_noun(measured.cells.frame)
     label = measure.label_for(sample.settings)
-    if not found.rows.count:
+    if not measured.rows.count:
         raise BadInput(
             "not_measured", f"{label} is not measured here, so it gives no plan. {measure.basis.needs}"
         )
-    sides = _usable_sides(found, [group["condition"] for group in groups.labels], baseline=baseline)
+    sides = _usable_sides(measured, [group["condition"] for group in groups.labels], baseline=baseline)
     if not sides:
         message = f"{label} has too few data for a plan: it takes {_FEWEST_CLUSTERS} {noun} in one condition."
         raise BadInput("too_few_data", message)
@@ -106,11 +145,13 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
     )
 
 
-def _usable_sides(found: Measured, conditions: Sequence[str | None], *, baseline: str | None) -> list[Side]:
+def _usable_sides(
+    measured: Measured, conditions: Sequence[str | None], *, baseline: str | None
+) -> list[Side]:
     """The baseline's comes first. Events with no condition count only if all are so."""
     places = [place for place, name in enumerate(conditions) if name is not None] or [0]
     places.sort(key=lambda place: conditions[place] != baseline)
-    sides = (found.side(place) for place in places if not found.has_few_values[place])
+    sides = (measured.side(place) for place in places if not measured.has_few_values[place])
     return [side for side in sides if np.count_nonzero(side.people.denominators) >= _FEWEST_CLUSTERS]
 
 

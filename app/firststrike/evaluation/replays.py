@@ -7,7 +7,7 @@ import polars as pl
 from polars import col
 
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.comparison import Difference, differences
+from firststrike.evaluation.comparison import LevelDifference, differences
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.log.judging import UsedOracle, count_right
 from firststrike.evaluation.log.slot_columns import as_lists, compared_as
@@ -44,7 +44,7 @@ class ReplayRow(Row):
     """One measure of the run, with the live parser's value on the same inputs, and the difference."""
 
     live: float | None
-    against_live: Difference | None
+    against_live: LevelDifference | None
     live_row: Internal[Row]
 
 
@@ -85,13 +85,11 @@ def replay(analysis: Analysis, run: Run) -> Replay:
     live, replayed = _samples(analysis, run)
     against_live = _against_live(live, replayed)
     rows = []
-    for own, theirs in zip(*(estimate(s, measures=REPLAY_MEASURES) for s in (replayed, live)), strict=True):
-        figures = {field.name: getattr(own, field.name) for field in fields(Row)}
-        rows.append(
-            ReplayRow(
-                **figures, live=theirs.value, against_live=against_live.get(own.metric), live_row=theirs
-            )
-        )
+    run_rows, live_rows = (estimate(sample, measures=REPLAY_MEASURES) for sample in (replayed, live))
+    for row, live_row in zip(run_rows, live_rows, strict=True):
+        figures = {field.name: getattr(row, field.name) for field in fields(Row)}
+        difference = against_live.get(row.metric)
+        rows.append(ReplayRow(**figures, live=live_row.value, against_live=difference, live_row=live_row))
     changes, errors = _changes(live, replayed), replayed.interactions["error"].drop_nulls()
     fixed = int(changes["is_fixed"].sum())
     counts = ReplayCounts(
@@ -131,7 +129,7 @@ def _samples(analysis: Analysis, run: Run) -> tuple[Sample, Sample]:
     return replace(analysis.sample, interactions=live), replace(analysis.sample, interactions=replayed)
 
 
-def _against_live(live: Sample, replayed: Sample) -> dict[str, Difference]:
+def _against_live(live: Sample, replayed: Sample) -> dict[str, LevelDifference]:
     """The run less the live parser, over the inputs for which both have that figure."""
     theirs, ours = live.interactions, replayed.interactions.select(live.interactions.columns)
     if theirs.is_empty():

@@ -43,8 +43,8 @@ class Slicing:
 
     def present(self, sample: Sample) -> pl.Series:
         """The slices that the sample's interactions fall in, in order."""
-        found = sample.values(self.values).unique()
-        return self.order.filter(self.order.is_in(found.implode(), nulls_equal=True))
+        present = sample.values(self.values).unique()
+        return self.order.filter(self.order.is_in(present.implode(), nulls_equal=True))
 
 
 def slicing(log: Log, name: str) -> Slicing:
@@ -124,5 +124,5 @@ def _labels(edges: list[float], are_whole: bool) -> list[str]:
 def dimensions_of(log: Log) -> list[Field]:
     """Those in which any interaction has a value, and then the commonest keys of the metadata."""
     has_values = log.interactions.select(dimension_values(name).is_not_null().any() for name in DIMENSIONS)
-    own = [field for name, field in DIMENSIONS.items() if has_values[name].item()]
-    return [*own, *map(dimension, log.metadata.names()[:_MOST_KEYS_LISTED])]
+    built_in = [field for name, field in DIMENSIONS.items() if has_values[name].item()]
+    return [*built_in, *map(dimension, log.metadata.names()[:_MOST_KEYS_LISTED])]

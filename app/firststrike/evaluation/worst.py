@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,9 @@ from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.slicing import Slicing, dimensions_of, slicing_to_draw
 from firststrike.evaluation.stats.arms import Arm, arm_of, one_group
 from firststrike.evaluation.stats.cells import Subset
-from firststrike.evaluation.stats.differences import ALPHA, difference, holm
+from firststrike.evaluation.stats.differences import difference
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, divide
+from firststrike.evaluation.verdict import Verdict, holm
 from firststrike.events.dimensions import Value, is_key
 from firststrike.events.fields import Field
 
@@ -40,9 +42,13 @@ class Gap:
     size: int
     selection: Selection
 
+    @property
+    def verdict(self) -> Verdict:
+        """It allows for all the slices that were tested."""
+        return Verdict(difference=self.difference, p=self.p_holm, p_alone=self.p)
 
-@dataclass(frozen=True, kw_only=True)
-class Worst:
+
+class Worst(NamedTuple):
     """The slices that do worse than the rest, the surest first, and how many were tested in all."""
 
     gaps: list[Gap]
@@ -61,19 +67,15 @@ def worst_slices(sample: Sample, measure: Ratio) -> Worst:
     # One pass over the log loads them all.
     sample.log.metadata.columns(keys)
     # The field that a custom measure is the mean of would only explain itself.
-    own_field = [own.field for own in sample.settings.measures if own.metric == measure.key]
+    averaged = [custom.field for custom in sample.settings.measures if custom.metric == measure.key]
     names = [field.name for field in fields if not is_key(field.name)] + keys
-    gaps = [
-        gap
-        for name in names
-        if name not in own_field
-        for gap in whole.gaps(slicing_to_draw(sample.log, name))
-    ]
+    slicings = [slicing_to_draw(sample.log, name) for name in names if name not in averaged]
+    gaps = [gap for slicing in slicings for gap in whole.gaps(slicing)]
     for gap, corrected in zip(gaps, holm([gap.p for gap in gaps]), strict=True):
         gap.p_holm = corrected
     sign = 1 if measure.better == "higher" else -1
     worse = [gap for gap in gaps if sign * gap.difference < 0]
-    worse.sort(key=lambda gap: (0, sign * gap.difference) if (gap.p_holm or 0) < ALPHA else (1, gap.p))
+    worse.sort(key=lambda gap: (0, sign * gap.difference) if gap.verdict.is_clear else (1, gap.p))
     return Worst(gaps=worse, tested=len(gaps))
 
 
@@ -113,14 +115,14 @@ class _Whole:
             arm = arm_of(ratio, cells.cell_clusters, place)
             if group["slice"] is None or len(arm.clusters) < FEWEST_CLUSTERS:
                 continue
-            own, rest = self._against_the_rest(arm)
-            contrast = difference(own, rest) if rest.clusters[0] >= FEWEST_CLUSTERS else None
+            inside, rest = self._against_the_rest(arm)
+            contrast = difference(inside, rest) if rest.clusters[0] >= FEWEST_CLUSTERS else None
             if contrast and contrast.difference is not None:
-                size, fewest = int(sizes[place]), min(own.clusters[0], rest.clusters[0])
+                size, fewest = int(sizes[place]), min(inside.clusters[0], rest.clusters[0])
                 yield Gap(
                     field=slicing.field,
                     slice=group["slice"],
-                    value=float(own.value[0]),
+                    value=float(inside.value[0]),
                     rest=float(rest.value[0]),
                     difference=contrast.difference,
                     p=max(contrast.p or 0, self._least_p(contrast.difference, size=size, degrees=fewest - 1)),
@@ -134,12 +136,12 @@ class _Whole:
         kinds = self._kinds[others > 0]
         sums = np.stack([arm.numerators, arm.denominators])
         remainder = self._sums[:, arm.clusters] - sums
-        own = np.hstack([sums, np.zeros((2, len(kinds)))])
+        inside = np.hstack([sums, np.zeros((2, len(kinds)))])
         rest = np.hstack(
             [np.where(np.isclose(remainder, 0, atol=1e-12), 0, remainder), [kinds.real, kinds.imag]]
         )
         repeats = np.concatenate([np.ones(len(arm.clusters)), others[others > 0]]).astype(float)
-        return self._ratio(own, repeats), self._ratio(rest, repeats)
+        return self._ratio(inside, repeats), self._ratio(rest, repeats)
 
     def _ratio(self, sums: Floats, repeats: Floats) -> ClusteredRatio:
         numerators, denominators = sums
@@ -151,7 +153,7 @@ class _Whole:
         return one_group(numerators, denominators, repeats)
 
     def _least_p(self, gap: float, *, size: int, degrees: float) -> float:
-        """A small slice that happens to hold only misses shows no variance of its own, so the study's is a floor."""
+        """A small slice that happens to hold only misses shows no variance of its inside, so the study's is a floor."""
         from scipy.special import stdtr
 
         error = math.sqrt(self._spread * (1 / size + 1 / max(self._count - size, 1)))

@@ -9,18 +9,26 @@ import polars as pl
 from firststrike.errors import BadInput, quoted, unknown
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.dimension_list import dimension_list
+from firststrike.evaluation.flow import count
 from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.pilot import Kind
 from firststrike.evaluation.query import Query, read_dimensions
-from firststrike.evaluation.stats.differences import ALPHA
+from firststrike.evaluation.verdict import ALPHA
 from firststrike.events.dimensions import as_text
+from firststrike.formats.writers.text_table import TextTable, for_a_terminal
 from firststrike.lazy import cached_property
-from firststrike.notebook import showing, tables
+from firststrike.notebook import tables
 from firststrike.notebook.narrowing import listed, narrowed
 from firststrike.notebook.own_measure import own_estimate
+from firststrike.reports import wording
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.charts.figure import figure, text
+from firststrike.reports.charts.plots import measure_chart
 from firststrike.reports.comparisons import compare
 from firststrike.reports.exports.result_files import comparison_frame, report_frame
-from firststrike.reports.planning import POWER, Plan, plan
+from firststrike.reports.planning import POWER, SizePlan, plan
+from firststrike.reports.summary import Summary
+from firststrike.reports.templating import templates
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -28,6 +36,7 @@ if TYPE_CHECKING:
 Names = str | Sequence[str] | None
 # A Polars expression, or the name of a column.
 Values = pl.Expr | str
+_ROOM_FOR_THE_TITLE = 70
 
 
 class Study:
@@ -81,7 +90,7 @@ class Study:
         power: float = POWER,
         alpha: float = ALPHA,
         design: Kind | None = None,
-    ) -> Plan:
+    ) -> SizePlan:
         """How many people it takes to find this difference between two conditions, from this study's spread.
 
         study.plan("first_strike", 0.08).participants
@@ -133,10 +142,24 @@ class Study:
 
     def chart(self, measure: str, by: Names = None) -> "Figure":
         """One measure with its intervals, as a Plotly figure. A second dimension in `by` gives the colors."""
+        # Imported here, since it takes a second.
+        from plotly.graph_objects import Figure
+
         known = self._analysis.measures
         if str(measure) not in known:
             raise BadInput("bad_parameter", unknown(str(measure), "a measure", known))
-        return showing.chart(self._analysis, known[measure], by=_names(by))
+        canvas = Canvas(self._analysis)
+        drawn = measure_chart(canvas, known[measure], by=_names(by))
+        caption = drawn.caption if drawn.plot.points else f"Not measured. {known[measure].basis.needs}"
+        subtitle = " ".join([caption, *map(str, self._analysis.notes), "; ".join(self._asked())])
+        words = {"text": text(drawn.title), "subtitle": {"text": text(subtitle, len(subtitle))}}
+        plain = figure(drawn, canvas.palette)
+        return Figure(plain).update_layout(
+            template="none",
+            title=words | {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 14}},
+            margin={"t": _ROOM_FOR_THE_TITLE + 20},
+            height=plain["layout"]["height"] + _ROOM_FOR_THE_TITLE,
+        )
 
     @cached_property
     def dimensions(self) -> pl.DataFrame:
@@ -163,11 +186,24 @@ class Study:
         """A row for each answer to a questionnaire's item."""
         return tables.answers(self._analysis)
 
+    def _asked(self) -> list[str]:
+        return [f"{name}: {value}" for name, value in self._analysis.query.pairs()]
+
+    def _headline(self) -> tuple[TextTable, list[str]]:
+        """The table of the headline measures, and its notes."""
+        analysis, summary = self._analysis, Summary(Canvas(self._analysis))
+        about = f"{analysis.log.about.title}: {wording.sizes(count(analysis.sample.interactions))}"
+        table = summary.table.as_text(by=["condition"] if summary.is_split else [])
+        notes = [*map(str, analysis.notes), *summary.table.footnotes()]
+        return table._replace(caption="; ".join([about, *self._asked()])), notes
+
     def __repr__(self) -> str:
-        return showing.headline_text(self._analysis)
+        table, notes = self._headline()
+        return for_a_terminal(table) + "\n".join(f"* {note}" for note in notes)
 
     def _repr_html_(self) -> str:
-        return showing.headline_html(self._analysis)
+        table, notes = self._headline()
+        return templates.get_template("notebook.html").render(table=table, notes=notes)
 
 
 def _names(by: Names) -> list[str]:

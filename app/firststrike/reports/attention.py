@@ -1,7 +1,7 @@
-"""What an experimenter should look into before trusting a study's figures."""
+"""What an experimenter should look into before trusting a study's figures, and what else it could log."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from firststrike.evaluation import caveats
@@ -11,6 +11,7 @@ from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.events.annotations import CaseKind
 from firststrike.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
+from firststrike.reports.comparisons import LISTS_DIFFER
 from firststrike.reports.summary import Summary
 from firststrike.reports.wording import plural
 
@@ -25,13 +26,12 @@ class Concern(NamedTuple):
 
 def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
     """From a study's counts of problems, which need no loading of its log."""
-    rejected, turned_away = (
-        sum(count for (own, _), count in counts.items() if own == kind)
-        for kind in ("rejected", "turned_away")
-    )
-    if rejected:
+    totals: Counter[CaseKind] = Counter()
+    for (kind, _), count in counts.items():
+        totals[kind] += count
+    if rejected := totals["rejected"]:
         yield Concern(f"{plural(rejected, 'event was', 'events were')} rejected.", "health", "See why")
-    if turned_away:
+    if turned_away := totals["turned_away"]:
         yield Concern(f"{plural(turned_away, 'post')} had a wrong key, or none.", "health", "See when")
     if lost := sum(counts["dropped", code] for code, note in SPAN_NOTES.items() if note.advice):
         yield Concern(
@@ -73,39 +73,106 @@ def in_the_log(log: Log) -> Iterator[Concern]:
 
 def too_few(summary: Summary) -> Iterator[Concern]:
     """Of the first headline measure, as it is filtered."""
-    rows = list(summary.headlines[0].named.values()) if summary.headlines else []
-    people = [row.clusters for row in rows]
+    people = [row.clusters for line in summary.table.lines[:1] for row in line.named.values()]
     if people and min(people) < caveats.FEW_CLUSTERS:
         who = plural(min(people), "person or run of input", "people or runs of input")
-        if summary.has_participants:
+        if summary.canvas.analysis.sample.interactions["participant"].count():
             who = plural(min(people), "participant")
-        figures = "Some figures rest" if len(rows) > 1 else "The figures rest"
-        yield Concern(
-            f"{figures} on only {who}, which is too few to conclude much.",
-            "plan",
-            "Work out how many you need",
-        )
+        figures = "Some figures rest" if len(people) > 1 else "The figures rest"
+        text = f"{figures} on only {who}, which is too few to conclude much."
+        yield Concern(text, "plan", "Work out how many you need")
 
 
-def in_the_figures(summary: Summary) -> Iterator[Concern]:
+def _in_the_figures(summary: Summary) -> Iterator[Concern]:
     """Of the headline measures, as they are filtered."""
     if not summary.headlines:
         return
     first = summary.headlines[0]
     uneven = (note for row in first.named.values() for note in row.notes if note.code == caveats.UNEVEN)
     yield from list(too_few(summary)) or [Concern(note.text) for note in uneven][:1]
-    if len(first.named) < len(first.rows) and summary.split_by == "condition":
+    if len(first.named) < len(first.rows) and summary.canvas.slicing.field.name == "condition":
         yield Concern("Some interactions have no condition, so they are in no comparison.")
-    if summary.comparison:
-        yield from (
-            Concern(note.text) for note in summary.comparison.notes if note in (ONE_ORDER, UNEVEN_ORDERS)
-        )
-        notes = (
-            note for row in summary.comparison.named for note in row.notes if note.code == "lists_differ"
-        )
-        yield from (Concern(note.text) for note in dict.fromkeys(notes))
+    # A comparison's own notes are on each of its rows too.
+    notes = dict.fromkeys(
+        note for line in summary.headlines for row in line.differences for note in row.notes
+    )
+    yield from (Concern(note.text) for note in (ONE_ORDER, UNEVEN_ORDERS, LISTS_DIFFER) if note in notes)
 
 
 def concerns(log: Log, summary: Summary) -> list[Concern]:
     """All of them, with lost data first."""
-    return [*at_ingest(log.archive.case_counts()), *in_the_log(log), *in_the_figures(summary)]
+    return [*at_ingest(log.archive.case_counts()), *in_the_log(log), *_in_the_figures(summary)]
+
+
+class Unlock(NamedTuple):
+    """`fields` are what an app would send for it, and `path` is the page on which to set it up, if there is one."""
+
+    what: str
+    gives: str
+    is_there: Callable[[Log], bool]
+    fields: tuple[str, ...] = ()
+    path: str = ""
+
+
+def _has(*columns: str) -> Callable[[Log], bool]:
+    return lambda log: any(map(log.has_any, columns))
+
+
+_UNLOCKS = (
+    Unlock(
+        "Who typed each input",
+        "Intervals that allow for people differing",
+        _has("participant"),
+        ("participant",),
+    ),
+    Unlock(
+        "Whether the person accepted, tried again or gave up",
+        "First strike and path length",
+        _has("negotiation_result"),
+        ("outcome", "accepted"),
+    ),
+    Unlock(
+        "The parser's ranked answers",
+        "Top-n recall, and what it confuses",
+        _has("candidate_count"),
+        ("candidates",),
+    ),
+    Unlock(
+        "The right answers, logged or labeled",
+        "Accuracy, false accepts and task success",
+        _has("oracle"),
+        ("oracle",),
+        "label",
+    ),
+    Unlock("How long each person waited", "Wall time", _has("latency_ms"), ("latency_ms",)),
+    Unlock(
+        "Which version or parser each person met",
+        "Comparisons, with tests",
+        _has("condition"),
+        ("condition",),
+    ),
+    Unlock(
+        "How fast it felt",
+        "Perceived speed, and the wait at which people notice",
+        lambda log: log.has_any("speed_rating") or len(log.ratings) > 0,
+        ("speed_rating",),
+    ),
+    Unlock("Tasks, and when each began", "Time on task", _has("started"), ("task", "started"), "design"),
+    Unlock(
+        "Answers to a questionnaire", "Scores such as SUS", lambda log: len(log.answers) > 0, path="design"
+    ),
+    Unlock("Each answer's confidence", "Where to put the fallback", _has("top_score"), ("score",)),
+    Unlock("Each answer's arguments", "Slot and frame accuracy", _has("candidate_slots"), ("slots",)),
+    Unlock("Parse trees and gold trees", "PARSEVAL scores", _has("tree_gold"), ("tree", "oracle_tree")),
+    Unlock(
+        "What the parser must reach",
+        "A scorecard of criteria that are met or not",
+        lambda log: bool(log.settings.criteria),
+        path="scale-up",
+    ),
+)
+
+
+def unlocks(log: Log) -> list[Unlock]:
+    """What the whole study lacks, the most useful first. This is said once, and no chart or table repeats it."""
+    return [unlock for unlock in _UNLOCKS if not unlock.is_there(log)]

@@ -1,41 +1,47 @@
-"""A factor's levels against a baseline, with what a reader must know of the results."""
+"""A factor's levels against a baseline, with what a reader must know of the results, and their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Literal, TypeVar
+
+import polars as pl
 
 from firststrike.errors import BadInput, quoted
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.caveats import OVER_TASKS
 from firststrike.evaluation.comparison import (
-    Difference,
+    LevelDifference,
     SliceTest,
     correct_across,
     differences,
-    lone_candidates,
     paired_by_input,
 )
 from firststrike.evaluation.log.judging import UsedOracle
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.order import OrderEffect, order_effects, order_notes
+from firststrike.evaluation.order import order_effects, order_notes
 from firststrike.evaluation.query import Weight, read_dimensions
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.evaluation.results import Internal, Note, Notes
 from firststrike.evaluation.slicing import Slicing, slicing
+from firststrike.evaluation.verdict import Effect
 from firststrike.events.dimensions import Value
+from firststrike.formats.writers.text_table import TextTable
 from firststrike.lazy import cached_property
-from firststrike.reports.sentences import Sentences
+from firststrike.reports import wording
+from firststrike.reports.plain_voice import PlainVoice
+from firststrike.reports.results_table import Measures
 
 MAX_LEVELS = 200
+_Result = TypeVar("_Result", bound=Effect | SliceTest)
 _OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
-_LISTS_DIFFER = Note(
+LISTS_DIFFER = Note(
     "lists_differ",
     "One parser logged a single candidate and another a whole list, so measures such as top-n recall favor the second.",
 )
 
 
 @dataclass(kw_only=True)
-class Finding(Difference):
+class Finding(LevelDifference):
     """One measure at one level, less its value at the baseline, and what that shows in a sentence.
 
     The last four fields repeat its measure's effect of order, since rows travel alone.
@@ -56,7 +62,7 @@ class SliceFinding(SliceTest):
 
 
 @dataclass(kw_only=True)
-class OrderFinding(OrderEffect):
+class OrderFinding(Effect):
     """Whether the period mattered to a measure, and what that shows in a sentence."""
 
     sentence: str
@@ -99,16 +105,21 @@ class Comparison:
         """Those of them that a reader is told of: events that lack the factor are no level of it."""
         return [row for row in self.measured if row.condition is not None]
 
-    def is_corrected(self, row: Difference) -> bool:
+    def is_corrected(self, row: LevelDifference) -> bool:
         """Whether the row's deciding p allows for other tests."""
         family = self.primary if row.metric in self.primary else [row.metric]
-        return sum(own.p is not None for own in self.named if own.metric in family) > 1
+        return sum(other.p is not None for other in self.named if other.metric in family) > 1
 
     @property
     def tested(self) -> list[SliceFinding]:
         """The tests of the measures that have a difference."""
         keys = {row.metric for row in self.measured}
         return [test for test in self.slice_tests if test.metric in keys]
+
+
+def of_measures(results: Sequence[_Result], keys: Iterable[str]) -> list[_Result]:
+    """Those that are of these measures, in the measures' order."""
+    return [result for key in keys for result in results if result.metric == key]
 
 
 def compare(
@@ -124,12 +135,12 @@ def compare(
 def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
     """The level that is written so or, with none given, the first. Raises `BadInput`."""
     levels = factor.present(analysis.sample).drop_nulls()
-    found = levels.filter(levels.cast(str) == baseline) if baseline else levels
-    if baseline and found.is_empty():
+    chosen = levels.filter(levels.cast(str) == baseline) if baseline else levels
+    if baseline and chosen.is_empty():
         known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
         message = f"The baseline {quoted(baseline)} is not among the values of {factor.field.name}, {known}."
         raise BadInput("no_such_condition", message)
-    level: Value = found[0] if len(found) else None
+    level: Value = chosen[0] if len(chosen) else None
     return level
 
 
@@ -139,10 +150,10 @@ def compare_slices(
     *,
     baseline: str | None,
     by: Sequence[Slicing] = (),
-    only: Sequence[Ratio | Quantile] = (),
+    only: Measures = (),
 ) -> Comparison:
     """As `compare`, where numbers may be in bins. With `only`, it takes just those measures."""
-    name, names = factor.field.name, [own.field.name for own in by]
+    name, names = factor.field.name, [within.field.name for within in by]
     if name in names:
         raise BadInput("bad_parameter", f"{factor.field.label} can't be compared within slices of itself.")
     base, count = find_baseline(analysis, factor, baseline), len(factor.present(analysis.sample))
@@ -150,46 +161,35 @@ def compare_slices(
         message = f"{factor.field.label} has {count:,} values. Filter them to {MAX_LEVELS} or fewer to compare them."
         raise BadInput("too_many_groups", message)
     paired = paired_by_input(analysis.sample, factor.values)
-    rows: list[Difference] = []
+    rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     if count > 1:
         rows, tests = differences(
             paired or analysis.sample,
             factor=factor.split(name),
             baseline=base,
-            by=[own.split(own.field.name) for own in by],
+            by=[within.split(within.field.name) for within in by],
             measures=only or list(analysis.measures.values()),
             noun="inputs" if paired else None,
         )
-    primary, measures = analysis.settings.primary, analysis.measures
-    correct_across(rows, primary=primary)
+    correct_across(rows, primary=analysis.settings.primary)
+    _note_unlike_lists(rows, analysis, factor, baseline=base)
+    repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
     orders = []
     if name == "condition":
-        repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
-        orders = order_effects(analysis.sample, [measures[key] for key in repeated])
+        orders = order_effects(analysis.sample, [analysis.measures[key] for key in repeated])
     short = shortfall(analysis.log)
     notes = [short.note] if short else []
     notes += order_notes(analysis.sample) if orders else []
     notes += analysis.notes
-    lone = lone_candidates(analysis.sample, factor.values)
-    for row in rows:
-        if (
-            row.metric in _OF_LISTS
-            and row.difference is not None
-            and (row.condition in lone) != (base in lone)
-        ):
-            row.notes.append(_LISTS_DIFFER)
+    voice = PlainVoice(partial(wording.level, name), base)
+    findings = [Finding(**vars(row), sentence=voice.of_row(row)) for row in rows]
+    order_of = {order.metric: order for order in orders}
+    for row in findings:
         row.notes += notes
-    write = Sentences(factor=name, baseline=base, by=names, analysis=analysis)
-    of_order: dict[str, dict[str, Any]] = {
-        own.metric: {
-            "order_difference": own.difference,
-            "order_low": own.low,
-            "order_high": own.high,
-            "order_p": own.p,
-        }
-        for own in orders
-    }
+        if order := order_of.get(row.metric):
+            row.order_difference, row.order_p = order.difference, order.p
+            row.order_low, row.order_high = order.low, order.high
     is_over_tasks = any(note.code == OVER_TASKS for row in rows for note in row.notes)
     return Comparison(
         factor=name,
@@ -198,15 +198,82 @@ def compare_slices(
         paired_by="text and situation" if paired else "participant",
         oracle=analysis.oracle,
         weight=analysis.query.weight,
-        rows=[
-            Finding(**vars(row), sentence=write.of_row(row), **of_order.get(row.metric, {})) for row in rows
-        ],
-        slice_tests=[SliceFinding(**vars(test), sentence=write.of_test(test)) for test in tests],
-        order_effects=[OrderFinding(**vars(effect), sentence=write.of_order(effect)) for effect in orders],
-        primary=primary,
+        rows=findings,
+        slice_tests=[SliceFinding(**vars(test), sentence=voice.of_slices(test, names)) for test in tests],
+        order_effects=[OrderFinding(**vars(effect), sentence=voice.of_order(effect)) for effect in orders],
+        primary=analysis.settings.primary,
         over="participants and tasks" if is_over_tasks else "participants",
         interim=short is not None,
         notes=notes,
         is_paired_by_input=paired is not None,
-        binned=[own.field.name for own in (factor, *by) if own.is_binned],
+        binned=[cut.field.name for cut in (factor, *by) if cut.is_binned],
     )
+
+
+def _note_unlike_lists(
+    rows: Sequence[LevelDifference], analysis: Analysis, factor: Slicing, *, baseline: Value
+) -> None:
+    """Where only one of the two sides ever has a second candidate."""
+    frame = analysis.sample.frame(using=[factor.values])
+    longest = frame.group_by(level=factor.values).agg(pl.col("candidate_count").max())
+    lone = set(longest.filter(pl.col("candidate_count") <= 1)["level"])
+    for row in rows:
+        if (
+            row.metric in _OF_LISTS
+            and row.difference is not None
+            and (row.condition in lone) != (baseline in lone)
+        ):
+            row.notes.append(LISTS_DIFFER)
+
+
+# How a difference is written under each heading.
+Columns = dict[str, Callable[[LevelDifference], str]]
+_COLUMNS: Columns = {
+    "Difference": lambda row: wording.signed(row.difference, row.unit),
+    "95% interval": lambda row: wording.signed_interval(row.low, row.high, row.unit),
+    "p": lambda row: wording.p_value(row.verdict.p_alone),
+    "Holm p": lambda row: wording.p_value(row.p_holm if row.verdict.is_tested else None),
+    "Test": wording.t_test,
+    "Effect size": wording.effect,
+}
+
+
+def comparison_tables(comparison: Comparison) -> list[TextTable]:
+    """Every difference that could be taken and, within slices, whether they depend on the slice."""
+    columns: Columns = {"Design": wording.design, **_COLUMNS}
+    if comparison.primary:
+        columns["Primary p"] = lambda row: wording.p_value(row.p_primary)
+    each = f"Each {wording.in_a_sentence(comparison.factor)} minus {wording.name(comparison.baseline)}"
+    table = differences_table(comparison, comparison.measured, columns)
+    table = table._replace(caption=f"{each}. Oracle: {comparison.oracle}.")
+    return [table, slice_tests_table(comparison, comparison.tested)] if comparison.by else [table]
+
+
+def differences_table(
+    comparison: Comparison, rows: Sequence[LevelDifference], columns: Columns, *, names_levels: bool = True
+) -> TextTable:
+    """Each row's measure, slice and level, and then the columns. It has no caption yet."""
+    names = [*comparison.by, comparison.factor] if names_levels else comparison.by
+    lines = []
+    for row in rows:
+        values = row.group | {comparison.factor: row.condition}
+        place = [wording.name(values[name]) for name in names]
+        lines.append((row.label, *place, *(written(row) for written in columns.values())))
+    headings = ("Measure", *map(wording.heading, names), *columns)
+    return TextTable("comparison", "", headings, lines, text_columns=1 + len(names))
+
+
+def slice_tests_table(comparison: Comparison, tests: Sequence[SliceTest]) -> TextTable:
+    """Whether each of those differences depends on the slice."""
+    lines = []
+    for test in tests:
+        figures = (
+            str(test.slices),
+            wording.f_test(test),
+            wording.p_value(test.p),
+            wording.p_value(test.p_holm),
+        )
+        lines.append((test.label, wording.name(test.condition), *figures))
+    caption = f"Whether those differences depend on {wording.dimensions(comparison.by)}."
+    headings = ("Measure", wording.heading(comparison.factor), "Slices", "Test", "p", "Holm p")
+    return TextTable("slice-tests", caption, headings, lines, text_columns=2)

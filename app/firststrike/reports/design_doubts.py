@@ -9,14 +9,14 @@ from firststrike.evaluation.assignment import arms_of, task_sets
 from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.scoring import AnswerRules
 from firststrike.events.dimensions import as_text
-from firststrike.reports.wording import plural
+from firststrike.reports.wording import listing, plural
 from firststrike.settings import Settings
 
 
 def of_the_design(settings: Settings) -> Iterator[str]:
     """Going by the settings alone."""
     if design := settings.design:
-        arms, sizes = len(arms_of(design)), [len(own) for own in task_sets(design, settings.tasks)]
+        arms, sizes = len(arms_of(design)), [len(tasks) for tasks in task_sets(design, settings.tasks)]
         if design.participants and design.participants % arms:
             yield f"It takes a multiple of {arms} people to spread them evenly."
         if min(sizes) != max(sizes):
@@ -25,12 +25,12 @@ def of_the_design(settings: Settings) -> Iterator[str]:
                 f"another. A multiple of {len(sizes)} makes that even."
             )
     rules = AnswerRules(settings.questionnaires)
-    for own in settings.questionnaires:
-        for item in own.items:
-            if item.expected is not None and rules.point_of(own, as_text(item.expected)) is None:
+    for form in settings.questionnaires:
+        for item in form.items:
+            if item.expected is not None and rules.point_of(form, as_text(item.expected)) is None:
                 yield (
                     f"The attention check {item.key} expects {quoted(item.expected)}, which is not on the scale of "
-                    f"{own.title or own.key}. Everyone who is asked through the widget would fail it."
+                    f"{form.title or form.key}. Everyone who is asked through the widget would fail it."
                 )
 
 
@@ -43,20 +43,17 @@ def of_the_events(log: Log) -> Iterator[str]:
         yield from _strangers(conditions, settings.design.conditions, "conditions")
     if settings.tasks:
         yield from _strangers(interactions["task"], [task.id for task in settings.tasks], "tasks")
-    keys = [own.key for own in settings.questionnaires]
+    keys = [form.key for form in settings.questionnaires]
     yield from _strangers(responses["questionnaire"], keys, "questionnaires")
-    for own in (own for own in settings.questionnaires if own.scored):
-        scores = responses.filter("is_latest", questionnaire=own.key)["score"]
-        if unscored := scores.null_count():
+    for form in settings.questionnaires:
+        scores = responses.filter("is_latest", questionnaire=form.key)["score"]
+        if form.scored and (unscored := scores.null_count()):
             yield (
-                f"{own.title or own.key} has no score for {unscored:,} of {plural(len(scores), 'response')}, since an "
+                f"{form.title or form.key} has no score for {unscored:,} of {plural(len(scores), 'response')}, since an "
                 "item is missing or off the scale. answers.csv shows what was sent."
             )
 
 
-def _strangers(found: pl.Series, known: Collection[str], noun: str) -> Iterator[str]:
-    if others := sorted(set(found.unique().drop_nulls()) - set(known)):
-        listed = ", ".join(map(quoted, others[:5])) + (
-            f" and {len(others) - 5:,} more" if len(others) > 5 else ""
-        )
-        yield f"Events name {noun} that the Design page doesn't have: {listed}."
+def _strangers(names: pl.Series, known: Collection[str], noun: str) -> Iterator[str]:
+    if others := sorted(set(names.unique().drop_nulls()) - set(known)):
+        yield f"Events name {noun} that the Design page doesn't have: {listing(map(quoted, others), most=5)}."

@@ -111,12 +111,13 @@ def health(analysis: Analysis) -> Health:
 def _causes(kind: CaseKind, cases: list[Case], counts: Counter[tuple[CaseKind, str]]) -> list[Cause]:
     """The commonest first. Totals are kept by code, so a code is split by field only if all its cases are kept."""
     causes = []
-    for code, total in ((code, total) for (own, code), total in counts.items() if own == kind):
+    totals = {code: total for (its_kind, code), total in counts.items() if its_kind == kind}
+    for code, total in totals.items():
         kept = [case for case in cases if case.code == code]
         if len(kept) < total:
             causes.append(Cause(kind=kind, code=code, field=None, count=total, cases=kept))
             continue
         for field in dict.fromkeys(case.field for case in kept):
-            own = [case for case in kept if case.field == field]
-            causes.append(Cause(kind=kind, code=code, field=field, count=len(own), cases=own))
+            alike = [case for case in kept if case.field == field]
+            causes.append(Cause(kind=kind, code=code, field=field, count=len(alike), cases=alike))
     return sorted(causes, key=lambda cause: (-cause.count, cause.key))

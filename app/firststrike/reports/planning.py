@@ -3,19 +3,20 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from firststrike.errors import BadInput, unknown
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.pilot import Kind, Pilot, pilot
+from firststrike.evaluation.measure import Measure
+from firststrike.evaluation.pilot import MOST_PEOPLE, Kind, Pilot, PlannedTest, pilot
 from firststrike.evaluation.results import Note, Notes
 from firststrike.evaluation.slicing import slicing
-from firststrike.evaluation.stats.differences import ALPHA
-from firststrike.evaluation.stats.power import MOST_PEOPLE, PlannedTest
+from firststrike.evaluation.verdict import ALPHA
 from firststrike.reports import wording
 from firststrike.reports.comparisons import find_baseline
+from firststrike.settings import Settings
 
 POWER = 0.8
 _CURVE_POINTS = 30
@@ -38,7 +39,7 @@ class PowerAt:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SizePlan:
     """`participants` is the number of people in all, or None if no number is enough.
 
     Attributes:
@@ -74,32 +75,29 @@ def plan(
     alpha: float = ALPHA,
     design: Kind | None = None,
     baseline: str | None = None,
-) -> Plan:
+) -> SizePlan:
     """From this study's spread. `difference` is in the measure's own unit. Raises `BadInput`."""
     if measure not in analysis.measures:
         raise BadInput("bad_parameter", unknown(measure, "a measure", analysis.measures))
     if design not in (None, "within", "between"):
         raise BadInput("bad_parameter", "The design must be within or between.")
     wanted = analysis.measures[measure]
-    _check(wanted, analysis, difference=difference, power=power, alpha=alpha)
+    if faults := list(_faults(wanted, analysis.settings, difference=difference, power=power, alpha=alpha)):
+        raise BadInput("bad_parameter", faults[0])
     base = find_baseline(analysis, slicing(analysis.log, "condition"), baseline)
-    found = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
-    planner = _Planner(found, difference=abs(difference), power=power, alpha=alpha)
+    spread = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
+    planner = _Planner(spread, difference=abs(difference), power=power, alpha=alpha)
     doubts = []
     if wanted.unit == "duration" and abs(difference) < _SHORTEST_MEANT_MS:
         doubts.append(Note("in_ms", "The difference is read as milliseconds. For 2 seconds, give 2000."))
     if trusting := planner.without_doubtful_tasks():
         planner, doubts = trusting, [*doubts, _TASKS_IN_DOUBT]
     needed = planner.people(planner.pilot.test)
-    low, high = (planner.people(test) for test in found.ends)
-    if needed and found.design == "within" and found.noun == "participants":
-        orders = found.conditions * (2 if found.conditions % 2 else 1)
-        if needed % orders:
-            balanced = math.ceil(needed / orders) * orders
-            doubts.append(Note("balance", f"{balanced:,} would fill each of the {orders} orders equally."))
+    low, high = (planner.people(test) for test in spread.ends)
+    doubts += planner.notes(needed, low, high, primary_count=len(analysis.settings.primary))
     label = wording.lowered(wanted.label_for(analysis.settings))
     goal = f"a difference of {wording.size(difference, wanted.unit)} in {label}"
-    return Plan(
+    return SizePlan(
         participants=needed,
         per_condition=needed and needed // planner.groups,
         participants_low=low,
@@ -108,40 +106,31 @@ def plan(
         difference=difference,
         power=power,
         alpha=alpha,
-        design=found.design,
-        conditions=found.conditions,
-        sd=math.sqrt(found.test.variance / found.test.arms),
-        unit=found.noun,
-        pilot_participants=found.clusters,
+        design=spread.design,
+        conditions=spread.conditions,
+        sd=math.sqrt(spread.test.variance / spread.test.arms),
+        unit=spread.noun,
+        pilot_participants=spread.clusters,
         curve=planner.curve(needed),
         sentence=planner.sentence(needed, goal=goal),
-        notes=[
-            *doubts,
-            *planner.notes(low, high, primary_count=len(analysis.settings.primary)),
-            *analysis.notes,
-        ],
+        notes=[*doubts, *analysis.notes],
     )
 
 
-def _check(
-    measure: Ratio | Quantile, analysis: Analysis, *, difference: float, power: float, alpha: float
-) -> None:
-    lowest, highest = measure.limits_for(analysis.settings)
+def _faults(
+    measure: Measure, settings: Settings, *, difference: float, power: float, alpha: float
+) -> Iterator[str]:
+    lowest, highest = measure.limits_for(settings)
     if not (math.isfinite(difference) and difference != 0):
-        raise BadInput("bad_parameter", "The difference must be a number other than 0.")
+        yield "The difference must be a number other than 0."
     if abs(difference) >= highest - lowest:
-        label = measure.label_for(analysis.settings)
+        span = f"{measure.label_for(settings)} runs from {lowest:g} to {highest:g}"
         hint = " It is a share, so 8 points are 0.08." if measure.unit == "share" else ""
-        message = f"{label} runs from {lowest:g} to {highest:g}, so the difference must be under {highest - lowest:g}."
-        raise BadInput("bad_parameter", message + hint)
+        yield f"{span}, so the difference must be under {highest - lowest:g}.{hint}"
     if not 1e-6 <= alpha < 0.5:
-        raise BadInput(
-            "bad_parameter", f"alpha must be from 0.000001 to under 0.5, such as 0.05, not {alpha:g}."
-        )
+        yield f"alpha must be from 0.000001 to under 0.5, such as 0.05, not {alpha:g}."
     if not alpha < power < 1:
-        raise BadInput(
-            "bad_parameter", f"The power must be above alpha and under 1, such as 0.8, not {power:g}."
-        )
+        yield f"The power must be above alpha and under 1, such as 0.8, not {power:g}."
 
 
 @dataclass(frozen=True)
@@ -176,17 +165,9 @@ class _Planner:
 
     def curve(self, needed: int | None) -> list[PowerAt]:
         each = (needed or _CURVE_END) // self.groups
-        counts = {
-            max(each, 2),
-            *np.linspace(2, max(2 * each, 10), _CURVE_POINTS).round().astype(int).tolist(),
-        }
-        return [
-            PowerAt(
-                count * self.groups,
-                self.pilot.test.power(count, difference=self.difference, alpha=self.alpha),
-            )
-            for count in sorted(counts)
-        ]
+        steps = np.linspace(2, max(2 * each, 10), _CURVE_POINTS).round().astype(int).tolist()
+        power = partial(self.pilot.test.power, difference=self.difference, alpha=self.alpha)
+        return [PowerAt(count * self.groups, power(count)) for count in sorted({max(each, 2), *steps})]
 
     def sentence(self, needed: int | None, *, goal: str) -> str:
         aim = f"{goal} with {self.power * 100:g}% power at p < {self.alpha:g}"
@@ -201,8 +182,13 @@ class _Planner:
             who = f"{needed // self.groups:,} in each of {self.groups} conditions"
         return f"To find {aim}, you need {self._count(needed)}, {who}."
 
-    def notes(self, low: int | None, high: int | None, *, primary_count: int) -> Iterator[Note]:
-        test = self.pilot.test
+    def notes(
+        self, needed: int | None, low: int | None, high: int | None, *, primary_count: int
+    ) -> Iterator[Note]:
+        test, orders = self.pilot.test, self.pilot.conditions * (2 if self.pilot.conditions % 2 else 1)
+        if needed and needed % orders and (self.pilot.design, self.pilot.noun) == ("within", "participants"):
+            balanced = math.ceil(needed / orders) * orders
+            yield Note("balance", f"{balanced:,} would fill each of the {orders} orders equally.")
         if low:
             span = f"from {low:,} to {high:,}" if high else f"{low:,} or any number above"
             source = f"The spread comes from {self._count(self.pilot.clusters)}."

@@ -40,7 +40,7 @@ ORDERS = {
 
 
 @dataclass(frozen=True)
-class Found:
+class Hits:
     """One page of interactions, and how many there are in all."""
 
     rows: list[dict[str, Any]]
@@ -56,7 +56,7 @@ class Found:
         return any(row[column] is not None for row in self.rows)
 
 
-def search(sample: Sample, selection: Selection, *, sort: str = "newest", page: int = 1) -> Found:
+def search(sample: Sample, selection: Selection, *, sort: str = "newest", page: int = 1) -> Hits:
     """The sample's interactions that the selection picks out."""
     if sort not in ORDERS:
         raise BadInput("bad_parameter", f"sort must be one of {', '.join(ORDERS)}.")
@@ -75,13 +75,17 @@ def search(sample: Sample, selection: Selection, *, sort: str = "newest", page: 
     elif sort == "newest":
         rows = rows.reverse()
     shown = frame[rows["row"].slice(start, PAGE_SIZE)]
-    return Found(shown.with_columns(came_first=CAME_FIRST).drop("candidates").to_dicts(), total)
+    return Hits(shown.with_columns(came_first=CAME_FIRST).drop("candidates").to_dicts(), total)
 
 
 def figure_of(analysis: Analysis, selection: Selection) -> Row | None:
     """The measure over a selection's interactions, if the selection is all that the measure is taken over there."""
     is_whole = selection.gives_figure and not selection.part
-    if selection.measure is None or not is_whole or any(own.name != "during" for own in selection.matches):
+    if (
+        selection.measure is None
+        or not is_whole
+        or any(match.name != "during" for match in selection.matches)
+    ):
         return None
     (row,) = estimate(analysis.only(selection).sample, measures=[analysis.measures[selection.measure]])
     return None if row.value is None else row

@@ -48,12 +48,11 @@ def transcript(analysis: Analysis, seq: int) -> Transcript:
     theirs = everything.select("seq", "first_row", is_theirs=is_theirs).filter("is_theirs")
     earlier = theirs.filter(pl.col("first_row") < chosen["first_row"])["seq"]
     later = theirs.filter(pl.col("first_row") > chosen["first_row"])["seq"]
+    spellings = {tag.tag.lower(): tag.tag for tag in reversed(analysis.log.annotations.tags)}
     return Transcript(
         chosen=chosen,
         attempts=[(row, events[row["seq"]]) for row in rows if row["seq"] in events],
         earlier=earlier[-1] if len(earlier) else None,
         later=later[0] if len(later) else None,
-        known_tags=sorted(
-            {own.tag.lower(): own.tag for own in reversed(analysis.log.annotations.tags)}.values()
-        )[:_TAGS_OFFERED],
+        known_tags=sorted(spellings.values())[:_TAGS_OFFERED],
     )

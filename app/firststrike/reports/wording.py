@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.caveats import PER_PERSON, THREADS_AS_PEOPLE
-from firststrike.evaluation.comparison import Difference, SliceTest
+from firststrike.evaluation.comparison import LevelDifference, SliceTest
 from firststrike.evaluation.estimate import Row
+from firststrike.evaluation.flow import Counts
 from firststrike.evaluation.measure import Measure, Ratio
 from firststrike.evaluation.scorecard import Score
-from firststrike.evaluation.stats.differences import ALPHA
+from firststrike.evaluation.verdict import Effect
 from firststrike.events.dimensions import dimension, is_dimension, is_key
 from firststrike.events.slots import Slots, pairs_of
 from firststrike.events.times import zone
@@ -46,21 +48,35 @@ class Figures(NamedTuple):
     counts: str
 
 
-class ContrastFigures(NamedTuple):
-    """A difference's figures, as text."""
-
-    difference: str = NOT_MEASURED
-    interval: str = NOT_MEASURED
-    p: str = NOT_MEASURED
-    p_holm: str = NOT_MEASURED
-
-
 def name(value: object) -> str:
     """A group's name; there is one for its absence too."""
     return UNNAMED if value is None else str(value)
 
 
-def shortened(words: str, limit: int) -> str:
+def told_apart(values: Sequence[object], *, limit: int) -> list[str]:
+    """Each on one line of at most `limit` characters. Names that differ give labels that differ."""
+    names = [" ".join(name(value).split()) for value in values]
+    labels = [_shortened(words, limit) for words in names]
+    for label, count in Counter(labels).items():
+        if count > 1:
+            places = [place for place, other in enumerate(labels) if other == label]
+            # They share both ends, so the part where they first differ is shown.
+            start = max(_first_difference([names[place] for place in places]) - limit // 3, 0)
+            for place in places:
+                part = names[place][start:]
+                labels[place] = ("…" if start else "") + (
+                    part if len(part) < limit else f"{part[: limit - 2]}…"
+                )
+    counts = Counter(labels)
+    return [f"{label} ({place})" if counts[label] > 1 else label for place, label in enumerate(labels, 1)]
+
+
+def _first_difference(names: Sequence[str]) -> int:
+    letters = enumerate(zip(*names, strict=False))
+    return next((place for place, column in letters if len(set(column)) > 1), min(map(len, names)))
+
+
+def _shortened(words: str, limit: int) -> str:
     """Long names often differ only at the end, so it is the middle that goes."""
     if len(words) <= limit:
         return words
@@ -77,6 +93,21 @@ def in_a_sentence(dimension_name: str) -> str:
     """Such as "parser version". A key of the metadata stays as it was logged."""
     label = dimension(dimension_name).label
     return label if is_key(dimension_name) else label.lower()
+
+
+def dimensions(names: Iterable[str]) -> str:
+    """Such as "situation and parser version"."""
+    return " and ".join(map(in_a_sentence, names))
+
+
+def heading(dimension_name: str) -> str:
+    """A key of the metadata may be called like another of a table's columns."""
+    return dimension_name if is_key(dimension_name) else dimension(dimension_name).label
+
+
+def level(factor: str, value: object) -> str:
+    """A bare 2, or "true", would not say what it is a value of."""
+    return name(value) if factor == "condition" else f"{in_a_sentence(factor)} {name(value)}"
 
 
 def filter_chip(parameter: str, value: str) -> str:
@@ -125,11 +156,16 @@ def _decimals_of_a_wait(milliseconds: float) -> int:
     return 1 if milliseconds >= 1 else 2
 
 
+def without_unit(written: str) -> str:
+    """The bare number of "76.0%" or "120 ms"."""
+    return written.removesuffix("%").partition(" ")[0]
+
+
 def interval(low: float | None, high: float | None, unit: str) -> str:
     """Such as "76.0–87.0%"."""
     if low is None or high is None:
         return NOT_MEASURED
-    return f"{number(low, unit).removesuffix('%').partition(' ')[0]}–{number(high, unit)}"
+    return f"{without_unit(number(low, unit))}–{number(high, unit)}"
 
 
 def counts(row: Row, unit: str) -> str:
@@ -156,16 +192,21 @@ def basis(row: Row, measure: Measure) -> str:
     return f"{row.size:,} {measure.basis.noun}"
 
 
-def figures(row: Row, measure: Measure) -> Figures:
+def figures(row: Row, unit: str) -> Figures:
     """The value, its interval and its counts."""
-    unit = measure.unit
     ends = TOO_FEW if row.is_too_wide else interval(row.low, row.high, unit)
     return Figures(number(row.value, unit), ends, counts(row, unit))
 
 
-def per_person(row: Row, unit: str) -> str:
-    """The mean of each person's own value, with its interval, where a few people supply most of the data."""
-    return f"{number(row.per_person, unit)} ({interval(row.per_person_low, row.per_person_high, unit)})"
+def per_person(row: Row, unit: str) -> Figures:
+    """The mean of each person's own value, where a few people supply most of the data."""
+    ends = interval(row.per_person_low, row.per_person_high, unit)
+    return Figures(number(row.per_person, unit), ends, "mean of their own values")
+
+
+def sizes(counts: Counts) -> str:
+    """Such as "1 participant, 3 negotiations, 5 interactions"."""
+    return ", ".join(plural(count, nouns.removesuffix("s")) for nouns, count in vars(counts).items())
 
 
 def plural(count: float, one: str, many: str | None = None) -> str:
@@ -195,8 +236,7 @@ def signed_interval(low: float | None, high: float | None, unit: str) -> str:
     """Such as "−2.0 to +5.1 pt"."""
     if low is None:
         return NOT_MEASURED
-    without_unit = signed(low, unit).partition(" ")[0]
-    return f"{without_unit} to {signed(high, unit)}"
+    return f"{without_unit(signed(low, unit))} to {signed(high, unit)}"
 
 
 def p_value(p: float | None) -> str:
@@ -208,7 +248,7 @@ def p_value(p: float | None) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def p_is(p: float) -> str:
+def p_is(p: float | None) -> str:
     """Such as "p < 0.001" or "p = 0.031"."""
     value = p_value(p)
     return f"p {value}" if value.startswith("<") else f"p = {value}"
@@ -219,26 +259,19 @@ def degrees(df: float) -> str:
     return f"{round(df, 1):.12g}"
 
 
-def t_test(row: Difference) -> str:
+def t_test(row: LevelDifference) -> str:
     """Such as "t(23) = 4.10"."""
     if row.t is None or row.df is None:
         return NOT_MEASURED
     return f"t({degrees(row.df)}) = {row.t:.2f}".replace("-", "−")
 
 
-def effect(row: Difference) -> str:
+def effect(row: LevelDifference) -> str:
     """Cohen's d, to two decimals."""
     return NOT_MEASURED if row.effect_size is None else f"{row.effect_size:.2f}".replace("-", "−")
 
 
-def verdict(row: Difference) -> str:
-    """What its corrected p says, in a word or two."""
-    if row.t is None or row.deciding_p is None:
-        return "can't be tested"
-    return "clear" if row.deciding_p < ALPHA else "not settled"
-
-
-def design(row: Difference) -> str:
+def design(row: LevelDifference) -> str:
     """Such as "Within, 2 incomplete". A reader would take "mixed" for a split-plot design."""
     if row.design != "mixed":
         return str(row.design).capitalize()
@@ -254,17 +287,12 @@ def f_test(test: SliceTest) -> str:
     return f"F({test.df1}, {degrees(test.df2)}) = {test.f:.2f}"
 
 
-def contrast(row: Difference | None, unit: str) -> ContrastFigures:
-    """The difference, its interval, p, and Holm's p."""
-    if row is None:
-        return ContrastFigures()
-    # Where nothing varies there is no t, and so no p to print.
-    return ContrastFigures(
-        difference=signed(row.difference, unit),
-        interval=signed_interval(row.low, row.high, unit),
-        p=p_value(None if row.t is None else row.p),
-        p_holm=p_value(None if row.t is None else row.p_holm),
-    )
+def contrast(effect: Effect | None) -> tuple[str, str, str]:
+    """The difference, its interval and its p, taken alone."""
+    if effect is None:
+        return NOT_MEASURED, NOT_MEASURED, NOT_MEASURED
+    ends = signed_interval(effect.low, effect.high, effect.unit)
+    return signed(effect.difference, effect.unit), ends, p_value(effect.verdict.p_alone)
 
 
 def group(names: Mapping[str, object]) -> str:
@@ -277,9 +305,12 @@ def in_a_slice(names: Mapping[str, object]) -> str:
     return " and ".join(f"{in_a_sentence(key)} {name(value)}" for key, value in names.items())
 
 
-def listing(items: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+def listing(items: Iterable[str], *, most: int | None = None) -> str:
+    """Such as "a, b and c" or, with room for two at `most`, "a, b and 5 more"."""
+    named = list(items)
+    if most and len(named) > most:
+        named[most:] = [f"{len(named) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(named[:-1]), *named[-1:])))
 
 
 def criterion(wanted: Criterion | Score, analysis: Analysis) -> str:
@@ -290,6 +321,13 @@ def criterion(wanted: Criterion | Score, analysis: Analysis) -> str:
         f"{sign} {number(value, measure.unit)}" for sign, value in sides if value is not None
     )
     return f"{measure.label_for(analysis.settings)} {limits}"
+
+
+def score_cells(score: Score, analysis: Analysis) -> tuple[str, str, str, str, str]:
+    """Where, the criterion, the verdict, the value and its interval."""
+    unit = analysis.measures[score.measure].unit
+    value, ends = number(score.value, unit), interval(score.low, score.high, unit)
+    return group(score.group), criterion(score, analysis), VERDICTS[score.verdict], value, ends
 
 
 def local_time(instant: datetime | str | None, timezone: str) -> str:

@@ -1,7 +1,6 @@
-"""The difference between two ratios over the same clusters: its interval, its p, and Holm's correction."""
+"""The difference between two ratios over the same clusters: its interval, its p and its effect size."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from firststrike.evaluation.stats.arms import Arm, Side, by_task, side_by_side
 from firststrike.evaluation.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
 
-ALPHA = 0.05
 Design = Literal["within", "between", "mixed"]
 # Leave-one-out values that are equal but for rounding leave a variance far below this.
 _ROUNDING = 1e-12
@@ -101,21 +99,10 @@ def _satterthwaite(*arms: ClusteredRatio) -> float:
 
 def effect_size(gap: float, first: Arm, second: Arm, *, is_paired: bool) -> float | None:
     """Cohen's d: the gap over the pooled SD of people's own values or, paired, the SD of their own differences."""
-    own = [divide(arm.cell_numerators, arm.cell_denominators) for arm in side_by_side(first, second)]
-    samples = [values[np.isfinite(values)] for values in ([own[0] - own[1]] if is_paired else own)]
+    means = [divide(arm.cell_numerators, arm.cell_denominators) for arm in side_by_side(first, second)]
+    samples = [values[np.isfinite(values)] for values in ([means[0] - means[1]] if is_paired else means)]
     if any(len(values) < 2 for values in samples):
         return None
     squares = sum(((values - values.mean()) ** 2).sum() for values in samples)
     deviation = math.sqrt(squares / sum(len(values) - 1 for values in samples))
     return gap / deviation if deviation > _ROUNDING * max(abs(gap), 1) else None
-
-
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's (1979) step-down correction. A None is no test, and stays None."""
-    tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
-    corrected: list[float | None] = [None] * len(p_values)
-    floor = 0.0
-    for rank, (p, index) in enumerate(tested):
-        floor = max(floor, min(1.0, p * (len(tested) - rank)))
-        corrected[index] = floor
-    return corrected

@@ -1,21 +1,19 @@
 """Does the parser offer the right representation?"""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from firststrike.evaluation import curves
 from firststrike.evaluation.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
 from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.log.judging import UsedOracle
 from firststrike.evaluation.matches import within
-from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.measures import family, ratio
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, bars, point, points
+from firststrike.reports.charts.chart import Chart, Mark, point
 
 _SITUATIONS_DRAWN = 20
 _RANKS_DRAWN = 20
@@ -28,7 +26,9 @@ def _build(canvas: Canvas) -> Content:
     sections = [Section(charts=charts), *_measures(canvas)]
     for other in _TITLES:
         if other != analysis.oracle and analysis.log.has_oracle(other):
-            sections += [replace(own, is_folded=True) for own in _measures(canvas.changed(oracle=other))]
+            sections += [
+                replace(section, is_folded=True) for section in _measures(canvas.changed(oracle=other))
+            ]
     return Content(sections)
 
 
@@ -47,12 +47,13 @@ def _measures(canvas: Canvas) -> list[Section]:
 
 
 def _slots(canvas: Canvas) -> Chart:
-    return _side_by_side(
-        canvas,
-        family("slots"),
+    labels = {measure.key: measure.label_for(canvas.settings) for measure in family("slots")}
+    rows = estimate(canvas.drawn, by=[canvas.split], measures=family("slots"))
+    return Chart(
         key=f"slots-by-{canvas.analysis.oracle}",
         title="Slots and whole frames",
-        caption="A frame is right only if its id and all its slots are.",
+        caption="A frame is right only if its id and all its slots are. Lines are 95% intervals.",
+        plot=plots.rows([point(row, x=labels[row.metric]) for row in rows]),
     )
 
 
@@ -66,12 +67,7 @@ def _recall_against_n(canvas: Canvas) -> Chart:
         key="recall-against-n",
         title="Recall as the list grows",
         caption="How often a right candidate is among the first n. Where it flattens, a longer list adds nothing.",
-        kind="line",
-        x_title="Candidates shown (n)",
-        y_title="Top-n recall",
-        unit="share",
-        points=points(curves.shares(canvas.drawn, canvas.split, ANSWERABLE, steps)),
-        categories=places,
+        plot=plots.cumulative(canvas, ANSWERABLE, steps, x="Candidates shown (n)", y="Top-n recall"),
         marks=[Mark("x", places.index(top_n), f"n = {top_n}")],
     )
 
@@ -84,46 +80,16 @@ def _accepted_ranks(canvas: Canvas) -> Chart:
         key="accepted-ranks",
         title="Ranks accepted",
         caption="Where in the list participants found what they took.",
-        kind="bars",
-        x_title="Rank",
-        y_title="Accepts",
-        unit="share",
-        points=bars(curves.shares(canvas.drawn, canvas.split, RANKED, steps)),
-        categories=list(steps),
-    )
-
-
-def _side_by_side(
-    canvas: Canvas, measures: Sequence[Ratio | Quantile], *, key: str, title: str, caption: str
-) -> Chart:
-    labels = {measure.key: measure.label_for(canvas.settings) for measure in measures}
-    rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
-    return Chart(
-        key=key,
-        title=title,
-        caption=f"{caption} Lines are 95% intervals.",
-        kind="rows",
-        x_title="Measure",
-        y_title="Value",
-        unit="share",
-        points=[point(row, x=labels[row.metric]) for row in rows],
-        categories=list(labels.values()),
+        plot=plots.distribution(canvas, RANKED, steps, x="Rank", y="Accepts"),
     )
 
 
 def _by_situation(canvas: Canvas) -> Chart:
-    measure = ratio("top_n_recall")
-    situations, steps = curves.hardest_first(canvas.drawn, canvas.split, "situation", measure)
     return Chart(
         key="recall-by-situation",
         title="By situation",
         caption=f"The situations in which the right answer is least often offered come first, up to {_SITUATIONS_DRAWN}.",
-        kind="rows",
-        x_title="Situation",
-        y_title=measure.label_for(canvas.settings),
-        unit="share",
-        points=points(steps),
-        categories=situations[:_SITUATIONS_DRAWN],
+        plot=plots.hardest_first(canvas, ratio("top_n_recall"), "situation", most=_SITUATIONS_DRAWN),
     )
 
 
@@ -135,5 +101,4 @@ CHAPTER = Chapter(
     applies=has_any(LOGGED, RANKED),
     build=_build,
     paper_heading="Accuracy",
-    paper_families=("accuracy", "slots"),
 )

@@ -1,86 +1,34 @@
 """What a page of results must provide. A new page is one `Chapter`, and its line in `catalog.CHAPTERS`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from firststrike.evaluation.caveats import OVER_TASKS
 from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.measure import Basis, Quantile, Ratio
 from firststrike.evaluation.measures import BY_KEY
-from firststrike.evaluation.results import Note
-from firststrike.formats.writers.typeset import PaperTable
-from firststrike.lazy import cached_property
-from firststrike.reports import wording
-from firststrike.reports.charts.canvas import SERIES, Canvas
+from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
-from firststrike.reports.charts.names import told_apart
-from firststrike.reports.headline import OWN_FAMILIES, equalities, repeats
-
-_LONGEST_HEADING = 30
-_SAID_ELSEWHERE = ("no_denominator", OVER_TASKS)
+from firststrike.reports.results_table import SERIES, Measures, ResultsTable
 
 
-class MeasureColumn(NamedTuple):
-    """One group's rows, by measure. A slice's column has its color."""
-
-    heading: str
-    rows: dict[str, Row]
-    color: str | None = None
-
-
-@dataclass
-class MeasureTable:
-    """Measures down the side, and a column for each group. `remarks` name the measures that only repeat one here."""
-
-    measures: Sequence[Ratio | Quantile]
-    columns: list[MeasureColumn]
-    remarks: Sequence[str] = ()
-
-    @cached_property
-    def notes(self) -> list[Note]:
-        """Each once, for the cells to refer to by number."""
-        rows = (column.rows[measure.key] for measure in self.measures for column in self.columns)
-        return list(dict.fromkeys(note for row in rows for note in self.notes_of(row)))
-
-    @cached_property
-    def headings(self) -> list[str]:
-        """The columns', short enough to stand side by side."""
-        return told_apart([column.heading for column in self.columns], limit=_LONGEST_HEADING)
-
-    @staticmethod
-    def notes_of(row: Row) -> list[Note]:
-        """Without what else could be logged, which has its own place, and what the page says once."""
-        is_own = row.metric not in BY_KEY
-        return [
-            note
-            for note in row.notes
-            if note.code not in _SAID_ELSEWHERE and (note.code != "not_logged" or is_own)
-        ]
-
-
-def measure_table(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> MeasureTable | None:
+def measure_table(canvas: Canvas, measures: Measures) -> ResultsTable | None:
     """For each slice that is drawn, and then for them all. It leaves out what the study didn't measure."""
-    overall = estimate(canvas.analysis.sample, measures=measures)
-    columns = []
-    if canvas.series_count > 1:
-        rows = estimate(canvas.drawn, by=[canvas.split], measures=measures)
-        for name in canvas.series:
-            own = {row.metric: row for row in rows if row.group[SERIES] == name}
-            # Questionnaires can't be split by what only interactions have, and may lack a slice.
-            if own:
-                columns.append(MeasureColumn(wording.name(name), own, canvas.palette.color(name)))
-    columns.append(
-        MeasureColumn("All together" if columns else "Value", {row.metric: row for row in overall})
-    )
-    every_row = [row for column in columns for row in column.rows.values()]
-    has_a_value = {row.metric for row in every_row if row.value is not None}
-    repeated = repeats(measures, every_row)
+    slices = canvas.rows(measures, canvas.drawn) if canvas.is_split else []
+    rows = [row for row in slices if row.group[SERIES] in canvas.series]
+    rows += estimate(canvas.analysis.sample, measures=measures)
+    has_a_value = {row.metric for row in rows if row.value is not None}
     # The study asked for its own measures, so it is told why one has no value.
-    wanted = (own for own in measures if own.key in has_a_value or own.basis.family in OWN_FAMILIES)
-    shown = [own for own in wanted if own.key not in repeated]
-    return MeasureTable(shown, columns, list(equalities(canvas.analysis, shown, repeated))) if shown else None
+    shown = [measure for measure in measures if measure.key in has_a_value or measure.key not in BY_KEY]
+    return ResultsTable.of(shown, map(_with_fewer_notes, rows), canvas.settings).distinct() if shown else None
+
+
+def _with_fewer_notes(row: Row) -> Row:
+    """Without what the page says once, and what else could be logged, which has its own place."""
+    elsewhere = ["no_denominator", OVER_TASKS, *(["not_logged"] if row.metric in BY_KEY else [])]
+    return replace(row, notes=[note for note in row.notes if note.code not in elsewhere])
 
 
 class MeasureChoice(NamedTuple):
@@ -91,9 +39,9 @@ class MeasureChoice(NamedTuple):
     chosen: Ratio | Quantile
 
 
-def measure_choice(canvas: Canvas, label: str, measures: Sequence[Ratio | Quantile]) -> MeasureChoice | None:
+def measure_choice(canvas: Canvas, label: str, measures: Measures) -> MeasureChoice | None:
     """Among the measures that have rows: the reader's, or else the first. None if none has."""
-    offered = {own.key: own for own in measures if has_any(own.basis)(canvas)}
+    offered = {measure.key: measure for measure in measures if has_any(measure.basis)(canvas)}
     if not offered:
         return None
     chosen = offered.get(canvas.choices.get("measure", "")) or next(iter(offered.values()))
@@ -111,7 +59,7 @@ class Section:
     lead: str = ""
     charts: Sequence[Chart] = ()
     listings: Sequence[Listing] = ()
-    table: MeasureTable | None = None
+    table: ResultsTable | None = None
     choice: MeasureChoice | None = None
     splits: Sequence[str] = ()
     is_compact: bool = False
@@ -120,7 +68,7 @@ class Section:
     @property
     def drawn(self) -> list[Chart]:
         """The charts that have anything to draw."""
-        return [chart for chart in self.charts if chart.points]
+        return [chart for chart in self.charts if chart.plot.points]
 
     @property
     def listed(self) -> list[Listing]:
@@ -162,8 +110,7 @@ class Chapter:
     Attributes:
         entry: The entry of the side bar that it is a tab of; by default, one of its own.
         applies: Whether a study has anything for it to show.
-        paper_heading: The heading in the paper that its charts and tables stand under; None leaves it out.
-        paper_families: The families of measures that it has a table of there, before its `paper_tables`.
+        paper_heading: The heading in the paper that its charts stand under; None leaves them out.
         can_split: Whether its page offers "Split by".
         is_remembered: Whether the drawn page may be kept until the log or its annotations change. One
             with a form may not, since each form that is drawn needs a token of its own.
@@ -176,8 +123,6 @@ class Chapter:
     applies: Callable[[Canvas], bool]
     build: Callable[[Canvas], Content]
     paper_heading: str | None = None
-    paper_families: Sequence[str] = ()
-    paper_tables: Callable[[Canvas], Sequence[PaperTable]] = lambda _: ()
     can_split: bool = True
     is_remembered: bool = True
 
@@ -185,8 +130,8 @@ class Chapter:
         """The chapter built, with its charts' series named after what the canvas is split by."""
         content = self.build(canvas)
         for chart in content.charts:
-            if not chart.has_own_series:
-                chart.series_title = canvas.label
+            if not chart.plot.has_own_series:
+                chart.plot.series_title = canvas.label
         return content
 
 

@@ -1,21 +1,20 @@
 """Each slice against a baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from firststrike.errors import BadInput
-from firststrike.evaluation import curves
-from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measure import Quantile, Ratio
+from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.results import Note
+from firststrike.events.fields import Field
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
-from firststrike.reports.charts.canvas import SERIES, SERIES_DRAWN, Canvas
-from firststrike.reports.charts.chart import Chart, Mark, Point, point
-from firststrike.reports.comparisons import Comparison, Finding, OrderFinding, SliceFinding
-from firststrike.reports.headline import equalities, leading_measures, repeats
-from firststrike.settings import CUSTOM
-from firststrike.settings.design import QUESTIONNAIRE
+from firststrike.reports.charts import plots
+from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
+from firststrike.reports.charts.chart import Chart, Mark, Point
+from firststrike.reports.comparisons import Comparison, Finding, OrderFinding, SliceFinding, of_measures
+from firststrike.reports.summary import leading_measures
 
 _PARTICIPANTS_DRAWN = 200
 _FORESTS = {
@@ -27,7 +26,6 @@ _FORESTS = {
     "rank": "Differences in rank",
     "score": "Differences in score",
 }
-_OWN = (CUSTOM, QUESTIONNAIRE)
 
 
 @dataclass(kw_only=True)
@@ -54,41 +52,30 @@ def _build(canvas: Canvas) -> Compare:
         return Compare(sections=[], refusal=refusal.message)
     first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
     # Within slices, the finding is whether the slices differ.
-    findings = comparison.tested if comparison.by else comparison.named
-    leading = [row for key in first_keys for row in findings if row.metric == key]
+    findings: Sequence[Finding | SliceFinding] = comparison.tested if comparison.by else comparison.named
+    leading = of_measures(findings, first_keys)
     # The headline measures come first, so that one of them is drawn unless the reader chooses.
     keys = dict.fromkeys(row.metric for rows in (leading, comparison.measured) for row in rows)
-    choice = measure_choice(canvas, "Draw", [canvas.analysis.measures[key] for key in keys])
-    forests = [] if canvas.within else _forests(canvas, first_keys)
-    chosen = [_by_slice(canvas, choice.chosen)] if choice and canvas.within else []
-    people = (
-        [_each_participant(canvas, choice.chosen)]
-        if choice and canvas.drawn.interactions["participant"].count()
-        else []
-    )
-    notes = dict.fromkeys([*comparison.notes, *(note for row in leading for note in row.notes)])
-    places = {key: place for place, key in enumerate(keys)}
     compared = [canvas.analysis.measures[key] for key in keys]
-    sides = estimate(canvas.analysis.sample, by=[canvas.split], measures=compared)
-    repeated = {key: first for key, first in repeats(compared, sides).items() if key not in first_keys}
-    rows = [row for row in comparison.measured if row.metric not in repeated]
+    choice = measure_choice(canvas, "Draw", compared)
     if choice and canvas.within:
-        rows = [row for row in comparison.measured if row.metric == choice.chosen.key]
+        shown, remarks = [choice.chosen.key], []
+        forests = [_by_slice(canvas, choice.chosen, canvas.within.field)]
+    else:
+        table = canvas.table(compared).distinct(keep=first_keys)
+        shown, remarks = table.keys, table.remarks
+        forests = _forests(canvas, first_keys)
+    has_people = canvas.drawn.interactions["participant"].count()
+    people = [_each_participant(canvas, choice.chosen)] if choice and has_people else []
+    orders = [effect for effect in comparison.order_effects if effect.p is not None]
+    notes = dict.fromkeys([*comparison.notes, *(note for row in leading for note in row.notes)])
     return Compare(
-        sections=[
-            Section(charts=[*forests, *chosen], is_compact=canvas.series_count <= 2),
-            Section(charts=people),
-        ],
+        sections=[Section(charts=forests, is_compact=canvas.series_count <= 2), Section(charts=people)],
         comparison=comparison,
         headlines=leading,
-        orders=[
-            own
-            for key in first_keys
-            for own in comparison.order_effects
-            if own.metric == key and own.p is not None
-        ],
-        rows=sorted(rows, key=lambda row: places[row.metric]),
-        remarks=[] if canvas.within else list(equalities(canvas.analysis, compared, repeated)),
+        orders=of_measures(orders, first_keys),
+        rows=of_measures(comparison.measured, shown),
+        remarks=remarks,
         warnings=[note for note in notes if note not in canvas.analysis.notes],
         baselines=canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list(),
         choice=choice,
@@ -104,84 +91,57 @@ def _drawn(canvas: Canvas) -> list[Finding]:
 
 def _forests(canvas: Canvas, keys: Sequence[str]) -> list[Chart]:
     """Of these measures, one for each unit. A study's own measures share no unit, so each has its own."""
-    measures, rows = canvas.analysis.measures, _drawn(canvas)
-    drawn = [row for key in keys for row in rows if row.metric == key]
-    kinds = {unit: (title, unit) for unit, title in _FORESTS.items()}
-    kinds |= {key: (own.label, own.unit) for key, own in measures.items() if key.startswith(_OWN)}
-    forests = []
-    for kind, (title, unit) in kinds.items():
-        points = [
-            _point(row, x=measures[row.metric].label_for(canvas.settings))
-            for row in drawn
-            if kind == (row.metric if row.metric in kinds else measures[row.metric].unit)
-        ]
-        forests.append(
-            _forest(canvas, points, key=f"forest-{kind}", title=title, unit=unit, x_title="Measure")
+    kinds: dict[str, list[Finding]] = {unit: [] for unit in _FORESTS}
+    for row in of_measures(_drawn(canvas), keys):
+        kinds.setdefault(row.unit if row.metric in BY_KEY else row.metric, []).append(row)
+    return [
+        _forest(canvas, rows, key=kind, title=_FORESTS.get(kind, rows[0].label), x="Measure")
+        for kind, rows in kinds.items()
+        if rows
+    ]
+
+
+def _by_slice(canvas: Canvas, measure: Ratio | Quantile, within: Field) -> Chart:
+    title = f"{measure.label_for(canvas.settings)} in each {wording.in_a_sentence(within.name)}"
+    return _forest(
+        canvas, of_measures(_drawn(canvas), [measure.key]), key="by-slice", title=title, x=within.label
+    )
+
+
+def _forest(canvas: Canvas, rows: Sequence[Finding], *, key: str, title: str, x: str) -> Chart:
+    """Each row stands by its slice or, with none, by its measure."""
+    points = [
+        Point(
+            series=row.condition,
+            x=next(iter(row.group.values()), row.label),
+            value=row.difference,
+            low=row.low,
+            high=row.high,
+            selection=row.selection,
+            size=row.sizes[0],
         )
-    return [chart for chart in forests if chart.points]
-
-
-def _by_slice(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
-    assert canvas.within
-    field = canvas.within.field
-    points = [_point(row, x=row.group[field.name]) for row in _drawn(canvas) if row.metric == measure.key]
-    title = f"{measure.label_for(canvas.settings)} in each {wording.in_a_sentence(field.name)}"
-    return _forest(canvas, points, key="forest-by-slice", title=title, unit=measure.unit, x_title=field.label)
-
-
-def _point(row: Finding, *, x: object) -> Point:
-    return Point(
-        series=row.condition,
-        x=x,
-        value=row.difference,
-        low=row.low,
-        high=row.high,
-        selection=row.selection,
-        size=row.sizes[0],
-    )
-
-
-def _forest(canvas: Canvas, points: list[Point], *, key: str, title: str, unit: str, x_title: str) -> Chart:
-    levels = {point.series for point in points}
-    each = (
-        f"“{wording.name(*levels)}”"
-        if len(levels) == 1
-        else f"Each {wording.in_a_sentence(canvas.slicing.field.name)}"
-    )
-    return Chart(
-        key=key,
-        title=title,
-        caption=f"{each} minus “{canvas.comparison.baseline}”. Lines are 95% intervals, each taken alone.",
-        kind="rows",
-        x_title=x_title,
-        y_title="Difference",
-        unit=unit,
-        points=points,
-        categories=list(dict.fromkeys(point.x for point in points)),
-        marks=[Mark("x", 0, "")],
-        is_signed=True,
-    )
+        for row in rows
+    ]
+    levels, factor = {row.condition for row in rows}, wording.in_a_sentence(canvas.slicing.field.name)
+    each = f"“{wording.name(*levels)}”" if len(levels) == 1 else f"Each {factor}"
+    caption = f"{each} minus “{canvas.comparison.baseline}”. Lines are 95% intervals, each taken alone."
+    plot = replace(plots.rows(points, x=x, y="Difference", unit=rows[0].unit if rows else ""), is_signed=True)
+    return Chart(f"forest-{key}", title, caption, plot, marks=[Mark("x", 0, "")])
 
 
 def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
-    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=_PARTICIPANTS_DRAWN)
     return Chart(
         key="paired-values",
         title="Each participant",
         caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active.",
-        kind="pairs",
-        x_title=canvas.label,
-        y_title=measure.label_for(canvas.settings),
-        unit=measure.unit,
-        points=[point(row, x=row.group[SERIES], name=participant) for participant, row in steps],
-        categories=canvas.series,
+        plot=plots.each_participant(canvas, measure, "pairs", most=_PARTICIPANTS_DRAWN),
     )
 
 
 CHAPTER = Chapter(
     slug="compare",
     title="Compare",
-    applies=lambda canvas: canvas.series_count > 1,
+    applies=lambda canvas: canvas.is_split,
     build=_build,
     paper_heading="Conditions compared",
 )

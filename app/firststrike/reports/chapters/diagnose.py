@@ -1,26 +1,33 @@
 """Why does the parser fail, and what should be fixed first?"""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 from polars import col
 
-from firststrike.evaluation import diagnosis
-from firststrike.evaluation.bases import JUDGED, NEGOTIATIONS
+from firststrike.evaluation import diagnosis, slot_errors, worst
+from firststrike.evaluation.bases import JUDGED, NEGOTIATIONS, SLOTTED
 from firststrike.evaluation.matches import CAME_FIRST, MEANT, Match, within
+from firststrike.evaluation.measure import Ratio
 from firststrike.evaluation.measures import ratio
 from firststrike.evaluation.sample import Sample
-from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.thresholds import THRESHOLD_MEASURES, at_thresholds
 from firststrike.reports import wording
-from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any
-from firststrike.reports.chapters.weak_spots import slots_section, worst_section
+from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_choice
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, of_a_variant, point
+from firststrike.reports.charts.chart import Chart, Plot, of_a_variant, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
 
-_MATRIX_SIZE = 10
+_LONGEST_TEXT_IN_A_URL = 300
+_FIRST_CHOICES = ("first_strike", "frame_accuracy", "accuracy", "perfect_recall")
+_UNSETTLED_LISTED = 5
+_GAPS = pl.Schema(
+    {
+        **dict.fromkeys(("slice", "verdict"), pl.String()),
+        "interactions": pl.Int64(),
+        **dict.fromkeys(("value", "rest", "difference", "p_holm"), pl.Float64()),
+    }
+)
 _TIMES = Heading("Times", "count")
 _WASTE = {
     "negotiations": Heading("Negotiations", "count"),
@@ -29,45 +36,18 @@ _WASTE = {
 }
 
 
-class Cell(NamedTuple):
-    """How often one id came first in place of another."""
-
-    times: int
-    selection: Selection
-
-
-@dataclass
-class Matrix:
-    """The corner of the confusion matrix that holds the commonest wrong pairs."""
-
-    rights: list[str]
-    firsts: list[str]
-    cells: dict[tuple[str, str], Cell]
-
-
-@dataclass
-class Diagnose(Content):
-    """The sections, and the matrix that goes with the confusions."""
-
-    matrix: Matrix
-
-
-_LONGEST_TEXT_IN_A_URL = 300
-
-
-def _build(canvas: Canvas) -> Diagnose:
+def _build(canvas: Canvas) -> Content:
     sample = canvas.analysis.sample
     by_labels = canvas.analysis.changed(oracle="labels").sample
-    confusions = diagnosis.confusions(sample.interactions)
     faults = [_rephrasings(canvas), _false_accepts(by_labels), _out_of_scope(by_labels), _tags(sample)]
     sections = [
-        *worst_section(canvas),
+        _worst_section(canvas),
         Section(
             title="What to fix first",
             listings=[_waste_by_representation(sample), _waste_by_situation(sample)],
         ),
-        Section(title="Confusions", listings=[_confusions(sample, confusions), _representations(sample)]),
-        *slots_section(canvas),
+        Section(title="Confusions", listings=[_confusions(sample), _representations(sample)]),
+        _slots_section(canvas),
         Section(title="What went wrong", listings=faults),
         Section(
             title="Where to put the fallback",
@@ -76,19 +56,103 @@ def _build(canvas: Canvas) -> Diagnose:
             is_compact=True,
         ),
     ]
-    return Diagnose(sections, _matrix(sample, confusions))
+    return Content(sections)
+
+
+def _worst_section(canvas: Canvas) -> Section:
+    """Empty if no measure that is better one way has any rows."""
+    known = canvas.analysis.measures
+    ordered = dict.fromkeys([*(known[key] for key in _FIRST_CHOICES), *known.values()])
+    ratios = [measure for measure in ordered if isinstance(measure, Ratio) and measure.better != "neither"]
+    ratios = [measure for measure in ratios if measure.basis.population == "interactions"]
+    choice = measure_choice(canvas, "Going by", ratios)
+    if choice is None or not isinstance(choice.chosen, Ratio):
+        return Section()
+    return Section(title="Where does it do worst?", choice=choice, listings=[_worst(canvas, choice.chosen)])
+
+
+def _worst(canvas: Canvas, measure: Ratio) -> Listing:
+    slices = worst.worst_slices(canvas.analysis.sample, measure)
+    settled = sum(gap.verdict.is_clear for gap in slices.gaps)
+    gaps = slices.gaps[: settled + _UNSETTLED_LISTED]
+    rows = [
+        (
+            f"{gap.field.label}: {gap.slice}",
+            "Worse than the rest" if gap.verdict.is_clear else "Could be chance",
+            *(gap.size, gap.value, gap.rest, gap.difference, gap.p_holm),
+        )
+        for gap in gaps
+    ]
+    return Listing(
+        key="worst-slices",
+        title=f"Slices that trail in {wording.lowered(measure.label_for(canvas.settings))}",
+        caption=f"A slice is the inputs that share one value, set here against all the others. "
+        f"p allows for the {wording.plural(slices.tested, 'slice')} that were looked at. "
+        "Slices overlap, so two rows may show one weakness.",
+        rows=pl.DataFrame(rows, _GAPS, orient="row").with_row_index("place"),
+        columns={
+            "slice": Heading("Slice", "text"),
+            "interactions": Heading("Size", "count"),
+            "value": Heading("Here", measure.unit),
+            "rest": Heading("The rest", measure.unit),
+            "difference": Heading("Difference", f"signed {measure.unit}"),
+            "p_holm": Heading("Holm p", "p"),
+            "verdict": Heading("Verdict", "text"),
+        },
+        behind=lambda row: gaps[row["place"]].selection,
+        empty=f"No slice trails the rest. A slice takes {worst.FEWEST_CLUSTERS} people, "
+        "or as many inputs where no people are logged.",
+        is_wide=True,
+    )
+
+
+def _slots_section(canvas: Canvas) -> Section:
+    """Empty if no interaction has right slots."""
+    if not has_any(SLOTTED)(canvas):
+        return Section()
+    sample = canvas.analysis.sample
+    pairs, counted = slot_errors.slot_pairs(sample.interactions), sample.selection.behind("slot_f")
+    each = Listing(
+        key="slots",
+        title="Each slot",
+        caption="Most errors first. Precision and recall are of rank 1's values.",
+        rows=slot_errors.each_slot(pairs),
+        columns={
+            "slot": Heading("Slot", "id"),
+            "interactions": Heading("Inputs", "count"),
+            "right": Heading("Right", "count"),
+            "recall": Heading("Recall", "share"),
+            "offered": Heading("Given", "count"),
+            "precision": Heading("Precision", "share"),
+        },
+        behind=lambda row: counted.matching(Match("slot", row["slot"])),
+    )
+    wrong = Listing(
+        key="wrong-values",
+        title="Commonest wrong values",
+        caption="What rank 1 gave in place of the right value. (none) marks a slot that was missed, or is extra.",
+        rows=slot_errors.wrong_values(pairs),
+        columns={
+            "slot": Heading("Slot", "id"),
+            "right": Heading("Right", "id"),
+            "given": Heading("Given", "id"),
+            "times": _TIMES,
+        },
+        behind=lambda row: counted.matching(Match("same_slot_error_as", f"{row['example']}:{row['slot']}")),
+        empty="Rank 1 has every slot right.",
+    )
+    return Section(title="Slots", listings=[each, wrong])
 
 
 def _waste_by_representation(sample: Sample) -> Listing:
+    counted = sample.selection.behind("first_strike")
     return Listing(
         key="cost-by-representation",
         title="By what people meant",
         caption="The intentions that cost the most extra attempts and give-ups. A give-up counts once it is labeled.",
         rows=diagnosis.wasted_attempts(sample.interactions, name="representation", values=MEANT),
         columns={"representation": Heading("Representation", "id"), **_WASTE},
-        behind=lambda row: sample.selection.behind("first_strike").matching(
-            Match("meant", row["representation"])
-        ),
+        behind=lambda row: counted.matching(Match("meant", row["representation"])),
     )
 
 
@@ -107,45 +171,24 @@ def _came_first(name: str | None) -> Match:
     return within("candidate_count", up_to=0) if name is None else Match("top", name)
 
 
-def _confused(sample: Sample, right: str, first: str | None) -> Selection:
-    return sample.selection.behind("perfect_recall", part="miss").matching(
-        Match("right", right), _came_first(first)
-    )
-
-
-def _confusions(sample: Sample, confusions: pl.DataFrame) -> Listing:
+def _confusions(sample: Sample) -> Listing:
+    missed = sample.selection.behind("perfect_recall", part="miss")
     return Listing(
         key="confusions",
         title="Commonest confusions",
         caption="What came first in place of the right representation.",
-        rows=confusions,
+        rows=diagnosis.confusions(sample.interactions),
         columns={
             "right": Heading("Right", "id"),
             "offered_first": Heading("Came first", "id"),
             "times": _TIMES,
         },
-        behind=lambda row: _confused(sample, row["right"], row["offered_first"]),
+        behind=lambda row: missed.matching(Match("right", row["right"]), _came_first(row["offered_first"])),
     )
 
 
-def _matrix(sample: Sample, confusions: pl.DataFrame) -> Matrix:
-    wrong = confusions.drop_nulls()
-    rights = wrong["right"].unique(maintain_order=True).head(_MATRIX_SIZE).to_list()
-    wrong = wrong.filter(col("right").is_in(rights))
-    firsts = wrong["offered_first"].unique(maintain_order=True).head(_MATRIX_SIZE).to_list()
-    cells = {
-        (right, first): Cell(times, _confused(sample, right, first))
-        for right, first, times in wrong.filter(col("offered_first").is_in(firsts)).iter_rows()
-    }
-    return Matrix(rights, firsts, cells)
-
-
 def _representations(sample: Sample) -> Listing:
-    top_n = sample.settings.top_n
-
-    def behind(row: dict[str, Any]) -> Selection:
-        return sample.selection.behind("recall").matching(Match("right", row["representation"]))
-
+    top_n, counted = sample.settings.top_n, sample.selection.behind("recall")
     return Listing(
         key="representations",
         title="Each representation",
@@ -159,7 +202,7 @@ def _representations(sample: Sample) -> Listing:
             "times_first": Heading("Came first", "count"),
             "precision": Heading("Precision", "share"),
         },
-        behind=behind,
+        behind=lambda row: counted.matching(Match("right", row["representation"])),
     )
 
 
@@ -239,22 +282,15 @@ def _thresholds(canvas: Canvas) -> list[Chart]:
         canvas = canvas.changed(oracle="labels")
     has_scores = canvas.drawn.interactions["top_score"].count() > 0
     levels = at_thresholds(canvas.drawn, by=[canvas.split]) if has_scores else []
-    return [
-        Chart(
-            key=f"threshold-{key}",
-            title=ratio(key).label,
-            caption="A dot lists its inputs, lowest score first."
-            if key == "coverage"
-            else f"Judged by {wording.ORACLES[canvas.analysis.oracle]}.",
-            kind="line",
-            x_title="Threshold on the top score",
-            y_title=ratio(key).label,
-            unit="share",
-            points=[of_a_variant(point(level.rows[key], x=level.threshold)) for level in levels],
-            sort="score",
-        )
-        for key in THRESHOLD_MEASURES
-    ]
+    charts = []
+    for key in THRESHOLD_MEASURES:
+        label, caption = ratio(key).label, f"Judged by {wording.ORACLES[canvas.analysis.oracle]}."
+        if key == "coverage":
+            caption = "A dot lists its inputs, lowest score first."
+        points = [of_a_variant(point(level.rows[key], x=level.threshold)) for level in levels]
+        plot = Plot("line", points, "Threshold on the top score", label, "share")
+        charts.append(Chart(f"threshold-{key}", label, caption, plot, sort="score"))
+    return charts
 
 
 CHAPTER = Chapter(

@@ -2,7 +2,6 @@
 
 from polars import col
 
-from firststrike.evaluation import curves
 from firststrike.evaluation.bases import NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS
 from firststrike.evaluation.bins import count_bins
 from firststrike.evaluation.matches import EACH_NEGOTIATION, Match, within
@@ -16,8 +15,9 @@ from firststrike.reports.chapters.chapter import (
     measure_choice,
     measure_table,
 )
-from firststrike.reports.charts.canvas import SERIES, Canvas
-from firststrike.reports.charts.chart import Chart, bars, point, points
+from firststrike.reports.charts import plots
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.charts.chart import Chart
 
 _PARTICIPANTS_DRAWN = 1500
 _LONGEST_DRAWN = 8
@@ -26,7 +26,9 @@ _ACCEPTED = (EACH_NEGOTIATION, Match("result", "accepted"))
 
 
 def _build(canvas: Canvas) -> Content:
-    measures = [own for own in canvas.analysis.measures.values() if own.basis.population == "interactions"]
+    measures = [
+        measure for measure in canvas.analysis.measures.values() if measure.basis.population == "interactions"
+    ]
     choice = measure_choice(canvas, "Show", measures)
     measure = choice.chosen if choice else BY_KEY["first_strike"]
     return Content(
@@ -44,24 +46,17 @@ def _build(canvas: Canvas) -> Content:
 
 
 def _tasks(canvas: Canvas) -> Section:
-    measure = ratio("task_success")
-    tasks, steps = curves.hardest_first(canvas.drawn, canvas.split, "task", measure)
     chart = Chart(
         key="tasks",
         title="Task success by task",
         caption=f"The hardest first, up to {_TASKS_DRAWN}. If nobody succeeds at a task, check its right answer.",
-        kind="rows",
-        x_title="Task",
-        y_title=measure.label,
-        unit=measure.unit,
-        points=points(steps),
-        categories=tasks[:_TASKS_DRAWN],
+        plot=plots.hardest_first(canvas, ratio("task_success"), "task", most=_TASKS_DRAWN),
         is_wide=True,
     )
     return Section(
         title="Tasks",
         lead="Accepted is not the same as right: a task succeeds only if what was accepted is its right answer.",
-        charts=[chart] if any(tasks) else [],
+        charts=[chart],
         table=measure_table(canvas, family("tasks")),
     )
 
@@ -75,12 +70,7 @@ def _path_lengths(canvas: Canvas) -> Chart:
         key="path-lengths",
         title="Path lengths",
         caption="How many attempts it took to reach an accept. Some negotiations were given up or left open instead.",
-        kind="bars",
-        x_title="Attempts",
-        y_title="Negotiations",
-        unit="share",
-        points=bars(curves.shares(canvas.drawn, canvas.split, NEGOTIATIONS, steps)),
-        categories=list(steps),
+        plot=plots.distribution(canvas, NEGOTIATIONS, steps, x="Attempts", y="Negotiations"),
     )
 
 
@@ -90,27 +80,16 @@ def _accepted_by_attempt(canvas: Canvas) -> Chart:
         key="accepted-by-attempt",
         title="Accepted so far",
         caption="The share accepted by each attempt. It starts at first strike and climbs toward completion.",
-        kind="line",
-        x_title="Attempt",
-        y_title="Negotiations accepted",
-        unit="share",
-        points=points(curves.shares(canvas.drawn, canvas.split, NEGOTIATIONS, steps)),
-        categories=list(steps),
+        plot=plots.cumulative(canvas, NEGOTIATIONS, steps, x="Attempt", y="Negotiations accepted"),
     )
 
 
 def _participants(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
-    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=_PARTICIPANTS_DRAWN)
     return Chart(
         key="participants",
         title="Each participant",
         caption=f"Each dot is one person, of up to {_PARTICIPANTS_DRAWN:,}. Larger dots rest on more data.",
-        kind="strip",
-        x_title=canvas.label,
-        y_title=measure.label_for(canvas.settings),
-        unit=measure.unit,
-        points=[point(row, x=row.group[SERIES], name=participant) for participant, row in steps],
-        categories=canvas.series,
+        plot=plots.each_participant(canvas, measure, "strip", most=_PARTICIPANTS_DRAWN),
     )
 
 
@@ -120,12 +99,7 @@ def _learning(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
         key="learning-curve",
         title="Learning curve",
         caption="Over each person's successive negotiations in a condition. Later points hold only those who stayed.",
-        kind="line",
-        x_title="Negotiation number",
-        y_title=measure.label_for(canvas.settings),
-        unit=measure.unit,
-        points=points(curves.by_bin(canvas.drawn, canvas.split, bins, measure)),
-        categories=bins.labels,
+        plot=plots.by_bin(canvas, measure, bins, x="Negotiation number"),
     )
 
 
@@ -137,5 +111,4 @@ CHAPTER = Chapter(
     applies=has_any(NEGOTIATIONS, RANKED),
     build=_build,
     paper_heading="Transparency",
-    paper_families=("negotiation", "tasks"),
 )

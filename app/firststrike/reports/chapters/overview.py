@@ -1,23 +1,19 @@
 """The first screen: what was found, how sure that is, and what needs attention."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from firststrike.evaluation import curves
-from firststrike.evaluation.caveats import ONLY_ACCEPTS, OVER_TASKS, UNEVEN
+from firststrike.evaluation.caveats import ONLY_ACCEPTS, UNEVEN
 from firststrike.evaluation.flow import Counts, count
-from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.results import Note
 from firststrike.events.dimensions import ANSWERS
-from firststrike.reports import wording
-from firststrike.reports.attention import Concern, concerns
+from firststrike.reports.attention import Concern, Unlock, concerns, unlocks
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, point
-from firststrike.reports.charts.measure_charts import by_slice
-from firststrike.reports.headline import OWN_FAMILIES
-from firststrike.reports.summary import Headline, Summary
-from firststrike.reports.unlocks import Unlock, unlocks
+from firststrike.reports.charts.chart import Chart
+from firststrike.reports.results_table import STUDY_FAMILIES, Line, Measures
+from firststrike.reports.summary import Summary, in_families
 
 # More slices than this are drawn, since their figures would not stand side by side.
 _MOST_IN_A_TILE = 3
@@ -32,7 +28,7 @@ class Overview(Content):
     counts: Counts
     summary: Summary
     concerns: list[Concern]
-    tiles: list[Headline]
+    tiles: list[Line]
     notes: dict[Note, list[str]]
     unlocks: list[Unlock]
 
@@ -45,41 +41,26 @@ class Overview(Content):
 def _build(canvas: Canvas) -> Overview:
     analysis, summary = canvas.analysis, Summary(canvas)
     has_tiles = canvas.series_count <= _MOST_IN_A_TILE
-    trends = _over_time(canvas, [own for own in summary.measures if own.basis.population == "interactions"])
+    trends = _over_time(canvas, summary.measures)
     # A log without times has no trend, and its intervals are drawn instead.
-    sides = [] if has_tiles and trends else by_slice(canvas, summary.measures)
-    own = [own for own in analysis.measures.values() if own.basis.family in OWN_FAMILIES]
-    others = [measure for measure in own if measure not in summary.measures]
+    sides = [] if has_tiles and trends else plots.by_slice(canvas, summary.measures)
+    others = [
+        measure for measure in in_families(analysis, *STUDY_FAMILIES) if measure not in summary.measures
+    ]
+    title = "Questionnaires and your own measures" if canvas.settings.questionnaires else "Your own measures"
     return Overview(
         sections=[
             Section(charts=sides, is_compact=has_tiles),
-            Section(
-                title="Questionnaires and your own measures"
-                if canvas.settings.questionnaires
-                else "Your own measures",
-                table=measure_table(canvas, others),
-                splits=_items(canvas),
-            ),
+            Section(title=title, table=measure_table(canvas, others), splits=_items(canvas)),
             Section(title="Over time", charts=trends),
         ],
         counts=count(analysis.sample.interactions),
         summary=summary,
         concerns=concerns(analysis.log, summary),
         tiles=summary.headlines if has_tiles else [],
-        notes=_notes(canvas, summary.headlines),
+        notes={note: labels for note, labels in summary.table.notes.items() if note.code not in _SAID_ABOVE},
         unlocks=unlocks(analysis.log),
     )
-
-
-def _notes(canvas: Canvas, headlines: Sequence[Headline]) -> dict[Note, list[str]]:
-    notes: dict[Note, list[str]] = {}
-    for measure, rows, _ in headlines:
-        for level, row in rows.items():
-            label = measure.label_for(canvas.settings)
-            for note in (note for note in row.notes if note.code not in _SAID_ABOVE):
-                is_of_all = all(note in own.notes for own in rows.values()) or note.code == OVER_TASKS
-                notes.setdefault(note, []).append(label if is_of_all else f"{label} ({wording.name(level)})")
-    return {note: list(dict.fromkeys(labels)) for note, labels in notes.items()}
 
 
 def _items(canvas: Canvas) -> list[str]:
@@ -88,36 +69,26 @@ def _items(canvas: Canvas) -> list[str]:
         return []
     known = set(canvas.analysis.log.metadata.names())
     names = (
-        next((name for name in (f"{ANSWERS}{own.key}.{item.key}", ANSWERS + item.key) if name in known), "")
-        for own in canvas.settings.questionnaires
-        for item in own.scored
+        next((name for name in (f"{ANSWERS}{form.key}.{item.key}", ANSWERS + item.key) if name in known), "")
+        for form in canvas.settings.questionnaires
+        for item in form.scored
     )
     return list(filter(None, dict.fromkeys(names)))
 
 
-def _over_time(canvas: Canvas, measures: Sequence[Ratio | Quantile]) -> Sequence[Chart]:
-    measures = measures[:_MOST_TRENDS]
+def _over_time(canvas: Canvas, measures: Measures) -> list[Chart]:
+    measures = [measure for measure in measures if measure.basis.population == "interactions"][:_MOST_TRENDS]
     period, steps = curves.over_time(canvas.drawn, canvas.split, measures)
-    charts = [
-        Chart(
-            key=f"{measure.key}-over-time",
-            title=measure.label_for(canvas.settings),
-            caption=f"Each dot is one {period.name}.",
-            kind="line",
-            x_title=f"Time ({canvas.settings.timezone})",
-            y_title=measure.label_for(canvas.settings),
-            unit=measure.unit,
-            points=[
-                point(row, x=f"{start:%Y-%m-%d %H:%M}".removesuffix(" 00:00"))
-                for start, row in steps
-                if row.metric == measure.key
-            ],
-        )
-        for measure in measures
-    ]
-    # A file without times all arrives at once; one period is no trend, and nor are lone people.
-    trends = (chart for chart in charts if len({point.x for point in chart.points}) > 1)
-    return [chart for chart in trends if not all(point.is_thin for point in chart.points)]
+    steps = [curves.Step(f"{start:%Y-%m-%d %H:%M}".removesuffix(" 00:00"), row) for start, row in steps]
+    charts = []
+    for measure in measures:
+        plot = plots.line(canvas, measure, steps, x=f"Time ({canvas.settings.timezone})")
+        # A file without times all arrives at once; one period is no trend, and nor are lone people.
+        if len({point.x for point in plot.points}) > 1 and not all(point.is_thin for point in plot.points):
+            charts.append(
+                Chart(f"{measure.key}-over-time", plot.y_title, f"Each dot is one {period.name}.", plot)
+            )
+    return charts
 
 
 CHAPTER = Chapter(slug="overview", title="Overview", applies=lambda _: True, build=_build)

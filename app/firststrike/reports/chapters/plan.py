@@ -9,9 +9,9 @@ from firststrike.evaluation.measure import Quantile, Ratio
 from firststrike.evaluation.pilot import Kind
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, Point
-from firststrike.reports.headline import leading_measures
-from firststrike.reports.planning import POWER, Plan, plan
+from firststrike.reports.charts.chart import Chart, Mark, Plot, Point
+from firststrike.reports.planning import POWER, SizePlan, plan
+from firststrike.reports.summary import leading_measures
 from firststrike.reports.typed_numbers import TYPED_IN
 
 _DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
@@ -25,7 +25,7 @@ class Planning(Content):
     size: str = ""
     unit: str = ""
     power: str = ""
-    plan: Plan | None = None
+    plan: SizePlan | None = None
     refusal: str = ""
 
 
@@ -35,7 +35,7 @@ def _build(canvas: Canvas) -> Planning:
     measures = list(dict.fromkeys([*leading_measures(analysis), *(analysis.measures[key] for key in rows)]))
     if not measures:
         return Planning(sections=[])
-    measure = next((own for own in measures if own.key == asked.get("measure")), measures[0])
+    measure = next((offered for offered in measures if offered.key == asked.get("measure")), measures[0])
     unit, step = TYPED_IN.get(measure.unit, ("", 1))
     # A size that was typed for another measure is in another unit.
     is_for_it = asked.get("sized", measure.key) == measure.key
@@ -79,21 +79,19 @@ def _number(typed: str, name: str, *, above: float = 0, under: float) -> float:
     return value
 
 
-def _curve(found: Plan) -> Chart:
-    marks = [Mark("y", found.power, f"{found.power * 100:g}% power")]
-    if found.participants:
-        marks.append(Mark("x", found.participants, f"{found.participants:,} needed"))
+def _curve(planned: SizePlan) -> Chart:
+    marks = [Mark("y", planned.power, f"{planned.power * 100:g}% power")]
+    if planned.participants:
+        marks.append(Mark("x", planned.participants, f"{planned.participants:,} needed"))
+    points = [Point(series=None, x=step.participants, value=step.power) for step in planned.curve]
     return Chart(
         key="power",
         title="Power",
         caption="The chance that a study of each size finds the difference, if it is really there.",
-        kind="line",
-        x_title=f"{found.unit.capitalize()} in all",
-        y_title="Power",
-        unit="share",
-        points=[Point(series=None, x=own.participants, value=own.power) for own in found.curve],
+        plot=Plot(
+            "line", points, f"{planned.unit.capitalize()} in all", "Power", "share", has_own_series=True
+        ),
         marks=marks,
-        has_own_series=True,
     )
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from polars import col
-
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.replays import NO_PATH_LENGTH, Replay, replays
 from firststrike.reports.chapters.chapter import Chapter, Content, Section
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, point
 from firststrike.reports.charts.listing import Heading, Listing
@@ -30,7 +29,8 @@ def _build(canvas: Canvas) -> Replays:
     if not runs:
         return Replays([], runs, None)
     chosen = next((run for run in runs if run.name == canvas.choices.get("run")), runs[-1])
-    sections = [Section(charts=[_side_by_side(canvas, chosen, runs)]), Section(listings=_changes(chosen))]
+    changes = [_changes(chosen, is_fixed=True), _changes(chosen, is_fixed=False)]
+    sections = [Section(charts=[_side_by_side(canvas, chosen, runs)]), Section(listings=changes)]
     return Replays(sections, runs, chosen)
 
 
@@ -48,37 +48,21 @@ def _side_by_side(canvas: Canvas, chosen: Replay, runs: list[Replay]) -> Chart:
         key="runs",
         title="Every run",
         caption=f"The live parser is judged on the inputs that {chosen.name} was given. Lines are 95% intervals.",
-        kind="rows",
-        x_title="Measure",
-        y_title="Value",
-        unit="share",
-        points=points,
-        categories=list(dict.fromkeys(point.x for point in points)),
-        series_title="Parser",
-        has_own_series=True,
+        plot=replace(plots.rows(points), series_title="Parser", has_own_series=True),
         is_wide=True,
     )
 
 
-def _changes(run: Replay) -> list[Listing]:
-    caption = "By the id at rank 1, against the live parser."
-    fixed = Listing(
-        key="fixed",
-        title=f"Fixed by {run.name}",
-        caption=caption,
-        rows=run.changes.filter("is_fixed"),
-        columns={**_INPUT, "live_first": Heading("Live put first", "id")},
+def _changes(run: Replay, *, is_fixed: bool) -> Listing:
+    key, wrong, who = ("fixed", "live_first", "Live") if is_fixed else ("broken", "run_first", "The run")
+    return Listing(
+        key=key,
+        title=f"{key.capitalize()} by {run.name}",
+        caption="By the id at rank 1, against the live parser.",
+        rows=run.changes.filter(is_fixed=is_fixed),
+        columns={**_INPUT, wrong: Heading(f"{who} put first", "id")},
         empty="None.",
     )
-    broken = Listing(
-        key="broken",
-        title=f"Broken by {run.name}",
-        caption=caption,
-        rows=run.changes.filter(~col("is_fixed")),
-        columns={**_INPUT, "run_first": Heading("The run put first", "id")},
-        empty="None.",
-    )
-    return [fixed, broken]
 
 
 CHAPTER = Chapter(

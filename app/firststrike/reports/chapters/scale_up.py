@@ -8,10 +8,10 @@ from firststrike.evaluation.estimate import estimate
 from firststrike.evaluation.measures import BY_KEY
 from firststrike.evaluation.scorecard import Score, scorecard
 from firststrike.evaluation.spending import Spending, by_hours_spent, spending
-from firststrike.reports import paper_tables
 from firststrike.reports.chapters.chapter import Chapter, Content, Section
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, point, points
+from firststrike.reports.charts.chart import Chart, Plot, point
 
 _GROWTH = [BY_KEY[key] for key in ("top_n_recall", "first_strike", "latency_p50", "parse_p50")]
 _SIZES_DRAWN = 60
@@ -64,11 +64,7 @@ def _growth(canvas: Canvas) -> list[Chart]:
             key=f"{measure.key}-by-size",
             title=measure.label_for(canvas.settings),
             caption=f"{measure.better.capitalize()} is better. A flat line scales.",
-            kind="line",
-            x_title="Representations",
-            y_title=measure.label_for(canvas.settings),
-            unit=measure.unit,
-            points=points(step for step in steps if step.row.metric == measure.key),
+            plot=plots.line(canvas, measure, steps, x="Representations"),
         )
         for measure in _GROWTH
     ]
@@ -81,16 +77,13 @@ def _effort(canvas: Canvas) -> Chart:
         # Hours are spent on conditions, whatever the page is split by.
         drawn = Canvas(canvas.analysis).drawn
         rows = estimate(drawn, by=["condition", by_hours_spent(drawn, costs)], measures=[measure])
+    points = [point(row, x=row.group["hours"], series="condition") for row in rows]
+    is_split_otherwise = canvas.slicing.field.name != "condition"
     return Chart(
         key="accuracy-against-hours",
         title="Accuracy against hours spent",
         caption="Each input stands at the hours that had gone into its condition by its day.",
-        kind="line",
-        x_title="Hours spent",
-        y_title=measure.label,
-        unit="share",
-        points=[point(row, x=row.group["hours"], series="condition") for row in rows],
-        has_own_series=canvas.slicing.field.name != "condition",
+        plot=Plot("line", points, "Hours spent", measure.label, "share", has_own_series=is_split_otherwise),
     )
 
 
@@ -102,9 +95,5 @@ CHAPTER = Chapter(
     applies=_applies,
     build=_build,
     paper_heading="Scale-up",
-    paper_tables=lambda canvas: [
-        paper_tables.of_scorecard(canvas.analysis),
-        paper_tables.of_costs(canvas.analysis),
-    ],
     is_remembered=False,
 )

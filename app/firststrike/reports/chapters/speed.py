@@ -9,8 +9,9 @@ from firststrike.evaluation.matches import within
 from firststrike.evaluation.measure import Quantile
 from firststrike.evaluation.measures import BY_KEY, family
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, bars, of_a_variant, point, points
+from firststrike.reports.charts.chart import Chart, Mark, Plot, of_a_variant, point
 
 _PERCENTILES = (10, 25, 50, 75, 90, 95, 99)
 
@@ -37,12 +38,7 @@ def _spread(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
         key="wall-times",
         title="Wall time",
         caption="How the waits are spread. Each step holds those up to its label, and above the label before it.",
-        kind="bars",
-        x_title="Wall time, up to (ms)",
-        y_title="Interactions",
-        unit="share",
-        points=bars(curves.shares(canvas.drawn, canvas.split, TIMED, steps)),
-        categories=bins.labels,
+        plot=plots.distribution(canvas, TIMED, steps, x="Wall time, up to (ms)", y="Interactions"),
         marks=[limit],
     )
 
@@ -53,19 +49,14 @@ def _percentiles(canvas: Canvas) -> Chart:
     caption = "The wait that each share of inputs stayed within."
     if canvas.drawn.is_per_person:
         caption += " Percentiles are of all waits together, since they can't be averaged over people."
+    steps = curves.percentiles(canvas.drawn, canvas.split, median, _PERCENTILES)
+    points = [of_a_variant(point(row, x=f"{percent}%")) for percent, row in steps]
+    places = [f"{percent}%" for percent in _PERCENTILES]
     return Chart(
         key="percentiles",
         title="Percentiles against the limit",
         caption=caption,
-        kind="line",
-        x_title="Share of inputs (percentile)",
-        y_title="Wall time",
-        unit="ms",
-        points=[
-            of_a_variant(point(row, x=f"{percent}%"))
-            for percent, row in curves.percentiles(canvas.drawn, canvas.split, median, _PERCENTILES)
-        ],
-        categories=[f"{percent}%" for percent in _PERCENTILES],
+        plot=Plot("line", points, "Share of inputs (percentile)", "Wall time", "ms", places),
         marks=[Mark("y", limit, f"limit, {limit:,g} ms")],
         sort="slowest",
     )
@@ -81,12 +72,7 @@ def _ratings(canvas: Canvas) -> Chart:
         key="ratings",
         title="Speed ratings",
         caption=f"“{settings.speed_question}” 1 is slowest; {settings.fast_enough_from} and up is fast enough.",
-        kind="bars",
-        x_title="Rating",
-        y_title="Rated interactions",
-        unit="share",
-        points=bars(curves.shares(canvas.drawn, canvas.split, RATED, steps)),
-        categories=list(steps),
+        plot=plots.distribution(canvas, RATED, steps, x="Rating", y="Rated interactions"),
     )
 
 
@@ -95,12 +81,7 @@ def _noticing(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
         key="fast-enough-against-wall-time",
         title="Where people begin to notice",
         caption="The share rated fast enough at each wall time. The drop marks the wait that people feel.",
-        kind="line",
-        x_title="Wall time, up to (ms)",
-        y_title="Fast enough",
-        unit="share",
-        points=points(curves.by_bin(canvas.drawn, canvas.split, bins, BY_KEY["fast_enough"])),
-        categories=bins.labels,
+        plot=plots.by_bin(canvas, BY_KEY["fast_enough"], bins, x="Wall time, up to (ms)"),
         marks=[limit],
     )
 
@@ -113,5 +94,4 @@ CHAPTER = Chapter(
     applies=has_any(TIMED, PARSE_TIMED, RATED, OVERALL),
     build=_build,
     paper_heading="Transparency",
-    paper_families=("speed",),
 )

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from polars import col
 
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation import curves
 from firststrike.evaluation.bases import TREES
 from firststrike.evaluation.bins import count_bins
 from firststrike.evaluation.diagnosis import bracket_errors
@@ -17,8 +16,9 @@ from firststrike.evaluation.parseval.formulas import LENGTH_BINS
 from firststrike.evaluation.selection import Selection, read_selection
 from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
+from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Point, points
+from firststrike.reports.charts.chart import Chart, Plot, Point
 from firststrike.reports.charts.tree_drawing import TreePair, tree_pair
 
 _LABELS_DRAWN = 12
@@ -29,22 +29,17 @@ _ERRORS = {
 }
 
 
-class Sentence(NamedTuple):
-    """An interaction whose trees differ."""
-
-    seq: int
-    event: dict[str, Any]
-    pair: TreePair | None
-
-
 @dataclass
 class Trees(Content):
-    """One page of the `total` selected sentences whose trees differ, among `scored` in all."""
+    """One page of the `total` selected sentences whose trees differ, among `scored` in all.
+
+    Each sentence is its `seq`, its event and its trees.
+    """
 
     scored: int
     total: int
     selection: Selection
-    sentences: list[Sentence]
+    sentences: list[tuple[int, dict[str, Any], TreePair | None]]
     page: int
     pages: int
 
@@ -56,15 +51,16 @@ def _build(canvas: Canvas) -> Trees:
     differing = scored.filter(selection.test(canvas.settings), col("tree_exact_rank") != 1)
     shown = differing.sort("tree_length", "seq").slice((page - 1) * _SENTENCES_A_PAGE, _SENTENCES_A_PAGE)
     events = analysis.log.events(shown["seq"].to_list())
-    sections = [Section(charts=[*(_by_label(canvas, kind) for kind in _ERRORS), _by_length(canvas)])]
-    if len(scored):
-        sections.append(Section(title="Measures", table=measure_table(canvas, family("trees"))))
+    charts = [*(_by_label(canvas, kind) for kind in _ERRORS), _by_length(canvas)]
     return Trees(
-        sections=sections,
+        sections=[
+            Section(charts=charts),
+            Section(title="Measures", table=measure_table(canvas, family("trees"))),
+        ],
         scored=len(scored),
         total=len(differing),
         selection=selection,
-        sentences=[Sentence(seq, event, tree_pair(event)) for seq, event in events.items()],
+        sentences=[(seq, event, tree_pair(event)) for seq, event in events.items()],
         page=page,
         pages=math.ceil(len(differing) / _SENTENCES_A_PAGE),
     )
@@ -79,7 +75,7 @@ def _page(text: str) -> int:
 def _by_label(canvas: Canvas, kind: str) -> Chart:
     series, sample = canvas.slicing, canvas.drawn
     errors = bracket_errors(sample.frame(using=[series.values]), kind=kind, series=series.values)
-    found = [
+    points = [
         Point(
             series=row["series"],
             x=row["label"] or wording.UNNAMED,
@@ -90,16 +86,12 @@ def _by_label(canvas: Canvas, kind: str) -> Chart:
         for row in errors.to_dicts()
     ]
     title, caption = _ERRORS[kind]
+    labels = list(dict.fromkeys(point.x for point in points))[:_LABELS_DRAWN]
     return Chart(
         key=f"{kind}-by-label",
         title=title,
         caption=f"{caption} The commonest labels come first.",
-        kind="bars",
-        x_title="Label",
-        y_title="Brackets",
-        unit="count",
-        points=found,
-        categories=list(dict.fromkeys(point.x for point in found))[:_LABELS_DRAWN],
+        plot=Plot("bars", points, "Label", "Brackets", "count", labels),
         opens="trees#sentences",
     )
 
@@ -107,17 +99,8 @@ def _by_label(canvas: Canvas, kind: str) -> Chart:
 def _by_length(canvas: Canvas) -> Chart:
     longest = canvas.drawn.interactions.select(col("tree_length").max()).item() or 1
     bins = count_bins("tree_length", highest=longest, edges=LENGTH_BINS if longest > 15 else ())
-    return Chart(
-        key="f-by-length",
-        title="By length",
-        caption="Labeled F, with failed parses counted.",
-        kind="line",
-        x_title="Words",
-        y_title="Labeled F",
-        unit="share",
-        points=points(curves.by_bin(canvas.drawn, canvas.split, bins, BY_KEY["labeled_f"])),
-        categories=bins.labels,
-    )
+    plot = plots.by_bin(canvas, BY_KEY["labeled_f"], bins, x="Words")
+    return Chart("f-by-length", "By length", "Labeled F, with failed parses counted.", plot)
 
 
 CHAPTER = Chapter(
@@ -128,5 +111,4 @@ CHAPTER = Chapter(
     applies=has_any(TREES),
     build=_build,
     paper_heading="Accuracy",
-    paper_families=("trees",),
 )

@@ -1,23 +1,50 @@
 """What a page's charts and tables are drawn from: an analysis, what it is split by, and the slices' colors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.groups import Split
+from firststrike.evaluation.estimate import Row, estimate
+from firststrike.evaluation.groups import MAX_GROUPS, Split
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.slicing import Slicing, slicing_to_draw
 from firststrike.events.dimensions import Value
 from firststrike.lazy import cached_property
-from firststrike.reports.charts.names import told_apart
-from firststrike.reports.charts.palette import Palette
 from firststrike.reports.comparisons import Comparison, compare_slices
+from firststrike.reports.results_table import SERIES, Measures, ResultsTable
+from firststrike.reports.wording import told_apart
 from firststrike.settings import Settings
 
 SERIES_DRAWN = 12
-# The name under which a row's group holds its slice.
-SERIES = "series"
 _MOST_WITH_A_FIXED_COLOR = 1000
+# Okabe and Ito's colorblind-safe set, with their yellow and black darkened and lightened to show on both themes.
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#A89A12", "#7F8590")
+SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "pentagon", "cross")
+
+
+class Palette:
+    """Gives each name a place, and each place a color and a marker."""
+
+    def __init__(self, names: Sequence[Value]) -> None:
+        """`names` in order of first arrival, so that a new slice recolors no old one."""
+        self._places = {name: place for place, name in enumerate(names)}
+
+    def place(self, name: Value) -> int:
+        """A name that is new takes the next place."""
+        return self._places.setdefault(name, len(self._places))
+
+    def color(self, name: Value) -> str:
+        """As #RRGGBB."""
+        return COLORS[self.place(name) % len(COLORS)]
+
+    def symbol(self, name: Value) -> str:
+        """Plotly's name for its marker."""
+        return SYMBOLS[self.place(name) % len(SYMBOLS)]
+
+    def tint(self, name: Value, opacity: float) -> str:
+        """Its color, see-through."""
+        red, green, blue = bytes.fromhex(self.color(name)[1:])
+        return f"rgba({red},{green},{blue},{opacity})"
 
 
 @dataclass(frozen=True)
@@ -26,6 +53,7 @@ class Canvas:
 
     analysis: Analysis
     choices: Mapping[str, str] = field(default_factory=dict)
+    _short_names: dict[int, dict[Value, str]] = field(default_factory=dict, init=False)
 
     def changed(self, **changes: object) -> "Canvas":
         """The same choices through a changed query."""
@@ -66,16 +94,33 @@ class Canvas:
         """How many slices the filters select, drawn or not."""
         return self.analysis.sample.values(self.slicing.values).n_unique()
 
+    @property
+    def is_split(self) -> bool:
+        """With several slices, each has its own figures."""
+        return self.series_count > 1
+
+    def rows(self, measures: Measures, sample: Sample) -> list[Row]:
+        """The measures in each of the sample's slices, in the slices' order."""
+        if not (self.is_split and measures):
+            return estimate(sample, measures=measures)
+        places = {level: place for place, level in enumerate(self.slicing.present(sample))}
+        rows = estimate(sample, by=[self.split], measures=measures)
+        return sorted(rows, key=lambda row: places.get(row.group[SERIES], len(places)))
+
+    def table(self, measures: Measures, *, most: int = MAX_GROUPS) -> ResultsTable:
+        """Of the measures that have a value, in the `most` largest slices."""
+        sample = self.analysis.sample
+        rows = self.rows(
+            measures, sample.largest(self.slicing.values, most) if self.series_count > most else sample
+        )
+        return ResultsTable.of(measures, rows, self.settings).measured()
+
     def short_name(self, level: Value, limit: int) -> str:
         """A slice's name in at most `limit` characters, and unlike those of the other slices."""
         if limit not in self._short_names:
             levels = self.slicing.order.head(_MOST_WITH_A_FIXED_COLOR).to_list()
             self._short_names[limit] = dict(zip(levels, told_apart(levels, limit=limit), strict=True))
         return self._short_names[limit].get(level) or told_apart([level], limit=limit)[0]
-
-    @cached_property
-    def _short_names(self) -> dict[int, dict[Value, str]]:
-        return {}
 
     @cached_property
     def palette(self) -> Palette:

@@ -1,21 +1,19 @@
 """A chart as data. Its figure, its table and its CSV all come from the same points."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from firststrike.evaluation.curves import Step
 from firststrike.evaluation.estimate import Row
 from firststrike.evaluation.selection import Selection
 from firststrike.events.dimensions import Value
 from firststrike.reports import wording
-from firststrike.reports.charts.canvas import SERIES
+from firststrike.reports.results_table import SERIES
 
-TABLE_ROWS_SHOWN = 100
 _MOST_SERIES_OF_BARS = 5
-_UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
+PlotKind = Literal["bars", "line", "rows", "strip", "pairs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,14 +57,9 @@ def point(row: Row, *, x: Any, series: str = SERIES, name: str | None = None) ->
     )
 
 
-def points(steps: Iterable[Step]) -> list[Point]:
-    """A curve's marks, with a series for each slice."""
-    return [point(row, x=x) for x, row in steps]
-
-
-def bars(steps: Iterable[Step]) -> list[Point]:
-    """As `points`, without the steps that nothing falls in."""
-    return points(step for step in steps if step.row.size)
+def of_a_variant(mark: Point) -> Point:
+    """The point of a measure under other terms, such as a threshold. Its rows' page must not state the usual figure."""
+    return replace(mark, selection=mark.selection and replace(mark.selection, gives_figure=False))
 
 
 class Mark(NamedTuple):
@@ -77,17 +70,8 @@ class Mark(NamedTuple):
     label: str
 
 
-class TableRow(NamedTuple):
-    """A point as a line of its chart's table."""
-
-    names: list[str]
-    figures: wording.Figures
-    selection: Selection | None
-    size: int
-
-
-@dataclass(kw_only=True)
-class Chart:
+@dataclass
+class Plot:
     """What to draw.
 
     Attributes:
@@ -96,75 +80,46 @@ class Chart:
         categories: Orders a categorical x, and draws only those. Without it, x is a number or a date.
         has_own_series: Its series are not the slices of the page, whose title and colors they otherwise get.
         is_signed: The values are differences.
-        opens, sort: The page that lists a point's selection, and in what order.
     """
 
-    key: str
-    title: str
-    caption: str
-    kind: Literal["bars", "line", "rows", "strip", "pairs"]
+    kind: PlotKind
+    points: Sequence[Point]
     x_title: str
     y_title: str
     unit: str
-    points: Sequence[Point]
     categories: Sequence[Any] | None = None
-    marks: Sequence[Mark] = ()
+    _: KW_ONLY
     series_title: str = "Condition"
     has_own_series: bool = False
     is_signed: bool = False
-    is_wide: bool = False
-    opens: str = "interactions"
-    sort: str = ""
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
-        if self.kind in ("bars", "line") and self._series_count > _MOST_SERIES_OF_BARS:
-            self.is_wide = True
-        hollow = " A hollow dot has no interval: there are too few people to tell."
-        if self.kind in ("line", "rows") and any(point.is_thin for point in self.points):
-            self.caption = self.caption.removesuffix(hollow) + hollow
 
     @property
-    def _series_count(self) -> int:
-        return len({point.series for point in self.points})
+    def has_intervals(self) -> bool:
+        """Whether its dots are figures with intervals, and not each person's own value."""
+        return self.kind in ("line", "rows")
 
     @property
-    def value_title(self) -> str:
-        """The title of the axis of values, with their unit."""
-        unit = "points" if self.is_signed and self.unit == "share" else _UNIT_NAMES.get(self.unit)
-        is_named = unit is None or (len(unit) > 1 and unit in self.y_title.lower())
-        return self.y_title if is_named else f"{self.y_title} ({unit})"
-
-    def as_drawn(self) -> "Chart":
-        """Durations are held in ms, but drawn in seconds. Many series of bars would be slivers, and become lines."""
-        if self.kind == "bars" and self.unit == "share" and self._series_count > _MOST_SERIES_OF_BARS:
-            return replace(self, kind="line")
-        if self.unit != "duration":
-            return self
-
-        def scaled(ms: float | None) -> float | None:
-            return None if ms is None else ms / 1000
-
-        points = [
-            replace(own, value=scaled(own.value), low=scaled(own.low), high=scaled(own.high))
-            for own in self.points
-        ]
-        return replace(self, unit="seconds", points=points)
+    def is_crowded(self) -> bool:
+        """Whether it has more series of bars or lines than half a page has room for."""
+        series = {point.series for point in self.points}
+        return self.kind in ("bars", "line") and len(series) > _MOST_SERIES_OF_BARS
 
     def written(self, point: Point) -> wording.Figures:
         """A point's value, interval and counts."""
+        unit = self.unit
         if self.is_signed:
-            value = wording.signed(point.value, self.unit)
-            interval = wording.signed_interval(point.low, point.high, self.unit)
-        else:
-            value = wording.number(point.value, self.unit)
-            interval = wording.interval(point.low, point.high, self.unit)
-        if point.row and point.row.is_too_wide:
-            interval = wording.TOO_FEW
-        return wording.Figures(value, interval, wording.counts(point.row, self.unit) if point.row else "")
+            ends = wording.signed_interval(point.low, point.high, unit)
+            return wording.Figures(wording.signed(point.value, unit), ends, "")
+        if point.row is None:
+            return wording.Figures(wording.number(point.value, unit), wording.NOT_MEASURED, "")
+        ends = wording.TOO_FEW if point.row.is_too_wide else wording.interval(point.low, point.high, unit)
+        return wording.Figures(wording.number(point.value, unit), ends, wording.counts(point.row, unit))
 
-    def _names(self) -> dict[str, list[Any]]:
-        """The columns that tell the points apart."""
+    def names(self) -> dict[str, list[Any]]:
+        """The columns that tell the points apart, by their headings."""
         columns: dict[str, list[Any]] = {}
         if any(point.series is not None for point in self.points):
             columns[self.series_title] = [point.series for point in self.points]
@@ -173,39 +128,41 @@ class Chart:
             columns["Participant"] = [point.name for point in self.points]
         return columns
 
-    def table(self) -> tuple[list[str], list[TableRow]]:
-        """The headings, and the first rows."""
-        names = self._names()
-        rows = [
-            TableRow(
-                [wording.name(column[index]) for column in names.values()],
-                self.written(point),
-                point.selection,
-                point.size,
-            )
-            for index, point in enumerate(self.points[:TABLE_ROWS_SHOWN])
-        ]
-        return [*names, self.y_title, "95% interval", "Counts"], rows
+
+@dataclass
+class Chart:
+    """A plot with its words. A click on a point `opens` the page that lists its selection, in the order `sort`."""
+
+    key: str
+    title: str
+    caption: str
+    plot: Plot
+    _: KW_ONLY
+    marks: Sequence[Mark] = ()
+    is_wide: bool = False
+    opens: str = "interactions"
+    sort: str = ""
+
+    def __post_init__(self) -> None:
+        self.is_wide |= self.plot.is_crowded
+        if self.plot.has_intervals and any(point.is_thin for point in self.plot.points):
+            self.caption += " A hollow dot has no interval: there are too few people to tell."
 
     def frame(self) -> pl.DataFrame:
         """Every point, unrounded."""
+        points = self.plot.points
         figures = {
-            "value": [point.value for point in self.points],
-            "low": [point.row.low if point.row else point.low for point in self.points],
-            "high": [point.row.high if point.row else point.high for point in self.points],
-            "numerator": [point.row.numerator if point.row else None for point in self.points],
-            "denominator": [point.row.denominator if point.row else None for point in self.points],
+            "value": [point.value for point in points],
+            "low": [(point.row or point).low for point in points],
+            "high": [(point.row or point).high for point in points],
+            "numerator": [point.row.numerator if point.row else None for point in points],
+            "denominator": [point.row.denominator if point.row else None for point in points],
         }
         names = {}
-        for title, column in self._names().items():
+        for title, column in self.plot.names().items():
             name = title.lower().replace(" ", "_")
             # A key of the metadata may be called anything.
             names[f"{name}_group" if name in figures or name in names else name] = column
         return pl.DataFrame(
             names | figures, schema_overrides=dict.fromkeys(figures, pl.Float64), strict=False
         )
-
-
-def of_a_variant(own: Point) -> Point:
-    """The point of a measure under other terms, such as a threshold. Its rows' page must not state the usual figure."""
-    return replace(own, selection=own.selection and replace(own.selection, gives_figure=False))

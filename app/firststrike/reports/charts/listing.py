@@ -20,7 +20,7 @@ class Heading(NamedTuple):
     unit: str
 
 
-class Line(NamedTuple):
+class ListedRow(NamedTuple):
     """A row as it is shown: each cell's text and unit, and its selection and that one's size, or else its `seq`."""
 
     cells: list[tuple[str, str]]
@@ -54,11 +54,11 @@ class Listing:
         """Every row, unrounded."""
         return self.rows.select(list(self.columns))
 
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[ListedRow]:
         """The first rows."""
         counted = next((name for name, heading in self.columns.items() if heading.unit == "count"), "")
         return [
-            Line(
+            ListedRow(
                 cells=[(_written(row[name], unit), unit) for name, (_, unit) in self.columns.items()],
                 selection=self.behind(row) if self.behind else None,
                 size=row.get(counted),

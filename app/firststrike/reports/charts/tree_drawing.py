@@ -61,13 +61,13 @@ def tree_pair(event: dict[str, Any]) -> TreePair | None:
         return TreePair(failure=str(error))
     gold, test = sentence.gold, sentence.test
     brackets = test.brackets if test else []
-    found, claimed = matching.pair_up(gold.brackets, brackets, reader.rules)
+    matched, claimed = matching.pair_up(gold.brackets, brackets, reader.rules)
     unmatched = dict.fromkeys(brackets, "extra") | dict.fromkeys(
         matching.crossing(gold.brackets, brackets), "crossing"
     )
     marks = ["matched" if hit else unmatched[bracket] for bracket, hit in zip(brackets, claimed, strict=True)]
     return TreePair(
-        gold=_draw(gold, ["matched" if hit else "missing" for hit in found]),
+        gold=_draw(gold, ["matched" if hit else "missing" for hit in matched]),
         test=_draw(test, marks) if test else None,
         counts=sentence.counts,
         failure=sentence.failure,

@@ -1,133 +1,156 @@
-"""Results as sentences, in the form that the APA's Publication Manual gives statistics."""
+"""Verdicts and figures in the form that the APA's Publication Manual gives them. Pages use `plain_voice.py`."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from firststrike.evaluation.caveats import UNEVEN
-from firststrike.evaluation.comparison import Difference, SliceTest
+from firststrike.evaluation.comparison import LevelDifference, SliceTest
 from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.order import OrderEffect
-from firststrike.evaluation.stats.differences import ALPHA
-from firststrike.formats.writers.typeset import Prose, Symbol
+from firststrike.evaluation.verdict import Effect
+from firststrike.formats.writers.latex import latex_text
 from firststrike.reports import wording
-from firststrike.reports.sentences import Sentences
+from firststrike.reports.comparisons import Columns, Comparison
+from firststrike.reports.results_table import Line
 
 
-def bare(value: float, unit: str) -> str:
-    """A figure without its unit."""
-    written = wording.number(value, unit).removesuffix("%").partition(" ")[0]
+class Symbol(NamedTuple):
+    """A statistic's letter, which is set in italics."""
+
+    letter: str
+    subscript: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.letter}_{self.subscript}" if self.subscript else self.letter
+
+
+Prose = Sequence[str | Symbol]
+
+
+def latex_prose(prose: Prose) -> str:
+    """With its symbols as mathematics."""
+    return "".join(f"${part}$" if isinstance(part, Symbol) else latex_text(part) for part in prose)
+
+
+def _bare(value: float | None, unit: str = "") -> str:
+    """A figure without its unit. What rounds to nothing has no sign."""
+    written = wording.without_unit(wording.number(value, unit))
     return written.replace("-", "−" if written.strip("-0.") else "")
 
 
-def brackets(low: float | None, high: float | None, unit: str) -> str:
-    """Such as "[76.0, 87.0]", or nothing."""
-    return "" if low is None or high is None else f"[{bare(low, unit)}, {bare(high, unit)}]"
+def _brackets(low: float | None, high: float | None, unit: str, *, lead: str = "") -> str:
+    """Such as " [76.0, 87.0]", or nothing."""
+    return "" if low is None or high is None else f"{lead} [{_bare(low, unit)}, {_bare(high, unit)}]"
 
 
-def p_value(p: float | None) -> str:
+def _interval(low: float | None, high: float | None, unit: str) -> str:
+    return _brackets(low, high, unit, lead=", 95% CI")
+
+
+def _p_value(p: float | None) -> str:
     """Such as ".031": a figure that can't pass 1 has no leading zero."""
     return "> .999" if p is not None and p >= 0.9995 else wording.p_value(p).replace("0.", ".")
 
 
-def _interval(low: float | None, high: float | None, unit: str) -> str:
-    return "" if low is None else f", 95% CI {brackets(low, high, unit)}"
+def cell(row: Row | None, unit: str) -> str:
+    """Such as "82.4% [76.0, 87.0]"."""
+    if row is None:
+        return wording.NOT_MEASURED
+    return wording.number(row.value, unit) + (
+        " [too few]" if row.is_too_wide else _brackets(row.low, row.high, unit)
+    )
 
 
-def _amount(value: float, unit: str) -> str:
-    return wording.number(value, unit).replace("-", "−").replace("%", " percentage points")
+COLUMNS: Columns = {
+    "Difference": lambda row: (
+        wording.signed(row.difference, row.unit) + _brackets(row.low, row.high, row.unit)
+    ),
+    "t": lambda row: _bare(row.t),
+    "df": lambda row: wording.NOT_MEASURED if row.df is None else wording.degrees(row.df),
+    "p": lambda row: _p_value(row.verdict.p_alone),
+    "Holm p": lambda row: _p_value(row.verdict.p),
+    "Effect size": wording.effect,
+}
 
 
-def _p(p: float) -> Prose:
-    value = p_value(p)
+def _p(p: float | None) -> Prose:
+    value = _p_value(p)
     return [Symbol("p"), f" {value}" if value[0] in "<>" else f" = {value}"]
 
 
-def _t(found: Difference | OrderEffect) -> Prose:
-    assert found.t is not None
-    assert found.df is not None
-    assert found.p is not None
-    return [Symbol("t"), f"({wording.degrees(found.df)}) = {bare(found.t, 't')}, ", *_p(found.p)]
+def _t(effect: Effect) -> Prose:
+    assert effect.df is not None
+    return [Symbol("t"), f"({wording.degrees(effect.df)}) = {_bare(effect.t)}, ", *_p(effect.p)]
 
 
-@dataclass(frozen=True)
-class Apa:
-    """Writes them for one comparison, whose plain sentences give the names."""
+def _amount(effect: Effect) -> str:
+    size = wording.number(effect.difference, effect.unit).replace("-", "−").replace("%", " percentage points")
+    return size + _interval(effect.low, effect.high, effect.unit)
 
-    names: Sentences
 
-    def _unit(self, metric: str) -> str:
-        return self.names.analysis.measures[metric].unit
+def _estimate(row: Row, unit: str) -> str:
+    if row.is_too_wide:
+        return f"{wording.number(row.value, unit)}, from too few people for a useful interval"
+    return wording.number(row.value, unit) + _interval(row.low, row.high, unit)
 
-    def _estimate(self, row: Row) -> str:
-        unit = self._unit(row.metric)
-        if row.is_too_wide:
-            return f"{wording.number(row.value, unit)}, from too few people for a useful interval"
-        return wording.number(row.value, unit) + _interval(row.low, row.high, unit)
 
-    def of_value(self, row: Row, *, where: str = "") -> Prose:
-        """One measure by itself."""
-        place = f" with {where}" if where else ""
-        return [f"{self.names.label(row.metric)} was {self._estimate(row)}{place}."]
+def of_value(line: Line, row: Row, *, where: str) -> Prose:
+    """One measure by itself. `where` is nothing, or such as " with keywords"."""
+    return [f"{line.label} was {_estimate(row, line.measure.unit)}{where}."]
 
-    def of_uneven(self, row: Row, *, where: str = "") -> Prose:
-        """Nothing, unless a few people supply most of the row's data."""
-        if not row.has_note(UNEVEN) or row.per_person is None or row.effective_clusters is None:
-            return []
-        unit, place = self._unit(row.metric), f" with {where}" if where else ""
-        own = wording.number(row.per_person, unit) + _interval(row.per_person_low, row.per_person_high, unit)
+
+def of_uneven(line: Line, row: Row, *, where: str) -> Prose:
+    """Nothing, unless a few people supply most of the row's data."""
+    if not row.has_note(UNEVEN) or row.per_person is None:
+        return []
+    unit = line.measure.unit
+    mean = wording.number(row.per_person, unit) + _interval(row.per_person_low, row.per_person_high, unit)
+    return [
+        f"Activity{where} was uneven, with an effective sample size of {row.effective_clusters:.1f} "
+        f"of {row.clusters:,} participants; the mean of their own values was {mean}."
+    ]
+
+
+def of_difference(line: Line, row: LevelDifference, comparison: Comparison) -> Prose:
+    """With the figures of both sides."""
+    one, other = (
+        f"{wording.level(comparison.factor, level)} ({_estimate(line.rows[level], row.unit)})"
+        for level in (row.condition, comparison.baseline)
+    )
+    verdict, gap = row.verdict, f"a difference of {_amount(row)}"
+    if not verdict.is_tested:
+        cause = next((note.text for note in row.notes if note.code == "no_test"), "")
+        cause = cause.removeprefix("No test: ").removesuffix(".") or "nothing varied"
         return [
-            f"Activity{place} was uneven, with an effective sample size of {row.effective_clusters:.1f} "
-            f"of {row.clusters:,} participants; the mean of their own values was {own}."
+            f"Between {one} and {other}, {wording.lowered(row.label)} had {gap}, which was not tested: {cause}."
         ]
+    if verdict.is_clear:
+        claim = f"{row.label} was {verdict.direction} with {one} than with {other}"
+    else:
+        after = " after correction" if verdict.is_lost_to_correction else ""
+        claim = f"{row.label} did not differ significantly{after} between {one} and {other}"
+    figures = [*_t(row)]
+    if comparison.is_corrected(row):
+        figures += [", Holm-adjusted ", *_p(verdict.p)]
+    if row.effect_size is not None:
+        figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {_bare(row.effect_size)}"]
+    return [f"{claim}, {gap}, ", *figures, "."]
 
-    def of_difference(self, row: Difference, *, own: Row, base: Row, is_corrected: bool) -> Prose:
-        """`own` and `base` are the two sides' figures."""
-        assert row.difference is not None
-        label, unit = self.names.label(row.metric), self._unit(row.metric)
-        names = self.names.sides(row.condition)
-        one, other = (
-            f"{name} ({self._estimate(side)})" for name, side in zip(names, (own, base), strict=True)
-        )
-        gap = f"a difference of {_amount(row.difference, unit)}{_interval(row.low, row.high, unit)}"
-        if row.t is None or row.p is None or row.deciding_p is None:
-            cause = next((note.text for note in row.notes if note.code == "no_test"), "")
-            cause = cause.removeprefix("No test: ").removesuffix(".") or "nothing varied"
-            return [
-                f"Between {one} and {other}, {wording.lowered(label)} had {gap}, which was not tested: {cause}."
-            ]
-        if row.deciding_p < ALPHA:
-            verdict = (
-                f"{label} was {'higher' if row.difference > 0 else 'lower'} with {one} than with {other}"
-            )
-        else:
-            after = " after correction" if row.p < ALPHA else ""
-            verdict = f"{label} did not differ significantly{after} between {one} and {other}"
-        figures = [*_t(row)]
-        if is_corrected:
-            figures += [", Holm-adjusted ", *_p(row.deciding_p)]
-        if row.effect_size is not None:
-            figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {bare(row.effect_size, 'd')}"]
-        return [f"{verdict}, {gap}, ", *figures, "."]
 
-    def of_slices(self, test: SliceTest) -> Prose:
-        """Nothing, if there was no test."""
-        if test.p is None or test.p_holm is None:
-            return []
-        one, other = self.names.sides(test.condition)
-        verdict = "depended" if test.p_holm < ALPHA else "did not depend significantly"
-        slices = " and ".join(map(wording.in_a_sentence, self.names.by))
-        adjusted = [] if test.p_holm == test.p else [", Holm-adjusted ", *_p(test.p_holm)]
-        claim = f"The difference between {one} and {other} {verdict} on {slices}, "
-        return [claim, Symbol("F"), f"{wording.f_test(test)[1:]}, ", *_p(test.p), *adjusted, "."]
+def of_slices(test: SliceTest, comparison: Comparison) -> Prose:
+    """Nothing, if there was no test."""
+    if not test.verdict.is_tested:
+        return []
+    one, other = (wording.level(comparison.factor, level) for level in (test.condition, comparison.baseline))
+    depended = "depended" if test.verdict.is_clear else "did not depend significantly"
+    adjusted = [] if test.p_holm == test.p else [", Holm-adjusted ", *_p(test.p_holm)]
+    claim = f"The difference between {one} and {other} {depended} on {wording.dimensions(comparison.by)}, "
+    return [claim, Symbol("F"), f"{wording.f_test(test)[1:]}, ", *_p(test.p), *adjusted, "."]
 
-    def of_order(self, effect: OrderEffect) -> Prose:
-        """Nothing, if there was no test."""
-        if effect.t is None or effect.p is None or effect.difference is None:
-            return []
-        unit = self._unit(effect.metric)
-        verdict = "a significant" if effect.p < ALPHA else "no significant"
-        change = _amount(effect.difference, unit) + _interval(effect.low, effect.high, unit)
-        return [
-            f"There was {verdict} effect of period, with a change per period of {change}, ",
-            *_t(effect),
-            ".",
-        ]
+
+def of_order(effect: Effect) -> Prose:
+    """Nothing, if there was no test."""
+    if not effect.verdict.is_tested:
+        return []
+    significant = "a significant" if effect.verdict.is_clear else "no significant"
+    claim = f"There was {significant} effect of period, with a change per period of {_amount(effect)}, "
+    return [claim, *_t(effect), "."]

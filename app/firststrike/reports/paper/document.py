@@ -1,6 +1,6 @@
 """Puts a paper's files together: the results first, then the methods, and all the rest in an appendix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -9,25 +9,31 @@ from firststrike import paths
 from firststrike.errors import BadInput
 from firststrike.evaluation.analysis import SIMULATED, Analysis
 from firststrike.evaluation.query import read_dimensions
-from firststrike.formats.writers import typeset
 from firststrike.formats.writers.csv_file import csv_chunks
-from firststrike.formats.writers.latex_tables import latex_tables
-from firststrike.formats.writers.typeset import PaperTable
-from firststrike.reports import paper_tables, wording
+from firststrike.formats.writers.latex import latex_tables, latex_text
+from firststrike.formats.writers.text_table import TextTable, markdown
+from firststrike.reports import wording
 from firststrike.reports.chapters.catalog import CHAPTERS
-from firststrike.reports.charts.canvas import SERIES, Canvas
+from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
-from firststrike.reports.charts.measure_charts import ROWS_DRAWN, by_slice
+from firststrike.reports.charts.plots import ROWS_DRAWN, by_slice
 from firststrike.reports.charts.printed import printed
-from firststrike.reports.comparisons import find_baseline
+from firststrike.reports.comparisons import comparison_tables, find_baseline
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
-from firststrike.reports.headline import OWN_FAMILIES
+from firststrike.reports.paper.apa import Prose, latex_prose
 from firststrike.reports.paper.methods import methods
-from firststrike.reports.paper.results import Results
+from firststrike.reports.paper.results import Results, flow_tables, scale_up_tables, title_of_family
+from firststrike.reports.results_table import STUDY_FAMILIES
 from firststrike.reports.templating import templates
 
 _COMPARED = "Conditions compared"
+# The heading that each family's table stands under in the appendix.
+_HEADINGS = {
+    **dict.fromkeys(("accuracy", "slots", "trees"), "Accuracy"),
+    **dict.fromkeys(("negotiation", "tasks", "speed"), "Transparency"),
+    **{name: title_of_family(name) for name in STUDY_FAMILIES},
+}
 _INTERIM = "The results are interim."
 _MOST_MEASURES_NAMED = 4
 # As many as fit down one column of a page, counting each panel's axis as two rows.
@@ -39,15 +45,15 @@ _LACKS_LETTERS = (
 
 
 @dataclass
-class _Part:
+class _PaperPart:
     """What stands under one of the appendix's headings."""
 
     charts: list[Chart] = field(default_factory=list)
-    tables: list[PaperTable] = field(default_factory=list)
+    tables: list[TextTable] = field(default_factory=list)
 
 
 class Paper:
-    """Its appendix is made from every chapter that has a place in the paper and that applies to the study.
+    """Its appendix has the charts of every chapter that has a place in the paper and that applies to the study.
 
     Attributes:
         warnings: What went wrong in making the files.
@@ -68,64 +74,43 @@ class Paper:
                 "bad_parameter", "A report compares its factor within the slices of one other dimension."
             )
         self._analysis = analysis
-        self._canvas = Canvas(
-            analysis, {"split": factor, "baseline": baseline or "", "by": slices[0] if slices else ""}
-        )
+        self._canvas = Canvas(analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)})
         find_baseline(analysis, self._canvas.slicing, baseline)
         self.warnings: list[str] = []
         self._results = results = Results(self._canvas)
-        self._methods = methods(self._canvas, rows=results.rows, comparison=results.comparison)
+        self._methods = methods(self._canvas, table=results.table, comparison=results.comparison)
         # The study's notes stand in every caption, since tables and figures travel alone.
         self._notes = [note.text for note in self._analysis.notes if note.code != "practice"]
         if results.comparison.interim:
             self._notes.insert(0, _INTERIM)
-        self._main = _Part(by_slice(self._canvas, results.leading), self._with_notes(results.tables()))
-        self._flow = self._with_notes([paper_tables.of_flow(analysis), paper_tables.of_reasons(analysis)])
+        said = [note.text for note in results.comparison.notes]
+        self._cautions = results.table.footnotes(most=_MOST_MEASURES_NAMED, without=said)
+        charts = by_slice(self._canvas, [line.measure for line in results.leading.lines])
+        self._main = _PaperPart(charts, self._with_notes(results.tables()))
+        self._flow = self._with_notes(flow_tables(analysis))
+        self._scale_up = self._with_notes(scale_up_tables(analysis))
         self._parts = self._appendix()
 
-    def _appendix(self) -> dict[str, _Part]:
-        parts: dict[str, _Part] = {}
+    def _appendix(self) -> dict[str, _PaperPart]:
+        parts = {chapter.paper_heading: _PaperPart() for chapter in CHAPTERS if chapter.paper_heading}
         for chapter in CHAPTERS:
-            if chapter.paper_heading is None:
-                continue
-            part = parts.setdefault(chapter.paper_heading, _Part())
-            if chapter.applies(self._canvas):
-                part.charts += [chart for chart in chapter.content(self._canvas).charts if chart.points]
-                tables = [table for name in chapter.paper_families for table in self._results.of_family(name)]
-                part.tables += self._with_notes([*tables, *chapter.paper_tables(self._canvas)])
-        parts[_COMPARED].tables += self._with_notes(self._results.other_differences())
+            if chapter.paper_heading and chapter.applies(self._canvas):
+                charts = chapter.content(self._canvas).charts
+                parts[chapter.paper_heading].charts += [chart for chart in charts if chart.plot.points]
+        for family, heading in _HEADINGS.items():
+            if tables := self._with_notes(self._results.of_family(family)):
+                parts.setdefault(heading, _PaperPart()).tables += tables
+        parts["Scale-up"].tables = self._scale_up
+        parts[_COMPARED].tables = self._with_notes(self._results.other_differences())
         if not self._canvas.comparison.measured:
             del parts[_COMPARED]
-        for name in OWN_FAMILIES:
-            if tables := self._with_notes(self._results.of_family(name)):
-                parts[paper_tables.title_of_family(name)] = _Part(tables=tables)
         return parts
 
-    def _with_notes(self, tables: Sequence[PaperTable]) -> list[PaperTable]:
+    def _with_notes(self, tables: Sequence[TextTable]) -> list[TextTable]:
         """Those that have rows."""
         return [
             table._replace(caption=" ".join([table.caption, *self._notes])) for table in tables if table.rows
         ]
-
-    def _cautions(self) -> dict[str, list[str]]:
-        """Each note of a figure or a test, with the labels of the measures that have it."""
-        results, found = self._results, dict[str, dict[str, None]]()
-        noted = [(row.metric, row.group.get(SERIES), row.notes) for row in results.rows]
-        noted += [(row.metric, row.condition, row.notes) for row in results.comparison.named]
-        levels: dict[str, dict[str, None]] = {}
-        for key, level, notes in noted:
-            for note in (note for note in notes if note not in results.comparison.notes):
-                found.setdefault(note.text, {})[
-                    self._analysis.measures[key].label_for(self._analysis.settings)
-                ] = None
-                levels.setdefault(note.text, {})[wording.name(level)] = None
-        cautions = {}
-        for text, labels in found.items():
-            is_of_some = len(levels[text]) < self._canvas.series_count and self._canvas.series_count > 1
-            named = list(labels)[:_MOST_MEASURES_NAMED]
-            named += [f"{more} more"] if (more := len(labels) - len(named)) else []
-            cautions[f"With {wording.listing(list(levels[text]))}: {text}" if is_of_some else text] = named
-        return cautions
 
     def html(self) -> bytes:
         """One file that works offline."""
@@ -138,7 +123,7 @@ class Paper:
             methods=self._methods,
             flow=self._flow,
             parts=self._parts,
-            cautions=self._cautions(),
+            cautions=self._cautions,
             figure=lambda chart: figure(chart, self._canvas.palette),
             styles="".join(path.read_text("utf-8") for path in styles),
             plotly=paths.plotly_script().read_text("utf-8").replace("</script", r"<\/script"),
@@ -154,48 +139,37 @@ class Paper:
         if warnings := [note for note in self._notes if note in (_INTERIM, SIMULATED.text)]:
             paragraphs.insert(0, [" ".join(warnings)])
         figures = self._figures()
+        notes = [*self.warnings, *self._results.comparison.notes, *self._cautions]
+        for_programs = [*self._flow, *self._scale_up, *map(self._results.in_full, _HEADINGS)]
+        for_programs += comparison_tables(self._canvas.comparison)
         texts = {
-            "results.txt": "".join(f"{typeset.plain(prose)}\n\n" for prose in paragraphs),
+            "results.txt": "".join("".join(map(str, prose)) + "\n\n" for prose in paragraphs),
             "results.tex": self._results_tex(paragraphs),
             "methods.txt": f"{self._methods}\n",
-            "methods.tex": typeset.latex_text(self._methods).replace(r"d\_z", "$d_z$") + "\n",
+            "methods.tex": latex_text(self._methods).replace(r"d\_z", "$d_z$") + "\n",
             "appendix.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(appendix)}",
             "tables.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(tables)}",
-            "tables.md": "".join(map(typeset.markdown, tables)),
-            "notes.txt": "".join(f"{line}\n" for line in self._note_lines()),
+            "tables.md": "".join(map(markdown, tables)),
+            "notes.txt": "".join(f"{line}\n" for line in notes),
         }
         return {
             "report.html": self.html(),
             **{name: text.encode() for name, text in texts.items()},
             "report.csv": b"".join(report_csv(self._analysis, by=[self._canvas.slicing.field.name])),
             "compare.csv": b"".join(comparison_csv(self._canvas.comparison)),
-            **{f"table-{table.key}.csv": _as_csv(table) for table in self._csv_tables() if table.rows},
+            **{f"table-{table.key}.csv": _as_csv(table) for table in for_programs if table.rows},
             **figures,
         }
 
-    def _note_lines(self) -> Iterator[str]:
-        yield from self.warnings
-        yield from map(str, self._results.comparison.notes)
-        yield from (f"{text} ({', '.join(labels)})" for text, labels in self._cautions().items())
-
-    def _csv_tables(self) -> Iterator[PaperTable]:
-        """Programs read these, so they have every measure, with a figure to a row."""
-        yield from self._flow
-        for chapter in CHAPTERS:
-            if chapter.paper_heading and chapter.applies(self._canvas):
-                yield from (paper_tables.of_family(self._canvas, name) for name in chapter.paper_families)
-                yield from chapter.paper_tables(self._canvas)
-        yield from (paper_tables.of_family(self._canvas, name) for name in OWN_FAMILIES)
-        yield from paper_tables.of_comparison(self._canvas.comparison, self._analysis)
-
     def _panels(self) -> dict[str, list[Chart]]:
         """The leading measures' charts, as the panels of figures that each fit a column."""
-        charts, count = (
-            self._main.charts,
-            max(_ROWS_IN_A_FIGURE // (min(self._canvas.series_count, ROWS_DRAWN) + 2), 1),
-        )
-        groups = [charts[start : start + count] for start in range(0, len(charts), count)]
-        return {f"results-{place}" if place > 1 else "results": own for place, own in enumerate(groups, 1)}
+        count = max(_ROWS_IN_A_FIGURE // (min(self._canvas.series_count, ROWS_DRAWN) + 2), 1)
+        groups = [
+            self._main.charts[start : start + count] for start in range(0, len(self._main.charts), count)
+        ]
+        return {
+            f"results-{place}" if place > 1 else "results": group for place, group in enumerate(groups, 1)
+        }
 
     def _caption(self, charts: Sequence[Chart]) -> str:
         labels = wording.listing([wording.lowered(chart.title) for chart in charts])
@@ -219,20 +193,20 @@ class Paper:
                 self.warnings.append(_LACKS_LETTERS)
         return files | {"figures/captions.txt": "".join(captions).encode()}
 
-    def _results_tex(self, paragraphs: Sequence[typeset.Prose]) -> str:
+    def _results_tex(self, paragraphs: Sequence[Prose]) -> str:
         figures = (
             f"\\begin{{figure}}[tp]\n\\centering\n"
             f"\\includegraphics[width=\\ifdim\\linewidth<3.3in\\linewidth\\else3.3in\\fi]{{figures/{name}.pdf}}\n"
-            f"\\caption{{{typeset.latex_text(' '.join([self._caption(charts), *self._notes]))}}}"
+            f"\\caption{{{latex_text(' '.join([self._caption(charts), *self._notes]))}}}"
             f"\\label{{fig:{name}}}\n\\end{{figure}}\n\n"
             for name, charts in self._panels().items()
         )
-        text = "".join(f"{typeset.latex_prose(prose)}\n\n" for prose in paragraphs)
+        text = "".join(f"{latex_prose(prose)}\n\n" for prose in paragraphs)
         return (
             f"% \\usepackage{{booktabs,graphicx}}\n{text}{latex_tables(self._main.tables)}{''.join(figures)}"
         )
 
 
-def _as_csv(table: PaperTable) -> bytes:
-    frame = pl.DataFrame(table.rows, [heading or "Stage" for heading in table.headings], orient="row")
+def _as_csv(table: TextTable) -> bytes:
+    frame = pl.DataFrame(table.rows, list(table.headings), orient="row")
     return b"".join(csv_chunks([frame]))

@@ -5,20 +5,24 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from firststrike import __version__
+from firststrike.evaluation import caveats
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.assignment import of_this_design
 from firststrike.evaluation.bases import TASKS, TIMED_TASKS
 from firststrike.evaluation.custom_measures import questionnaire_measures
 from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.flow import Flow, Reason, flow, reasons
+from firststrike.evaluation.flow import Counts, Flow, Reason, flow, reasons
 from firststrike.evaluation.labeling import labeling
 from firststrike.evaluation.log.anonymity import WITHHELD
+from firststrike.evaluation.measure import Quantile
+from firststrike.evaluation.measured import LOG_FLOORS
+from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS, orders_met
 from firststrike.evaluation.query import Query
 from firststrike.evaluation.recruiting import shortfall
 from firststrike.reports import wording
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.comparisons import Comparison
-from firststrike.reports.paper.statistics import statistics
+from firststrike.reports.comparisons import Comparison, Finding
+from firststrike.reports.results_table import ResultsTable
 from firststrike.reports.wording import listing, plural
 
 _SILENCE = {
@@ -26,11 +30,11 @@ _SILENCE = {
     "accept": "An input with no logged outcome counted as accepted at rank 1, unless it got no candidates.",
     "unknown": "Negotiations holding an input with no logged outcome were left out.",
 }
-_MOST_NAMES = 8
+_MOST_NAMES, _MOST_ORDERS_NAMED = 8, 6
 
 
-def methods(canvas: Canvas, *, rows: Sequence[Row], comparison: Comparison) -> str:
-    """`rows` are the figures that the paper gives, and `comparison` is the one over all slices."""
+def methods(canvas: Canvas, *, table: ResultsTable, comparison: Comparison) -> str:
+    """`table` has the figures that the paper gives, and `comparison` is the one over all slices."""
     analysis = canvas.analysis
     stages = flow(analysis)
     sentences = [
@@ -42,7 +46,7 @@ def methods(canvas: Canvas, *, rows: Sequence[Row], comparison: Comparison) -> s
         *_tasks(analysis),
         *_measures(analysis, negotiations=stages.analyzed.negotiations),
         *_questionnaires(analysis),
-        *statistics(analysis, rows=rows, overall=comparison, sliced=canvas.comparison),
+        *_statistics(analysis, table=table, overall=comparison, sliced=canvas.comparison),
     ]
     return " ".join(" ".join(sentences).split())
 
@@ -131,9 +135,9 @@ def _assignment(analysis: Analysis) -> Iterator[str]:
             f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each newcomer "
             f"was assigned the least-filled {arm}, with ties broken at random."
         )
-        if design.kind == "within" and any(step.tasks for own in enrolled for step in own.steps):
+        if design.kind == "within" and any(step.tasks for person in enrolled for step in person.steps):
             yield "Sets of tasks were rotated across the conditions."
-    names = {own.participant for own in enrolled}
+    names = {person.participant for person in enrolled}
     if silent := len(names - set(log.interactions["participant"].unique())):
         yield f"Of those who enrolled, {silent:,} gave no input{' beyond practice' if len(log.practice) else ''}."
     if unassigned := len(set(analysis.sample.interactions["participant"].unique().drop_nulls()) - names):
@@ -141,31 +145,27 @@ def _assignment(analysis: Analysis) -> Iterator[str]:
 
 
 def _exclusions(analysis: Analysis, stages: Flow) -> Iterator[str]:
-    found = reasons(analysis)
-    if not found:
+    if not (causes := reasons(analysis)):
         return
-    total = Reason(
-        reason="",
-        participants=stages.excluded.participants,
-        interactions=stages.excluded.interactions,
-        responses=sum(own.responses for own in found),
-    )
-    if [own.reason for own in found] == [WITHHELD]:
-        yield f"Apart from these, we excluded {_amounts(total)}, for reasons that this anonymous report withholds."
-    elif len(found) == 1:
-        yield f"Apart from these, we excluded {_amounts(total)}, for the reason “{found[0].reason}”."
+    total = _amounts(stages.excluded, responses=sum(cause.responses for cause in causes))
+    if [cause.reason for cause in causes] == [WITHHELD]:
+        yield f"Apart from these, we excluded {total}, for reasons that this anonymous report withholds."
+    elif len(causes) == 1:
+        yield f"Apart from these, we excluded {total}, for the reason “{causes[0].reason}”."
     else:
-        each = "; ".join(f"{_amounts(own)} for “{own.reason}”" for own in found)
-        yield f"Apart from these, we excluded {_amounts(total)} in all: {each}."
+        each = "; ".join(
+            f"{_amounts(cause, responses=cause.responses)} for “{cause.reason}”" for cause in causes
+        )
+        yield f"Apart from these, we excluded {total} in all: {each}."
 
 
-def _amounts(own: Reason) -> str:
-    counts = (
-        (own.participants, "participant"),
-        (own.interactions, "input"),
-        (own.responses, "survey response"),
-    )
-    return listing([plural(count, noun) for count, noun in counts if count])
+def _amounts(excluded: Counts | Reason, *, responses: int) -> str:
+    counts = {
+        "participant": excluded.participants,
+        "input": excluded.interactions,
+        "survey response": responses,
+    }
+    return listing(plural(count, noun) for noun, count in counts.items() if count)
 
 
 def _tasks(analysis: Analysis) -> Iterator[str]:
@@ -205,9 +205,9 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
         yield "A task succeeded if its negotiation ended by accepting the right answer."
     if frame.select(TIMED_TASKS.rows.any()).item():
         yield "Time on task ran from when the goal was given to the accept, in negotiations that reached one."
-    for own in settings.measures:
-        if frame[own.metric].count():
-            yield f"“{own.label or own.key}” is {wording.lowered(analysis.measures[own.metric].definition)}"
+    for custom in settings.measures:
+        if frame[custom.metric].count():
+            yield f"“{custom.label or custom.key}” is {wording.lowered(analysis.measures[custom.metric].definition)}"
     if frame["latency_ms"].count():
         yield f"The latency limit was {settings.latency_limit_ms:,g} ms."
     if frame["speed_rating"].count() or len(analysis.sample.ratings):
@@ -230,15 +230,132 @@ def _sources(analysis: Analysis) -> str:
 
 def _questionnaires(analysis: Analysis) -> Iterator[str]:
     responses = analysis.sample.answers.filter("is_latest")
-    described = {own.metric: own for own in analysis.settings.questionnaires}
+    described = {form.metric: form for form in analysis.settings.questionnaires}
     for measure in questionnaire_measures(analysis.settings):
-        own = described[measure.key]
-        scores = responses.filter(pl.col("questionnaire") == own.key)["score"]
+        form = described[measure.key]
+        scores = responses.filter(pl.col("questionnaire") == form.key)["score"]
         if not scores.count():
             continue
         yield f"The questionnaire score “{measure.label}” is {wording.lowered(measure.definition)}"
         if scores.null_count():
             some = f"{scores.null_count():,} of its {len(scores):,} responses"
             yield f"We left {some} unscored, for an item that was missing or off the scale."
-        if checks := len(own.items) - len(own.scored):
+        if checks := len(form.items) - len(form.scored):
             yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."
+
+
+def _statistics(
+    analysis: Analysis, *, table: ResultsTable, overall: Comparison, sliced: Comparison
+) -> Iterator[str]:
+    """`sliced` is the comparison within slices or, if there are none, `overall` again."""
+    labels = {
+        key: wording.lowered(analysis.measures[key].label_for(analysis.settings)) for key in overall.primary
+    }
+    if labels:
+        yield f"The primary {'measure was' if len(labels) == 1 else 'measures were'} {listing(labels.values())}."
+    if absent := [label for key, label in labels.items() if key not in table.keys]:
+        yield f"The data gave no value of {listing(absent)}."
+    if table.lines:
+        yield from _intervals(analysis, [row for line in table.lines for row in line.cells])
+    for name in sliced.binned:
+        yield f"The values of {wording.in_a_sentence(name)} were put in bins of about equal size."
+    if tested := [row for row in overall.named if row.verdict.is_tested]:
+        yield from _tests(analysis, overall, tested)
+        yield _corrections(overall)
+    if any(test.verdict.is_tested for test in sliced.slice_tests):
+        slices = wording.dimensions(sliced.by)
+        yield (
+            f"The comparisons were repeated within each level of {slices}, with Holm’s correction across those "
+            f"levels too. Whether a difference depended on {slices} was tested with Hotelling’s T² on the "
+            "jackknife covariance."
+        )
+    if any(effect.verdict.is_tested for effect in overall.order_effects):
+        yield (
+            "The effect of period was tested as the mean change from one period to the next within a condition, "
+            "among those who met more than one, with no correction."
+        )
+    orders = orders_met(analysis.sample) if overall.order_effects else {}
+    if 1 < len(orders) <= _MOST_ORDERS_NAMED:
+        each = [
+            f"{count:,} had {' then '.join(f'“{name}”' for name in order)}" for order, count in orders.items()
+        ]
+        yield f"Of those who met more than one condition, {'; '.join(each)}."
+    if UNEVEN_ORDERS in overall.notes:
+        yield "The orders were unbalanced, and the differences between conditions were not adjusted for period."
+    if ONE_ORDER in overall.notes:
+        yield "Everyone met the conditions in the same order, so condition and period are confounded."
+
+
+def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
+    has_quantiles = any(isinstance(analysis.measures[row.metric], Quantile) for row in rows)
+    clusters = caveats.cluster_noun(analysis.sample.interactions).replace("threads", "threads of inputs")
+    if not analysis.sample.is_per_person:
+        yield "Each figure pools the data of all who contributed to it."
+    else:
+        but = ", but percentiles are pooled" if has_quantiles else ""
+        yield f"Each figure is a mean over {clusters} of their own values{but}."
+    measures = {analysis.measures[row.metric] for row in rows if row.low is not None}
+    if not measures:
+        return
+    yield (
+        f"The 95% confidence intervals use a delete-one jackknife over {clusters} and Student’s t, with fewer "
+        "degrees of freedom where their amounts of data were uneven."
+    )
+    units = {measure.unit for measure in measures if not isinstance(measure, Quantile)}
+    forms = {
+        "Wilson’s interval on the effective sample size for shares": "share" in units,
+        "a log scale with a correction for skew for mean attempts, ranks or times": units & set(LOG_FLOORS),
+        "Woodruff’s method for percentiles": any(isinstance(measure, Quantile) for measure in measures),
+    }
+    if used := [form for form, is_used in forms.items() if is_used]:
+        yield f"Their forms were: {'; '.join(used)}."
+    if any(row.has_note(caveats.OVER_TASKS) for row in rows):
+        yield (
+            "Wherever a figure covered six or more tasks, its variance was also clustered by task (Cameron, Gelbach "
+            "and Miller, 2011), so that it generalizes to other tasks too."
+        )
+    elif analysis.sample.interactions["task"].count():
+        yield "The intervals of single figures treat the tasks as fixed."
+
+
+def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]) -> Iterator[str]:
+    levels = "Conditions"
+    if comparison.factor != "condition":
+        levels = f"The levels of {wording.in_a_sentence(comparison.factor)}"
+    pairing = "input (its text and situation)" if comparison.is_paired_by_input else "participant"
+    designs = {row.design for row in tested}
+    how = f"paired by {pairing} where both sides had data, with at most Satterthwaite’s degrees of freedom where not"
+    if designs == {"within"} or comparison.is_paired_by_input:
+        how = f"paired by {pairing}"
+    elif designs == {"between"}:
+        how = "for independent groups, with Satterthwaite’s degrees of freedom"
+    yield (
+        f"{levels} were compared with “{wording.name(comparison.baseline)}” by two-sided t tests on the jackknife "
+        f"variance of the difference, {how}."
+    )
+    if comparison.over != "participants":
+        yield "Tests that covered six or more tasks allowed for the tasks as a second source of variance."
+    if any(isinstance(analysis.measures[row.metric], Quantile) for row in tested):
+        yield "Percentiles were linearized for this by Woodruff’s method."
+    kinds = {row.is_paired for row in tested if row.effect_size is not None}
+    sizes = {
+        True: "Cohen’s d_z, the difference over the SD of the paired differences",
+        False: "Cohen’s d, the difference over the pooled SD of each one’s own value",
+    }
+    if kinds:
+        yield f"The effect size is {', or else '.join(size for kind, size in sizes.items() if kind in kinds)}."
+
+
+def _corrections(comparison: Comparison) -> str:
+    across = "conditions" if comparison.factor == "condition" else "levels"
+    has_several = len({row.condition for row in comparison.named if row.p is not None}) > 1
+    primary = [row for row in comparison.named if row.p_primary is not None]
+    if len(primary) > 1:
+        others = f"corrected only across {across} within each measure" if has_several else "not corrected"
+        return (
+            f"Holm’s correction ran across the {len(primary)} tests of the primary measures; "
+            f"the p values of other measures were {others}."
+        )
+    if has_several:
+        return f"Holm’s correction ran across {across} within each measure, not across measures."
+    return "The p values were not corrected for the number of measures."

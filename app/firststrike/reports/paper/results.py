@@ -1,231 +1,217 @@
-"""The results section: the leading measures, as sentences and with the conditions side by side."""
+"""The results section, as sentences and with the conditions side by side, and the tables of the appendix."""
 
 import math
 from collections.abc import Iterator, Sequence
 
-from firststrike.evaluation.estimate import Row, estimate
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.results import Note
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.comparison import LevelDifference
+from firststrike.evaluation.flow import flow, reasons
+from firststrike.evaluation.scorecard import scorecard
+from firststrike.evaluation.spending import Total, spending
 from firststrike.events.dimensions import Value
-from firststrike.formats.writers.typeset import PaperTable, Prose
-from firststrike.lazy import cached_property
-from firststrike.reports import paper_tables, wording
-from firststrike.reports.charts.canvas import SERIES, Canvas
-from firststrike.reports.comparisons import Comparison, Finding, compare_slices
-from firststrike.reports.headline import equalities, leading_measures, repeats
+from firststrike.formats.writers.text_table import TextTable
+from firststrike.reports import wording
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.comparisons import (
+    LISTS_DIFFER,
+    Columns,
+    Comparison,
+    compare_slices,
+    differences_table,
+    of_measures,
+    slice_tests_table,
+)
 from firststrike.reports.paper import apa
-from firststrike.reports.sentences import Sentences
+from firststrike.reports.results_table import Line, ResultsTable
+from firststrike.reports.summary import in_families, leading_measures
 
-Measures = Sequence[Ratio | Quantile]
 _LEVELS_IN_A_TABLE = 5
+_JUDGED = ("accuracy", "slots")
 
 
 class Results:
-    """Each measure stands once: among the `leading`, in the appendix, or as a remark that it equals another."""
+    """Each measure stands once: among the `leading`, in the appendix, or as a remark that it equals another.
+
+    Attributes:
+        table: Every measure that has a value.
+        comparison: Over the whole study, even if the canvas compares within slices.
+    """
 
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, self._analysis = canvas, canvas.analysis
-        analysis = canvas.analysis
-        self.comparison = canvas.comparison
+        analysis, self.comparison = canvas.analysis, canvas.comparison
         if canvas.within:
             self.comparison = compare_slices(analysis, canvas.slicing, baseline=canvas.baseline)
-        rows = estimate(analysis.sample, by=[canvas.split] if canvas.series_count > 1 else [])
-        self.rows = [row for row in rows if row.value is not None]
-        self._rows = {(row.metric, row.group.get(SERIES)): row for row in self.rows}
-        leading = leading_measures(analysis)
-        self._repeats = repeats(list(dict.fromkeys([*leading, *analysis.measures.values()])), rows)
+        leading, baseline = leading_measures(analysis), self.comparison.baseline
+        measures = list(dict.fromkeys([*leading, *analysis.measures.values()]))
+        self.table = canvas.table(measures).compared(self.comparison.named, baseline)
         # A primary measure is reported, whatever it equals.
-        self._repeats = {
-            key: first for key, first in self._repeats.items() if key not in analysis.settings.primary
-        }
-        self.leading = self._distinct(leading)
+        distinct = self.table.distinct(keep=analysis.settings.primary)
+        self.leading = distinct.only(leading)
+        self._others = distinct.only(measures[len(leading) :])
+        present = canvas.slicing.present(analysis.sample).drop_nulls() if canvas.is_split else [None]
+        self._levels: list[Value] = sorted(present, key=lambda level: level != baseline)
 
-    def _distinct(self, measures: Measures) -> list[Ratio | Quantile]:
-        measured = {metric for metric, _ in self._rows}
-        return [own for own in measures if own.key in measured and own.key not in self._repeats]
-
-    @cached_property
-    def _levels(self) -> list[Value]:
-        """The baseline first."""
-        if self._canvas.series_count < 2:
-            return [None]
-        present = self._canvas.slicing.present(self._analysis.sample).drop_nulls().to_list()
-        return sorted(present, key=lambda level: level != self.comparison.baseline)
-
-    def _label(self, key: str) -> str:
-        return self._analysis.measures[key].label_for(self._analysis.settings)
-
-    def paragraphs(self) -> list[Prose]:
+    def paragraphs(self) -> list[apa.Prose]:
         """One for each leading measure."""
-        paragraphs: list[Prose] = []
-        for measure in self.leading:
-            sentences = filter(None, self._sentences(measure.key))
+        paragraphs: list[apa.Prose] = []
+        for line in self.leading.lines:
+            sentences = filter(None, self._sentences(line))
             paragraphs.append([part for sentence in sentences for part in (" ", *sentence)][1:])
         return paragraphs or [["There are no data from which to give a result."]]
 
-    def _sentences(self, key: str) -> Iterator[Prose]:
-        sliced = self._canvas.comparison
-        names = Sentences(
-            factor=sliced.factor, baseline=sliced.baseline, by=sliced.by, analysis=self._analysis
-        )
-        write = apa.Apa(names)
-        rows = {level: self._rows[key, level] for level in self._levels if (key, level) in self._rows}
-        where = {level: names.sides(level)[0] if len(self._levels) > 1 else "" for level in rows}
-        compared = [row for row in self.comparison.named if row.metric == key and row.condition in rows]
-        for row in compared:
-            sides = {"own": rows[row.condition], "base": rows[sliced.baseline]}
-            yield write.of_difference(row, **sides, is_corrected=self.comparison.is_corrected(row))
-        if not compared and len(self._levels) > 1:
-            yield [
-                f"{self._label(key)} was not measured with both the baseline and another, and so was not compared."
-            ]
-        if not compared:
-            yield from (write.of_value(row, where=where[level]) for level, row in rows.items())
-        yield from ([note.text] for note in dict.fromkeys(_serious_notes(compared)))
-        yield from (write.of_uneven(row, where=where[level]) for level, row in rows.items())
-        yield from (write.of_slices(test) for test in sliced.tested if test.metric == key)
-        yield from (
-            write.of_order(effect) for effect in self.comparison.order_effects if effect.metric == key
-        )
+    def _sentences(self, line: Line) -> Iterator[apa.Prose]:
+        sliced, has_levels = self._canvas.comparison, len(self._levels) > 1
+        sides = [
+            (line.rows[level], f" with {wording.level(sliced.factor, level)}" if has_levels else "")
+            for level in self._levels
+            if level in line.rows
+        ]
+        yield from (apa.of_difference(line, row, self.comparison) for row in line.differences)
+        if not line.differences:
+            if has_levels:
+                yield [
+                    f"{line.label} was not measured with both the baseline and another, and so was not compared."
+                ]
+            yield from (apa.of_value(line, row, where=where) for row, where in sides)
+        # Without this note, the sentences would mislead.
+        if any(LISTS_DIFFER in row.notes for row in line.differences):
+            yield [LISTS_DIFFER.text]
+        yield from (apa.of_uneven(line, row, where=where) for row, where in sides)
+        yield from (apa.of_slices(test, sliced) for test in of_measures(sliced.tested, [line.measure.key]))
+        yield from map(apa.of_order, of_measures(self.comparison.order_effects, [line.measure.key]))
 
-    def tables(self) -> list[PaperTable]:
+    def tables(self) -> list[TextTable]:
         """The leading measures' values and their differences, which two conditions have in one table."""
-        is_primary = any(measure.key in self._analysis.settings.primary for measure in self.leading)
-        title = "Primary measures" if is_primary else "Main measures"
+        lines, primary = self.leading.lines, self._analysis.settings.primary
+        title = "Primary measures" if any(line.measure.key in primary for line in lines) else "Main measures"
         values = self._side_by_side(self.leading, key="results", title=title)
-        keys = [measure.key for measure in self.leading]
-        compared = {row.metric: row for row in self.comparison.named if row.metric in keys}
-        if len(self._levels) != 2 or not compared:
-            return [*values, *self._differences(self.comparison, self.leading, key="differences")]
-        (table,), first = values, next(iter(compared.values()))
-        is_corrected = any(map(self.comparison.is_corrected, compared.values()))
+        rows = [row for line in lines for row in line.differences]
+        if len(self._levels) != 2 or not rows:
+            return [*values, *self._differences(self.comparison, self.leading.keys, key="differences")]
+        (table,), columns = values, _columns(self.comparison, rows, without=("t", "df", "Effect size"))
+        widened = []
+        for cells, line in zip(table.rows, lines, strict=True):
+            figures = [written(row) for row in line.differences for written in columns.values()]
+            widened.append((*cells, *(figures or [wording.NOT_MEASURED] * len(columns))))
+        sides = f"{wording.name(rows[0].condition)} minus {wording.name(self.comparison.baseline)}"
+        caption = f"{table.caption} The difference is {sides}. {_designs(rows)}"
+        return [TextTable(table.key, caption, (*table.headings, *columns), widened)]
 
-        def cells(key: str) -> list[str]:
-            if (row := compared.get(key)) is None:
-                return [wording.NOT_MEASURED] * (3 if is_corrected else 2)
-            return [self._gap(row), *_p_values(row, is_corrected=is_corrected)]
-
-        sides = f"{wording.name(first.condition)} minus {wording.name(self.comparison.baseline)}"
-        return [
-            table._replace(
-                caption=f"{table.caption} The difference is {sides}. {_designs(list(compared.values()))}",
-                headings=(*table.headings, "Difference", "p", *(["Holm p"] if is_corrected else [])),
-                rows=[(*row, *cells(key)) for row, key in zip(table.rows, keys, strict=True)],
-            )
-        ]
-
-    def of_family(self, name: str) -> list[PaperTable]:
+    def of_family(self, name: str) -> list[TextTable]:
         """For the appendix: the family's other measures."""
-        own = [
-            own
-            for own in self._analysis.measures.values()
-            if own.basis.family == name and own not in self.leading
-        ]
-        return self._side_by_side(self._distinct(own), key=name, title=paper_tables.title_of_family(name))
+        table = self._others.only(in_families(self._analysis, name))
+        return self._side_by_side(table, key=name, title=title_of_family(name))
 
-    def other_differences(self) -> list[PaperTable]:
+    def in_full(self, name: str) -> TextTable:
+        """For programs: all of the family's measures, with a figure to a row."""
+        return self.table.only(in_families(self._analysis, name)).as_text(
+            key=name, by=[self.comparison.factor]
+        )
+
+    def other_differences(self) -> list[TextTable]:
         """For the appendix: those of the other measures or, within slices, of them all."""
-        measures = self._distinct(list(self._analysis.measures.values()))
         sliced = self._canvas.comparison
         if not sliced.by:
-            return self._differences(
-                sliced, [own for own in measures if own not in self.leading], key="comparison"
-            )
-        keys = {measure.key for measure in measures}
-        tests = paper_tables.of_slice_tests(
-            sliced, [own for own in sliced.tested if own.metric in keys], self._analysis
-        )
-        return [*self._differences(sliced, measures, key="comparison"), tests]
+            return self._differences(sliced, self._others.keys, key="comparison")
+        keys = [*self.leading.keys, *self._others.keys]
+        tests = slice_tests_table(sliced, of_measures(sliced.tested, keys))
+        return [*self._differences(sliced, keys, key="comparison"), tests]
 
-    def _side_by_side(self, measures: Measures, *, key: str, title: str) -> list[PaperTable]:
-        if not measures:
+    def _side_by_side(self, table: ResultsTable, *, key: str, title: str) -> list[TextTable]:
+        if not table.lines:
             return []
-        caption = " ".join([f"{title}, with 95% confidence intervals.", *self._remarks(measures)])
-        tables: list[PaperTable] = []
+        remarks = [f"{title}, with 95% confidence intervals."]
+        if len(self._levels) > 1 and self.comparison.factor != "condition":
+            remarks.append(f"The columns are the values of {wording.in_a_sentence(self.comparison.factor)}.")
+        if any(line.measure.basis.family in _JUDGED for line in table.lines):
+            remarks.append(f"Judged by {wording.ORACLES[self._analysis.oracle]}.")
+        parts: list[TextTable] = []
         width = math.ceil(len(self._levels) / math.ceil(len(self._levels) / _LEVELS_IN_A_TABLE))
         for start in range(0, len(self._levels), width):
             levels = self._levels[start : start + width]
-            headings = [wording.name(level) for level in levels] if len(self._levels) > 1 else ["Value"]
-            tables.append(
-                PaperTable(
-                    key=f"{key}-{len(tables) + 1}" if tables else key,
-                    caption=f"{title}, continued." if tables else caption,
-                    headings=("Measure", *headings),
-                    rows=[
-                        (self._label(own.key), *(self._value(own, level) for level in levels))
-                        for own in measures
-                    ],
-                )
+            headings = map(wording.name, levels) if len(self._levels) > 1 else ["Value"]
+            rows = [
+                (line.label, *(apa.cell(line.rows.get(level), line.measure.unit) for level in levels))
+                for line in table.lines
+            ]
+            caption = f"{title}, continued." if parts else " ".join([*remarks, *table.remarks])
+            parts.append(
+                TextTable(f"{key}-{len(parts) + 1}" if parts else key, caption, ("Measure", *headings), rows)
             )
-        return tables
+        return parts
 
-    def _remarks(self, measures: Measures) -> Iterator[str]:
-        if len(self._levels) > 1 and self.comparison.factor != "condition":
-            yield f"The columns are the values of {wording.in_a_sentence(self.comparison.factor)}."
-        if any(measure.basis.family in ("accuracy", "slots") for measure in measures):
-            yield f"Judged by {wording.ORACLES[self._analysis.oracle]}."
-        yield from equalities(self._analysis, measures, self._repeats)
-
-    def _value(self, measure: Ratio | Quantile, level: Value) -> str:
-        row: Row | None = self._rows.get((measure.key, level))
-        if row is None:
-            return wording.NOT_MEASURED
-        if row.is_too_wide:
-            return f"{wording.number(row.value, measure.unit)} [too few]"
-        return f"{wording.number(row.value, measure.unit)} {apa.brackets(row.low, row.high, measure.unit)}".strip()
-
-    def _gap(self, row: Finding) -> str:
-        unit = self._analysis.measures[row.metric].unit
-        return f"{wording.signed(row.difference, unit)} {apa.brackets(row.low, row.high, unit)}".strip()
-
-    def _differences(self, comparison: Comparison, measures: Measures, *, key: str) -> list[PaperTable]:
-        rows = [row for measure in measures for row in comparison.named if row.metric == measure.key]
-        if not rows:
+    def _differences(self, comparison: Comparison, metrics: Sequence[str], *, key: str) -> list[TextTable]:
+        if not (rows := of_measures(comparison.named, metrics)):
             return []
-        is_corrected = any(map(comparison.is_corrected, rows))
-        names = [*comparison.by, *([comparison.factor] if len(self._levels) > 2 else [])]
-        level = wording.name(rows[0].condition)
-        if len(self._levels) > 2:
-            level = f"each {wording.in_a_sentence(comparison.factor)}"
-
-        def line(row: Finding) -> tuple[str, ...]:
-            values = row.group | {comparison.factor: row.condition}
-            t = wording.NOT_MEASURED if row.t is None else apa.bare(row.t, "t")
-            figures = self._gap(row), t, wording.NOT_MEASURED if row.df is None else wording.degrees(row.df)
-            named = (wording.name(values[name]) for name in names)
-            return (
-                self._label(row.metric),
-                *named,
-                *figures,
-                *_p_values(row, is_corrected=is_corrected),
-                wording.effect(row),
-            )
-
-        figures = ["Difference", "t", "df", "p", *(["Holm p"] if is_corrected else []), "Effect size"]
+        are_many = len(self._levels) > 2
+        level = (
+            f"each {wording.in_a_sentence(comparison.factor)}"
+            if are_many
+            else wording.name(rows[0].condition)
+        )
         sides = f"{level} minus {wording.name(comparison.baseline)}"
-        return [
-            PaperTable(
-                key=key,
-                caption=f"Differences, {sides}, with 95% confidence intervals. {_designs(rows)}",
-                headings=("Measure", *map(paper_tables.heading, names), *figures),
-                rows=list(map(line, rows)),
-                text_columns=1 + len(names),
-            )
-        ]
+        caption = f"Differences, {sides}, with 95% confidence intervals. {_designs(rows)}"
+        table = differences_table(comparison, rows, _columns(comparison, rows), names_levels=are_many)
+        return [table._replace(key=key, caption=caption)]
 
 
-def _serious_notes(rows: Sequence[Finding]) -> Iterator[Note]:
-    """Those without which the sentences about these rows would mislead."""
-    return (note for row in rows for note in row.notes if note.code == "lists_differ")
+def _columns(
+    comparison: Comparison, rows: Sequence[LevelDifference], *, without: Sequence[str] = ()
+) -> Columns:
+    if not any(map(comparison.is_corrected, rows)):
+        without = [*without, "Holm p"]
+    return {heading: written for heading, written in apa.COLUMNS.items() if heading not in without}
 
 
-def _p_values(row: Finding, *, is_corrected: bool) -> list[str]:
-    """Where nothing varies there is no t, and so no p to print."""
-    ps = [row.p, row.deciding_p] if is_corrected else [row.p]
-    return [apa.p_value(None if row.t is None else p) for p in ps]
-
-
-def _designs(rows: Sequence[Finding]) -> str:
+def _designs(rows: Sequence[LevelDifference]) -> str:
     """Measures differ in who has a value, so the first one's design stands for them."""
     designs = list(dict.fromkeys(map(wording.design, rows)))
     return f"Design: {designs[0]}{'' if len(designs) == 1 else ' (in the first row)'}."
+
+
+def title_of_family(name: str) -> str:
+    """Such as "Accuracy"."""
+    return "Our own measures" if name == "custom" else name.capitalize()
+
+
+def flow_tables(analysis: Analysis) -> list[TextTable]:
+    """How many were recruited, excluded and analyzed, and how much was excluded for each reason."""
+    stages = [
+        (stage, f"{counts.participants:,}", f"{counts.negotiations:,}", f"{counts.interactions:,}")
+        for stage, counts in flow(analysis).stages().items()
+    ]
+    causes = [
+        (cause.reason, f"{cause.participants:,}", f"{cause.interactions:,}", f"{cause.responses:,}")
+        for cause in reasons(analysis)
+    ]
+    who = "Who was analyzed, within the selection." if analysis.query.filter_pairs() else "Who was analyzed."
+    why = "Why data were excluded. What several reasons match counts under the first."
+    return [
+        TextTable("flow", who, ("Stage", "Participants", "Negotiations", "Interactions"), stages),
+        TextTable("exclusions", why, ("Reason", "Participants", "Interactions", "Responses"), causes),
+    ]
+
+
+def scale_up_tables(analysis: Analysis) -> list[TextTable]:
+    """Each criterion's verdict in each group, and the hours spent on each condition."""
+    scores = [wording.score_cells(score, analysis) for score in scorecard(analysis).unpooled]
+    headings = ("Where", "Criterion", "Verdict", "Value", "95% interval")
+    spent = spending(analysis)
+    costs = [_cost(part.condition or "Shared", part) for part in spent.by_condition]
+    costs += [_cost("Total", spent)] if costs else []
+    budget = f" The budget was {spent.budget_hours:,g} hours." if spent.budget_hours else ""
+    return [
+        TextTable("scorecard", "Acceptance criteria.", headings, scores, text_columns=3),
+        TextTable(
+            "costs",
+            f"Development cost.{budget}",
+            ("Condition", "Hours", "Representations", "Hours each"),
+            costs,
+        ),
+    ]
+
+
+def _cost(name: str, total: Total) -> tuple[str, ...]:
+    each = wording.number(total.hours_per_representation, "hours")
+    return name, f"{total.hours:,.1f}", f"{total.representations:,}", each

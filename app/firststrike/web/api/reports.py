@@ -11,10 +11,10 @@ from firststrike.evaluation.pilot import Kind
 from firststrike.evaluation.replays import Replay, replays
 from firststrike.evaluation.report import Report, report
 from firststrike.evaluation.scorecard import Scorecard, scorecard
-from firststrike.evaluation.stats.differences import ALPHA
 from firststrike.evaluation.thresholds import Thresholds, thresholds
+from firststrike.evaluation.verdict import ALPHA
 from firststrike.reports.comparisons import Comparison, compare
-from firststrike.reports.planning import POWER, Plan, plan
+from firststrike.reports.planning import POWER, SizePlan, plan
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy, Slices
 from firststrike.web.http.access import Role, open_to
@@ -58,7 +58,7 @@ def get_plan(
     alpha: float = ALPHA,
     design: Annotated[Kind | None, fastapi.Query(description="By default, the study's own.")] = None,
     baseline: Baseline = None,
-) -> Plan:
+) -> SizePlan:
     """How many people in all it takes to find that difference between two conditions, from this study's spread."""
     return plan(
         analysis,

@@ -1,4 +1,4 @@
-"""Tables as LaTeX floats that fit a page of one column or two. They need only the booktabs package.
+"""Text as LaTeX, and tables as floats that fit a page of one column or two. They need only the booktabs package.
 
 A table that is too wide has its cells wrapped, and one that is too long goes on in a further float.
 """
@@ -7,7 +7,24 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from firststrike.formats.writers.typeset import PaperTable, latex_text
+from pylatexenc.latexencode import unicode_to_latex
+
+from firststrike.formats.writers.text_table import TextTable, one_line
+
+# Other characters stay as they are: pylatexenc's commands for Cyrillic, « or ą need packages that a paper may lack.
+_ESCAPES = str.maketrans(
+    {char: unicode_to_latex(char) for char in "&%$#_{}\\~^<>−≥≤β"}
+    # It lets these through, but they would be read as part of a line break, or be set as other signs.
+    | {
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "-": "-{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "²": "$^2$",
+    }
+)
 
 # In characters of \footnotesize type: one of two columns, and the narrowest common page, that of `article`.
 _COLUMN, _PAGE = 52, 80
@@ -21,7 +38,12 @@ _FLOATS_WAITING = 12
 _KEPT_TOGETHER = re.compile(r"(?<=\d,) | (?=(ms|s|pt)\b)|(?<=[<>]) ")
 
 
-def latex_tables(tables: Sequence[PaperTable]) -> str:
+def latex_text(text: str) -> str:
+    """On one line, with nothing that LaTeX would take for a command."""
+    return one_line(text).translate(_ESCAPES)
+
+
+def latex_tables(tables: Sequence[TextTable]) -> str:
     """In order, each labeled tab:KEY."""
     floats = [text for table in tables for text in _floats(table)]
     return "".join(
@@ -30,17 +52,17 @@ def latex_tables(tables: Sequence[PaperTable]) -> str:
     )
 
 
-def _floats(table: PaperTable) -> Iterator[str]:
+def _floats(table: TextTable) -> Iterator[str]:
     columns = list(zip(table.headings, *table.rows, strict=True))
     natural = [max(map(len, cells)) + _PADDING for cells in columns]
     is_wrapped = sum(natural) > _PAGE
     needed = [_least_width(cells, is_text=place < table.text_columns) for place, cells in enumerate(columns)]
-    widths = [own * _PAGE / sum(needed) for own in needed] if is_wrapped else natural
+    widths = [width * _PAGE / sum(needed) for width in needed] if is_wrapped else natural
     size = "scriptsize" if is_wrapped and sum(needed) > _PAGE else "footnotesize"
     kind = "table" if sum(natural) <= _COLUMN else "table*"
     if is_wrapped:
         alignment = "".join(
-            f"p{{\\dimexpr{own / _PAGE - 0.0005:.4f}\\linewidth-2\\tabcolsep}}" for own in widths
+            f"p{{\\dimexpr{width / _PAGE - 0.0005:.4f}\\linewidth-2\\tabcolsep}}" for width in widths
         )
     else:
         alignment = "l" * table.text_columns + "r" * (len(columns) - table.text_columns)
@@ -80,7 +102,7 @@ def _pages(rows: Sequence[Sequence[str]], widths: Sequence[float]) -> Iterator[l
     yield page
 
 
-def _line(cells: Sequence[str], table: PaperTable, *, is_wrapped: bool, are_figures: bool) -> str:
+def _line(cells: Sequence[str], table: TextTable, *, is_wrapped: bool, are_figures: bool) -> str:
     if not is_wrapped:
         return " & ".join(map(latex_text, cells)) + " \\\\\n"
     written = []
