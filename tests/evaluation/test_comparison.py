@@ -29,8 +29,8 @@ DESIGNS = {
 def waits(name_of):
     events = [
         said(name_of(condition, n), condition=condition, latency_ms=wait + jitter)
-        for condition, own in WAITS.items()
-        for n, wait in enumerate(own)
+        for condition, values in WAITS.items()
+        for n, wait in enumerate(values)
         for jitter in (-5, 5)
     ]
     rows, _ = differences(select(events), baseline="a", measures=[ratio("latency_mean")])
@@ -72,8 +72,8 @@ def test_separate_arms_have_welchs_t_and_df_and_cohens_d_by_hand():
 def timed(**settings):
     events = [
         said(f"p{n}", condition=condition, latency_ms=wait + jitter, parse_ms=wait / (n + 2))
-        for condition, own in WAITS.items()
-        for n, wait in enumerate(own)
+        for condition, values in WAITS.items()
+        for n, wait in enumerate(values)
         for jitter in (-5, 5)
     ]
     return analyze(events, **settings).compare()
@@ -134,9 +134,9 @@ def test_results_are_interim_until_the_planned_number_is_reached(server, planned
 
 
 def significant_share(design, lift, studies):
-    """People differ, each has their own response to each condition, and each does 10 to 39 negotiations."""
+    """People differ, each has their values response to each condition, and each does 10 to 39 negotiations."""
     rng, (first, both, second) = np.random.default_rng(7), DESIGNS[design]
-    people, found = np.arange(first + both + second), []
+    people, contrasts = np.arange(first + both + second), []
     for _ in range(studies):
         skill, arms = rng.normal(0.7, 0.7, len(people)), []
         for present, shift in ((people < first + both, lift), (people >= first, 0)):
@@ -145,9 +145,9 @@ def significant_share(design, lift, studies):
             arms.append(
                 ClusteredRatio(hits.astype(float), tries.astype(float), np.zeros(len(people), np.intp), 1)
             )
-        found.append(difference(*arms))
+        contrasts.append(difference(*arms))
     assert design_of(*arms) == design.replace("unequal mixed", "mixed").replace("unequal", "between")
-    return np.mean([contrast.p < 0.05 for contrast in found])
+    return np.mean([contrast.p < 0.05 for contrast in contrasts])
 
 
 @pytest.mark.parametrize("design", DESIGNS)

@@ -24,7 +24,11 @@ def study(orders, *, practice):
             for name, wait in zip(order, waits[-1], strict=True)
         ]
     comparison = compare(analysis_of(events))
-    return comparison, {own.metric: own for own in comparison.order_effects}.get("latency_mean"), waits
+    return (
+        comparison,
+        {effect.metric: effect for effect in comparison.order_effects}.get("latency_mean"),
+        waits,
+    )
 
 
 def test_two_periods_give_the_crossover_test_of_hills_and_armitage_by_scipy_whoever_dropped_out():

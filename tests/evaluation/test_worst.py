@@ -10,7 +10,7 @@ from tests.support.logs import said, select
 
 
 def simulated(seed, *, penalty=0):
-    """20 people of differing skill. Their device is their own, and three keys vary from one text to the next."""
+    """20 people of differing skill. Their device is their values, and three keys vary from one text to the next."""
     rng, events = random.Random(seed), []
     for person in range(20):
         skill = rng.betavariate(6, 3)
@@ -28,10 +28,10 @@ def test_a_planted_weakness_comes_first():
 
 @pytest.mark.simulation
 def test_false_alarms_of_worst_slices_stay_under_5_percent_of_studies():
-    found = [simulated(seed) for seed in range(100)]
-    alarms = sum(any(gap.p_holm < 0.05 for gap in worst.gaps) for worst in found)
-    uncorrected = sum(any(gap.p < 0.05 for gap in worst.gaps) for worst in found)
-    print(alarms, uncorrected, found[0].tested)
+    studies = [simulated(seed) for seed in range(100)]
+    alarms = sum(any(gap.p_holm < 0.05 for gap in worst.gaps) for worst in studies)
+    uncorrected = sum(any(gap.p < 0.05 for gap in worst.gaps) for worst in studies)
+    print(alarms, uncorrected, studies[0].tested)
     assert alarms <= 5 < uncorrected
 
 
@@ -39,8 +39,8 @@ def test_for_a_measure_that_is_better_low_the_slow_slice_is_listed_with_scipys_p
     waits = {"de": [300, 420, 290, 510, 330, 900], "en": [100, 110, 180, 120, 90, 140]}
     events = [
         said(f"p{n}", latency_ms=wait, metadata={"language": language})
-        for language, own in waits.items()
-        for n, wait in enumerate(own * 2)
+        for language, values in waits.items()
+        for n, wait in enumerate(values * 2)
     ] * 20
     (gap,) = worst_slices(select(events), ratio("latency_mean")).gaps
     assert (gap.slice, gap.p) == ("de", approx(stats.ttest_rel(waits["de"] * 2, waits["en"] * 2).pvalue))

@@ -131,9 +131,9 @@ def test_an_own_ratio_is_of_sums_and_groups_by_any_column():
     study = analyze(
         said(metadata={"language": name, "typos": typos, "words": words}) for name, typos, words in rows
     )
-    found = study.estimate("metadata.typos", "metadata.words", by="metadata.language")
-    assert found.select("metadata.language", "value").rows() == [("de", 0.2), ("en", 0.75)]
-    assert "1 of all 4 rows have no value and are left out." in found["notes"][0]
+    ratios = study.estimate("metadata.typos", "metadata.words", by="metadata.language")
+    assert ratios.select("metadata.language", "value").rows() == [("de", 0.2), ("en", 0.75)]
+    assert "1 of all 4 rows have no value and are left out." in ratios["notes"][0]
 
 
 def test_a_chart_is_a_plotly_figure_of_the_reports_values(messy):

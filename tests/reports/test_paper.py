@@ -5,16 +5,21 @@ import re
 import shutil
 import subprocess
 import zipfile
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from scipy import stats
 
+from firststrike.formats.writers.latex import latex_text
+from firststrike.reports.charts.printed import Printed
 from firststrike.reports.comparisons import compare
 from firststrike.reports.paper.document import Paper
 from tests.conftest import need
 from tests.support.logs import analysis_of, messy_log, said
+from tests.support.pages import words
 
 WAITS = {
     "a": [110, 140, 90, 200, 170, 130],
@@ -32,13 +37,18 @@ def waits(conditions="ab", **fields):
 
 
 def texts(events, *, query=None, baseline="a", **settings):
-    files = Paper(analysis_of(events, query, **settings), baseline=baseline).files()
-    return {name: content.decode() for name, content in files.items() if not name.endswith(".pdf")}
+    """Without the figures, which take most of the time."""
+    with patch("firststrike.reports.paper.document.printed", return_value=Printed(b"", b"", False)):
+        files = Paper(analysis_of(events, query, **settings), baseline=baseline).files()
+    return {name: content.decode() for name, content in files.items()}
 
 
-def served(study, **parameters):
-    archive = zipfile.ZipFile(io.BytesIO(study.get("paper.zip", **parameters).content))
-    return {name: archive.read(name).decode() for name in archive.namelist() if not name.endswith(".pdf")}
+def methods_served(study):
+    return words(
+        BeautifulSoup(study.get("report.html").text, "html.parser")
+        .find("h2", string="Methods")
+        .find_next("p")
+    )
 
 
 @pytest.fixture(scope="module")
@@ -122,8 +132,9 @@ def test_the_methods_say_so_if_a_primary_measure_has_no_value():
 
 
 def test_two_dropouts_leave_a_design_within(study):
-    study.post([*waits(), said("x", condition="a", latency_ms=90), said("y", condition="b", latency_ms=99)])
-    paper, page = served(study), study.html("compare")
+    events = [*waits(), said("x", condition="a", latency_ms=90), said("y", condition="b", latency_ms=99)]
+    study.post(events)
+    paper, page = texts(events), study.html("compare")
     assert all(
         "Within, 2 incomplete" in text for text in (page, paper["tables.md"], paper["table-comparison.csv"])
     )
@@ -131,7 +142,6 @@ def test_two_dropouts_leave_a_design_within(study):
     assert not any("mixed" in text.lower() for text in (page, paper["tables.md"], paper["methods.txt"]))
 
 
-@pytest.mark.slow
 def test_each_reason_for_exclusion_has_its_own_count(study):
     study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
     for exclusion in (
@@ -144,13 +154,13 @@ def test_each_reason_for_exclusion_has_its_own_count(study):
         study.send("exclusions", exclusion, 201)
     assert (
         "we excluded 2 participants and 5 inputs in all: 2 participants and 4 inputs for “pilot”; 1 input for “crash”."
-    ) in served(study)["methods.txt"]
+    ) in methods_served(study)
 
 
 def test_excluding_only_a_session_excludes_no_participant(study):
     study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
     study.send("exclusions", {"session": "late", "reason": "crash"}, 201)
-    assert "we excluded 1 input, for the reason “crash”." in served(study)["methods.txt"]
+    assert "we excluded 1 input, for the reason “crash”." in methods_served(study)
 
 
 def test_the_methods_count_those_who_enrolled_and_did_nothing(server):
@@ -159,16 +169,17 @@ def test_the_methods_count_those_who_enrolled_and_did_nothing(server):
         step = study.send("enrollments", {"participant": name})["steps"][0]
         if name != "r":
             study.post(said(name, condition=step["condition"], latency_ms=5))
-    methods = served(study)["methods.txt"]
-    assert all(words in methods for words in ("between-subject:", "3 people enrolled", "1 gave no input"))
+    methods = methods_served(study)
+    assert all(part in methods for part in ("between-subject:", "3 people enrolled", "1 gave no input"))
 
 
-def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_untested(server):
-    study = server.new_study(
-        situations=["billing", "moving"], criteria=[{"measure": "latency_mean", "at_most": 999}]
+def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_untested():
+    paper = texts(
+        [*waits(situation="billing"), *waits(situation="moving")],
+        query={"situation": "billing", "anonymous": "true"},
+        situations=["billing", "moving"],
+        criteria=[{"measure": "latency_mean", "at_most": 999}],
     )
-    study.post([*waits(situation="billing"), *waits(situation="moving")])
-    paper = served(study, situation="billing", anonymous="true")
     assert "The selection was limited to situation “billing”." in paper["methods.txt"]
     assert "untested" not in paper["tables.md"]
 
@@ -227,13 +238,24 @@ def test_a_users_own_matplotlib_settings_change_no_figure(install):
 
 
 def test_a_figure_keeps_names_as_text_and_tells_long_ones_apart(awkward):
-    words = "".join(ElementTree.parse(awkward / "figures" / "results.svg").getroot().itertext())
-    assert all(part in words for part in ("$x$", "00", "05"))
+    text = "".join(ElementTree.parse(awkward / "figures" / "results.svg").getroot().itertext())
+    assert all(part in text for part in ("$x$", "00", "05"))
 
 
 def test_letters_that_the_pdfs_font_lacks_are_warned_of():
     events = [event | {"condition": event["condition"].replace("b", "日本語")} for event in waits()]
-    assert "font lacks some letters" in texts(events)["notes.txt"]
+    assert b"font lacks some letters" in Paper(analysis_of(events)).files()["notes.txt"]
+
+
+def test_latex_gets_no_command_from_a_name():
+    assert latex_text("<b>50% & \\input{x}_|\n[1]*--") == (
+        r"\ensuremath{<}b\ensuremath{>}50\% \& {\textbackslash}input\{x\}\_\textbar{} {[}1{]}{*}-{}-{}"
+    )
+
+
+@pytest.mark.parametrize("name", ["日本語", "модель", "Ελληνικά", "«prędki»"])
+def test_names_in_other_scripts_are_left_for_xelatex(name):
+    assert latex_text(name) == name
 
 
 @pytest.mark.parametrize("options", ["onecolumn", "twocolumn"])

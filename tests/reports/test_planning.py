@@ -17,7 +17,7 @@ from tests.support.logs import said
 from tests.support.simulation import hits, p_values, ratio_in, sample_of
 
 WAITS = {"a": [110, 140, 90, 200, 170, 130], "b": [150, 150, 120, 260, 160, 190]}
-POOLED_SD = math.sqrt(np.mean([np.var(own, ddof=1) for own in WAITS.values()]))
+POOLED_SD = math.sqrt(np.mean([np.var(waits, ddof=1) for waits in WAITS.values()]))
 PAIRED_SD = np.std(np.subtract(*WAITS.values()), ddof=1)
 
 
@@ -44,8 +44,8 @@ def test_between_subjects_is_statsmodels_power_for_two_groups(pilot_is_within):
 
 def test_the_curve_is_statsmodels_power():
     curve = analyze(events(within=True)).plan("latency_mean", 15).curve
-    expected = [TTestPower().power(15 / PAIRED_SD, own.participants, 0.05) for own in curve]
-    assert [own.power for own in curve] == approx(expected)
+    expected = [TTestPower().power(15 / PAIRED_SD, step.participants, 0.05) for step in curve]
+    assert [step.power for step in curve] == approx(expected)
 
 
 def test_a_pilot_of_one_condition_plans_for_the_declared_design():
@@ -78,17 +78,17 @@ def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_o
     logits = rng.normal(0.5, math.hypot(0.7, 0.3, 0.3 * (design == "tasks")), 1_000_000)
     planted = np.mean(expit(logits + lift) - expit(logits))
     tests = [
-        pilot(replace(pilots, interactions=own), share, baseline=None, design=None).test
-        for own in pilots.interactions.partition_by("study")
+        pilot(replace(pilots, interactions=study), share, baseline=None, design=None).test
+        for study in pilots.interactions.partition_by("study")
     ]
     sizes = [
         test.arms * (test.people_needed(difference=planted, power=0.8, alpha=0.05) or 10_000)
         for test in tests
     ]
     people = int(np.median(sizes))
-    found = np.mean(p_values(simulated(rng, design, studies=1000, people=people, lift=lift), share) < 0.05)
-    print("planned", design, round(planted, 3), people, found)
-    assert 0.75 <= found <= 0.87
+    power = np.mean(p_values(simulated(rng, design, studies=1000, people=people, lift=lift), share) < 0.05)
+    print("planned", design, round(planted, 3), people, power)
+    assert 0.75 <= power <= 0.87
 
 
 def test_tasks_that_differ_too_much_leave_no_number_enough():

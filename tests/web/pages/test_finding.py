@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.support.logs import said
+from firststrike.reports.attention import concerns
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.summary import Summary
+from tests.support.logs import analysis_of, said
 from tests.support.pages import page_of, words
 
 
@@ -20,26 +23,25 @@ def arm(condition, hits, **more):
     ]
 
 
-def finding(study):
-    return words(page_of(study).select_one("#finding"))
+def finding(events):
+    analysis = analysis_of(events)
+    summary = Summary(Canvas(analysis))
+    return " ".join([*summary.sentences, *(concern.text for concern in concerns(analysis.log, summary))])
 
 
-def test_events_with_no_condition_are_no_side_of_the_finding(study):
-    study.post([*arm("old", [1, 2]), *arm("new", [3, 4]), said("stray", outcome="give_up")])
-    assert finding(study).startswith(
-        "First strike was 37.5% with old and 87.5% with new. That is a clear difference"
-    )
-    assert "Some interactions have no condition" in finding(study)
+def test_events_with_no_condition_are_no_side_of_the_finding():
+    text = finding([*arm("old", [1, 2]), *arm("new", [3, 4]), said("stray", outcome="give_up")])
+    assert text.startswith("First strike was 37.5% with old and 87.5% with new. That is a clear difference")
+    assert "Some interactions have no condition" in text
 
 
-def test_a_difference_that_has_no_test_is_named(study):
-    study.post([*arm("a", [4]), *arm("b", [2, 3]), *arm("c", [0])])
-    assert "There was no test for c" in finding(study)
+def test_a_difference_that_has_no_test_is_named():
+    assert "There was no test for c" in finding([*arm("a", [4]), *arm("b", [2, 3]), *arm("c", [0])])
 
 
-def test_a_first_condition_that_lacks_the_measure_is_not_the_baseline(study):
-    study.post([said(condition="timed only", latency_ms=5), *arm("b", [0, 1]), *arm("c", [3, 4])])
-    assert "c is likely" in finding(study)
+def test_a_first_condition_that_lacks_the_measure_is_not_the_baseline():
+    events = [said(condition="timed only", latency_ms=5), *arm("b", [0, 1]), *arm("c", [3, 4])]
+    assert "c is likely" in finding(events)
 
 
 def test_long_names_that_differ_in_the_middle_are_told_apart(study):
@@ -50,23 +52,22 @@ def test_long_names_that_differ_in_the_middle_are_told_apart(study):
     assert ("70b" in one, "8b" in other) == (True, True)
 
 
-def test_a_measure_that_repeats_another_is_no_second_win(study):
-    for condition, rights in (("a", "xxxy"), ("b", "xyyy")):
-        study.post(
-            [
-                said(f"{condition}{n}", condition=condition, candidates=["x"], oracle=[right])
-                for n in range(12)
-                for right in rights[n % 2 :]
-            ]
-        )
-    assert "clear difference" in finding(study)
-    assert "Of the other measures" not in finding(study)
+def test_a_measure_that_repeats_another_is_no_second_win():
+    events = [
+        said(f"{condition}{n}", condition=condition, candidates=["x"], oracle=[right])
+        for condition, rights in (("a", "xxxy"), ("b", "xyyy"))
+        for n in range(12)
+        for right in rights[n % 2 :]
+    ]
+    text = finding(events)
+    assert "clear difference" in text
+    assert "Of the other measures" not in text
 
 
-def test_values_that_do_not_vary_are_given_no_range(study):
-    study.post([said(f"p{n}", latency_ms=100) for n in range(20)])
-    assert "between 100 ms and 100 ms" not in finding(study)
-    assert "hardly vary" in finding(study)
+def test_values_that_do_not_vary_are_given_no_range():
+    text = finding([said(f"p{n}", latency_ms=100) for n in range(20)])
+    assert "between 100 ms and 100 ms" not in text
+    assert "hardly vary" in text
 
 
 @pytest.mark.parametrize(("chapter", "chart"), [("speed", "percentiles"), ("diagnose", "threshold-accuracy")])
