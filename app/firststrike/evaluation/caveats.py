@@ -248,11 +248,6 @@ def dominates(clusters: int, largest_share: float) -> bool:
     return largest_share > max(0.25, min(0.75, 2 / clusters))
 
 
-def is_too_wide(value: float | None, high: float | None) -> bool:
-    """On a log scale, two or three people can put the upper end in the thousands."""
-    return value is not None and high is not None and high > 10 * value
-
-
 def is_uneven(clusters: int, worth: float, largest_share: float) -> bool:
     """Whether a few people supply most of the data."""
     return clusters >= 2 and (worth < clusters / 2 or dominates(clusters, largest_share))

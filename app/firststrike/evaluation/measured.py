@@ -3,13 +3,15 @@
 docs/intervals.md gives the method.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from firststrike.evaluation.groups import Groups
 from firststrike.evaluation.measure import Measure, Quantile, Ratio
-from firststrike.evaluation.stats.arms import FEWEST_TASKS, Arm, ByTask, Side, arm_of
-from firststrike.evaluation.stats.cells import Cells, Subset
+from firststrike.evaluation.stats.arms import Arm, Side, arm_of
+from firststrike.evaluation.stats.cells import Subset
 from firststrike.evaluation.stats.crossing import Crossed, two_way
 from firststrike.evaluation.stats.intervals import (
     ClusteredRatio,
@@ -79,7 +81,7 @@ class Measured:
     def _sums(self, rows: Subset) -> tuple[Floats, Floats]:
         if isinstance(self.measure, Ratio):
             return rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
-        return rows.at_or_below(self.measure.column, self.value), rows.sizes
+        return rows.at_or_below(self.measure.column, self.value), rows.sums()
 
     @cached_property
     def _people(self) -> ClusteredRatio:
@@ -95,15 +97,12 @@ class Measured:
         if (crossing := self._groups.crossing(self.measure.basis.population)) is None:
             return None
         sums = self._sums(crossing.pairs.over(self.measure.basis.rows))
-        return crossing.crossed(*sums, per_cluster=self._per_person)
+        return Crossed(crossing, *sums, per_cluster=self._per_person)
 
     @cached_property
     def is_over_tasks(self) -> NDArray[np.bool_]:
         """Whether the interval allows for the tasks too."""
-        crossing = self._groups.crossing(self.measure.basis.population)
-        if crossing is None or self._crossed is None:
-            return np.zeros(self.rows.group_count, bool)
-        return (crossing.counts(self._crossed) >= FEWEST_TASKS) & np.isfinite(self._crossed.tasks.variance)
+        return self._crossed.has_enough_tasks() if self._crossed else np.zeros(self.rows.group_count, bool)
 
     @cached_property
     def spread(self) -> Spread:
@@ -130,17 +129,10 @@ class Measured:
     def side(self, group: int | None) -> Side:
         """One group, to be compared. None, or a group whose value is withheld, gives a side with no clusters."""
         place = None if group is None or self.is_withheld[group] else group
-
-        def arm(ratio: ClusteredRatio, cells: Cells) -> Arm:
-            return self._in_its_own_unit(arm_of(ratio, cells.cell_clusters, place), place)
-
-        people, rounding = arm(self._people, self.cells), self._rounding(place)
-        crossing = self._groups.crossing(self.measure.basis.population)
-        if crossing is None or self._crossed is None:
-            return Side(people, rounding=rounding)
-        tasks, pairs = arm(self._crossed.tasks, crossing.tasks), arm(self._crossed.pairs, crossing.pairs)
-        real = tasks.clusters[tasks.clusters < crossing.task_count]
-        return Side(people, ByTask(tasks, pairs, real), rounding)
+        rescaled = partial(self._in_its_own_unit, group=place)
+        people = rescaled(arm_of(self._people, self.cells.cell_clusters, place))
+        by_task = self._crossed.by_task(place, rescaled) if self._crossed else None
+        return Side(people, by_task, self._rounding(place))
 
     def _rounding(self, group: int | None) -> float:
         """At worst, it is a toss-up between two neighboring values."""
@@ -163,4 +155,4 @@ class Measured:
         share, values = self.measure.share, self.rows.sorted(self.measure.column)
         share_low, share_high = share_interval(self.ratio, self.spread)
         half = np.minimum((share_high - share_low) / 2, min(share, 1 - share))
-        return np.nan_to_num(divide(values.at(share + half) - values.at(share - half), 2 * half))
+        return divide(values.at(share + half) - values.at(share - half), 2 * half, otherwise=0)

@@ -5,19 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes
+from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes, renumber
 
 # With fewer tasks, their variance can't be told, and they are taken as fixed.
 FEWEST_TASKS = 6
-
-
-def renumber(keys: Indexes, span: int) -> tuple[Indexes, Indexes]:
-    """As `np.unique` with the inverse, for keys below `span`. It needs no sort where they are dense enough."""
-    if span > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    present = np.zeros(span, bool)
-    present[keys] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
 
 
 class Arm(NamedTuple):
@@ -64,10 +55,12 @@ class Side(NamedTuple):
 
 def by_task(sides: Sequence[Side]) -> list[ByTask] | None:
     """Each side's sums by task, if the sides have enough tasks among them, and each has a variance by task."""
-    found = [side.by_task for side in sides if side.by_task is not None]
-    if len(found) < len(sides) or len(np.unique(np.concatenate([own.real for own in found]))) < FEWEST_TASKS:
+    crossed = [side.by_task for side in sides if side.by_task and side.by_task.tasks.has_a_variance]
+    if len(crossed) < len(sides):
         return None
-    return found if all(own.tasks.has_a_variance for own in found) else None
+    return (
+        crossed if len(np.unique(np.concatenate([side.real for side in crossed]))) >= FEWEST_TASKS else None
+    )
 
 
 def one_group(numerators: Floats, denominators: Floats, repeats: Floats | None = None) -> ClusteredRatio:
@@ -84,12 +77,11 @@ def arm_of(ratio: ClusteredRatio, cell_clusters: Indexes, group: int | None) -> 
 
 def side_by_side(first: Arm, second: Arm) -> tuple[ClusteredRatio, ClusteredRatio]:
     """Each with a cell for every cluster of either, in the same order."""
-    both = np.concatenate([first.clusters, second.clusters])
-    clusters, places = renumber(both, int(both.max(initial=0)) + 1)
+    clusters, places = renumber(np.concatenate([first.clusters, second.clusters]))
 
-    def spread(arm: Arm, own: Indexes) -> ClusteredRatio:
+    def widened(arm: Arm, at: Indexes) -> ClusteredRatio:
         numerators, denominators = np.zeros((2, len(clusters)))
-        numerators[own], denominators[own] = arm.numerators, arm.denominators
+        numerators[at], denominators[at] = arm.numerators, arm.denominators
         return one_group(numerators, denominators)
 
-    return spread(first, places[: len(first.clusters)]), spread(second, places[len(first.clusters) :])
+    return widened(first, places[: len(first.clusters)]), widened(second, places[len(first.clusters) :])

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firststrike.evaluation.stats.arms import Arm, Side, by_task, renumber
+from firststrike.evaluation.stats.arms import Arm, Side, by_task
 from firststrike.evaluation.stats.differences import Contrast, t_test
-from firststrike.evaluation.stats.intervals import Floats, Spread, degrees_of
+from firststrike.evaluation.stats.intervals import Floats, Spread, degrees_of, renumber
 
 # A variance this far below the largest, or below the squared values, is only rounding.
 _ROUNDING = 1e-12
@@ -30,8 +30,8 @@ class _Covariance(NamedTuple):
 def weighted_sum(sides: Sequence[Side], weights: Floats, *, span: float) -> Contrast:
     """The t test of one weighted sum of the sides' values. Every side must have a variance."""
     values = _values(sides)
-    found = _covariance(sides, weights[np.newaxis])
-    spread = Spread(np.maximum(found.matrix[0], 0), np.array([found.degrees]))
+    covariance = _covariance(sides, weights[np.newaxis])
+    spread = Spread(np.maximum(covariance.matrix[0], 0), np.array([covariance.degrees]))
     return t_test(float(weights @ values), spread, scale=float(np.abs(values).max()), span=span)
 
 
@@ -70,8 +70,8 @@ def _over_people_and_tasks(sides: Sequence[Side], contrasts: Floats) -> _Covaria
     people = _jackknife([side.people for side in sides], contrasts)
     if (crossed := by_task(sides)) is None:
         return people
-    tasks = _jackknife([own.tasks for own in crossed], contrasts)
-    pairs = _jackknife([own.pairs for own in crossed], contrasts)
+    tasks = _jackknife([side.tasks for side in crossed], contrasts)
+    pairs = _jackknife([side.pairs for side in crossed], contrasts)
     matrix = people.matrix + tasks.matrix - pairs.matrix
     for least in (people, tasks):
         # Raises the matrix in each direction in which it falls short of that one.
@@ -102,8 +102,7 @@ def _independent_parts(arms: Sequence[Arm], contrasts: Floats) -> tuple[list[_Co
     from scipy.sparse import csc_array
     from scipy.sparse.csgraph import connected_components
 
-    names = np.concatenate([arm.clusters for arm in arms])
-    _, clusters = renumber(names, int(names.max()) + 1)
+    _, clusters = renumber(np.concatenate([arm.clusters for arm in arms]))
     starts = np.cumsum([0, *(len(arm.clusters) for arm in arms)])
     ratios = [arm.ratio for arm in arms]
     shifts = csc_array((np.concatenate([ratio.shifts for ratio in ratios]), clusters, starts))
@@ -113,13 +112,13 @@ def _independent_parts(arms: Sequence[Arm], contrasts: Floats) -> tuple[list[_Co
     products, sums = (shifts.T @ shifts).toarray(), shifts.sum(axis=0)
     parts, is_balanced = [], True
     for number in range(set_count):
-        own = np.flatnonzero(sets == number).tolist()
-        size = len(np.unique(np.concatenate([arms[place].clusters for place in own])))
-        is_balanced &= all(len(arms[place].clusters) == size for place in own)
-        squares = products[np.ix_(own, own)] - np.outer(sums[own], sums[own]) / size
-        carried = shares[:, own].sum(axis=1)
+        within = np.flatnonzero(sets == number).tolist()
+        size = len(np.unique(np.concatenate([arms[place].clusters for place in within])))
+        is_balanced &= all(len(arms[place].clusters) == size for place in within)
+        squares = products[np.ix_(within, within)] - np.outer(sums[within], sums[within]) / size
+        carried = shares[:, within].sum(axis=1)
         degrees = degrees_of(np.array([carried.sum() ** 2 / (carried**2).sum()]), np.array([float(size)]))
-        matrix = contrasts[:, own] @ squares @ contrasts[:, own].T * (size - 1) / size
+        matrix = contrasts[:, within] @ squares @ contrasts[:, within].T * (size - 1) / size
         parts.append(_Covariance(matrix, degrees[0]))
     return parts, is_balanced
 

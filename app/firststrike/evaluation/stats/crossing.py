@@ -3,21 +3,23 @@
 The variance is clustered two ways (Cameron, Gelbach and Miller, 2011). docs/intervals.md gives the method.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from firststrike.evaluation.stats.arms import FEWEST_TASKS, renumber
+from firststrike.evaluation.stats.arms import FEWEST_TASKS, Arm, ByTask, arm_of
 from firststrike.evaluation.stats.cells import Cells
-from firststrike.evaluation.stats.intervals import ClusteredRatio, Floats, Indexes, Spread
-
-
-class Crossed(NamedTuple):
-    """A ratio's sums for each task, and for each pair of a person and a task."""
-
-    tasks: ClusteredRatio
-    pairs: ClusteredRatio
+from firststrike.evaluation.stats.intervals import (
+    ClusteredRatio,
+    Floats,
+    Indexes,
+    Spread,
+    divide,
+    renumber,
+    sum_by,
+)
 
 
 def two_way(*, people: Spread, tasks: Spread, pairs: Spread) -> Spread:
@@ -33,7 +35,7 @@ def two_way(*, people: Spread, tasks: Spread, pairs: Spread) -> Spread:
 
 def has_enough_tasks(frame: pl.DataFrame) -> bool:
     """Whether the rows' tasks count as a source of chance."""
-    return "task" in frame.columns and frame["task"].drop_nulls().n_unique() >= FEWEST_TASKS
+    return "task" in frame.columns and frame["task"].unique(maintain_order=True).count() >= FEWEST_TASKS
 
 
 class Crossing:
@@ -45,39 +47,52 @@ class Crossing:
     """
 
     def __init__(self, people: Cells) -> None:
-        frame, groups, count = people.frame, people.cell_groups[people.row_cells], people.group_count
-        row_people = people.cell_clusters[people.row_cells]
+        frame, count, row_cells = people.frame, people.group_count, people.row_cells.to_numpy()
+        groups, row_people = people.cell_groups[row_cells], people.cell_clusters[row_cells]
         # Row numbers, unlike category codes, are the same in every process.
         numbered = frame.select("task").with_row_index("row")
         first_rows = numbered.select(pl.col("row").first().over("task")).to_series().to_numpy()
         names = np.where(frame["task"].is_null().to_numpy(), len(frame) + row_people, first_rows)
-        found, row_tasks = renumber(names.astype(np.intp), 2 * len(frame))
-        self.task_count = int((found < len(frame)).sum())
+        tasks, row_tasks = renumber(names.astype(np.intp))
+        self.task_count = int((tasks < len(frame)).sum())
         self.tasks = Cells(frame, groups, count, names=row_tasks)
-        self.pairs = Cells(frame, groups, count, names=row_people * len(found) + row_tasks)
-        self._pair_people, self._pair_tasks = self._holding(people), self._holding(self.tasks)
+        self.pairs = Cells(frame, groups, count, names=row_people * len(tasks) + row_tasks)
+        self.pair_people, self.pair_tasks = self._holding(people), self._holding(self.tasks)
 
     def _holding(self, cells: Cells) -> Indexes:
         """For each pair, the one of these larger cells that it lies in."""
         places = np.zeros(len(self.pairs.cell_groups), np.intp)
-        places[self.pairs.row_cells] = cells.row_cells
+        places[self.pairs.row_cells.to_numpy()] = cells.row_cells.to_numpy()
         return places
 
-    def crossed(self, numerators: Floats, denominators: Floats, *, per_cluster: bool) -> Crossed:
-        """From the sums of each pair. With `per_cluster`, each person's pairs are scaled to weigh 1 in all."""
-        if per_cluster:
-            totals = np.bincount(self._pair_people, denominators)[self._pair_people]
-            scale = np.divide(1, totals, out=np.zeros(len(totals)), where=totals > 0)
-            numerators, denominators = numerators * scale, denominators * scale
-        size, count = len(self.tasks.cell_groups), self.tasks.group_count
-        tops = np.bincount(self._pair_tasks, numerators, size).astype(np.float64)
-        bottoms = np.bincount(self._pair_tasks, denominators, size).astype(np.float64)
-        return Crossed(
-            tasks=ClusteredRatio(tops, bottoms, self.tasks.cell_groups, count),
-            pairs=ClusteredRatio(numerators, denominators, self.pairs.cell_groups, count),
-        )
 
-    def counts(self, crossed: Crossed) -> Floats:
-        """How many real tasks add to each group."""
-        is_real = crossed.tasks.active & (self.tasks.cell_clusters < self.task_count)
-        return np.bincount(self.tasks.cell_groups, is_real, self.tasks.group_count).astype(np.float64)
+class Crossed:
+    """A ratio's sums for each task, and for each pair of a person and a task."""
+
+    def __init__(self, crossing: Crossing, tops: Floats, bottoms: Floats, *, per_cluster: bool) -> None:
+        """From the sums of each pair. With `per_cluster`, each person's pairs are scaled to weigh 1 in all."""
+        self._crossing, tasks = crossing, crossing.tasks
+        if per_cluster:
+            totals = np.bincount(crossing.pair_people, bottoms)[crossing.pair_people]
+            scale = divide(np.ones(len(totals)), totals, otherwise=0)
+            tops, bottoms = tops * scale, bottoms * scale
+        self.pairs = ClusteredRatio(tops, bottoms, crossing.pairs.cell_groups, tasks.group_count)
+        tops, bottoms = (
+            sum_by(crossing.pair_tasks, sums, len(tasks.cell_groups)) for sums in (tops, bottoms)
+        )
+        self.tasks = ClusteredRatio(tops, bottoms, tasks.cell_groups, tasks.group_count)
+
+    def has_enough_tasks(self) -> NDArray[np.bool_]:
+        """For each group, whether enough real tasks add to it, and give it a variance."""
+        cells = self._crossing.tasks
+        is_real = self.tasks.active & (cells.cell_clusters < self._crossing.task_count)
+        are_enough = sum_by(cells.cell_groups, is_real, cells.group_count) >= FEWEST_TASKS
+        return are_enough & np.isfinite(self.tasks.variance)
+
+    def by_task(self, group: int | None, rescaled: Callable[[Arm], Arm]) -> ByTask:
+        """One group's sums, to be compared."""
+        tasks = arm_of(self.tasks, self._crossing.tasks.cell_clusters, group)
+        pairs = arm_of(self.pairs, self._crossing.pairs.cell_clusters, group)
+        return ByTask(
+            rescaled(tasks), rescaled(pairs), tasks.clusters[tasks.clusters < self._crossing.task_count]
+        )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from firststrike.lazy import cached_property
 
@@ -27,16 +27,10 @@ class Spread(NamedTuple):
 
     @property
     def t(self) -> Floats:
-        """Each group's critical t."""
-        return critical_t(self.degrees)
+        """Student's two-sided 95% point for each group."""
+        from scipy.special import stdtrit  # Slow to import, and not needed to start or to ingest.
 
-
-def critical_t(degrees: Floats | Indexes) -> Floats:
-    """Student's two-sided 95% point for each number of degrees of freedom."""
-    from scipy.special import stdtrit  # Slow to import, and not needed to start or to ingest.
-
-    distinct, places = np.unique(degrees, return_inverse=True)
-    return np.asarray(stdtrit(np.where(distinct > 0, distinct, np.nan), (1 + CONFIDENCE) / 2))[places]
+        return np.asarray(stdtrit(self.degrees, (1 + CONFIDENCE) / 2))
 
 
 def finite(value: float) -> float | None:
@@ -44,11 +38,34 @@ def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def divide(top: Floats, bottom: Floats | Indexes) -> Floats:
-    """NaN where there is nothing to divide by."""
-    quotient = np.full(np.shape(top), np.nan)
+def divide(top: Floats, bottom: Floats | Indexes, *, otherwise: float = math.nan) -> Floats:
+    """Gives `otherwise` where there is nothing to divide by."""
+    quotient = np.full(np.shape(top), otherwise, float)
     np.divide(top, bottom, out=quotient, where=bottom > 0)
     return quotient
+
+
+def sum_by(places: Indexes, values: ArrayLike, count: int) -> Floats:
+    """The sum of the values in each of `count` places.
+
+    It adds in order. Polars adds in any order, which would make fractions vary from run to run.
+    """
+    sums = np.zeros(count)
+    np.add.at(sums, places, np.asarray(values, float))
+    return sums
+
+
+def renumber(keys: Indexes) -> tuple[Indexes, Indexes]:
+    """As `np.unique` with the inverse, but many times as fast where the keys are dense enough to need no sort."""
+    span = keys.max(initial=0) + 1
+    if span > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.zeros(span, bool)
+    present[keys] = True
+    distinct = np.flatnonzero(present)
+    numbers = np.empty(span, np.intp)
+    numbers[distinct] = np.arange(len(distinct))
+    return distinct, numbers[keys]
 
 
 def degrees_of(carriers: Floats, clusters: Floats) -> Floats:
@@ -76,7 +93,7 @@ class ClusteredRatio:
 
     def _by_group(self, values: Floats | NDArray[np.bool_]) -> Floats:
         weights = values if self.cell_repeats is None else values * self.cell_repeats
-        return np.bincount(self.cell_groups, weights, self.group_count).astype(np.float64)
+        return sum_by(self.cell_groups, weights, self.group_count)
 
     def merged(self) -> "ClusteredRatio":
         """The same, with equal cells as one. A log with no participants has a cell for each interaction."""
@@ -128,7 +145,7 @@ class ClusteredRatio:
     @cached_property
     def weights(self) -> Floats:
         """Each cell's share of its group's denominator, w."""
-        return np.nan_to_num(divide(self.cell_denominators, self.denominator[self.cell_groups]))
+        return divide(self.cell_denominators, self.denominator[self.cell_groups], otherwise=0)
 
     @cached_property
     def largest_share(self) -> Floats:
@@ -170,8 +187,8 @@ class ClusteredRatio:
     def skew(self) -> Floats:
         """The skewness of each group's value. It is positive where a few clusters lie far above the rest."""
         squares = self._deviations**2
-        return np.nan_to_num(
-            divide(-self._by_group(squares * self._deviations), self._by_group(squares) ** 1.5)
+        return divide(
+            -self._by_group(squares * self._deviations), self._by_group(squares) ** 1.5, otherwise=0
         )
 
     @cached_property
