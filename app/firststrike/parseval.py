@@ -6,18 +6,19 @@ result.measures["labeled_f"].value
 
 import math
 import os
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from firststrike.errors import Refusal
-from firststrike.evaluation.parseval.formulas import LENGTH_BINS, f_score, precision, recall
+from firststrike.evaluation.parseval.formulas import LENGTH_BINS, Difference, Estimate, Formulas
 from firststrike.evaluation.parseval.rules import COLLINS, Rules
-from firststrike.evaluation.parseval.sentences import Sentence, has_dummy_root, labels, score_sentence
-from firststrike.evaluation.parseval.tally import Difference, Estimate, Tally
+from firststrike.evaluation.parseval.sentences import Counts, Sentence, has_dummy_root, labels, score_sentence
 from firststrike.evaluation.parseval.trees import BadTree, TreeReader
 from firststrike.formats.readers.sources import rereadable
 from firststrike.formats.readers.treebank import Entry, Treebank, pair
@@ -27,7 +28,6 @@ __all__ = ["Difference", "Estimate", "LabelScore", "Result", "score"]
 # A file or folder; or an item a sentence, each a tree, ranked trees, or None for a failed parse.
 Trees = str | os.PathLike[str] | Iterable[str | Sequence[str] | None]
 _PROBLEMS_KEPT = 1000
-_N_BEST_ONLY = ("n_best_accuracy", "oracle_f")
 
 
 @dataclass(frozen=True)
@@ -77,23 +77,32 @@ def score(
         Rules().with_file(Path(parameters).read_bytes(), result.warnings.append) if parameters else COLLINS
     )
     rules = replace(rules, deleted=rules.deleted | {label.encode() for label in delete})
-    scorer = _Scorer(TreeReader(rules, strict=False), beta, result, on_problem)
+    scorer = _Scorer(TreeReader(rules, strict=False), beta, result, on_problem, by_label=by_label)
     try:
         with ExitStack() as stack:
             golds = _treebank(gold, "gold", False, stack)
             tests = [
                 _treebank(trees, "test", n_best, stack) for trees in (test, against) if trees is not None
             ]
-            scorer.run(zip(*(pair(golds, other) for other in tests), strict=True), by_label, by_length)
+            for pairs in zip(*(pair(golds, other) for other in tests), strict=True):
+                scorer.add(pairs)
     except Refusal as refusal:
         raise ValueError(refusal.message) from None
     if not result.sentences:
         raise ValueError(f"No gold tree could be read. {result.problems[0]}")
-    if not scorer.saw_ranked and not n_best:
-        for key in _N_BEST_ONLY:
-            result.against.pop(key, None)
-            for measures in (result.measures, *result.by_length.values()):
-                del measures[key]
+    formulas = Formulas(beta, n_best=n_best or scorer.saw_ranked)
+    table, *other = np.reshape(scorer.counts, (result.sentences, len(tests), -1)).swapaxes(0, 1)
+    result.measures = formulas.estimates(table)
+    result.against = formulas.differences(table, *other) if other else {}
+    result.by_label = scorer.label_scores()
+    if by_length:
+        bins = np.searchsorted(LENGTH_BINS, table[:, Counts._fields.index("length")])
+        result.by_length = {_length_name(n): formulas.estimates(table[bins == n]) for n in np.unique(bins)}
+    if scorer.rooted:
+        result.warnings.append(
+            f"{scorer.rooted:,} gold trees have a ROOT or unlabeled root. It counts as a bracket, as in EVALB, and "
+            "inflates the score. To leave it out, delete that label: --delete ROOT, or --delete ''."
+        )
     return result
 
 
@@ -123,39 +132,30 @@ class _Scorer:
     beta: float
     result: Result
     on_problem: Callable[[str], None]
+    by_label: bool
     saw_ranked: bool = False
+    rooted: int = 0
+    # Each sentence's `Counts` for each parser, end to end.
+    counts: "array[int]" = field(default_factory=lambda: array("i"))
+    # The labels of the matched, missing and extra brackets.
+    brackets: list[Counter[bytes]] = field(default_factory=lambda: [Counter(), Counter(), Counter()])
 
-    def run(self, rows: Iterable[tuple[tuple[Entry, Entry], ...]], by_label: bool, by_length: bool) -> None:
-        result, tally, paired, rooted = self.result, Tally(self.beta), False, 0
-        lengths: defaultdict[int, Tally] = defaultdict(lambda: Tally(self.beta))
-        matched, missing, extra = kinds = Counter[bytes](), Counter[bytes](), Counter[bytes]()
-        for pairs in rows:
-            try:
-                scored = [self._score(gold, test) for gold, test in pairs]
-            except BadTree as error:
-                self._problem(f"{pairs[0][0].place}: the gold tree is left out: {error}.")
-                continue
-            sentence, paired = scored[0], len(scored) > 1
-            tally.add(*[side.counts for side in scored])
-            result.sentences += 1
-            result.failed += sentence.test is None
-            rooted += has_dummy_root(sentence.gold)
-            if by_length:
-                lengths[bisect_left(LENGTH_BINS, sentence.counts.length)].add(sentence.counts)
-            if by_label and sentence.test:
-                for counter, found in zip(kinds, labels(sentence, self.reader), strict=True):
-                    counter.update(found)
-        result.measures, result.against = tally.estimates(), tally.differences() if paired else {}
-        result.by_length = {_length_name(place): lengths[place].estimates() for place in sorted(lengths)}
-        for label, _ in (matched + missing + extra).most_common():
-            result.by_label[label.decode(errors="replace")] = self._label(
-                matched[label], missing[label], extra[label]
-            )
-        if rooted:
-            result.warnings.append(
-                f"{rooted:,} gold trees have a ROOT or unlabeled root. It counts as a bracket, as in EVALB, and "
-                "inflates the score. To leave it out, delete that label: --delete ROOT, or --delete ''."
-            )
+    def add(self, pairs: Sequence[tuple[Entry, Entry]]) -> None:
+        """One sentence's gold tree, beside what each parser made of it."""
+        try:
+            scored = [self._score(gold, test) for gold, test in pairs]
+        except BadTree as error:
+            self._problem(f"{pairs[0][0].place}: the gold tree is left out: {error}.")
+            return
+        for side in scored:
+            self.counts.extend(side.counts)
+        sentence = scored[0]
+        self.result.sentences += 1
+        self.result.failed += sentence.test is None
+        self.rooted += has_dummy_root(sentence.gold)
+        if self.by_label and sentence.test:
+            for counter, names in zip(self.brackets, labels(sentence, self.reader), strict=True):
+                counter.update(names)
 
     def _score(self, gold: Entry, test: Entry) -> Sentence:
         sentence = score_sentence(self.reader, gold.trees[0], test.trees, self.beta)
@@ -164,12 +164,15 @@ class _Scorer:
             self._problem(f"{test.place}: counted as a failed parse: {sentence.failure}.")
         return sentence
 
-    def _label(self, matched: int, missing: int, extra: int) -> LabelScore:
-        gold, test = matched + missing, matched + extra
-        counts = {"matched": matched, "gold": gold, "test": test, "beta_squared": self.beta**2}
-        pairs = (formula("matched")(counts.__getitem__) for formula in (precision, recall, f_score))
-        found_precision, found_recall, f = (top / bottom if bottom else None for top, bottom in pairs)
-        return LabelScore(matched, gold, test, found_precision, found_recall, f or 0.0)
+    def label_scores(self) -> dict[str, LabelScore]:
+        (matched, missing, extra), weight, scores = self.brackets, self.beta**2, {}
+        for label, _ in (matched + missing + extra).most_common():
+            hits = matched[label]
+            gold, test = hits + missing[label], hits + extra[label]
+            precision, recall = hits / test if test else None, hits / gold if gold else None
+            f = (1 + weight) * hits / (weight * gold + test) if hits else 0.0
+            scores[label.decode(errors="replace")] = LabelScore(hits, gold, test, precision, recall, f)
+        return scores
 
     def _problem(self, message: str) -> None:
         self.on_problem(message)

@@ -1,6 +1,5 @@
 """A drop-in for the EVALB program. It reads its own options, since their order and errors must match."""
 
-import gc
 import getopt
 import os
 import sys
@@ -52,7 +51,6 @@ def run(arguments: list[str]) -> int:
     if len(files) < 2:
         _warn(USAGE)
         return 1
-    gc.disable()  # Scoring makes millions of tuples and no cycles.
     with Path(files[0]).open("rb") as gold, Path(files[1]).open("rb") as test:
         try:
             sys.stdout.writelines(Evalb(rules, sys.stderr.buffer.write).report(gold, test))

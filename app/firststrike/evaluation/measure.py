@@ -13,6 +13,7 @@ Population = Literal["interactions", "ratings", "answers"]
 # negative, and a number may be.
 Unit = Literal["share", "attempts", "rank", "ms", "duration", "rating", "score", "amount", "number"]
 Better = Literal["higher", "lower", "neither"]
+_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0, "amount": 0, "number": -math.inf}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,8 +45,12 @@ class Measure:
         return self.label.replace("{n}", str(settings.top_n))
 
     def limits_for(self, settings: Settings) -> tuple[float, float]:
-        """The range that its value can take."""
-        return self.limits or bounds(self.unit, settings)
+        """The range that its value, and its interval, can take."""
+        if self.limits:
+            return self.limits
+        if self.unit in ("share", "score"):
+            return 0, 1
+        return (1, settings.speed_scale) if self.unit == "rating" else (_FLOORS[self.unit], math.inf)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,18 +74,16 @@ class Ratio(Measure):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Share(Ratio):
+    """A ratio from 0 to 1. More is better, unless it says otherwise."""
+
+    unit: Unit = "share"
+    better: Better = "higher"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Quantile(Measure):
     """The value that `share` of a column's values are at or below."""
 
     column: str
     share: float
-
-
-def bounds(unit: Unit, settings: Settings) -> tuple[float, float]:
-    """The range that a value in this unit, and its interval, can take."""
-    if unit in ("share", "score"):
-        return 0, 1
-    if unit == "rating":
-        return 1, settings.speed_scale
-    floors = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0, "amount": 0, "number": -math.inf}
-    return floors[unit], math.inf

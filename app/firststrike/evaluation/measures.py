@@ -1,34 +1,12 @@
 """Every measure, defined once. The API, pages, files and docs/measures.md all loop over `MEASURES`."""
 
-from typing import Any
-
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.bases import (
-    ACCEPTED,
-    ANSWERABLE,
-    COMPLETED,
-    FRAMED,
-    JUDGED,
-    JUDGED_ACCEPTS,
-    LABELED,
-    LOGGED,
-    NEGOTIATIONS,
-    OVERALL,
-    PARSE_TIMED,
-    RANKED,
-    RATED,
-    SLOTTED,
-    TASKS,
-    TIMED,
-    TIMED_TASKS,
-    TREES,
-)
+from firststrike.evaluation import bases
+from firststrike.evaluation.bases import COMPLETED
 from firststrike.evaluation.log.outcomes import ACCEPT
-from firststrike.evaluation.log.tree_columns import COUNTS
-from firststrike.evaluation.measure import Doubt, Quantile, Ratio
-from firststrike.evaluation.parseval import formulas
+from firststrike.evaluation.measure import Doubt, Quantile, Ratio, Share
 
 _UNKNOWN_RANKS_ALLOWED = 0.05
 
@@ -36,11 +14,6 @@ _UNKNOWN_RANKS_ALLOWED = 0.05
 def right_within(n: int | pl.Expr) -> pl.Expr:
     """Whether a right candidate is in the first n places."""
     return (col("first_right_rank") <= n).fill_null(False)
-
-
-def _of_trees(formula: formulas.Formula) -> dict[str, Any]:
-    numerator, denominator = formula(lambda name: col(f"tree_{name}" if name in COUNTS else name))
-    return {"numerator": numerator, "denominator": denominator if isinstance(denominator, pl.Expr) else None}
 
 
 _AT_ONCE = ACCEPT & (col("attempt") == 1)
@@ -53,21 +26,17 @@ _RIGHT_SLOTS = col("oracle_slots").is_null() | (col("final_slots").fill_null("")
 _SUCCEEDED = COMPLETED & col("oracle").list.contains(col("finally_accepted")) & _RIGHT_SLOTS
 
 MEASURES: tuple[Ratio | Quantile, ...] = (
-    Ratio(
+    Share(
         key="first_strike",
         label="First strike",
-        unit="share",
-        better="higher",
-        basis=NEGOTIATIONS,
+        basis=bases.NEGOTIATIONS,
         definition="The share of negotiations accepted on the first attempt, at any rank.",
         numerator=_AT_ONCE,
     ),
-    Ratio(
+    Share(
         key="first_strike_strict",
         label="First strike at rank 1",
-        unit="share",
-        better="higher",
-        basis=NEGOTIATIONS,
+        basis=bases.NEGOTIATIONS,
         definition="The share of negotiations accepted on the first attempt at rank 1. It is withheld when over "
         f"{_UNKNOWN_RANKS_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
         numerator=_AT_ONCE & col("accepted_rank").eq_missing(1),
@@ -76,15 +45,13 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
             whole=_AT_ONCE,
             allowed=_UNKNOWN_RANKS_ALLOWED,
             note="{part:,} of {whole:,} first-attempt accepts have an unknown rank.",
-            needs=RANKED.needs,
+            needs=bases.RANKED.needs,
         ),
     ),
-    Ratio(
+    Share(
         key="completion",
         label="Completion",
-        unit="share",
-        better="higher",
-        basis=NEGOTIATIONS,
+        basis=bases.NEGOTIATIONS,
         definition="The share of negotiations that end in an accept.",
         numerator=COMPLETED,
     ),
@@ -93,7 +60,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Path length",
         unit="attempts",
         better="lower",
-        basis=ACCEPTED,
+        basis=bases.ACCEPTED,
         definition="The mean number of attempts in the negotiations that end in an accept.",
         numerator=col("attempts"),
     ),
@@ -102,7 +69,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Attempts per success",
         unit="attempts",
         better="lower",
-        basis=NEGOTIATIONS,
+        basis=bases.NEGOTIATIONS,
         definition="Attempts in all negotiations, failed ones too, divided by the accepted negotiations.",
         numerator=col("attempts"),
         denominator=COMPLETED,
@@ -112,16 +79,14 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Accepted rank",
         unit="rank",
         better="lower",
-        basis=RANKED,
+        basis=bases.RANKED,
         definition="The mean rank of what was accepted, where the rank is known.",
         numerator=col("accepted_rank"),
     ),
-    Ratio(
+    Share(
         key="accepted_in_top_n",
         label="Accepted in the top {n}",
-        unit="share",
-        better="higher",
-        basis=RANKED,
+        basis=bases.RANKED,
         definition="The share of accepts of known rank that are in the first n places. It needs no list of candidates.",
         numerator=col("accepted_rank") <= col("top_n"),
     ),
@@ -130,7 +95,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Mean wall time",
         unit="ms",
         better="lower",
-        basis=TIMED,
+        basis=bases.TIMED,
         definition="The mean time that the participant waited.",
         numerator=col("latency_ms"),
     ),
@@ -139,7 +104,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Median wall time",
         unit="ms",
         better="lower",
-        basis=TIMED,
+        basis=bases.TIMED,
         definition="Half of all waits were this short or shorter.",
         column="latency_ms",
         share=0.5,
@@ -149,17 +114,15 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="95th-percentile wall time",
         unit="ms",
         better="lower",
-        basis=TIMED,
+        basis=bases.TIMED,
         definition="95% of all waits were this short or shorter.",
         column="latency_ms",
         share=0.95,
     ),
-    Ratio(
+    Share(
         key="within_latency_limit",
         label="Within the time limit",
-        unit="share",
-        better="higher",
-        basis=TIMED,
+        basis=bases.TIMED,
         definition="The share of waits at or under the study's latency limit.",
         numerator=col("latency_ms") <= col("latency_limit_ms"),
     ),
@@ -168,7 +131,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Mean parse time",
         unit="ms",
         better="lower",
-        basis=PARSE_TIMED,
+        basis=bases.PARSE_TIMED,
         definition="The mean of the parser's own part of the wait.",
         numerator=col("parse_ms"),
     ),
@@ -177,7 +140,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Median parse time",
         unit="ms",
         better="lower",
-        basis=PARSE_TIMED,
+        basis=bases.PARSE_TIMED,
         definition="Half of all parses took this long or less.",
         column="parse_ms",
         share=0.5,
@@ -187,7 +150,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="95th-percentile parse time",
         unit="ms",
         better="lower",
-        basis=PARSE_TIMED,
+        basis=bases.PARSE_TIMED,
         definition="95% of all parses took this long or less.",
         column="parse_ms",
         share=0.95,
@@ -197,16 +160,14 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Perceived speed",
         unit="rating",
         better="higher",
-        basis=RATED,
+        basis=bases.RATED,
         definition="The mean speed rating of single interactions, from 1 (slowest) to the top of the study's scale.",
         numerator=col("speed_rating"),
     ),
-    Ratio(
+    Share(
         key="fast_enough",
         label="Fast enough",
-        unit="share",
-        better="higher",
-        basis=RATED,
+        basis=bases.RATED,
         definition="The share of rated interactions at or above the study's fast-enough rating.",
         numerator=_FAST_ENOUGH,
     ),
@@ -215,122 +176,98 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Overall perceived speed",
         unit="rating",
         better="higher",
-        basis=OVERALL,
+        basis=bases.OVERALL,
         definition="The mean overall rating, taking the latest for each participant, session and condition.",
         numerator=col("speed_rating"),
     ),
-    Ratio(
+    Share(
         key="overall_fast_enough",
         label="Overall fast enough",
-        unit="share",
-        better="higher",
-        basis=OVERALL,
+        basis=bases.OVERALL,
         definition="The share of those overall ratings at or above the study's fast-enough rating.",
         numerator=_FAST_ENOUGH,
     ),
-    Ratio(
+    Share(
         key="coverage",
         label="Coverage",
-        unit="share",
-        better="higher",
-        basis=LOGGED,
+        basis=bases.LOGGED,
         definition="The share of interactions for which the parser offered at least one candidate.",
         numerator=col("candidate_count") > 0,
     ),
-    Ratio(
+    Share(
         key="perfect_recall",
         label="Top-1 (perfect) recall",
-        unit="share",
-        better="higher",
-        basis=ANSWERABLE,
+        basis=bases.ANSWERABLE,
         definition="The share of answerable interactions whose rank-1 candidate is right: Fitzgerald's perfect recall.",
         numerator=_RIGHT_FIRST,
     ),
-    Ratio(
+    Share(
         key="top_n_recall",
         label="Top-{n} recall",
-        unit="share",
-        better="higher",
-        basis=ANSWERABLE,
+        basis=bases.ANSWERABLE,
         definition="The share of answerable interactions with a right candidate in the first n places: "
         "Fitzgerald's acceptable recall, and Success@n in retrieval.",
         numerator=_RIGHT_IN_TOP_N,
     ),
-    Ratio(
+    Share(
         key="accuracy",
         label="Accuracy",
-        unit="share",
-        better="higher",
-        basis=LABELED,
+        basis=bases.LABELED,
         definition="The share of judged interactions that are right at rank 1, or out of scope and given no candidate.",
         numerator=_RIGHT_FIRST | _RIGHTLY_SILENT,
     ),
-    Ratio(
+    Share(
         key="n_best_accuracy",
         label="{n}-best accuracy",
-        unit="share",
-        better="higher",
-        basis=LABELED,
+        basis=bases.LABELED,
         definition="The share of judged interactions with a right candidate in the first n places, "
         "or out of scope and given no candidate.",
         numerator=_RIGHT_IN_TOP_N | _RIGHTLY_SILENT,
     ),
-    Ratio(
+    Share(
         key="recall",
         label="Recall",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The share of all right representations that were offered, at any rank.",
         numerator=col("right_offered"),
         denominator=col("right_count"),
     ),
-    Ratio(
+    Share(
         key="recall_at_n",
         label="Recall at {n}",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The share of all right representations that were offered in the first n places.",
         numerator=col("right_offered_at_n"),
         denominator=col("right_count"),
     ),
-    Ratio(
+    Share(
         key="precision",
         label="Precision",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The share of all distinct candidates offered that were right.",
         numerator=col("right_offered"),
         denominator=col("candidate_count"),
     ),
-    Ratio(
+    Share(
         key="precision_at_n",
         label="Precision at {n}",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The share of the distinct candidates in the first n places that were right.",
         numerator=col("right_offered_at_n"),
         denominator=col("candidate_count_at_n"),
     ),
-    Ratio(
+    Share(
         key="f_score",
         label="F-score",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The harmonic mean of precision and recall, with recall weighted by the study's β.",
         numerator=(1 + _BETA_SQUARED) * col("right_offered"),
         denominator=_BETA_SQUARED * col("right_count") + col("candidate_count"),
     ),
-    Ratio(
+    Share(
         key="f_score_at_n",
         label="F-score at {n}",
-        unit="share",
-        better="higher",
-        basis=JUDGED,
+        basis=bases.JUDGED,
         definition="The F-score of the first n places.",
         numerator=(1 + _BETA_SQUARED) * col("right_offered_at_n"),
         denominator=_BETA_SQUARED * col("right_count") + col("candidate_count_at_n"),
@@ -340,165 +277,139 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Mean reciprocal rank",
         unit="score",
         better="higher",
-        basis=ANSWERABLE,
+        basis=bases.ANSWERABLE,
         definition="The mean of 1 / the rank of the first right candidate, counting 0 where none is right.",
         numerator=1 / col("first_right_rank"),
     ),
-    Ratio(
+    Share(
         key="out_of_scope",
         label="Out of scope",
-        unit="share",
         better="neither",
-        basis=LABELED,
+        basis=bases.LABELED,
         definition="The share of judged interactions for which no right representation exists.",
         numerator=col("right_count") == 0,
     ),
-    Ratio(
+    Share(
         key="false_accept",
         label="False accepts",
-        unit="share",
         better="lower",
-        basis=JUDGED_ACCEPTS,
+        basis=bases.JUDGED_ACCEPTS,
         definition="The share of judged accepts, of a known id, in which the participant accepted a wrong one.",
         numerator=~col("accepted_is_right"),
     ),
-    Ratio(
+    Share(
         key="labeled_precision",
         label="Labeled precision",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="The share of the rank-1 trees' brackets that match a gold one in span and label.",
-        **_of_trees(formulas.precision("matched")),
+        numerator=col("tree_matched"),
+        denominator=col("tree_test"),
     ),
-    Ratio(
+    Share(
         key="labeled_recall",
         label="Labeled recall",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="The share of gold brackets matched in span and label. "
         "An input with no usable parse misses all of its own.",
-        **_of_trees(formulas.recall("matched")),
+        numerator=col("tree_matched"),
+        denominator=col("tree_gold"),
     ),
-    Ratio(
+    Share(
         key="labeled_f",
         label="Labeled F",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="The F-score of labeled precision and recall, with the study's β.",
-        **_of_trees(formulas.f_score("matched")),
+        numerator=(1 + _BETA_SQUARED) * col("tree_matched"),
+        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
     ),
-    Ratio(
+    Share(
         key="bracket_precision",
         label="Bracket precision",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="As labeled precision, matching on the span alone.",
-        **_of_trees(formulas.precision("matched_spans")),
+        numerator=col("tree_matched_spans"),
+        denominator=col("tree_test"),
     ),
-    Ratio(
+    Share(
         key="bracket_recall",
         label="Bracket recall",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="As labeled recall, matching on the span alone.",
-        **_of_trees(formulas.recall("matched_spans")),
+        numerator=col("tree_matched_spans"),
+        denominator=col("tree_gold"),
     ),
-    Ratio(
+    Share(
         key="bracket_f",
         label="Bracket F",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="As labeled F, matching on the span alone.",
-        **_of_trees(formulas.f_score("matched_spans")),
+        numerator=(1 + _BETA_SQUARED) * col("tree_matched_spans"),
+        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
     ),
-    Ratio(
+    Share(
         key="tree_accuracy",
         label="Tree accuracy",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="The share of inputs whose rank-1 tree has exactly the gold tree's labeled brackets.",
-        **_of_trees(formulas.exact_match),
+        numerator=col("tree_exact_rank") == 1,
     ),
-    Ratio(
+    Share(
         key="tree_n_best_accuracy",
         label="Tree {n}-best accuracy",
-        unit="share",
-        better="higher",
-        basis=TREES,
+        basis=bases.TREES,
         definition="The share of inputs with such a tree in the first n places.",
-        **_of_trees(formulas.n_best_match),
+        numerator=col("tree_exact_rank").is_between(1, col("top_n")),
     ),
-    Ratio(
+    Share(
         key="slot_precision",
         label="Slot precision",
-        unit="share",
-        better="higher",
-        basis=SLOTTED,
+        basis=bases.SLOTTED,
         definition="The share of rank 1's (name, value) pairs that match a right pair, whatever its id.",
         numerator=col("slots_matched"),
         denominator=col("slots_offered"),
     ),
-    Ratio(
+    Share(
         key="slot_recall",
         label="Slot recall",
-        unit="share",
-        better="higher",
-        basis=SLOTTED,
+        basis=bases.SLOTTED,
         definition="The share of the right (name, value) pairs that rank 1 has, whatever its id.",
         numerator=col("slots_matched"),
         denominator=col("slots_right"),
     ),
-    Ratio(
+    Share(
         key="slot_f",
         label="Slot F",
-        unit="share",
-        better="higher",
-        basis=SLOTTED,
+        basis=bases.SLOTTED,
         definition="The F-score of slot precision and recall, with the study's β.",
         numerator=(1 + _BETA_SQUARED) * col("slots_matched"),
         denominator=_BETA_SQUARED * col("slots_right") + col("slots_offered"),
     ),
-    Ratio(
+    Share(
         key="frame_accuracy",
         label="Frame accuracy",
-        unit="share",
-        better="higher",
-        basis=FRAMED,
+        basis=bases.FRAMED,
         definition="The share of answerable interactions in which rank 1 has a right id and exactly the right slots.",
         numerator=col("first_frame_rank").eq_missing(1),
     ),
-    Ratio(
+    Share(
         key="frame_n_best_accuracy",
         label="Frame {n}-best accuracy",
-        unit="share",
-        better="higher",
-        basis=FRAMED,
+        basis=bases.FRAMED,
         definition="The share of answerable interactions with such a candidate in the first n places.",
         numerator=(col("first_frame_rank") <= col("top_n")).fill_null(False),
     ),
-    Ratio(
+    Share(
         key="task_success",
         label="Task success",
-        unit="share",
-        better="higher",
-        basis=TASKS,
+        basis=bases.TASKS,
         definition="The share of negotiations that end by accepting a right id, with the right slots if they are known. "
         "The right answer is that of the first attempt: its label, its own oracle or its task's.",
         numerator=_SUCCEEDED,
     ),
-    Ratio(
+    Share(
         key="first_strike_right",
         label="Right first strike",
-        unit="share",
-        better="higher",
-        basis=TASKS,
+        basis=bases.TASKS,
         definition="The share of negotiations in which a right answer is accepted on the first attempt.",
         numerator=_SUCCEEDED & (col("attempts") == 1),
     ),
@@ -507,7 +418,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Mean time on task",
         unit="duration",
         better="lower",
-        basis=TIMED_TASKS,
+        basis=bases.TIMED_TASKS,
         definition="The mean time from being given the goal to the accept, whether that was right or wrong. "
         "The accept is at its feedback's time, or else at its interaction's time plus the wall time.",
         numerator=col("time_on_task"),
@@ -517,7 +428,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="Median time on task",
         unit="duration",
         better="lower",
-        basis=TIMED_TASKS,
+        basis=bases.TIMED_TASKS,
         definition="Half of all accepts came this soon after the goal was given, or sooner.",
         column="time_on_task",
         share=0.5,

@@ -1,6 +1,5 @@
 """EVALB's procedure and report, line for line."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
 from typing import NamedTuple
@@ -16,13 +15,10 @@ _HEAD = (
     " ID  Len.  Stat. Recal  Prec.  Bracket gold test Bracket Words  Tags Accracy\n"
 )
 _ROW = "%4d  %3d    %d  %6.2f %6.2f   %3d    %3d  %3d    %3d   %4d  %4d   %6.2f\n"
-_ROWS_PER_SUM = 4096
 
 
 class TooManyErrors(Exception):
     """More sentences were faulty than the parameter file allows."""
-
-    pass
 
 
 class _Row(NamedTuple):
@@ -50,7 +46,7 @@ class Evalb:
     def report(self, gold_lines: Iterable[bytes], test_lines: Iterable[bytes]) -> Iterator[str]:
         """Standard output, piece by piece. Raises `TooManyErrors` where EVALB would stop."""
         yield _HEAD + _RULE
-        everything, short, rows = Counter[str](), Counter[str](), list[_Row]()
+        rows = []
         for self._line, (gold, test) in enumerate(zip_longest(gold_lines, test_lines), 1):
             if gold is None or test is None:
                 self._complain(
@@ -63,11 +59,9 @@ class Evalb:
             yield _ROW % (self._line, size, status, recall, precision, *row[2:], _percent(tags, words))
             if self.rules.debug:
                 yield self._listing(b"gold", gold) + self._listing(b"test", test)
-            if len(rows) == _ROWS_PER_SUM:
-                self._add_up(rows, everything, short)
-        self._add_up(rows, everything, short)
-        yield _RULE + _totals(everything) + "=== Summary ===\n"
-        yield _summary("All", everything) + _summary(f"len<={self.rules.cutoff}", short)
+        yield _RULE + _totals(rows) + "=== Summary ===\n"
+        short = [row for row in rows if row.length <= self.rules.cutoff]
+        yield _summary("All", rows) + _summary(f"len<={self.rules.cutoff}", short)
 
     def _complain(self, message: bytes) -> None:
         self._write_error(b"%d : %s\n" % (self._line, message))
@@ -112,33 +106,7 @@ class Evalb:
             else matching.matched_spans(golds, tests)
         )
         crossing = len(matching.crossing(golds, tests)) if matched < len(tests) else 0
-        return _Row(
-            size,
-            status,
-            matched=matched,
-            gold=len(golds),
-            test=len(tests),
-            crossing=crossing,
-            words=len(gold.leaves),
-            tags=tags,
-        )
-
-    def _add_up(self, rows: list[_Row], everything: Counter[str], short: Counter[str]) -> None:
-        for totals, chosen in (
-            (everything, rows),
-            (short, [row for row in rows if row.length <= self.rules.cutoff]),
-        ):
-            valid = [row for row in chosen if row.status == VALID]
-            totals.update(dict(zip(_Row._fields, map(sum, zip(*valid, strict=True)), strict=False)))
-            totals.update(
-                sentences=len(chosen),
-                valid=len(valid),
-                skipped=sum(row.status == SKIP for row in chosen),
-                complete=sum(row.matched == row.gold == row.test for row in valid),
-                uncrossed=sum(row.crossing == 0 for row in valid),
-                little_crossed=sum(row.crossing <= 2 for row in valid),
-            )
-        rows.clear()
+        return _Row(size, status, matched, len(golds), len(tests), crossing, len(gold.leaves), tags)
 
     def _listing(self, side: bytes, text: bytes) -> str:
         tree = self._reader.read(text)
@@ -151,34 +119,34 @@ class Evalb:
         )
 
 
-def _totals(sums: Counter[str]) -> str:
-    matched, gold, test, words, tags = (sums[name] for name in ("matched", "gold", "test", "words", "tags"))
+def _sum_of_valid(rows: list[_Row]) -> _Row:
+    valid = (row for row in rows if row.status == VALID)
+    return _Row._make(map(sum, zip(_Row(0, VALID), *valid, strict=True)))
+
+
+def _totals(rows: list[_Row]) -> str:
+    _, _, matched, gold, test, crossing, words, tags = _sum_of_valid(rows)
     brackets = f"{_percent(matched, gold):22.2f} {_percent(matched, test):6.2f} {matched:6} {gold:5} {test:5}"
     ending = f"  {words:5} {tags:5}   {_percent(tags, words):6.2f}\n"
-    return f"{brackets}  {sums['crossing']:5}{ending}" if gold and test else ending
+    return f"{brackets}  {crossing:5}{ending}" if gold and test else ending
 
 
-def _summary(title: str, sums: Counter[str]) -> str:
-    recall, precision, valid = (
-        _percent(sums["matched"], sums["gold"]),
-        _percent(sums["matched"], sums["test"]),
-        sums["valid"],
-    )
+def _summary(title: str, rows: list[_Row]) -> str:
+    sums, valid = _sum_of_valid(rows), [row for row in rows if row.status == VALID]
+    recall, precision = _percent(sums.matched, sums.gold), _percent(sums.matched, sums.test)
     lines = {
-        "Number of sentence": sums["sentences"],
-        "Number of Error sentence": sums["sentences"] - valid - sums["skipped"],
-        "Number of Skip  sentence": sums["skipped"],
-        "Number of Valid sentence": valid,
+        "Number of sentence": len(rows),
+        "Number of Error sentence": sum(row.status == ERROR for row in rows),
+        "Number of Skip  sentence": sum(row.status == SKIP for row in rows),
+        "Number of Valid sentence": len(valid),
         "Bracketing Recall": recall,
         "Bracketing Precision": precision,
-        "Bracketing FMeasure": 2 * precision * recall / (precision + recall)
-        if precision + recall
-        else "-nan",
-        "Complete match": _percent(sums["complete"], valid),
-        "Average crossing": sums["crossing"] / valid if valid else 0.0,
-        "No crossing": _percent(sums["uncrossed"], valid),
-        "2 or less crossing": _percent(sums["little_crossed"], valid),
-        "Tagging accuracy": _percent(sums["tags"], sums["words"]),
+        "Bracketing FMeasure": 2 * precision * recall / (precision + recall) if sums.matched else "-nan",
+        "Complete match": _percent(sum(row.matched == row.gold == row.test for row in valid), len(valid)),
+        "Average crossing": sums.crossing / len(valid) if valid else 0.0,
+        "No crossing": _percent(sum(row.crossing == 0 for row in valid), len(valid)),
+        "2 or less crossing": _percent(sum(row.crossing <= 2 for row in valid), len(valid)),
+        "Tagging accuracy": _percent(sums.tags, sums.words),
     }
     body = "".join(
         f"{name:26}= {value:{'6.2f' if isinstance(value, float) else '>6'}}\n"

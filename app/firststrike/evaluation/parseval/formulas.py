@@ -1,66 +1,111 @@
-"""The tree measures as a numerator and denominator for each sentence, over NumPy arrays or Polars columns alike."""
+"""The measures of a file of trees, each a ratio of sums over its sentences, with their intervals."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from types import SimpleNamespace
 
-# Looks up a field of `sentences.Counts`, or "beta_squared" or "top_n".
-Lookup = Callable[[str], Any]
-Formula = Callable[[Lookup], tuple[Any, Any]]
+import numpy as np
 
+from firststrike.evaluation.parseval.sentences import Counts
+from firststrike.evaluation.stats.arms import one_group
+from firststrike.evaluation.stats.differences import difference
+from firststrike.evaluation.stats.intervals import (
+    ClusteredRatio,
+    Floats,
+    finite,
+    plain_interval,
+    share_interval,
+)
 
-def precision(matched: str) -> Formula:
-    """The count named `matched`, over the parser's brackets."""
-    return lambda count: (count(matched), count("test"))
-
-
-def recall(matched: str) -> Formula:
-    """The count named `matched`, over the gold brackets."""
-    return lambda count: (count(matched), count("gold"))
-
-
-def f_score(matched: str, test: str = "test") -> Formula:
-    """Their weighted harmonic mean, as one ratio of sums."""
-    return lambda count: (
-        (1 + count("beta_squared")) * count(matched),
-        count("beta_squared") * count("gold") + count(test),
-    )
-
-
-def exact_match(count: Lookup) -> tuple[Any, Any]:
-    """Whether rank 1's tree is the gold one."""
-    return count("exact_rank") == 1, 1
-
-
-def n_best_match(count: Lookup) -> tuple[Any, Any]:
-    """Whether any tree in the top n is."""
-    return (count("exact_rank") > 0) & (count("exact_rank") <= count("top_n")), 1
-
-
-def parsed_only(formula: Formula) -> Formula:
-    """As EVALB counts: a sentence with no usable parse leaves the denominator."""
-
-    def over_parsed(count: Lookup) -> tuple[Any, Any]:
-        numerator, denominator = formula(count)
-        return numerator * count("parsed"), denominator * count("parsed")
-
-    return over_parsed
-
-
-FOR_FILES: dict[str, tuple[str, Formula]] = {
-    "labeled_precision": ("Labeled precision", precision("matched")),
-    "labeled_recall": ("Labeled recall", parsed_only(recall("matched"))),
-    "labeled_f": ("Labeled F", parsed_only(f_score("matched"))),
-    "bracket_precision": ("Unlabeled precision", precision("matched_spans")),
-    "bracket_recall": ("Unlabeled recall", parsed_only(recall("matched_spans"))),
-    "bracket_f": ("Unlabeled F", parsed_only(f_score("matched_spans"))),
-    "exact_match": ("Exact match", parsed_only(exact_match)),
-    "tagging_accuracy": ("Tagging accuracy", lambda count: (count("tags"), count("words"))),
-    "average_crossing": ("Average crossing", parsed_only(lambda count: (count("crossing"), 1))),
-    "no_crossing": ("No crossing", parsed_only(lambda count: (count("crossing") == 0, 1))),
-    "coverage": ("Coverage", lambda count: (count("parsed"), 1)),
-    "labeled_f_with_failures": ("Labeled F, failed parses counted", f_score("matched")),
-    "bracket_f_with_failures": ("Unlabeled F, failed parses counted", f_score("matched_spans")),
-    "n_best_accuracy": ("N-best accuracy", n_best_match),
-    "oracle_f": ("Oracle F", f_score("best_matched", "best_test")),
-}
 LENGTH_BINS = (10, 20, 30, 40, 60)
+NOT_A_SHARE = "average_crossing"
+
+
+def _f(n: SimpleNamespace, matched: Floats, gold: Floats, test: Floats) -> tuple[Floats, Floats]:
+    """The weighted harmonic mean of precision and recall, as one ratio of sums."""
+    return (1 + n.beta_squared) * matched, n.beta_squared * gold + test
+
+
+# Each measure's title, and its numerator and denominator from the columns of `Counts`. As in EVALB, most leave out the
+# sentences that have no usable parse.
+FOR_FILES: dict[str, tuple[str, Callable[[SimpleNamespace], tuple[Floats, Floats]]]] = {
+    "labeled_precision": ("Labeled precision", lambda n: (n.matched, n.test)),
+    "labeled_recall": ("Labeled recall", lambda n: (n.matched, n.gold * n.parsed)),
+    "labeled_f": ("Labeled F", lambda n: _f(n, n.matched, n.gold * n.parsed, n.test)),
+    "bracket_precision": ("Unlabeled precision", lambda n: (n.matched_spans, n.test)),
+    "bracket_recall": ("Unlabeled recall", lambda n: (n.matched_spans, n.gold * n.parsed)),
+    "bracket_f": ("Unlabeled F", lambda n: _f(n, n.matched_spans, n.gold * n.parsed, n.test)),
+    "exact_match": ("Exact match", lambda n: (n.exact_rank == 1, n.parsed)),
+    "tagging_accuracy": ("Tagging accuracy", lambda n: (n.tags, n.words)),
+    NOT_A_SHARE: ("Average crossing", lambda n: (n.crossing, n.parsed)),
+    "no_crossing": ("No crossing", lambda n: ((n.crossing == 0) * n.parsed, n.parsed)),
+    "coverage": ("Coverage", lambda n: (n.parsed, n.sentence)),
+    "labeled_f_with_failures": (
+        "Labeled F, failed parses counted",
+        lambda n: _f(n, n.matched, n.gold, n.test),
+    ),
+    "bracket_f_with_failures": (
+        "Unlabeled F, failed parses counted",
+        lambda n: _f(n, n.matched_spans, n.gold, n.test),
+    ),
+    "n_best_accuracy": ("N-best accuracy", lambda n: (n.exact_rank > 0, n.sentence)),
+    "oracle_f": ("Oracle F", lambda n: _f(n, n.best_matched, n.gold, n.best_test)),
+}
+_N_BEST_ONLY = ("n_best_accuracy", "oracle_f")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. Shares are 0 to 1; a value over nothing is None."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    numerator: float
+    denominator: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One parser's value less the other's, with its 95% interval and the two-sided p of a paired test."""
+
+    difference: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+
+
+class Formulas:
+    """Measures tables that have a row of `Counts` for each sentence."""
+
+    def __init__(self, beta: float, *, n_best: bool) -> None:
+        self._beta_squared = float(beta * beta)
+        self._keys = [key for key in FOR_FILES if n_best or key not in _N_BEST_ONLY]
+
+    def _ratio(self, key: str, table: Floats) -> ClusteredRatio:
+        columns = dict(zip(Counts._fields, table.T, strict=True))
+        counts = SimpleNamespace(**columns, sentence=np.ones(len(table)), beta_squared=self._beta_squared)
+        numerators, denominators = FOR_FILES[key][1](counts)
+        return one_group(numerators.astype(float), denominators.astype(float))
+
+    def estimates(self, table: Floats) -> dict[str, Estimate]:
+        """Every measure, with its interval."""
+        estimates = {}
+        for key in self._keys:
+            ratio = self._ratio(key, table).merged()
+            if key == NOT_A_SHARE:
+                low, high = plain_interval(ratio, ratio.spread, limits=(0, np.inf))
+            else:
+                low, high = share_interval(ratio, ratio.spread)
+            sums = float(ratio.numerator[0]), float(ratio.denominator[0])
+            estimates[key] = Estimate(finite(ratio.value[0]), finite(low[0]), finite(high[0]), *sums)
+        return estimates
+
+    def differences(self, first: Floats, second: Floats) -> dict[str, Difference]:
+        """The first parser minus the second, paired by sentence."""
+        differences = {}
+        for key in self._keys:
+            span = np.inf if key == NOT_A_SHARE else 1
+            gap = difference(self._ratio(key, first), self._ratio(key, second), span=span)
+            differences[key] = Difference(gap.difference, gap.low, gap.high, gap.p)
+        return differences

@@ -1,6 +1,5 @@
 """Compares the words and brackets of two trees."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -21,11 +20,11 @@ def right_tags(gold: list[Leaf], test: list[Leaf], rules: Rules) -> int:
     """The lists are equally long. Raises `WordsDiffer`."""
     right = len(gold)
     if gold != test:
-        for place, (expected, found) in enumerate(zip(gold, test, strict=True)):
-            if expected != found:
-                if not rules.same_word(expected[0], found[0]):
-                    raise WordsDiffer(place, expected[0], found[0])
-                right -= not rules.same_label(expected[1], found[1])
+        for place, (expected, given) in enumerate(zip(gold, test, strict=True)):
+            if expected != given:
+                if not rules.same_word(expected[0], given[0]):
+                    raise WordsDiffer(place, expected[0], given[0])
+                right -= not rules.same_label(expected[1], given[1])
     return right
 
 
@@ -38,19 +37,11 @@ def _shared(first: Sequence[Hashable], second: Sequence[Hashable]) -> int:
 
 def matched_spans(gold: list[Bracket], test: list[Bracket]) -> int:
     """How many brackets match, whatever their labels."""
-    if gold == test:
-        return len(gold)
-    golds, tests, same = set(gold), set(test), 0
-    if len(golds) == len(gold) and len(tests) == len(test):
-        # Few brackets are left once the identical ones are set aside.
-        same, gold, test = len(golds & tests), [*golds - tests], [*tests - golds]
-    return same + _shared([b[:2] for b in gold], [b[:2] for b in test])
+    return _shared([bracket[:2] for bracket in gold], [bracket[:2] for bracket in test])
 
 
 def matched_labels(gold: list[Bracket], test: list[Bracket], rules: Rules) -> int:
     """How many brackets match in span and label."""
-    if gold == test:
-        return len(gold)
     return _shared(gold, test) if rules.is_transitive else sum(pair_up(gold, test, rules)[0])
 
 
@@ -60,32 +51,28 @@ def pair_up(gold: list[Bracket], test: list[Bracket], rules: Rules) -> tuple[lis
     # Brackets over one span are nested, so they opened in the reverse of their closing.
     for index in reversed(range(len(test))):
         free.setdefault(test[index][:2], []).append(index)
-    found, claimed = [False] * len(gold), [False] * len(test)
+    matched, claimed = [False] * len(gold), [False] * len(test)
     for index in reversed(range(len(gold))):
         rivals = free.get(gold[index][:2], [])
         for rival in rivals:
             if rules.same_label(gold[index][2], test[rival][2]):
-                found[index] = claimed[rival] = True
+                matched[index] = claimed[rival] = True
                 rivals.remove(rival)
                 break
-    return found, claimed
+    return matched, claimed
 
 
 def crossing(gold: list[Bracket], test: list[Bracket]) -> list[Bracket]:
     """The test brackets that overlap a gold one with neither containing the other."""
-    if gold == test or not (suspects := set(test).difference(gold)):
-        return []
-    by_start = sorted(gold)
-    crossed = set()
-    for suspect in suspects:
-        start, end, _ = suspect
-        if end - start < 2:
-            continue
-        for low, high, _ in by_start[: bisect_left(by_start, (end,))]:
-            if low < start < high < end or start < low < end < high:
-                crossed.add(suspect)
-                break
-    return [bracket for bracket in test if bracket in crossed] if crossed else []
+    golds, crossed = set(gold), []
+    for bracket in test:
+        if bracket not in golds:
+            start, end, _ = bracket
+            for low, high, _ in gold:
+                if low < start < high < end or start < low < end < high:
+                    crossed.append(bracket)
+                    break
+    return crossed
 
 
 def repair_quotes(reader: TreeReader, gold_text: bytes, test_text: bytes) -> tuple[Tree, Tree]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from firststrike.lazy import cached_property
 
@@ -20,9 +20,9 @@ class Rules:
     max_error: int = 10
     cutoff: int = 40
     labeled: int = 1
-    deleted: frozenset[bytes] = field(default_factory=frozenset)
-    uncounted: frozenset[bytes] = field(default_factory=frozenset)
-    quotes: frozenset[bytes] = field(default_factory=frozenset)
+    deleted: frozenset[bytes] = frozenset()
+    uncounted: frozenset[bytes] = frozenset()
+    quotes: frozenset[bytes] = frozenset()
     equal_labels: Pairs = ()
     equal_words: Pairs = ()
 

@@ -112,10 +112,10 @@ def labels(sentence: Sentence, reader: TreeReader) -> tuple[list[bytes], list[by
     golds, tests = sentence.gold.brackets, sentence.test.brackets if sentence.test else []
     if golds == tests:
         return [bracket[2] for bracket in golds], [], []
-    found, claimed = matching.pair_up(golds, tests, reader.rules)
+    matched, claimed = matching.pair_up(golds, tests, reader.rules)
     return (
-        [bracket[2] for bracket, hit in zip(golds, found, strict=True) if hit],
-        [bracket[2] for bracket, hit in zip(golds, found, strict=True) if not hit],
+        [bracket[2] for bracket, hit in zip(golds, matched, strict=True) if hit],
+        [bracket[2] for bracket, hit in zip(golds, matched, strict=True) if not hit],
         [bracket[2] for bracket, hit in zip(tests, claimed, strict=True) if not hit],
     )
 

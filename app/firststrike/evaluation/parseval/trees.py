@@ -23,8 +23,6 @@ _STRICT_HEAD = re.compile(rb"(\S*)(?:\s+(\S*))?")
 class BadTree(ValueError):
     """The text can't be read as a tree; the message says why."""
 
-    pass
-
 
 class Tree(NamedTuple):
     """`brackets` are in order of closing. `surplus` is how many more "(" there were than ")"."""
@@ -57,10 +55,10 @@ class TreeReader(dict[bytes, Step]):
         if len(parts) > (2 if closed else 1):
             raise BadTree(f"{show(b'(' + head.strip() + closed)} is neither (TAG word) nor a phrase")
         if self.strict:
-            found = _STRICT_HEAD.fullmatch(head)
-            if found is None or (found[2] and not closed):
+            parsed = _STRICT_HEAD.fullmatch(head)
+            if parsed is None or (parsed[2] and not closed):
                 raise BadTree(f"{show(b'(' + head + closed)} has a stray space")
-            tag, word = found.groups()
+            tag, word = parsed.groups()
         else:
             tag = parts[0] if parts else b""
             word = parts[1] if len(parts) == 2 else None
@@ -90,7 +88,8 @@ class TreeReader(dict[bytes, Step]):
         """Also refuses a tree that is unbalanced or too deep."""
         tree = self.read(text)
         if tree.surplus:
-            raise BadTree(imbalance(tree))
+            excess = "( than )" if tree.surplus > 0 else ") than ("
+            raise BadTree(f"it has {abs(tree.surplus)} more {excess}")
         if len(text) > 2 * MAX_DEPTH and _depth(self.steps(text)) > MAX_DEPTH:
             raise BadTree(f"it is nested more than {MAX_DEPTH:,} levels deep")
         return tree
@@ -143,11 +142,6 @@ def length(tree: Tree, rules: Rules) -> int:
     """Punctuation counts, although it is dropped; traces don't."""
     candidates = tree.dropped if rules.uncounted <= rules.deleted else tree.dropped + tree.leaves
     return len(tree.leaves) + len(tree.dropped) - len([1 for _, tag in candidates if tag in rules.uncounted])
-
-
-def imbalance(tree: Tree) -> str:
-    """What is wrong with its parentheses, in words."""
-    return f"it has {abs(tree.surplus)} more {'( than )' if tree.surplus > 0 else ') than ('}"
 
 
 def _depth(steps: Iterable[Step]) -> int:
