@@ -497,7 +497,7 @@ class _Spool:
         if self._file is not None:
             os.close(self._file)  # The parent's copy keeps the lock.
         self._lock, self._file = threading.RLock(), None
-        self._own: set[Path] = set()
+        self._written: set[Path] = set()
         self._in_memory: list[bytes] = []
 
     def fate(self) -> str:
@@ -557,7 +557,7 @@ class _Spool:
             path = self._folder / f"{time.time_ns():020}-{os.urandom(4).hex()}.jsonl"
             self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             self._file_events = self._file_bytes = 0
-            self._own.add(path)
+            self._written.add(path)
             if sys.platform != "win32":
                 fcntl.flock(self._file, fcntl.LOCK_EX)
         if os.write(self._file, line) < len(line):
@@ -580,14 +580,14 @@ class _Spool:
         """
         with self._lock:
             self.seal()
-            own, held = set(self._own), list(self._in_memory)
+            written, held = set(self._written), list(self._in_memory)
         sizes = dict(self._sizes())
         self._bytes = sum(sizes.values()) + sum(map(len, held))
         if is_awaited or time.monotonic() > self._retry_at:
             self._stuck, self._retry_at = {}, time.monotonic() + _LONGEST_BACKOFF_S
         for path in sorted(sizes, key=lambda path: path.name):
             # An empty file may be about to be locked by its writer.
-            if (sizes[path] or path in own) and not self._stuck.get(path):
+            if (sizes[path] or path in written) and not self._stuck.get(path):
                 self._stuck[path] = self._drain_file(path, deliver)
         self._stuck[None] = 0
         for start in range(0, len(held), _BATCH_EVENTS):
@@ -597,9 +597,9 @@ class _Spool:
                 self._in_memory = self._in_memory[len(batch) :] + failed
                 self._bytes -= sum(map(len, batch)) - sum(map(len, failed))
             self._stuck[None] += len(failed)
-        left = {path for path in own if path.exists()}
+        left = {path for path in written if path.exists()}
         with self._lock:
-            self._own -= own - left
+            self._written -= written - left
         if stuck := sum(self._stuck.values()):
             raise _Stuck(f"the server or a proxy fails on {stuck} of the events", is_lasting=True)
         return not left

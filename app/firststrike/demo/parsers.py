@@ -3,13 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any
 
-from firststrike.demo.slots import slots_by_concept, slots_by_keyword
 from firststrike.demo.tutor import Representation, data_lines, repertoire
 
 SHOWN = 7
@@ -17,11 +16,29 @@ _FILLER = frozenset(
     "a an and any are as ask at be can do does for has have i in is it let me of on or please s shall that the "  # noqa: SIM905
     "their them there they this to us was we were whether will with would you your".split()
 )
+# For each of the tutor's slots and values, the words for it.
+_SLOT_WORDS = {
+    ("equipment", "router"): "router box modem",
+    ("equipment", "cable"): "cable lead wire ethernet",
+    ("equipment", "line"): "line circuit landline",
+    ("equipment", "booster"): "booster extender repeaters",
+    ("contact", "email"): "email inbox mail",
+    ("contact", "text"): "text sms",
+    ("contact", "phone"): "phone call calls ring phoned",
+    ("time", "month"): "month months weeks",
+    ("time", "day"): "day days date",
+}
+_PAIRS = {word: pair for pair, synonyms in _SLOT_WORDS.items() for word in synonyms.split()}
 
 
 def words(text: str) -> list[str]:
     """In lower case, without punctuation."""
     return re.findall(r"[a-z]+", text.lower())
+
+
+def meant_slots(spelled_right: Iterable[str]) -> dict[str, str]:
+    """The slots that some words mention."""
+    return dict(_PAIRS[word] for word in spelled_right if word in _PAIRS)
 
 
 class KeywordParser:
@@ -54,8 +71,8 @@ class KeywordParser:
         ]
 
     def slots(self, text: str) -> dict[str, str]:
-        """What the text mentions."""
-        return slots_by_keyword(words(text))
+        """Takes each word that it knows for the value itself, so a box is not a router."""
+        return {_PAIRS[word][0]: word for word in words(text) if word in _PAIRS}
 
     def tree(self, text: str) -> str:
         """A shallow tree: runs of known words are topics, and the words between them are filler."""
@@ -80,8 +97,10 @@ class ConceptParser(KeywordParser):
         return _concept(word)
 
     def slots(self, text: str) -> dict[str, str]:
-        """What the text mentions."""
-        return slots_by_concept(words(text))
+        """Knows the synonyms and forgives misspellings, so it now and then hears a slot that isn't there."""
+        return meant_slots(
+            near for word in words(text) for near in get_close_matches(word[:30], _PAIRS, 1, 0.8)
+        )
 
     def score(self, heard: set[str], item: Representation, situation: str | None) -> float:
         """As for keywords, but by weight, and lower outside the situation at hand."""

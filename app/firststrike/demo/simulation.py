@@ -1,4 +1,7 @@
-"""Simulated participants. Their texts go through the real parsers; their typos, waits and answers are modelled."""
+"""The demo's design, and simulated participants in it.
+
+Their texts go through the real parsers; their typos, waits and answers are modelled.
+"""
 
 import random
 from collections.abc import Iterator
@@ -6,14 +9,55 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from firststrike.demo.design import QUESTIONNAIRE, design_settings
-from firststrike.demo.parsers import parser, words
-from firststrike.demo.slots import meant_slots
+from firststrike.demo.parsers import PARSERS, meant_slots, parser, words
 from firststrike.demo.tutor import Representation, repertoire
 from firststrike.evaluation.assignment import next_place, steps_of
 from firststrike.events.annotations import Assigned, Enrollment
 from firststrike.events.times import write_time
 from firststrike.settings import Settings
+
+PRACTICE_TASKS = 1
+QUESTIONNAIRE: dict[str, Any] = {
+    "key": "experience",
+    "title": "Experience",
+    "low": 1,
+    "high": 5,
+    "low_label": "Disagree",
+    "high_label": "Agree",
+    "score": "percent",
+    "better": "higher",
+    "items": [
+        {"key": "understood", "text": "The tutor understood me."},
+        {"key": "effort", "text": "I had to hunt for the words that it wanted.", "reversed": True},
+        {"key": "attention", "text": "To show that you are reading, choose 2.", "expected": 2},
+        {"key": "again", "text": "I would train with it again."},
+    ],
+}
+
+
+def design_settings(*, tasks_in_a_condition: int, participants: int | None = None) -> dict[str, Any]:
+    """For the playground too. Everyone meets both parsers, after a practice task, and answers a questionnaire on each."""
+    goals = repertoire()[: PRACTICE_TASKS + tasks_in_a_condition * len(PARSERS)]
+    return {
+        "design": {
+            "kind": "within",
+            "conditions": list(PARSERS),
+            "participants": participants,
+            "completion_url": "/playground?cc=TUTOR-1994",
+        },
+        "tasks": [
+            {
+                "id": f"task-{number:02}",
+                "goal": goal.label,
+                "oracle": [goal.id],
+                "situation": goal.situation,
+                "practice": number < PRACTICE_TASKS,
+            }
+            for number, goal in enumerate(goals)
+        ],
+        "questionnaires": [QUESTIONNAIRE],
+    }
+
 
 PARTICIPANTS = 24
 SIZES = (42, 54, 66)
@@ -147,12 +191,10 @@ def simulate() -> tuple[list[Json], list[Enrollment]]:
             notices_ms=rng.uniform(450, 900),
             network_ms=rng.uniform(50, 180),
         )
-        holders = [own for own in enrolled if own.participant not in (_PILOT, _DROPOUT)]
+        holders = [place for place in enrolled if place.participant not in (_PILOT, _DROPOUT)]
         arm, rotation = next_place(settings.design, holders, rng)
-        steps, came = (
-            steps_of(settings.design, settings.tasks, arm=arm, rotation=rotation),
-            _written(person.clock),
-        )
+        steps = steps_of(settings.design, settings.tasks, arm=arm, rotation=rotation)
+        came = _written(person.clock)
         stays = person.name != _DROPOUT
         for step in steps if stays else steps[:1]:
             events += _sitting(person, step, size=SIZES[index * len(SIZES) // count])

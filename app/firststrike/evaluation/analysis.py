@@ -16,7 +16,7 @@ from firststrike.evaluation.query import Query
 from firststrike.evaluation.results import Note
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
-from firststrike.events.dimensions import Value, dimension, in_jsons_spelling, is_key
+from firststrike.events.dimensions import dimension, in_jsons_spelling, is_key
 from firststrike.events.fields import Kind, Privacy
 from firststrike.lazy import cached_property
 
@@ -50,9 +50,8 @@ class Analysis:
 
     def only(self, selection: Selection) -> "Analysis":
         """The same, with a sample of just the selection's interactions."""
-        is_selected = selection.test(self.settings)
         narrowed = copy(self)
-        narrowed.sample = self.sample.where(pl.lit(self.sample.values(is_selected)))
+        narrowed.sample = self.sample.where(self.sample.values(selection.test(self.settings)))
         return narrowed
 
     @property
@@ -90,13 +89,10 @@ class Analysis:
         notes = [SIMULATED] if self.log.about.simulated else []
         if self.log.annotations.exclusions:
             left_out = self.filtered(self.log.interactions, pl.col("excluded")).height
-            noun = "interaction" if left_out == 1 else "interactions"
-            notes.append(Note("exclusions", f"Exclusions leave out {left_out:,} {noun}."))
+            notes.append(Note("exclusions", f"Exclusions leave out {_interactions(left_out)}."))
         if practiced := int(self.log.practice["is_interaction"].sum()):
-            noun = "interaction" if practiced == 1 else "interactions"
-            notes.append(
-                Note("practice", f"Practice tasks are left out: {practiced:,} {noun} in the whole study.")
-            )
+            text = f"Practice tasks are left out: {_interactions(practiced)} in the whole study."
+            notes.append(Note("practice", text))
         return notes
 
     def filter_doubts(self) -> list[str]:
@@ -110,15 +106,16 @@ class Analysis:
                     for value in values
                     if value is not None and value not in known
                 ]
-        if (
-            not doubts
-            and (self.query.where or self.query.filter_pairs())
-            and self.sample.interactions.is_empty()
-        ):
+        is_filtered = self.query.where or self.query.filter_pairs()
+        if is_filtered and not doubts and self.sample.interactions.is_empty():
             is_one_instant = self.query.start is not None and self.query.start == self.query.end
             hint = " The end date is not included, so choose the day after." if is_one_instant else ""
             doubts.append(f"No interaction is left by these filters.{hint}")
         return doubts
+
+
+def _interactions(count: int) -> str:
+    return "1 interaction" if count == 1 else f"{count:,} interactions"
 
 
 def _oracle_in_use(log: Log, query: Query) -> UsedOracle:
@@ -150,13 +147,13 @@ def _respelled(query: Query, log: Log) -> Query:
     """A filter on a key for 7.0 or True means 7 or true, unless some event has that very text."""
     where = dict(query.where)
     for name in filter(is_key, query.where):
-        spelled = {value: in_jsons_spelling(value) for value in where[name] if isinstance(value, str)}
-        if others := {value: own for value, own in spelled.items() if own != value}:
+        spellings = [in_jsons_spelling(value) if isinstance(value, str) else value for value in where[name]]
+        if spellings != where[name]:
             known = _names_in(log, name)
-            meant: dict[Value, Value] = {
-                value: own for value, own in others.items() if value not in known and own in known
-            }
-            where[name] = [meant.get(value, value) for value in where[name]]
+            pairs = zip(where[name], spellings, strict=True)
+            where[name] = [
+                other if value not in known and other in known else value for value, other in pairs
+            ]
     return replace(query, where=where)
 
 

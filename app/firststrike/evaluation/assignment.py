@@ -38,8 +38,8 @@ def steps_of(design: Design, tasks: Sequence[Task], *, arm: Arm, rotation: int) 
     steps: list[Assigned] = []
     for condition in arm:
         practice = [] if steps else [task for task in tasks if task.practice]
-        own = sets[(design.conditions.index(condition) + rotation) % len(sets)]
-        steps.append(Assigned(condition=condition, tasks=tuple(task.id for task in (*practice, *own))))
+        dealt = sets[(design.conditions.index(condition) + rotation) % len(sets)]
+        steps.append(Assigned(condition=condition, tasks=tuple(task.id for task in (*practice, *dealt))))
     return tuple(steps)
 
 
@@ -57,18 +57,15 @@ def next_place(design: Design, holders: Sequence[Enrollment], rng: random.Random
 
 def of_this_design(settings: Settings, enrollments: Iterable[Enrollment]) -> list[Enrollment]:
     """Without those of a pilot whose conditions or tasks are no longer the study's."""
-    arms, tasks = (
-        set(arms_of(settings.design) if settings.design else ()),
-        {task.id for task in settings.tasks},
-    )
+    arms = set(arms_of(settings.design) if settings.design else ())
+    tasks = {task.id for task in settings.tasks}
 
     @cache
     def fits(steps: tuple[Assigned, ...]) -> bool:
-        return tuple(step.condition for step in steps) in arms and all(
-            tasks.issuperset(step.tasks) for step in steps
-        )
+        arm = tuple(step.condition for step in steps)
+        return arm in arms and all(tasks.issuperset(step.tasks) for step in steps)
 
-    return [own for own in enrollments if fits(own.steps)]
+    return [enrollment for enrollment in enrollments if fits(enrollment.steps)]
 
 
 def what_would_unbalance(old: Settings, new: Settings, *, tasks_are_assigned: bool) -> str | None:

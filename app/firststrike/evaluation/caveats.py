@@ -34,19 +34,11 @@ PER_PERSON = Note("per_person", "The mean of each participant's own value.")
 THREADS_AS_PEOPLE = Note(
     "threads_as_people", "Where no participant is logged, each thread weighs as much as a person."
 )
-NO_OWN_VALUE = Note(
-    "no_own_value", "{part:,} of {whole:,} people have nothing to divide by, and are left out."
-)
 POOLED_QUANTILE = Note("pooled_quantile", "Percentiles are always of everyone's values together.")
 TOO_WIDE = Note("too_wide", "Too few people to tell: the interval reaches past ten times the value.")
 ONLY_ACCEPTS = Note(
     "only_accepts",
     "Only accepts were logged. If people also retry or give up, log that too, or first strike is bound to be 100%.",
-)
-FLATTERS = Note(
-    "flattering_oracle",
-    "The right answer is taken to be what each participant finally accepted. That leaves out those who gave up, "
-    "and so flatters the parser.",
 )
 
 
@@ -54,13 +46,14 @@ FLATTERS = Note(
 class Caveat:
     """A note on the measures over `bases`, in each group where any of their rows is `part`.
 
-    The note's text may give how many are `{part}` and `{whole}`.
+    Its text may give how many are `{part}` and `{whole}`.
     """
 
-    bases: tuple[Basis, ...]
+    bases: tuple[Basis, ...] = ()
     part: pl.Expr
     whole: pl.Expr = EVERY
-    note: Note
+    code: str
+    text: str
     explains_absence: bool = False
 
 
@@ -68,8 +61,16 @@ def _silence(setting: str, meaning: str) -> Caveat:
     part = col("lacks_outcome") & (col("no_outcome") == setting)
     if setting != "unknown":
         part &= col("negotiation_result").is_not_null()
-    note = Note("no_outcome", f"{{part:,}} of {{whole:,}} interactions have no outcome logged; {meaning}.")
-    return Caveat(bases=(NEGOTIATIONS, ACCEPTED, TASKS), part=part, note=note)
+    text = f"{{part:,}} of {{whole:,}} interactions have no outcome logged; {meaning}."
+    return Caveat(bases=(NEGOTIATIONS, ACCEPTED, TASKS), part=part, code="no_outcome", text=text)
+
+
+def _flatters(*bases: Basis) -> Caveat:
+    text = (
+        "The right answer is taken to be what each participant finally accepted. That leaves out those who gave up, "
+        "and so flatters the parser."
+    )
+    return Caveat(bases=bases, part=bases[0].rows & ~col("by_labels"), code="flattering_oracle", text=text)
 
 
 CAVEATS = (
@@ -80,123 +81,105 @@ CAVEATS = (
         bases=(NEGOTIATIONS, ACCEPTED),
         part=col("opens_negotiation") & col("stands_alone"),
         whole=col("opens_negotiation"),
-        note=Note(
-            "lone_attempts",
-            "{part:,} of {whole:,} negotiations are lone attempts that no participant, session or negotiation "
-            "id links, so a retry looks like a fresh start.",
-        ),
+        code="lone_attempts",
+        text="{part:,} of {whole:,} negotiations are lone attempts that no participant, session or negotiation "
+        "id links, so a retry looks like a fresh start.",
     ),
     Caveat(
         bases=(RANKED,),
         part=UNRANKED_ACCEPT,
         whole=ACCEPT,
-        note=Note("unknown_ranks", "{part:,} of {whole:,} accepts have an unknown rank and are left out."),
+        code="unknown_ranks",
+        text="{part:,} of {whole:,} accepts have an unknown rank and are left out.",
     ),
-    Caveat(bases=(JUDGED, ANSWERABLE), part=col("judged") & ~col("by_labels"), note=FLATTERS),
+    _flatters(JUDGED, ANSWERABLE),
     Caveat(
         bases=(JUDGED, ANSWERABLE, LABELED),
         part=~col("judged"),
-        note=Note(
-            "unjudged",
-            "{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
-        ),
+        code="unjudged",
+        text="{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
     ),
-    Caveat(bases=(SLOTTED, FRAMED), part=SLOTTED.rows & ~col("by_labels"), note=FLATTERS),
+    _flatters(SLOTTED, FRAMED),
     Caveat(
         bases=(SLOTTED, FRAMED),
         part=~SLOTTED.rows,
-        note=Note(
-            "no_right_slots", "{part:,} of {whole:,} interactions are not judged with slots and are left out."
-        ),
+        code="no_right_slots",
+        text="{part:,} of {whole:,} interactions are not judged with slots and are left out.",
     ),
     Caveat(
         bases=(SLOTTED, FRAMED),
         part=(col("slots_right") > 0) & (col("candidate_count") > 0) & TOP_SLOTS.is_null(),
-        note=Note(
-            "no_slots_given",
-            "In {part:,} of {whole:,} interactions rank 1 has no slots logged, or broken ones, so it misses them all.",
-        ),
+        code="no_slots_given",
+        text="In {part:,} of {whole:,} interactions rank 1 has no slots logged, or broken ones, so it misses them all.",
     ),
     Caveat(
         bases=(TASKS,),
         part=NEGOTIATIONS.rows & ~TASKS.rows.fill_null(False),
         whole=NEGOTIATIONS.rows,
-        note=Note(
-            "no_right_answer",
-            "{part:,} of {whole:,} negotiations have no right answer, or accept an unknown id, and are left out.",
-        ),
+        code="no_right_answer",
+        text="{part:,} of {whole:,} negotiations have no right answer, or accept an unknown id, and are left out.",
     ),
     Caveat(
         bases=(TASKS, TIMED_TASKS),
         part=col("repeats_task"),
         whole=NEGOTIATIONS.rows,
-        note=Note(
-            "repeated_tasks",
-            "{part:,} of {whole:,} negotiations are on a task that the same person had begun before. Each one counts.",
-        ),
+        code="repeated_tasks",
+        text="{part:,} of {whole:,} negotiations are on a task that the same person had begun before. Each one counts.",
     ),
     Caveat(
         bases=(TIMED_TASKS,),
         part=NEGOTIATIONS.rows & ~COMPLETED,
         whole=NEGOTIATIONS.rows,
-        note=Note(
-            "never_accepted", "{part:,} of {whole:,} negotiations end in no accept, and so are not timed."
-        ),
+        code="never_accepted",
+        text="{part:,} of {whole:,} negotiations end in no accept, and so are not timed.",
     ),
     Caveat(
         bases=(TIMED_TASKS,),
         part=ACCEPTED.rows & col("started").is_null(),
         whole=ACCEPTED.rows,
-        note=Note(
-            "no_start", "{part:,} of {whole:,} accepted negotiations have no start time and are left out."
-        ),
+        code="no_start",
+        text="{part:,} of {whole:,} accepted negotiations have no start time and are left out.",
     ),
     Caveat(
         bases=(TIMED_TASKS,),
         part=COMPLETED & col("time_on_task").is_not_null() & ~TIMED_TASKS.rows,
-        note=Note(
-            "odd_start",
-            "{part:,} negotiations start after their accept, or over a week before it, and are left out. "
-            "Are the task's start and the input's time from one clock?",
-        ),
+        code="odd_start",
+        text="{part:,} negotiations start after their accept, or over a week before it, and are left out. "
+        "Are the task's start and the input's time from one clock?",
         explains_absence=True,
     ),
     Caveat(
         bases=(TIMED,),
         part=col("latency_ms").is_null(),
-        note=Note("untimed", "{part:,} of {whole:,} interactions have no wall time and are left out."),
+        code="untimed",
+        text="{part:,} of {whole:,} interactions have no wall time and are left out.",
     ),
     Caveat(
         bases=(TREES,),
         part=col("tree_parsed") == 0,
         whole=TREES.rows,
-        note=Note("failed_parses", "{part:,} of {whole:,} inputs have no usable parse, and count as misses."),
+        code="failed_parses",
+        text="{part:,} of {whole:,} inputs have no usable parse, and count as misses.",
     ),
     Caveat(
         bases=(TREES,),
         part=col("tree_unreadable"),
-        note=Note("unreadable_trees", "{part:,} gold trees can't be read and are left out."),
+        code="unreadable_trees",
+        text="{part:,} gold trees can't be read and are left out.",
     ),
     Caveat(
         bases=(TREES,),
         part=col("tree_rooted"),
         whole=TREES.rows,
-        note=Note(
-            "rooted_trees",
-            "{part:,} of {whole:,} gold trees have a ROOT or unlabeled root, which inflates the score.",
-        ),
+        code="rooted_trees",
+        text="{part:,} of {whole:,} gold trees have a ROOT or unlabeled root, which inflates the score.",
     ),
 )
 
 
-_NO_VALUE = Note("no_value", "{part:,} of {whole:,} interactions have no value for it and are left out.")
-_NO_NUMBER = Note(
-    "no_number",
-    "{part:,} of {whole:,} interactions have a value that isn't a plain number, like 1250.5, and are left out.",
-)
-_UNSCORED = Note(
-    "unscored", "{part:,} of {whole:,} responses have an item missing or off the scale, and are not scored."
-)
+_NO_VALUE = "{part:,} of {whole:,} interactions have no value for it and are left out."
+_NO_NUMBER = "{part:,} of {whole:,} interactions have a value that isn't a plain number, like 1250.5, and are left out."
+_UNSCORED = "{part:,} of {whole:,} responses have an item missing or off the scale, and are not scored."
 
 
 def on(measure: Measure) -> list[Caveat]:
@@ -204,16 +187,12 @@ def on(measure: Measure) -> list[Caveat]:
     if measure.basis.family == "questionnaires":
         is_of_it = col("questionnaire") == measure.key.removeprefix(QUESTIONNAIRE)
         unscored = is_of_it & col("score").is_null()
-        return [
-            Caveat(
-                bases=(measure.basis,), part=unscored, whole=is_of_it, note=_UNSCORED, explains_absence=True
-            )
-        ]
+        return [Caveat(part=unscored, whole=is_of_it, code="unscored", text=_UNSCORED, explains_absence=True)]
     if measure.basis.family == "custom":
         is_unreadable = col(unreadable_column(measure.key))
         return [
-            Caveat(bases=(measure.basis,), part=~measure.basis.rows & ~is_unreadable, note=_NO_VALUE),
-            Caveat(bases=(measure.basis,), part=is_unreadable, note=_NO_NUMBER),
+            Caveat(part=~measure.basis.rows & ~is_unreadable, code="no_value", text=_NO_VALUE),
+            Caveat(part=is_unreadable, code="no_number", text=_NO_NUMBER),
         ]
     return [caveat for caveat in CAVEATS if measure.basis in caveat.bases]
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from itertools import cycle
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from firststrike.evaluation.bins import Bins
@@ -13,7 +14,7 @@ from firststrike.evaluation.estimate import Row, estimate
 from firststrike.evaluation.filtering import dimension_values
 from firststrike.evaluation.groups import MAX_GROUPS, Group, Split, groups_of
 from firststrike.evaluation.matches import Match, during
-from firststrike.evaluation.measure import Basis, Quantile, Ratio
+from firststrike.evaluation.measure import Basis, Quantile, Ratio, Share
 from firststrike.evaluation.sample import Sample
 from firststrike.evaluation.selection import Selection
 
@@ -50,10 +51,9 @@ def shares(sample: Sample, series: Split, basis: Basis, steps: Mapping[Any, Sequ
     The matches are both what is counted and what the row's selection is, so the two can't differ.
     """
     measures = [
-        Ratio(
+        Share(
             key="share",
             label="Share",
-            unit="share",
             better="neither",
             basis=basis,
             definition="The share of the rows that pass some matches.",
@@ -64,13 +64,10 @@ def shares(sample: Sample, series: Split, basis: Basis, steps: Mapping[Any, Sequ
     rows = estimate(sample, by=[series], measures=measures)
     subset = groups_of(sample, [series], ["interactions"]).cells("interactions").over(basis.rows)
     passing = [subset.totals(measure.numerator) for measure in measures]
-    found = []
-    for place, (row, x) in enumerate(zip(rows, cycle(steps))):
-        group, step = divmod(place, len(steps))
-        row.selection = series.narrow(sample.selection, row.group).matching(*steps[x])
-        row.size = int(passing[step][group])
-        found.append(Step(x, row))
-    return found
+    curve = [Step(x, row) for row, x in zip(rows, cycle(steps))]
+    for (x, row), size in zip(curve, np.ravel(passing, order="F"), strict=True):
+        row.selection, row.size = series.narrow(sample.selection, row.group).matching(*steps[x]), int(size)
+    return curve
 
 
 def by_bin(sample: Sample, series: Split, bins: Bins, measure: Ratio | Quantile) -> list[Step]:

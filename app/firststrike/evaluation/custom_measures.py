@@ -5,7 +5,7 @@ import polars as pl
 from firststrike.evaluation.log.study_log import Log
 from firststrike.evaluation.measure import Basis, Ratio, Unit
 from firststrike.events.dimensions import METADATA
-from firststrike.settings import Settings
+from firststrike.settings import CustomMeasure, Settings
 from firststrike.settings.design import Questionnaire
 
 
@@ -16,32 +16,24 @@ def has_a_value(key: str) -> pl.Expr:
 
 def custom_measures(log: Log) -> list[Ratio]:
     """Each is the mean of its column in the log."""
-    measures = []
-    for own in log.settings.measures:
-        unit, field = _unit(log.interactions[own.metric]), own.field.removeprefix(METADATA)
-        place = "" if field == own.field else " in the metadata"
-        needs = f"Log {field}{place}, as a number or as true or false."
-        if place and not log.has_any(own.metric) and (keys := log.metadata.names()) and own.field not in keys:
-            needs = log.why_absent(own.field)
-        measures.append(
-            Ratio(
-                key=own.metric,
-                label=own.label or own.key,
-                unit=unit,
-                better=own.better,
-                basis=Basis(
-                    family="custom",
-                    noun="interactions with a value",
-                    rows=has_a_value(own.metric),
-                    needs=needs,
-                ),
-                definition=f"The share in which {field} is true."
-                if unit == "share"
-                else f"The mean of {field}.",
-                numerator=pl.col(own.metric),
-            )
-        )
-    return measures
+    return [_custom_measure(log, declared) for declared in log.settings.measures]
+
+
+def _custom_measure(log: Log, declared: CustomMeasure) -> Ratio:
+    key, field = declared.metric, declared.field.removeprefix(METADATA)
+    unit, place = _unit(log.interactions[key]), "" if field == declared.field else " in the metadata"
+    needs = f"Log {field}{place}, as a number or as true or false."
+    if place and not log.has_any(key) and (names := log.metadata.names()) and declared.field not in names:
+        needs = log.why_absent(declared.field)
+    return Ratio(
+        key=key,
+        label=declared.label or declared.key,
+        unit=unit,
+        better=declared.better,
+        basis=Basis(family="custom", noun="interactions with a value", rows=has_a_value(key), needs=needs),
+        definition=f"The share in which {field} is true." if unit == "share" else f"The mean of {field}.",
+        numerator=pl.col(key),
+    )
 
 
 def _unit(values: pl.Series) -> Unit:
@@ -54,31 +46,31 @@ def questionnaire_measures(settings: Settings) -> list[Ratio]:
     """Each questionnaire's mean score. One that has only attention checks has none."""
     return [
         Ratio(
-            key=own.metric,
-            label=own.title or own.key,
-            unit="amount" if own.limits[0] >= 0 else "number",
-            limits=own.limits,
-            better=own.better,
+            key=form.metric,
+            label=form.title or form.key,
+            unit="amount" if form.limits[0] >= 0 else "number",
+            limits=form.limits,
+            better=form.better,
             basis=Basis(
                 family="questionnaires",
                 noun="scored responses",
                 rows=pl.col("is_latest")
-                & (pl.col("questionnaire") == own.key)
+                & (pl.col("questionnaire") == form.key)
                 & pl.col("score").is_not_null(),
-                needs=f"Send or import answers to every item of the questionnaire {own.key}.",
+                needs=f"Send or import answers to every item of the questionnaire {form.key}.",
                 population="answers",
             ),
-            definition=_scoring(own),
+            definition=_scoring(form),
             numerator=pl.col("score"),
         )
-        for own in settings.questionnaires
-        if own.scored
+        for form in settings.questionnaires
+        if form.scored
     ]
 
 
-def _scoring(own: Questionnaire) -> str:
-    count, turned = len(own.scored), sum(item.reversed for item in own.scored)
-    items = f"{count} item{'s' if count > 1 else ''} from {own.low:g} to {own.high:g}"
+def _scoring(form: Questionnaire) -> str:
+    count, turned = len(form.scored), sum(item.reversed for item in form.scored)
+    items = f"{count} item{'s' if count > 1 else ''} from {form.low:g} to {form.high:g}"
     if turned:
         items += f" ({turned} reversed)"
     score = {
@@ -86,4 +78,4 @@ def _scoring(own: Questionnaire) -> str:
         "sum": f"the sum of {items}",
         "percent": f"the mean of {items}, put on 0 to 100",
     }
-    return f"The mean over responses of {score[own.score]}."
+    return f"The mean over responses of {score[form.score]}."

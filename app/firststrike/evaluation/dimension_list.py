@@ -22,13 +22,10 @@ class Dimension:
 def dimension_list(analysis: Analysis) -> list[Dimension]:
     """Every field that is a dimension, and then the commonest keys of the metadata."""
     names = [*DIMENSIONS, *(field.name for field in dimensions_of(analysis.log) if is_key(field.name))]
-    found = []
+    listed = []
     for start in range(0, len(names), KEYS_HELD):
         some = [dimension_values(name) for name in names[start : start + KEYS_HELD]]
         for column in analysis.sample.frame(using=some).select(some):
-            found.append(
-                Dimension(
-                    name=column.name, values=column.drop_nulls().n_unique(), missing=column.null_count()
-                )
-            )
-    return found
+            values = column.drop_nulls().n_unique()
+            listed.append(Dimension(name=column.name, values=values, missing=column.null_count()))
+    return listed

@@ -18,6 +18,8 @@ from firststrike.evaluation.selection import Selection
 from firststrike.evaluation.stats.cells import Cells, Subset
 from firststrike.evaluation.stats.intervals import Floats, finite
 
+_NO_OWN_VALUE = "{part:,} of {whole:,} people have nothing to divide by, and are left out."
+
 
 @dataclass(kw_only=True, slots=True)
 class Row:
@@ -96,8 +98,8 @@ def _rows(sample: Sample, groups: Groups, measure: Ratio | Quantile) -> list[Row
             place: absent.pop(place) for place in np.flatnonzero(np.isfinite(measured.value)).tolist()
         }
         if isinstance(measure, Ratio) and (doubt := measure.doubt):
-            template = Note("doubt", f"{doubt.note} {doubt.needs}")
-            _note(measurable, template, measured.rows.totals(doubt.part), measured.rows.totals(doubt.whole))
+            parts, wholes = measured.rows.totals(doubt.part), measured.rows.totals(doubt.whole)
+            _note(measurable, "doubt", f"{doubt.note} {doubt.needs}", parts, wholes)
         given = {place: row for place, row in measurable.items() if not measured.is_withheld[place]}
         _add_caveats(given, measured, caveats.on(measure))
         _add_figures(given, sample, groups, measured)
@@ -132,7 +134,7 @@ def _add_figures(rows: dict[int, Row], sample: Sample, groups: Groups, measured:
             measured.rows.sums(measure.denominator) == 0
         )
         counts = measured.rows.clustered(left_out.astype(float), (measured.rows.sums() > 0).astype(float))
-        _note(rows, caveats.NO_OWN_VALUE, counts.numerator, counts.denominator)
+        _note(rows, "no_own_value", _NO_OWN_VALUE, counts.numerator, counts.denominator)
     for place, row in rows.items():
         row.value, row.low, row.high = _figures(measured, place)
         row.df = None if row.low is None else finite(measured.spread.degrees[place])
@@ -183,11 +185,11 @@ def _say_why(absent: Iterable[Row], groups: Groups, basis: Basis) -> None:
 def _add_caveats(rows: dict[int, Row], measured: Measured, applying: Iterable[caveats.Caveat]) -> None:
     for caveat in applying:
         if (part := measured.cells.over(caveat.part)).count:
-            _note(rows, caveat.note, part.totals(), measured.cells.over(caveat.whole).totals())
+            _note(rows, caveat.code, caveat.text, part.totals(), measured.cells.over(caveat.whole).totals())
 
 
-def _note(rows: dict[int, Row], template: Note, parts: Floats, wholes: Floats) -> None:
+def _note(rows: dict[int, Row], code: str, text: str, parts: Floats, wholes: Floats) -> None:
     """Gives the note, with its counts, to each group in which any row is affected."""
     for place, row in rows.items():
         if part := int(parts[place]):
-            row.notes.append(Note(template.code, template.text.format(part=part, whole=int(wholes[place]))))
+            row.notes.append(Note(code, text.format(part=part, whole=int(wholes[place]))))

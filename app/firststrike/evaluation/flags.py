@@ -80,42 +80,40 @@ def task_times(log: Log) -> pl.DataFrame:
 
 def flags_in(log: Log, times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
     """Each flag that the events raise, with its participant. `times` is what `task_times` gave."""
-    yield from _failed_checks(log)
-    yield from _too_fast(times)
-    yield from _wrong_accepts(log)
+    raised = {
+        "failed_check": _failed_checks(log),
+        "too_fast": _too_fast(times),
+        "wrong_accepts": _wrong_accepts(log),
+    }
+    for code, people in raised.items():
+        for participant, evidence in people.items():
+            yield participant, Flag(code=code, evidence=evidence)
 
 
-def _failed_checks(log: Log) -> Iterator[tuple[str, Flag]]:
+def _failed_checks(log: Log) -> dict[str, str]:
     failed = log.answers.filter("is_latest").join(
         log.items.filter("fails_check"), on="seq", maintain_order="left"
     )
     people = failed.group_by("participant").agg(col("item", "value").first())
-    for participant, item, value in people.iter_rows():
-        yield (
-            participant,
-            Flag(code="failed_check", evidence=f"The item “{item}” was answered “{value[:60]}”."),
-        )
+    return {name: f"The item “{item}” was answered “{value[:60]}”." for name, item, value in people.rows()}
 
 
-def _too_fast(times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
-    own = times.group_by("participant", "condition").agg(col("ms").median())
-    usual = own.group_by("condition").agg(usual=col("ms").median(), people=pl.len())
+def _too_fast(times: pl.DataFrame) -> dict[str, str]:
+    paces = times.group_by("participant", "condition").agg(col("ms").median())
+    usual = paces.group_by("condition").agg(usual=col("ms").median(), people=pl.len())
     people = (
         times.join(usual.filter(col("people") >= _FEWEST, col("usual") > 0), on="condition", nulls_equal=True)
         .group_by("participant")
         .agg(share=(col("ms") / col("usual")).median(), count=pl.len())
         .filter(col("count") >= _FEWEST, col("share") < _TOO_FAST)
     )
-    for participant, share, count in people.iter_rows():
-        yield (
-            participant,
-            Flag(
-                code="too_fast", evidence=f"Took {share:.0%} of the usual time, over {count:,} negotiations."
-            ),
-        )
+    return {
+        name: f"Took {share:.0%} of the usual time, over {count:,} negotiations."
+        for name, share, count in people.rows()
+    }
 
 
-def _wrong_accepts(log: Log) -> Iterator[tuple[str, Flag]]:
+def _wrong_accepts(log: Log) -> dict[str, str]:
     # An accept that only the setting no_outcome implies was not the person's choice.
     judged = (
         log.interactions.lazy()
@@ -129,5 +127,4 @@ def _wrong_accepts(log: Log) -> Iterator[tuple[str, Flag]]:
         .filter(col("wrong") >= _FEWEST, 2 * col("wrong") > col("count"))
         .collect()
     )
-    for participant, wrong, count in people.iter_rows():
-        yield participant, Flag(code="wrong_accepts", evidence=f"{wrong:,} of {count:,} accepts were wrong.")
+    return {name: f"{wrong:,} of {count:,} accepts were wrong." for name, wrong, count in people.rows()}

@@ -72,11 +72,7 @@ def flow(analysis: Analysis) -> Flow:
     recruited = analyzed
     if analysis.log.annotations.exclusions:
         recruited = count(analysis.filtered(analysis.log.interactions))
-    excluded = Counts(
-        participants=recruited.participants - analyzed.participants,
-        negotiations=recruited.negotiations - analyzed.negotiations,
-        interactions=recruited.interactions - analyzed.interactions,
-    )
+    excluded = Counts(**{name: number - getattr(analyzed, name) for name, number in vars(recruited).items()})
     return Flow(recruited=recruited, excluded=excluded, analyzed=analyzed)
 
 
@@ -112,7 +108,7 @@ def _with_reason(analysis: Analysis, events: pl.DataFrame, names: list[str]) -> 
     excluded = with_metadata(
         analysis.filtered(events, pl.col("excluded")), analysis.log.metadata, keys_of(made)
     )
-    places = (pl.when(matches_exclusion(own, excluded.columns)).then(names.index(own.reason)) for own in made)
+    places = (pl.when(matches_exclusion(one, excluded.columns)).then(names.index(one.reason)) for one in made)
     return excluded.with_columns(reason=pl.min_horizontal(places)).select("participant", "reason")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from firststrike.events.slots import Pair, pairs_of
 
 _MATCHES_SHOWN = 30
 _EARLIER_SHOWN = 5
+_UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class Queue(BaseModel):
@@ -49,11 +50,11 @@ class Option:
     id: str
     description: str
     # The pairs that the parser gave it, for the labeler to correct.
-    slots: Annotated[list[Pair] | None, Field(exclude_if=lambda value: value is None)] = None
+    slots: Annotated[list[Pair] | None, _UNLESS_NONE] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
+class QueuedInput:
     """One input to label. `accepted` and `others` are there only if the queue reveals them."""
 
     seq: int
@@ -65,8 +66,8 @@ class Item:
     has_slots: bool
     # The right slots that were logged. The labeler starts from these, so that saving untouched keeps them.
     logged_slots: list[Pair] | None
-    accepted: Annotated[str | None, Field(exclude_if=lambda value: value is None)]
-    others: Annotated[list[Label] | None, Field(exclude_if=lambda value: value is None)]
+    accepted: Annotated[str | None, _UNLESS_NONE]
+    others: Annotated[list[Label] | None, _UNLESS_NONE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,19 +79,19 @@ class Progress:
 
     done: int
     total: int
-    item: Item | None
+    item: QueuedInput | None
     last: dict[str, Any] | None
 
 
 def progress(analysis: Analysis, queue: Queue) -> Progress:
     """The state of one labeler's queue."""
     current = analysis.log.annotations.labels.standing
-    done = {label.interaction: label.time for own in current.values() for label in own if queue.is_own(label)}
+    done = {label.interaction: label.time for label in chain(*current.values()) if queue.is_own(label)}
     rows = analysis.sample.interactions.select("seq", "id", "oracle", done=pl.col("id").is_in(list(done)))
     if queue.scope == "unlabeled":
         rows = rows.filter(pl.col("oracle").is_null() | pl.col("done"))
     elif queue.scope == "disagreed":
-        rows = rows.filter(pl.col("id").is_in(list(disagreements(analysis))) | pl.col("done"))
+        rows = rows.filter(pl.col("id").is_in(disagreements(analysis)) | pl.col("done"))
     if queue.order == "random":
         keys = _scrambled(rows["seq"].to_numpy().astype(np.uint64) + np.uint64(queue.seed << 32))
         rows = rows.with_columns(key=keys).bottom_k(queue.size, by="key").sort("key")
@@ -104,7 +105,7 @@ def progress(analysis: Analysis, queue: Queue) -> Progress:
     return Progress(done=len(finished), total=len(rows), item=item, last=last)
 
 
-def _item(log: Log, queue: Queue, seq: int) -> Item | None:
+def _item(log: Log, queue: Queue, seq: int) -> QueuedInput | None:
     places = (log.interactions["seq"] == seq).arg_true()
     event = log.events([seq]).get(seq)
     if event is None or places.is_empty():
@@ -122,7 +123,7 @@ def _item(log: Log, queue: Queue, seq: int) -> Item | None:
     if queue.reveal:
         chosen_by_anyone = {name for label in labels for name in label.oracle}
         shown = [*offered, *sorted(chosen_by_anyone - set(offered))]
-    return Item(
+    return QueuedInput(
         seq=seq,
         id=row["id"],
         text=row["text"],

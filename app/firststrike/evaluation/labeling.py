@@ -1,7 +1,7 @@
 """How far labeling has come, and how far labelers agree."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -10,13 +10,9 @@ import polars as pl
 
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.log.verdicts import Ids, ruling_among
-from firststrike.evaluation.stats.agreement import cohen_kappa, krippendorff_alpha
 from firststrike.events.annotations import Label
 from firststrike.events.slots import Slots, frame_compared_as, frame_of
 from firststrike.settings import SlotMatch
-
-# By interaction, then by labeler, the ids chosen.
-Choices = dict[str, dict[str, Ids]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +25,7 @@ class Labeling:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pair:
+class LabelerPair:
     """Two labelers, on the interactions that both judged."""
 
     labelers: list[str]
@@ -48,11 +44,11 @@ class Agreement(Labeling):
     labelers: dict[str, int]
     shared: int
     alpha: float | None
-    pairs: list[Pair]
+    pairs: list[LabelerPair]
     unsettled: int
 
 
-class Side(NamedTuple):
+class Position(NamedTuple):
     """One answer, and who gave it."""
 
     oracle: Ids
@@ -68,7 +64,7 @@ class Dispute:
     seq: int
     text: str
     situation: str | None
-    sides: list[Side]
+    sides: list[Position]
     ruling: Label | None
 
 
@@ -93,17 +89,14 @@ def labels(analysis: Analysis) -> list[Label]:
     return [label for label in given if label.interaction in selected]
 
 
-def _independent_choices(analysis: Analysis) -> Choices:
-    """Adjudications are left out, since they are made in sight of the others' labels."""
-    current = analysis.log.annotations.labels.standing
-    return {interaction: _chosen(current[interaction]) for interaction in _selected(analysis, current)}
-
-
-def _chosen(labels: Iterable[Label]) -> dict[str, Ids]:
-    return {label.labeler: label.oracle for label in _independent(labels)}
+def _standing(analysis: Analysis) -> dict[str, Sequence[Label]]:
+    """The labels that stand on each selected interaction, in order of time."""
+    standing = analysis.log.annotations.labels.standing
+    return {interaction: standing[interaction] for interaction in _selected(analysis, standing)}
 
 
 def _independent(labels: Iterable[Label]) -> list[Label]:
+    """Adjudications are left out, since they are made in sight of the others' labels."""
     return [label for label in labels if (label.role, label.status) == ("labeler", "labeled")]
 
 
@@ -114,70 +107,80 @@ def _frame(label: Label, match: SlotMatch) -> str | None:
 
 def _differ(labels: Iterable[Label], match: SlotMatch) -> bool:
     """In their ids, or in the slots of those that gave any."""
-    own = _independent(labels)
-    frames = {_frame(label, match) for label in own} - {None}
-    return len({label.oracle for label in own}) > 1 or len(frames) > 1
+    given = _independent(labels)
+    frames = {_frame(label, match) for label in given} - {None}
+    return len({label.oracle for label in given}) > 1 or len(frames) > 1
 
 
-def disagreements(analysis: Analysis) -> Choices:
-    """Where labelers differ and nobody has ruled."""
-    current = analysis.log.annotations.labels.standing
-    return {
-        interaction: chosen
-        for interaction, chosen in _independent_choices(analysis).items()
-        if _differ(current[interaction], analysis.settings.slot_match)
-        and not ruling_among(current[interaction])
-    }
+def disagreements(analysis: Analysis) -> list[str]:
+    """The interactions on which labelers differ and nobody has ruled."""
+    standing, match = _standing(analysis), analysis.settings.slot_match
+    return [name for name, given in standing.items() if _differ(given, match) and not ruling_among(given)]
 
 
 def disputes(analysis: Analysis, *, most: int) -> list[Dispute]:
     """The first of the `disagreements`, with what an adjudicator needs to see."""
-    return _as_disputes(analysis, list(disagreements(analysis))[:most])
+    return _as_disputes(analysis, disagreements(analysis)[:most])
 
 
 def rulings(analysis: Analysis) -> list[Dispute]:
     """The selected interactions that a ruling decides, the latest ruled first."""
-    current = analysis.log.annotations.labels.standing
-    times = {name: ruling.time for name, own in current.items() if (ruling := ruling_among(own))}
+    standing = analysis.log.annotations.labels.standing
+    times = {name: ruling.time for name, given in standing.items() if (ruling := ruling_among(given))}
     return sorted(_as_disputes(analysis, list(times)), key=lambda dispute: times[dispute.id], reverse=True)
 
 
 def _as_disputes(analysis: Analysis, ids: list[str]) -> list[Dispute]:
     rows = analysis.sample.interactions.select("id", "seq", "text", "situation")
-    found = []
+    listed = []
     for row in rows.filter(pl.col("id").is_in(ids)).to_dicts():
-        own = analysis.log.annotations.labels.standing[row["id"]]
-        sides: dict[tuple[Ids, str | None], Side] = {}
-        for label in _independent(own):
+        given = analysis.log.annotations.labels.standing[row["id"]]
+        sides: dict[tuple[Ids, str | None], Position] = {}
+        for label in _independent(given):
             answer = (label.oracle, _frame(label, analysis.settings.slot_match))
-            sides.setdefault(answer, Side(label.oracle, label.oracle_slots, [])).labelers.append(
-                label.labeler
-            )
-        found.append(Dispute(**row, sides=list(sides.values()), ruling=ruling_among(own)))
-    return found
+            side = sides.setdefault(answer, Position(label.oracle, label.oracle_slots, []))
+            side.labelers.append(label.labeler)
+        listed.append(Dispute(**row, sides=list(sides.values()), ruling=ruling_among(given)))
+    return listed
 
 
 def agreement(analysis: Analysis) -> Agreement:
     """Cohen's kappa for each pair of labelers, and Krippendorff's alpha over all."""
-    choices = list(_independent_choices(analysis).values())
-    by_pair: dict[tuple[str, str], list[tuple[Hashable, Hashable]]] = {}
+    independent = map(_independent, _standing(analysis).values())
+    choices = [{label.labeler: label.oracle for label in given} for given in independent]
+    by_pair: dict[tuple[str, str], list[tuple[Ids, Ids]]] = {}
     for chosen in choices:
         for first, second in combinations(sorted(chosen), 2):
             by_pair.setdefault((first, second), []).append((chosen[first], chosen[second]))
-    pairs = [
-        Pair(
-            labelers=list(names),
-            shared=len(both),
-            agreed=sum(a == b for a, b in both),
-            kappa=cohen_kappa(both),
-        )
-        for names, both in sorted(by_pair.items())
-    ]
     return Agreement(
         **vars(labeling(analysis)),
         labelers=dict(sorted(Counter(name for chosen in choices for name in chosen).items())),
         shared=sum(len(chosen) > 1 for chosen in choices),
-        alpha=krippendorff_alpha(list(chosen.values()) for chosen in choices),
-        pairs=pairs,
+        alpha=_krippendorff_alpha(Counter(chosen.values()) for chosen in choices if len(chosen) > 1),
+        pairs=[_agreement_of(names, both) for names, both in sorted(by_pair.items())],
         unsettled=len(disagreements(analysis)),
     )
+
+
+def _agreement_of(labelers: Sequence[str], both: Sequence[tuple[Ids, Ids]]) -> LabelerPair:
+    """With Cohen's (1960) kappa, which is None if both always chose one and the same category."""
+    first, second = Counter(a for a, _ in both), Counter(b for _, b in both)
+    shared, agreed = len(both), sum(a == b for a, b in both)
+    # The shares are times n², which keeps them whole.
+    by_chance = sum(count * second[category] for category, count in first.items())
+    kappa = (agreed * shared - by_chance) / (shared**2 - by_chance) if by_chance < shared**2 else None
+    return LabelerPair(labelers=list(labelers), shared=shared, agreed=agreed, kappa=kappa)
+
+
+def _krippendorff_alpha(units: Iterable[Counter[Ids]]) -> float | None:
+    """Each unit counts how often each category was chosen, twice at least. None if there is only one category."""
+    totals, observed = Counter[Ids](), 0.0
+    for counts in units:
+        totals += counts
+        observed += _unequal_pairs(counts) / (counts.total() - 1)
+    expected = _unequal_pairs(totals)
+    return 1 - (totals.total() - 1) * observed / expected if expected else None
+
+
+def _unequal_pairs(counts: Counter[Ids]) -> int:
+    return counts.total() ** 2 - sum(count * count for count in counts.values())

@@ -26,6 +26,7 @@ OUTCOMES = {
     "none": ("None logged", col("lacks_outcome")),
 }
 RESULTS = {"accepted": "Ended accepted", "gave_up": "Ended giving up", "unfinished": "Unfinished"}
+_ENDED = {result: col("negotiation_result") == result for result in RESULTS}
 _WHOLE_NUMBERS = {
     "attempts": "Attempts",
     "attempt": "Attempt",
@@ -138,12 +139,6 @@ def _same_slot_error_as(value: str) -> pl.Expr:
     return pl.all_horizontal(error == error.filter(col("seq") == float(seq)).first() for error in errors)
 
 
-def _result(value: str) -> pl.Expr:
-    if value not in RESULTS:
-        raise KeyError(value)
-    return col("negotiation_result") == value
-
-
 @dataclass(frozen=True)
 class _Kind:
     test: Callable[[str], pl.Expr]
@@ -164,7 +159,7 @@ def _among(column: str, label: str) -> _Kind:
 _KINDS = {
     "q": _Kind(_search, lambda words: f"Search: {words}"),
     "outcome": _Kind(lambda value: OUTCOMES[value][1], lambda value: OUTCOMES[value][0]),
-    "result": _Kind(_result, RESULTS.__getitem__),
+    "result": _Kind(_ENDED.__getitem__, RESULTS.__getitem__),
     "within": _Kind(_within, _within_wording),
     "during": _Kind(_during, _during_wording),
     "each": _Kind(lambda _: col("opens_negotiation"), lambda _: "First attempts only"),

@@ -50,8 +50,8 @@ class Parameter:
 
 
 _FILTERS = (
-    Parameter(name, value_type(found), f"Only this {found.label.lower()}.", is_repeatable=True)
-    for name, found in DIMENSIONS.items()
+    Parameter(name, value_type(declared), f"Only this {declared.label.lower()}.", is_repeatable=True)
+    for name, declared in DIMENSIONS.items()
 )
 PARAMETERS = {
     parameter.name: parameter
@@ -123,18 +123,11 @@ class Query:
 
     def pairs(self) -> list[tuple[str, str]]:
         """The whole query, as it stands in a URL. `read_query` reads it back."""
-        pairs = self.filter_pairs()
-        if self.top_n:
-            pairs.append(("top_n", str(self.top_n)))
-        if self.oracle:
-            pairs.append(("oracle", self.oracle))
-        if self.weight != "pooled":
-            pairs.append(("weight", self.weight))
-        if self.over != "auto":
-            pairs.append(("over", self.over))
-        if self.anonymous:
-            pairs.append(("anonymous", "true"))
-        return pairs
+        overrides = {name: getattr(self, name) for name in ("top_n", "oracle", "weight", "over", "anonymous")}
+        changed = [
+            (name, str(value).lower()) for name, value in overrides.items() if value != getattr(Query, name)
+        ]
+        return self.filter_pairs() + changed
 
 
 def read_query(pairs: Iterable[tuple[str, object]]) -> Query:

@@ -1,10 +1,9 @@
 """Who is doing what: a row for each person, and how full each arm is. It covers the whole study, whatever the filters."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 from polars import col
@@ -67,7 +66,7 @@ class Roster:
 def roster(log: Log, *, now: datetime) -> Roster:
     """As things stand at `now`."""
     progress = Progress(work_in(log), settings=log.settings, exclusions=log.annotations.exclusions, now=now)
-    enrolled = {own.participant: own for own in log.annotations.enrollments}
+    enrolled = {enrollment.participant: enrollment for enrollment in log.annotations.enrollments}
     times = task_times(log)
     flags = defaultdict[str, list[Flag]](list)
     for participant, flag in flags_in(log, times):
@@ -77,17 +76,23 @@ def roster(log: Log, *, now: datetime) -> Roster:
         _person(name, logged.get(name, {}), enrolled.get(name), progress=progress, flags=flags[name])
         for name in sorted(logged.keys() | enrolled.keys())
     ]
-    people.sort(
-        key=lambda own: (bool(own.flags) and own.status != "excluded", own.last_activity), reverse=True
-    )
+    people.sort(key=_urgency, reverse=True)
     design = log.settings.design
-    placed = {own.participant for own in of_this_design(log.settings, enrolled.values())}
+    placed = {enrollment.participant for enrollment in of_this_design(log.settings, enrolled.values())}
+    counts = Counter((tuple(person.arm), person.status) for person in people if person.participant in placed)
     return Roster(
         places=design.participants if design else None,
-        arms=_arms(arms_of(design) if design else [], [own for own in people if own.participant in placed]),
+        arms=[
+            ArmCount(conditions=list(arm), **{status: counts[arm, status] for status in get_args(Status)})
+            for arm in (arms_of(design) if design else [])
+        ],
         rules=list(RULES.values()),
         participants=people,
     )
+
+
+def _urgency(person: Person) -> tuple[bool, datetime]:
+    return bool(person.flags) and person.status != "excluded", person.last_activity
 
 
 def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
@@ -105,7 +110,7 @@ def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
         log.interactions.select("participant", interaction_seq="seq"), on="interaction_seq"
     )
     events = pl.concat(
-        own.select("participant", "time") for own in (log.interactions, feedback, log.ratings, log.answers)
+        part.select("participant", "time") for part in (log.interactions, feedback, log.ratings, log.answers)
     )
     people = events.drop_nulls().group_by("participant").agg(last=col("time").max())
     for part in (worked, answered, paces):
@@ -121,13 +126,10 @@ def _person(
     if enrollment:
         status, arm = progress.status(enrollment), list(enrollment.arm)
         (done, assigned), last = progress.tasks(enrollment), datetime.fromisoformat(enrollment.seen)
-    if status == "dropped_out":
-        flags = [
-            Flag(code="dropped_out", evidence=f"Did {done} of {assigned} tasks." if assigned else ""),
-            *flags,
-        ]
-    elif status == "finished" and done < assigned:
-        flags = [Flag(code="skipped_tasks", evidence=f"Did {done} of {assigned} tasks."), *flags]
+    evidence = f"Did {done} of {assigned} tasks." if assigned else ""
+    if status == "dropped_out" or (status == "finished" and done < assigned):
+        code = "dropped_out" if status == "dropped_out" else "skipped_tasks"
+        flags = [Flag(code=code, evidence=evidence), *flags]
     assert last is not None
     counts = {key: logged.get(key) or 0 for key in ("interactions", "responses", "successes", "judged")}
     return Person(
@@ -141,17 +143,3 @@ def _person(
         flags=flags,
         **counts,
     )
-
-
-def _arms(arms: Sequence[tuple[str, ...]], enrolled: Sequence[Person]) -> list[ArmCount]:
-    counts = Counter((tuple(person.arm), person.status) for person in enrolled)
-    return [
-        ArmCount(
-            conditions=list(arm),
-            active=counts[arm, "active"],
-            finished=counts[arm, "finished"],
-            dropped_out=counts[arm, "dropped_out"],
-            excluded=counts[arm, "excluded"],
-        )
-        for arm in arms
-    ]

@@ -43,8 +43,8 @@ class Sample:
     @cached_property
     def measures(self) -> dict[str, Ratio | Quantile]:
         """Every measure by its key, with the study's own last."""
-        own = (*custom_measures(self.log), *questionnaire_measures(self.settings))
-        return BY_KEY | {measure.key: measure for measure in own}
+        declared = (*custom_measures(self.log), *questionnaire_measures(self.settings))
+        return BY_KEY | {measure.key: measure for measure in declared}
 
     def frame(
         self, population: Population = "interactions", *, using: Iterable[pl.Expr] = ()
@@ -68,7 +68,7 @@ class Sample:
             no_outcome=pl.lit(self.settings.no_outcome),
         )
 
-    def where(self, test: pl.Expr) -> "Sample":
+    def where(self, test: pl.Expr | pl.Series) -> "Sample":
         """Only some interactions. It must drop whole groups, or their figures' selections would say too much."""
         return replace(self, interactions=self.interactions.filter(test))
 
@@ -78,10 +78,8 @@ class Sample:
 
     def largest(self, values: pl.Expr, most: int) -> "Sample":
         """Only the interactions with one of the `most` commonest values, to be grouped by those values."""
-        own = self.values(values).alias("value")
-        if own.n_unique() <= most:
+        column = self.values(values).alias("value")
+        if column.n_unique() <= most:
             return self
-        kept = own.value_counts().sort("count", "value", descending=[True, False])["value"].head(most)
-        return replace(
-            self, interactions=self.interactions.filter(own.is_in(kept.implode(), nulls_equal=True))
-        )
+        kept = column.value_counts().sort("count", "value", descending=[True, False])["value"].head(most)
+        return self.where(column.is_in(kept.implode(), nulls_equal=True))

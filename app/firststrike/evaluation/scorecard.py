@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, product
 from typing import Literal
 
 from firststrike.evaluation.analysis import Analysis
@@ -47,19 +47,18 @@ class Scorecard:
 
         A pooled row stays if it fails, or if no condition has a row for its place.
         """
-        own = [score for score in self.rows if "condition" in score.group]
-        covered = {_place(score) for score in own}
+        split = [score for score in self.rows if "condition" in score.group]
         pooled = [score for score in self.rows if "condition" not in score.group]
-        failing = {_place(score) for score in pooled if score.verdict == "not_met"}
-        failing -= {_place(score) for score in own if score.verdict == "not_met"}
-        return [
-            *own,
-            *(score for score in pooled if _place(score) in failing or _place(score) not in covered),
-        ]
+        shown = (_failing(pooled) - _failing(split)) | (set(map(_place, pooled)) - set(map(_place, split)))
+        return split + [score for score in pooled if _place(score) in shown]
 
 
 def _place(score: Score) -> tuple[object, ...]:
     return tuple(item for item in score.group.items() if item[0] != "condition")
+
+
+def _failing(scores: list[Score]) -> set[tuple[object, ...]]:
+    return {_place(score) for score in scores if score.verdict == "not_met"}
 
 
 def scorecard(analysis: Analysis) -> Scorecard:
@@ -70,39 +69,30 @@ def scorecard(analysis: Analysis) -> Scorecard:
     # One that a filter leaves out was not asked about.
     asked = analysis.query.where.get("situation", declared)
     untested = [name for name in declared if name in asked and name not in reached]
-    never_reached = [
-        Score(group={"situation": name}, **criterion.model_dump(), verdict="untested")
-        for name in untested
-        for criterion in criteria
-    ]
     rows = []
     if criteria:
-        rows = [
-            *_scores(sample),
-            *_scores(sample, "situation"),
-            *never_reached,
-            *_scores(sample, "repertoire_size"),
-        ]
+        rows += _scores(sample) + _scores(sample, "situation")
+        rows += _untested(sample, [{"situation": name} for name in untested])
+        rows += _scores(sample, "repertoire_size")
     if criteria and sample.interactions["condition"].drop_nulls().n_unique() > 1:
         for by in ((), ("situation",), ("repertoire_size",)):
             rows += _scores(sample, "condition", *by)
-        rows += _unreached_in_a_condition(sample, [name for name in declared if name in reached])
+        rows += _untested(sample, _unreached(sample, [name for name in declared if name in reached]))
     return Scorecard(oracle=analysis.oracle, notes=analysis.notes, untested=untested, rows=rows)
 
 
-def _unreached_in_a_condition(sample: Sample, situations: list[str]) -> list[Score]:
+def _unreached(sample: Sample, situations: list[str]) -> list[Group]:
+    """Each condition, with each of these situations that nobody reached in it."""
     pairs = sample.interactions.select("condition", "situation").unique(maintain_order=True)
-    reached = set(pairs.iter_rows())
-    conditions = (
-        pairs["condition"].drop_nulls().unique(maintain_order=True).head(MAX_GROUPS // (len(situations) + 1))
-    )
-    return [
-        Score(group={"condition": condition, "situation": name}, **criterion.model_dump(), verdict="untested")
-        for condition in conditions
-        for name in situations
-        if (condition, name) not in reached
-        for criterion in sample.settings.criteria
-    ]
+    reached, most = set(pairs.iter_rows()), MAX_GROUPS // (len(situations) + 1)
+    conditions = pairs["condition"].drop_nulls().unique(maintain_order=True).head(most)
+    unreached = (pair for pair in product(conditions, situations) if pair not in reached)
+    return [{"condition": condition, "situation": situation} for condition, situation in unreached]
+
+
+def _untested(sample: Sample, groups: list[Group]) -> list[Score]:
+    places = product(groups, sample.settings.criteria)
+    return [Score(group=group, **criterion.model_dump(), verdict="untested") for group, criterion in places]
 
 
 def _scores(sample: Sample, *by: str) -> list[Score]:

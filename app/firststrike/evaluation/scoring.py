@@ -18,7 +18,7 @@ _PLAINLY_A_POINT = re.compile(r"true|false|-?[\d.]{1,3}")
 _SHORTEST_WORDING = 8
 
 
-class Answer(NamedTuple):
+class CountedAnswer(NamedTuple):
     """One answer, as it counts.
 
     Attributes:
@@ -49,18 +49,19 @@ def _items_by_name(questionnaire: Questionnaire) -> dict[str, Item]:
         *((key + item.key, item) for item in items),
         *((item.key, item) for item in items),
     )
-    return {_plain(name): item for name, item in spellings if _plain(name)} | {
-        item.key: item for item in items
-    }
+    loosely = {_plain(name): item for name, item in spellings if _plain(name)}
+    return loosely | {item.key: item for item in items}
 
 
 class AnswerRules:
     """Reads answers under a study's questionnaires."""
 
     def __init__(self, questionnaires: Sequence[Questionnaire]) -> None:
-        self._questionnaires = {own.key.lower(): own for own in questionnaires}
-        self._items = {own.key: _items_by_name(own) for own in questionnaires}
-        self._wordings = {own.key: {_plain(item.text): item for item in own.items} for own in questionnaires}
+        self._questionnaires = {form.key.lower(): form for form in questionnaires}
+        self._items = {form.key: _items_by_name(form) for form in questionnaires}
+        self._wordings = {
+            form.key: {_plain(item.text): item for item in form.items} for form in questionnaires
+        }
 
     def questionnaire(self, name: str) -> Questionnaire | None:
         """The one with this key, in any case."""
@@ -68,8 +69,8 @@ class AnswerRules:
 
     def key_of(self, name: str) -> str:
         """A questionnaire that is not defined keeps the name that it was sent with."""
-        own = self.questionnaire(name)
-        return own.key if own else name
+        form = self.questionnaire(name)
+        return form.key if form else name
 
     def item_of(self, questionnaire: str, name: str) -> Item | None:
         """The item that an answer of this name is to."""
@@ -81,50 +82,49 @@ class AnswerRules:
     def item_worded(self, questionnaire: str, text: str) -> Item | None:
         """The item whose wording the text ends in. Survey tools put a number or a grid's title before it."""
         items, plain = self._wordings.get(self.key_of(questionnaire), {}), _plain(text)
-        fitting = (
-            own
-            for own in items
-            if plain.endswith(own) and (own == plain != "" or len(own) >= _SHORTEST_WORDING)
-        )
+        ending = (wording for wording in items if wording and plain.endswith(wording))
+        fitting = (wording for wording in ending if wording == plain or len(wording) >= _SHORTEST_WORDING)
         return items[longest] if (longest := max(fitting, key=len, default="")) else None
 
     def point_of(self, scale: Questionnaire, text: str) -> float | None:
         """The point on the scale that an answer names, if it names one."""
-        found = _POINT.fullmatch(text)
-        number = None if found is None else float((found[1] or found[2]).replace(",", "."))
+        point = _POINT.fullmatch(text)
+        number = None if point is None else float((point[1] or point[2]).replace(",", "."))
         return number if number is not None and scale.low <= number <= scale.high else None
 
-    def read(self, questionnaire: str, name: str, text: str) -> Answer:
+    def read(self, questionnaire: str, name: str, text: str) -> CountedAnswer:
         """`text` is the answer in JSON's spelling."""
         item, scale, text = self.item_of(questionnaire, name), self.questionnaire(questionnaire), text.strip()
         point = self.point_of(scale, text) if item and scale else None
         value = text if point is None else as_text(point)
         is_free_text = point is None and not _PLAINLY_A_POINT.fullmatch(value)
         if item is None or scale is None:
-            return Answer(name, value, None, fails_check=False, is_free_text=is_free_text)
+            return CountedAnswer(name, value, None, fails_check=False, is_free_text=is_free_text)
         if item.expected is not None:
-            passes = _compared(as_text(item.expected)) in (_compared(text), _compared(value))
-            return Answer(
-                item.key, value, None, fails_check=not passes, is_free_text=is_free_text and not passes
+            fails = _compared(as_text(item.expected)) not in (_compared(text), _compared(value))
+            return CountedAnswer(
+                item.key, value, None, fails_check=fails, is_free_text=is_free_text and fails
             )
         if point is not None and item.reversed:
             point = scale.low + scale.high - point
-        return Answer(item.key, value, point, fails_check=False, is_free_text=is_free_text)
+        return CountedAnswer(item.key, value, point, fails_check=False, is_free_text=is_free_text)
 
     def why_unscored(self, response: dict[str, Any]) -> str | None:
         """The first thing that keeps an event of answers from having a score."""
         name = response["questionnaire"]
-        own = self.questionnaire(name)
-        if own is None:
+        form = self.questionnaire(name)
+        if form is None:
             return f"The study defines no questionnaire {quoted(name)}, so it has no score until you add it under Design."
         read = (self.read(name, item, as_text(answer)) for item, answer in response["answers"].items())
         answers = {answer.item: answer for answer in read}
-        for item in own.scored:
+        for item in form.scored:
             if item.key not in answers:
                 return f"A response has no answer to {quoted(item.key)}, and so no score."
             if answers[item.key].points is None:
                 value = quoted(answers[item.key].value)
-                return f"{value} is no number from {own.low:g} to {own.high:g}, so its response has no score."
+                return (
+                    f"{value} is no number from {form.low:g} to {form.high:g}, so its response has no score."
+                )
         return None
 
 

@@ -80,9 +80,9 @@ class Selection:
 
     def pairs(self) -> list[tuple[str, str]]:
         """As it stands in a URL. `read_selection` reads it back."""
-        own = [(name, value) for name, value in (("measure", self.measure), ("part", self.part)) if value]
-        own += [] if self.gives_figure else [("figure", "none")]
-        return [*self.query.pairs(), *own, *((match.name, match.value) for match in self.matches)]
+        named = [(name, value) for name, value in (("measure", self.measure), ("part", self.part)) if value]
+        named += [] if self.gives_figure else [("figure", "none")]
+        return [*self.query.pairs(), *named, *((match.name, match.value) for match in self.matches)]
 
 
 def read_selection(

@@ -75,9 +75,11 @@ def by_hours_spent(sample: Sample, costs: Sequence[Cost]) -> Split:
     day = dimension_values("day")
     hours = pl.lit(0.0)
     for name in dict.fromkeys(cost.condition for cost in costs):
-        own = sorted((date.fromisoformat(cost.date), cost.hours) for cost in costs if cost.condition == name)
-        entries_so_far = pl.lit(pl.Series([when for when, _ in own])).search_sorted(day, side="right")
-        running = pl.lit(pl.Series([0.0, *(spent for _, spent in own)]).cum_sum()).gather(entries_so_far)
+        entries = sorted(
+            (date.fromisoformat(cost.date), cost.hours) for cost in costs if cost.condition == name
+        )
+        entries_so_far = pl.lit(pl.Series([when for when, _ in entries])).search_sorted(day, side="right")
+        running = pl.lit(pl.Series([0.0, *(spent for _, spent in entries)]).cum_sum()).gather(entries_so_far)
         hours += (
             running if name is None else pl.when(pl.col("condition").is_in([name])).then(running).otherwise(0)
         )

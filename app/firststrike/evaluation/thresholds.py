@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Annotated
 
 import polars as pl
@@ -64,16 +65,13 @@ def at_thresholds(
         for key, counted in _WITH_NO_CANDIDATES.items():
             numerator = (falls_back & counted) | (~falls_back & ratio(key).numerator)
             measures.append(replace(ratio(key), numerator=numerator))
-    rows = estimate(sample, by=by, measures=measures)
-    width = len(THRESHOLD_MEASURES)
-    found = []
-    for place, start in enumerate(range(0, len(rows), width)):
-        own = {row.metric: row for row in rows[start : start + width]}
-        values = {key: row.value for key, row in own.items()}
-        found.append(
-            AtThreshold(threshold=levels[place % len(levels)], **values, group=rows[start].group, rows=own)
-        )
-    return found
+    rows, width = estimate(sample, by=by, measures=measures), len(THRESHOLD_MEASURES)
+    results = []
+    for start, level in zip(range(0, len(rows), width), cycle(levels)):
+        by_key = {row.metric: row for row in rows[start : start + width]}
+        values = {key: row.value for key, row in by_key.items()}
+        results.append(AtThreshold(threshold=level, **values, group=rows[start].group, rows=by_key))
+    return results
 
 
 def _usual_levels(sample: Sample) -> list[float]:

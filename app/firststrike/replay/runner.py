@@ -1,10 +1,9 @@
 """Feeds a study's inputs to workers, and records results as they come so that a run can resume."""
 
 import json
-import queue
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any
 
@@ -22,6 +21,8 @@ from firststrike.store.studies import StoredStudy
 
 _SAVE_EVERY_S, _SAVE_EVERY_RESULTS = 0.5, 2000
 HISTORY_KEPT = 20
+# Each interaction's id, and what the parser is given.
+_Inputs = Iterator[tuple[str, dict[str, Any]]]
 
 
 class Replayer:
@@ -54,19 +55,17 @@ class Replayer:
             raise BadInput("run_exists", message)
         done = [result.interaction for result in results if not (retry_failed and result.error)]
         self.kept = len(done)
-        self.waiting = analysis.sample.interactions.select(
-            "id", "text", "situation", "first_row", "attempt", "negotiation_result"
-        )
-        self.waiting = self.waiting.filter(~pl.col("id").is_in(done))
+        columns = ("id", "text", "situation", "first_row", "attempt", "negotiation_result")
+        self.waiting = analysis.sample.interactions.select(columns).filter(~pl.col("id").is_in(done))
 
-    def _inputs(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _inputs(self) -> _Inputs:
         """Earlier attempts come from the whole log, whatever the filters."""
         everything = self._log.interactions.select("first_row", "attempts", "text")
         for chunk in self.waiting.iter_slices(5000):
-            own = everything.filter(pl.col("attempts") > 1).join(
+            retried = everything.filter(pl.col("attempts") > 1).join(
                 chunk, on="first_row", how="semi", maintain_order="left"
             )
-            texts = dict(own.group_by("first_row").agg("text").iter_rows())
+            texts = dict(retried.group_by("first_row").agg("text").iter_rows())
             for name, text, situation, first_row, attempt, result in chunk.iter_rows():
                 history = []
                 if result and attempt > 1:
@@ -76,22 +75,11 @@ class Replayer:
     def run(self, *, concurrency: int, timeout: float, on_progress: Callable[[int], None]) -> Run:
         """Parses what is waiting, saving as it goes."""
         workers = [Worker(self.parser, timeout) for _ in range(concurrency)]
-        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-
-        def parse(name: str, given: dict[str, Any]) -> tuple[str, Parsed]:
-            worker = idle.get()
-            try:
-                return name, worker.parse(given)
-            finally:
-                idle.put(worker)
-
         with ThreadPoolExecutor(concurrency) as pool:
             try:
-                for worker in workers:
-                    idle.put(worker)
                 if len(self.waiting):
                     workers[0].start()
-                return self._record(_bounded(pool, parse, self._inputs(), concurrency), on_progress)
+                return self._record(_parsed(pool, workers, self._inputs()), on_progress)
             finally:
                 for worker in workers:
                     worker.stop()
@@ -130,22 +118,27 @@ class Replayer:
 def _as_result(interaction: str, parsed: Parsed) -> RunResult:
     ids = [storable(candidate)[:MAX_TEXT] for candidate in parsed.candidates[:MAX_LIST]]
     slots = parsed.slots[:MAX_LIST]
+    has_slots = any(given is not None for given in slots)
     return RunResult(
         interaction=interaction,
         candidates=json.dumps(ids),
         parse_ms=parsed.parse_ms,
         error=parsed.error and storable(parsed.error),
-        slots=storable(json.dumps(slots, ensure_ascii=False))
-        if any(own is not None for own in slots)
-        else None,
+        slots=storable(json.dumps(slots, ensure_ascii=False)) if has_slots else None,
     )
 
 
-def _bounded(
-    pool: ThreadPoolExecutor, work: Callable[..., Any], inputs: Iterator[tuple[Any, ...]], most: int
-) -> Iterator[Any]:
-    running: set[Future[Any]] = set()
-    while running := running | {pool.submit(work, *given) for given in islice(inputs, most - len(running))}:
+def _parsed(pool: Executor, workers: list[Worker], inputs: _Inputs) -> Iterator[tuple[str, Parsed]]:
+    """Gives each worker the next input whenever it is idle."""
+    idle, running = workers[::-1], {}
+    while True:
+        for name, given in islice(inputs, len(idle)):
+            worker = idle.pop()
+            running[pool.submit(worker.parse, given)] = name, worker
+        if not running:
+            return
         # Once Polars is loaded, Ctrl-C doesn't end a wait that has no timeout.
-        finished, running = wait(running, 0.2, FIRST_COMPLETED)
-        yield from (future.result() for future in finished)
+        for future in wait(running, 0.2, FIRST_COMPLETED).done:
+            name, worker = running.pop(future)
+            idle.append(worker)
+            yield name, future.result()

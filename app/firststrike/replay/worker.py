@@ -139,19 +139,19 @@ def _parsed(result: Any, parse_ms: float) -> Parsed:
         result = [result]
     ids, slots = [], []
     for item in map(_as_data, result):
-        name, own = item, None
+        name, arguments = item, None
         if isinstance(item, Mapping):
             plain = to_jsonable_python(dict(item), inf_nan_mode="strings", fallback=_as_json)
             if is_no_call(plain):
                 continue
             candidate = as_candidate(plain)
-            name, own = candidate["id"], as_slots(candidate.get("slots"))
+            name, arguments = candidate["id"], as_slots(candidate.get("slots"))
         elif isinstance(item, tuple | list):
             name = item[0]
         if not isinstance(name, str) and not hasattr(name, "__index__"):
             raise TypeError(f"a candidate's id must be a string, not {type(name).__name__}")
         ids.append(str(name))
-        slots.append(own)
+        slots.append(arguments)
     return Parsed(ids, parse_ms, slots=slots)
 
 

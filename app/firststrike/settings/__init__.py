@@ -143,7 +143,7 @@ class Settings(BaseModel):
         check_distinct((measure.key for measure in self.measures), twins="two measures have the key")
         check_distinct((task.id for task in self.tasks), twins="two tasks have the id")
         check_distinct(
-            (own.key.lower() for own in self.questionnaires), twins="two questionnaires have the key"
+            (form.key.lower() for form in self.questionnaires), twins="two questionnaires have the key"
         )
         return self
 

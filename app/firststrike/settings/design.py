@@ -19,7 +19,7 @@ _Label = Annotated[str, Field(max_length=200), Storable]
 _Point = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
-class _Part(BaseModel):
+class _DesignPart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
@@ -30,7 +30,7 @@ class _Part(BaseModel):
         return {name: value for name, value in given.items() if value is not None}
 
 
-class Design(_Part):
+class Design(_DesignPart):
     """Who meets which conditions."""
 
     kind: Literal["within", "between"] = Field(description="Each person meets every condition, or one.")
@@ -56,7 +56,7 @@ class Design(_Part):
         return url or None
 
 
-class Task(_Part):
+class Task(_DesignPart):
     """A goal that participants are given, with its right answer."""
 
     id: Name
@@ -84,7 +84,7 @@ class Task(_Part):
         return self
 
 
-class Item(_Part):
+class Item(_DesignPart):
     """One question. With `expected` it is an attention check, which is not scored."""
 
     key: Name
@@ -93,7 +93,7 @@ class Item(_Part):
     expected: bool | int | float | _Label | None = None
 
 
-class Questionnaire(_Part):
+class Questionnaire(_DesignPart):
     """Items on one scale, and how they make a score."""
 
     key: MeasureKey
