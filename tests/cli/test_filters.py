@@ -1,15 +1,30 @@
 import pytest
+from typer.testing import CliRunner
 
+from firststrike.cli.commands import app
 from firststrike.evaluation.query import PARAMETERS
 from tests.support.logs import said
 
+FLAGS = [f"--{name.replace('_', '-')}" for name in ("where", *PARAMETERS)]
 
-@pytest.mark.parametrize("command", ["report", "compare", "export", "paper", "replay"])
-def test_every_command_that_reads_a_study_has_every_filter(install, command):
-    listed = install.run(command, "--help").stdout
+
+def run(*arguments):
+    return CliRunner().invoke(app, arguments)
+
+
+def test_the_filters_are_listed_once():
+    listed = run("--help").stdout
+    assert [flag for flag in FLAGS if listed.count(f"  {flag} ") != 1] == []
+
+
+@pytest.mark.parametrize("command", ["report", "compare", "plan", "export", "paper", "replay"])
+def test_every_command_that_reads_a_study_takes_every_filter_and_says_where_they_are(command):
+    text = run(command, "--help").stdout
+    assert "filters in `firststrike --help`" in text
+    assert [flag for flag in FLAGS if f"  {flag} " in text] == []
+    refused = [flag for flag in FLAGS if run(command, flag, "1", "--help").exit_code]
     # A replayed parser must be given the real texts.
-    names = PARAMETERS.keys() - {"anonymous"} if command == "replay" else PARAMETERS
-    assert [name for name in names if f"--{name.replace('_', '-')} " not in listed] == []
+    assert refused == (["--anonymous"] if command == "replay" else [])
 
 
 def test_a_report_is_filtered_by_parser_version(install):

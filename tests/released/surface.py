@@ -34,13 +34,30 @@ def _choices(schema):
 
 
 def commands(install):
-    """For each command, its flags."""
-    listing = install.run("--help").stdout.partition("Commands:")[2]
-    found = {}
+    """For each command, its flags: those in its help, and those of the filters that it takes."""
+    listing, _, filters = install.run("--help").stdout.partition("Commands:")[2].partition("Filters,")
+    flags = {}
     for name in re.findall(r"^  ([a-z-]+)", listing, re.M):
-        flags = re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", install.run(name, "--help").stdout)
-        found[name] = sorted(set(flags))
-    return found
+        text = install.run(name, "--help").stdout
+        taken = [flag for flag in flags_in(filters) if "filters in" in text and _takes(install, name, flag)]
+        flags[name] = sorted({*flags_in(text), *taken})
+    return flags
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", text))
+
+
+def try_flags(install, command, flags, status=0):
+    """A command refuses an unknown flag before it heeds --help, and does no work after that."""
+    return install.run(command, *(word for flag in flags for word in (flag, "1")), "--help", status=status)
+
+
+def _takes(install, command, flag):
+    try:
+        return try_flags(install, command, [flag])
+    except AssertionError:
+        return False
 
 
 def python_names():

@@ -21,9 +21,16 @@ def test_every_route_keeps_its_parameters_and_their_choices(release, recorded):
 
 
 def test_every_command_keeps_its_flags(release, install):
-    now = surface.commands(install)
+    filters = surface.flags_in(install.run("--help").stdout)
     for command, flags in release.names["commands"].items():
-        assert set(flags) <= set(now[command]), command
+        unlisted = set(flags) - surface.flags_in(install.run(command, "--help").stdout)
+        if unlisted:
+            assert unlisted <= filters, command
+            surface.try_flags(install, command, unlisted)
+
+
+def test_a_flag_that_a_command_lacks_is_noticed(install):
+    assert "No such option" in surface.try_flags(install, "replay", ["--anonymous"], status=2).stderr
 
 
 def test_every_python_name_keeps_its_arguments_in_order(release):

@@ -17,11 +17,12 @@ from firststrike.cli import (
     report,
     serve,
 )
+from firststrike.cli.options import filters_help
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
-@app.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True, epilog=filters_help())
 def options(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,

@@ -40,10 +40,10 @@ def analysis(slug: str, query: Query) -> Iterator["Analysis"]:
     from firststrike.evaluation.analysis import Analysis
 
     with study(slug) as (cache, stored):
-        found = Analysis(cache.load(stored).log, query)
-        for doubt in found.filter_doubts():
+        opened = Analysis(cache.load(stored).log, query)
+        for doubt in opened.filter_doubts():
             output.say(f"Warning: {doubt}")
-        yield found
+        yield opened
 
 
 def source(path: Path, stack: ExitStack, encoding: str | None = None) -> "Source":

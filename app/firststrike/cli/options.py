@@ -4,7 +4,8 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter as Argument
-from inspect import Signature, signature
+from inspect import Signature, getdoc, signature
+from textwrap import fill
 from typing import Annotated, Any, Literal
 
 import typer
@@ -15,6 +16,8 @@ from firststrike.events.dimensions import dimension
 from firststrike.events.fields import DIMENSIONS
 
 Command = Callable[..., None]
+_WHERE = Parameter("where", str, "Any dimension as FIELD=VALUE, such as metadata.language=de.", True)
+_FILTERS = {"where": _WHERE, **PARAMETERS}
 
 
 class Format(StrEnum):
@@ -37,14 +40,6 @@ Factor = Annotated[str, typer.Option(metavar="FIELD", help="The dimension whose 
 Slices = Annotated[
     list[str] | None,
     typer.Option("--by", metavar="FIELD", help="Compare within each slice of this dimension."),
-]
-_Where = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="FIELD=VALUE",
-        help="Only this value of any dimension, such as metadata.language=de; repeatable.",
-    ),
 ]
 Baseline = Annotated[
     str | None,
@@ -69,29 +64,50 @@ NoneWords = Annotated[
 Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet.")]
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def filters_help() -> str:
+    """The one list of the options that `takes_a_query` gives."""
+    # Typer rewraps a paragraph unless it begins with this mark.
+    lines = ["\b", "Filters, for the commands that read results (* may be repeated):"]
+    for name, parameter in _FILTERS.items():
+        usage = _flag(name) + ("" if parameter.type is bool else " VALUE") + " *" * parameter.is_repeatable
+        lines.append(fill(f"  {usage:27}{parameter.meaning}", 76, subsequent_indent=" " * 29))
+    return "\n".join(lines)
+
+
 def takes_a_query(*, but: str | None = None) -> Callable[[Command], Command]:
-    """Gives a command an option for each filter and override, and hands them to it as its argument `query`."""
-    parameters = {f"query_{name}": parameter for name, parameter in PARAMETERS.items() if name != but}
+    """Gives a command an unlisted option for each filter, and hands them to it as its argument `query`."""
+    names = [name for name in _FILTERS if name != but]
 
     def add_options(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
-            pairs = [_filter(text) for text in given.pop("query_where") or ()]
-            for key, parameter in parameters.items():
-                chosen = given.pop(key)
-                values = chosen if isinstance(chosen, list) else [chosen]
-                pairs += [(parameter.name, value) for value in values if value is not None]
+            pairs: list[tuple[str, object]] = []
+            for name in names:
+                chosen = given.pop(f"query_{name}")
+                values = ["true"] if chosen is True else chosen or []
+                pairs += [_filter(value) if name == "where" else (name, value) for value in values]
             command(query=read_query(pairs), **given)
 
         # Typer reads a command's options from its signature.
-        own = [argument for argument in signature(command).parameters.values() if argument.name != "query"]
-        where = Argument("query_where", Argument.KEYWORD_ONLY, default=None, annotation=_Where)
-        arguments = [*own, where, *(_option(key, parameter) for key, parameter in parameters.items())]
+        declared = [each for each in signature(command).parameters.values() if each.name != "query"]
+        arguments = [*declared, *map(_unlisted_option, names)]
         run.__signature__ = Signature(arguments)  # type: ignore[attr-defined]
         run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
+        exception = f", except {but}" if but else ""
+        run.__doc__ = f"{getdoc(command)}\n\nIt also takes the filters in `firststrike --help`{exception}."
         return run
 
     return add_options
+
+
+def _unlisted_option(name: str) -> Argument:
+    kind = bool if _FILTERS[name].type is bool else list[str]
+    annotation = Annotated[kind | None, typer.Option(_flag(name), hidden=True)]  # type: ignore[valid-type]
+    return Argument(f"query_{name}", Argument.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _filter(text: str) -> tuple[str, object]:
@@ -102,19 +118,6 @@ def _filter(text: str) -> tuple[str, object]:
         )
         raise BadInput("bad_option", message)
     return dimension(name).name, value
-
-
-def _option(key: str, parameter: Parameter) -> Argument:
-    flag = f"--{parameter.name.replace('_', '-')}"
-    annotation: Any
-    if parameter.type is bool:
-        annotation = Annotated[bool | None, typer.Option(flag, help=parameter.meaning)]
-    elif parameter.is_repeatable:
-        meaning = f"{parameter.meaning.removesuffix('.')}; repeatable."
-        annotation = Annotated[list[str] | None, typer.Option(flag, metavar="VALUE", help=meaning)]
-    else:
-        annotation = Annotated[str | None, typer.Option(flag, metavar="VALUE", help=parameter.meaning)]
-    return Argument(key, Argument.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def assignments(given: list[str] | None, option: str) -> dict[str, str]:
