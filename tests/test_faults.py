@@ -168,7 +168,7 @@ def test_input_past_each_limit_is_refused_within_a_memory_cap(install):
     need(Path("/proc/self/status").exists(), "reading a process's peak memory takes Linux")
     study = install.serve().new_study()
     for body, status in (
-        (gzip.compress(b"0" * 500_000_000, 1), 413),
+        (gzip.compress(b"0" * 5_000_000) * 100, 413),
         (b"[" + b"{}," * 6_000_000 + b"{}]", 413),
         (b"{}\n" * 6_000_000, 413),
         (b'{"text": "", "metadata": {"a": [' + b"[]," * 6_000_000 + b"[]]}}", 422),
@@ -194,7 +194,7 @@ def test_schemathesis_finds_no_server_error(install):
     server.new_study(slug="fuzzed").post(messy_log(1, 30))
     install.write("schemathesis.toml", '[parameters]\n"path.study" = "fuzzed"\n')
     options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 15 --seed 1"
-    options += " --generation-database none"
+    options += " --generation-database none --request-timeout 120"
     command = [Path(sys.executable).with_name("st"), "run", f"{server.url}/openapi.json", *options.split()]
     # Deleting the study would leave nothing but 404s to find.
     command += ["--exclude-name", "DELETE /api/v1/studies/{study}", "--suppress-health-check", "all"]

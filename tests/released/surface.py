@@ -67,7 +67,7 @@ def python_names():
 
 
 def _signatures():
-    found = {}
+    signatures = {}
     for module, names in MODULES.items():
         for name in names:
             thing = getattr(import_module(module), name)
@@ -78,8 +78,8 @@ def _signatures():
             }
             for title, function in ({name: thing} | methods).items():
                 parameters = inspect.signature(function).parameters.values()
-                found[f"{module}.{title}"] = {p.name: p.kind.name for p in parameters}
-    return found
+                signatures[f"{module}.{title}"] = {p.name: p.kind.name for p in parameters}
+    return signatures
 
 
 if __name__ == "__main__":

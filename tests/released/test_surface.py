@@ -119,4 +119,7 @@ def test_a_recorded_database_that_lost_one_event_is_noticed(release, install):
     release.restore(install)
     with closing(Database(install.database_url)) as database, database.write() as connection:
         connection.exec_driver_sql("DELETE FROM events WHERE id = 'i5'")
-    assert any(found.startswith("report/") for found in release.broken_in(install.serve().study("recorded")))
+    breaks_found = release.broken_in(
+        install.serve().study("recorded"), but=release.replies.keys() - {"report"}
+    )
+    assert any(where.startswith("report/") for where in breaks_found)

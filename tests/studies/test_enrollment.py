@@ -57,7 +57,15 @@ def test_the_ingest_key_gets_a_plan_from_any_origin_and_no_right_answer(server):
 
 def test_the_widget_is_told_nothing_of_an_attention_check(server):
     (questionnaire,) = designed(server).post([])["study"]["questionnaires"]
-    assert questionnaire["items"] == [{"key": "q1", "text": ""}, {"key": "check", "text": ""}]
+    assert questionnaire.pop("items") == [{"key": "q1", "text": ""}, {"key": "check", "text": ""}]
+    assert questionnaire == {
+        "key": "feel",
+        "title": "",
+        "low": 1,
+        "high": 5,
+        "low_label": "",
+        "high_label": "",
+    }
 
 
 def test_without_a_design_it_is_refused(study):
@@ -92,7 +100,9 @@ def test_one_participant_in_many_tabs_takes_one_place(server):
 
 
 def statuses(study):
-    return {own["participant"]: own["status"] for own in study.get("participants").json()["participants"]}
+    return {
+        person["participant"]: person["status"] for person in study.get("participants").json()["participants"]
+    }
 
 
 def test_a_dropouts_place_is_refilled_and_a_finishers_is_not(server):
@@ -242,8 +252,8 @@ def test_a_bundle_carries_the_whole_study(run):
 
 
 def test_an_anonymous_bundle_keeps_the_figures(run):
-    found = restored(run, anonymous="true").values()
-    assert (found, found["task_success"], found["questionnaire.feel"]) == (run.values(), 0.5, 3.5)
+    figures = restored(run, anonymous="true").values()
+    assert (figures, figures["task_success"], figures["questionnaire.feel"]) == (run.values(), 0.5, 3.5)
 
 
 def test_the_anonymous_form_has_no_name_free_text_or_completion_code(run):
@@ -273,8 +283,8 @@ def test_the_tidy_export_has_a_row_for_each_answer(run):
 def test_the_table_of_interactions_imports_back_with_its_tasks_and_times(run):
     install = run.server.install
     install.run("import", f"{run.slug}-back", install.write("run.csv", run.get("interactions.csv").content))
-    found = values(install.report(f"{run.slug}-back"))
-    assert [found[key] for key in ("task_success", "time_on_task_mean")] == [
+    figures = values(install.report(f"{run.slug}-back"))
+    assert [figures[key] for key in ("task_success", "time_on_task_mean")] == [
         0.5,
         run.values()["time_on_task_mean"],
     ]
@@ -298,7 +308,7 @@ def test_importing_a_dropouts_answers_does_not_give_them_their_place_back(server
     before = study.get("participants").json()["participants"][0]["last_activity"]
     sheet = server.install.write(f"{study.slug}.csv", "participant,q1\np,4\nP,4\n")
     said = server.install.run("import", study.slug, sheet, "--questionnaire", "feel").stderr
-    people = {own["participant"]: own for own in study.get("participants").json()["participants"]}
+    people = {person["participant"]: person for person in study.get("participants").json()["participants"]}
     assert (people["p"]["last_activity"], "'P' never enrolled" in said) == (before, True)
 
 

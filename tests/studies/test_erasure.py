@@ -133,7 +133,7 @@ def test_after_every_feature_has_been_used_the_name_is_in_no_table(install):
     study.send("participants/bobby", None, method="DELETE")
     assert [name for name, rows in every_row(install).items() if "bobby" in repr(rows).lower()] == []
     assert [path.name for path in install.folder.glob("*.db*") if b"bobby" in path.read_bytes().lower()] == []
-    assert [found["reason"] for found in study.get("exclusions").json()["exclusions"]] == [
+    assert [kept["reason"] for kept in study.get("exclusions").json()["exclusions"]] == [
         "sat beside [erased]"
     ]
     assert len(study.get("labels").json()) == 1
@@ -150,8 +150,8 @@ def test_an_exclusion_of_a_session_that_others_share_stays(study):
     study.post([said(name, session="with p1") for name in ("p1", "p10")])
     study.send("exclusions", {"session": "with p1", "reason": "p1 and p10 talked"}, 201)
     study.send("participants/p1", None, method="DELETE")
-    found = study.get("exclusions").json()
-    assert (found["exclusions"][0]["reason"], found["analyzed"]["interactions"]) == (
+    reply = study.get("exclusions").json()
+    assert (reply["exclusions"][0]["reason"], reply["analyzed"]["interactions"]) == (
         "[erased] and p10 talked",
         0,
     )
@@ -252,3 +252,9 @@ def test_an_old_tab_cannot_store_the_name_in_an_exclusion(study):
     study.send("participants/ann", None, method="DELETE")
     reply = study.http.post(f"{study.page}/exclusions", data={"participant": "ann", "reason": "ill"})
     assert (reply.status_code, study.get("exclusions").json()["exclusions"]) == (422, [])
+
+
+def test_the_route_cannot_store_the_name_in_an_exclusion(study):
+    study.post(said("ann"))
+    study.send("participants/ann", None, method="DELETE")
+    assert study.send("exclusions", {"participant": "ann", "reason": "ill"}, 422)["code"] == "erased"

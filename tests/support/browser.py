@@ -1,5 +1,11 @@
 from urllib.parse import urlsplit
 
+ALL_DRAWN = "() => !document.querySelector('.plot:not([data-drawn])')"
+_SHORTER_TIMERS = """{
+  const set = setTimeout;
+  window.setTimeout = (ring, ms, ...rest) => set(ring, ms >= 2000 ? ms / 10 : ms, ...rest);
+}"""
+
 
 class Tab:
     """A page that records what must never happen: errors, dialogs and requests to other hosts."""
@@ -23,8 +29,12 @@ class Tab:
         return self.drawn()
 
     def drawn(self):
-        self.page.locator(".plot:not([data-drawn])").first.wait_for(state="detached")
+        self.page.wait_for_function(ALL_DRAWN, polling=20)
         return self.page
+
+    def skip_waiting(self):
+        """From the next page on, timers that are set for seconds ring after a tenth of that. Live pages poll by one."""
+        self.context.add_init_script(_SHORTER_TIMERS)
 
     def expect_failed_requests(self):
         self.faults[:] = [fault for fault in self.faults if "Failed to load resource" not in fault]

@@ -1,4 +1,5 @@
 from contextlib import closing
+from functools import cache
 
 from fastapi.routing import iter_route_contexts
 
@@ -7,6 +8,7 @@ from firststrike.store.database import Database
 from firststrike.web.app import create_app
 
 
+@cache
 def every_route():
     """Of the pages too, which the OpenAPI document leaves out."""
     with closing(Database("sqlite:///never-opened.db")) as database:

@@ -97,8 +97,9 @@ def leaks(reply):
 
 @pytest.mark.slow
 def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
-    found = {path.rpartition("/")[2] for path in reading_paths(used) if leaks(used.http.get(path))}
-    assert found >= {"agreement", "exclusions", "costs", "keys", "health", "replay", "diagnose", "bundle.zip"}
+    for name in ("agreement", "exclusions", "costs", "keys", "health", "replay", "diagnose", "bundle.zip"):
+        paths = [path for path in reading_paths(used) if path.endswith(f"/{name}")]
+        assert any(leaks(used.http.get(path)) for path in paths), name
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def import_labels(
     """Store labels from a spreadsheet, keyed by interaction id or by text and situation."""
     from firststrike.formats.readers.options import Options
     from firststrike.studies import labels
+    from firststrike.studies.changes import apply
 
     options = Options(
         mapping=assignments(mappings, "--map"),
@@ -57,10 +58,9 @@ def import_labels(
     with opening.study(study) as (cache, stored), ExitStack() as stack:
         log = cache.load(stored).log
         plan = labels.plan_file(log, opening.source(file, stack, encoding), options, labeler=labeler)
-        with cache.database.write() as connection:
-            receipt = labels.store_labels(
-                connection, stored, log, labels.withdrawal_of(plan, log) if withdraw else plan
-            )
+        if withdraw:
+            plan = labels.withdrawal_of(plan)
+        receipt = apply(cache.database, stored, labels.store_labels, plan)
     if withdraw:
         print(f"{study}: {receipt.stored:,} labels withdrawn.")
     else:
@@ -79,6 +79,7 @@ def import_repertoire(
     from firststrike.evaluation.label_queue import unused_ids_warning
     from firststrike.formats.readers.repertoire import read_repertoire
     from firststrike.store import annotations
+    from firststrike.studies.changes import apply
 
     with opening.study(study) as (cache, stored), ExitStack() as stack:
         described = read_repertoire(opening.source(file, stack, encoding))
@@ -90,7 +91,6 @@ def import_repertoire(
         if dry_run:
             done = f"would be {done}"
         else:
-            with cache.database.write() as connection:
-                change = annotations.forget_descriptions if remove else annotations.describe
-                change(connection, stored, described)
+            change = annotations.forget_descriptions if remove else annotations.describe
+            apply(cache.database, stored, change, described)
     print(f"{study}: {len(described):,} representations {done}.")

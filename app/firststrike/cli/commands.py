@@ -5,18 +5,7 @@ from typing import Annotated
 import typer
 
 from firststrike import __version__
-from firststrike.cli import (
-    annotate,
-    backup,
-    compare,
-    export,
-    import_files,
-    past_imports,
-    plan,
-    replay,
-    report,
-    serve,
-)
+from firststrike.cli import annotate, compare, export, import_files, past_imports, plan, replay, report, serve
 from firststrike.cli.options import filters_help
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -49,7 +38,7 @@ app.command("replay")(replay.replay)
 app.command("compare")(compare.compare)
 app.command("plan")(plan.plan)
 app.command("paper")(export.paper)
-app.command("backup")(backup.backup)
+app.command("backup")(serve.backup)
 # Listed for --help only: `main` hands these two their raw arguments.
 app.command("parseval", help="Score trees with intervals, counting failed parses.")(lambda: None)
 app.command("evalb", help="Score trees exactly as the EVALB program does.")(lambda: None)

@@ -1,10 +1,12 @@
-"""The commands that start the server."""
+"""The commands of running a server: starting it, and backing it up."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from firststrike.web.memory import return_memory_promptly
+from firststrike.cli import output
+from firststrike.errors import BadInput, Conflict
 
 Host = Annotated[str, typer.Option(help="Any address but loopback needs FIRSTSTRIKE_ADMIN_TOKEN.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")]
@@ -12,24 +14,37 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port."
 
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the dashboard and take events."""
-    return_memory_promptly()
-    from firststrike.config import load_config
-    from firststrike.web.server import listen, run
+    from firststrike.web.server import run
 
-    config = load_config()
-    run(config, listen(config, host, port))
+    run(host, port)
 
 
 def demo(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Serve the dashboard with a simulated study, and a playground to type into."""
-    return_memory_promptly()
-    from firststrike.cli import opening
-    from firststrike.config import load_config
-    from firststrike.demo.seed import seed
-    from firststrike.web.server import listen, run
+    from firststrike.web.server import run
 
-    config = load_config()
-    listener = listen(config, host, port)
-    with opening.database() as database:
-        study = seed(database)
-    run(config, listener, demo_slug=study.slug)
+    run(host, port, demo=True)
+
+
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="FILE", help="The copy, or a folder for it.")],
+) -> None:
+    """Copy the SQLite database consistently, while the server runs. To restore, serve the copy."""
+    from firststrike.config import load_config
+    from firststrike.events.times import now
+    from firststrike.store.opening import existing_file
+    from firststrike.store.upkeep import copy_sqlite
+
+    file = existing_file(load_config().database_url)
+    if file is None:
+        raise BadInput(
+            "not_sqlite", "This is for SQLite. For PostgreSQL, run: pg_dump --format=custom --file=FILE URL"
+        )
+    if target.is_dir():
+        target /= f"firststrike-{now()[:19].replace(':', '')}.db"
+    if target.exists():
+        raise Conflict(
+            "file_exists", f"{target} exists, and a backup never replaces a file. Choose another name."
+        )
+    copy_sqlite(file, target)
+    print(output.printable(str(target)))

@@ -53,7 +53,7 @@ class GivenTask:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class GivenStep:
     """One condition, and the tasks to do in it, in order."""
 
     condition: str
@@ -65,7 +65,7 @@ class Assignment:
     """All that one participant is to do."""
 
     participant: str
-    steps: list[Step]
+    steps: list[GivenStep]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,7 +132,7 @@ def _admit(connection: Connection, locked: StoredStudy, participant: str, work: 
         now=datetime.fromisoformat(now()),
     )
     everyone = enrollments.every(connection, locked)
-    holders = [own for own in of_this_design(locked.settings, everyone) if progress.status(own) in HOLDING]
+    holders = [each for each in of_this_design(locked.settings, everyone) if progress.status(each) in HOLDING]
     if len(holders) >= (_design(locked).participants or MAX_PARTICIPANTS) or len(everyone) >= MAX_ENROLLMENTS:
         raise Conflict("study_full", "Every place in this study is taken.")
     enrollment = _placed(locked, participant, holders=holders, rng=random.SystemRandom())
@@ -155,7 +155,7 @@ def _assignment(enrollment: Enrollment, settings: Settings) -> Assignment:
         for task in settings.tasks
     }
     steps = [
-        Step(condition=step.condition, tasks=[given[name] for name in step.tasks])
+        GivenStep(condition=step.condition, tasks=[given[name] for name in step.tasks])
         for step in enrollment.steps
     ]
     return Assignment(participant=enrollment.participant, steps=steps)

@@ -1,4 +1,4 @@
-"""Large scripts served from the installed packages that ship them, so that no page makes an outside request."""
+"""The clients, and large scripts from the installed packages that ship them, so that no page makes an outside request."""
 
 import gzip
 from functools import cache
@@ -10,12 +10,13 @@ from firststrike import paths
 from firststrike.errors import NotFound
 from firststrike.web.http.access import Role, open_to
 
-router = APIRouter(include_in_schema=False)
+router = APIRouter()
 _FILES = {
     "plotly.js": ("plotly", paths.PLOTLY_SCRIPT, "text/javascript"),
     "swagger-ui.js": ("fastapi_offline", "static/swagger-ui-bundle.js", "text/javascript"),
     "swagger-ui.css": ("fastapi_offline", "static/swagger-ui.css", "text/css"),
 }
+_BROWSER_CLIENT = (paths.STATIC / "client" / "firststrike.mjs").read_bytes()
 
 
 @cache
@@ -47,13 +48,15 @@ def asset(request: Request, release: str, name: str) -> Response:
     return Response(_read(name), 200, headers, _FILES[name][2])
 
 
-@cache
-def _browser_client() -> bytes:
-    return (paths.STATIC / "client" / "firststrike.mjs").read_bytes()
-
-
 @router.api_route("/static/client/firststrike.mjs", methods=["GET", "HEAD"])
 @open_to(Role.anyone)
 async def browser_client() -> Response:
     """Apps log nothing until they have it, so unlike other static files it never waits for a page's thread."""
-    return Response(_browser_client(), 200, {"Cache-Control": "max-age=300"}, "text/javascript")
+    return Response(_BROWSER_CLIENT, 200, {"Cache-Control": "max-age=300"}, "text/javascript")
+
+
+@router.get("/static/client/firststrike_client.py")
+@open_to(Role.anyone)
+def python_client() -> Response:
+    """The client as one file, for an app that would rather not install us."""
+    return Response((paths.PACKAGE / "client.py").read_bytes(), media_type="text/x-python")

@@ -65,10 +65,10 @@ class Plain(NamedTuple):
 
 def plain(refusal: Refusal) -> Plain:
     """Our own messages only have their fields' names put as labels."""
-    return of_fault(refusal.fault) if isinstance(refusal, Invalid) else _labeled(refusal.message)
+    return _of_fault(refusal.fault) if isinstance(refusal, Invalid) else _labeled(refusal.message)
 
 
-def of_fault(fault: Mapping[str, Any]) -> Plain:
+def _of_fault(fault: Mapping[str, Any]) -> Plain:
     """From one of pydantic's errors."""
     # A place in a list, or a branch of a union, names no field.
     names = [part for part in fault["loc"] if isinstance(part, str) and re.fullmatch(r"[a-z_]+", part)]
@@ -91,4 +91,4 @@ def label_of(field: str) -> str:
 
 def _labeled(message: str) -> Plain:
     first = _FIELD_NAME.search(message)
-    return Plain(_FIELD_NAME.sub(lambda found: f"“{LABELS[found[1]]}”", message), first[1] if first else None)
+    return Plain(_FIELD_NAME.sub(lambda name: f"“{LABELS[name[1]]}”", message), first[1] if first else None)

@@ -3,13 +3,18 @@
 import gc
 import socket
 import sys
+import threading
+from importlib import import_module
 
-from firststrike.config import Config
+from firststrike.config import Config, load_config
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
 
+# By then the server answers, and has taken whatever events were waiting for it.
+_WARM_UP_AFTER_S = 2
 
-def listen(config: Config, host: str, port: int) -> socket.socket:
+
+def _listen(config: Config, host: str, port: int) -> socket.socket:
     """Opens the port first, so that a taken one is named before any slow work."""
     if config.admin_token is None and not is_loopback(host):
         message = (
@@ -25,20 +30,23 @@ def listen(config: Config, host: str, port: int) -> socket.socket:
         raise Unavailable("cannot_listen", message) from None
 
 
-def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -> None:
-    """Serves until it is told to stop. With `demo_slug`, the playground too."""
+def run(host: str, port: int, *, demo: bool = False) -> None:
+    """Serves until it is told to stop. With `demo`, a simulated study and the playground too."""
+    config = load_config()
+    listener = _listen(config, host, port)
     # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
     gc.disable()
     import uvicorn
 
+    from firststrike.demo.seed import seed
     from firststrike.store.migrate import open_database
     from firststrike.web.app import create_app
-    from firststrike.web.warming import warm_up_soon
 
     database = open_database(config.database_url)
-    app = create_app(config, database, demo=demo_slug is not None)
+    app = create_app(config, database, demo=demo)
     gc.freeze()
     gc.enable()
+    demo_slug = seed(database).slug if demo else None
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"firststrike is at {address} with its data in {database.place}", file=sys.stderr, flush=True)
@@ -54,5 +62,13 @@ def run(config: Config, listener: socket.socket, demo_slug: str | None = None) -
         server_header=False,
         timeout_graceful_shutdown=10,
     )
-    warm_up_soon()
+    warm_up = threading.Timer(_WARM_UP_AFTER_S, _warm_up)
+    warm_up.daemon = True
+    warm_up.start()
     uvicorn.Server(options).run([listener])
+
+
+def _warm_up() -> None:
+    """Does the work that would otherwise keep the first reader waiting."""
+    import_module("firststrike.web.assets").packed("plotly.js")
+    import_module("scipy.special")

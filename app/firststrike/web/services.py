@@ -1,34 +1,76 @@
 """What a running server holds, and the dependencies through which routes reach it."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, cast
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Concatenate, ParamSpec, TypeVar, cast
 
 from fastapi import Depends, Path, Request
 
 from firststrike.config import Config
 from firststrike.store import studies
 from firststrike.store.cache import Cache
-from firststrike.store.database import Database
+from firststrike.store.database import Connection, Database
 from firststrike.store.studies import StoredStudy
-from firststrike.web.http.limits import Limit
-from firststrike.web.progress import Jobs
+from firststrike.web.http.limits import RateLimit, ahead_of_pages
 from firststrike.web.writer import Writer
 
+P = ParamSpec("P")
+Result = TypeVar("Result")
+Lookup = Callable[Concatenate[Connection, P], Result]
 
-@dataclass(frozen=True)
+
+@dataclass(eq=False)
+class Job:
+    """`total` is 0 if it isn't known. A title holds only our own words, since viewers see it too."""
+
+    study: int
+    title: str
+    total: int
+    done: int = 0
+
+    def advance(self, count: int) -> None:
+        """That much more is done."""
+        self.done += count
+
+
+class Jobs(list[Job]):
+    """The long imports and exports that are under way, for the pages that started them to show."""
+
+    @contextmanager
+    def running(self, study: int, title: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Gives a function that advances the job."""
+        job = Job(study, title, total)
+        self.append(job)
+        try:
+            yield job.advance
+        finally:
+            self.remove(job)
+
+
 class Services:
     """Made once, when the server starts."""
 
-    config: Config
-    database: Database
-    cache: Cache
-    writer: Writer
-    failed_sign_ins: Limit
-    wrong_keys: Limit
-    events: Limit
-    enrollments: Limit
-    turned_away: Limit
-    jobs: Jobs = field(default_factory=Jobs)
+    def __init__(self, config: Config, database: Database) -> None:
+        self.config = config
+        self.database = database
+        self.cache = Cache(database, config.cache_mb)
+        self.writer = Writer(database)
+        self.jobs = Jobs()
+        self.failed_sign_ins = RateLimit(config.failed_sign_ins_per_minute, "failed sign-ins")
+        self.wrong_keys = RateLimit(10 * config.failed_sign_ins_per_minute, "wrong keys")
+        self.events = RateLimit(config.events_per_minute, "events")
+        self.enrollments = RateLimit(config.enrollments_per_minute, "enrollments")
+        self.turned_away = RateLimit(300, "traces of refused posts")
+
+    def read(self, lookup: Lookup[P, Result], *arguments: P.args, **options: P.kwargs) -> Result:
+        """Calls one of the store's functions, with a connection for reading."""
+        with self.database.read() as connection:
+            return lookup(connection, *arguments, **options)
+
+    async def read_ahead(self, lookup: Lookup[P, Result], *arguments: P.args, **options: P.kwargs) -> Result:
+        """As `read`, ahead of the pages."""
+        return await ahead_of_pages(lambda: self.read(lookup, *arguments, **options))
 
 
 def services(request: Request) -> Services:
@@ -39,8 +81,7 @@ def services(request: Request) -> Services:
 def _named_study(
     request: Request, study: Annotated[str, Path(description="The study's slug.")]
 ) -> StoredStudy:
-    with services(request).database.read() as connection:
-        return studies.get(connection, study)
+    return services(request).read(studies.get, study)
 
 
 NamedStudy = Annotated[StoredStudy, Depends(_named_study)]

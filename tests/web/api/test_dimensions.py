@@ -38,8 +38,8 @@ def test_every_export_takes_a_key_as_a_filter(languages):
 
 
 def test_the_dimensions_are_listed_within_the_filters(languages):
-    found = languages.get("dimensions", **{"metadata.model": "small"}).json()
-    counts = {row["name"]: row["values"] for row in found}
+    reply = languages.get("dimensions", **{"metadata.model": "small"}).json()
+    counts = {row["name"]: row["values"] for row in reply}
     assert counts.items() >= {"participant": 6, "metadata.language": 2, "metadata.model": 1}.items()
 
 
@@ -59,13 +59,13 @@ def test_a_mistyped_key_is_refused_with_the_nearest(languages, route, asked):
 
 
 def test_a_factor_within_slices_of_another(languages):
-    found = languages.get("compare", factor="metadata.model", baseline="small", by="metadata.language").json()
-    rows = [row for row in found["rows"] if row["metric"] == "first_strike"]
+    reply = languages.get("compare", factor="metadata.model", baseline="small", by="metadata.language").json()
+    rows = [row for row in reply["rows"] if row["metric"] == "first_strike"]
     assert [(row["group"], row["condition"], round(row["difference"], 3)) for row in rows] == [
         ({"metadata.language": "de"}, "large", 0.667),
         ({"metadata.language": "en"}, "large", 0),
     ]
-    (test,) = (test for test in found["slice_tests"] if test["metric"] == "first_strike")
+    (test,) = (test for test in reply["slice_tests"] if test["metric"] == "first_strike")
     assert "depends on language (F(1, 5) = 10.00" in test["sentence"]
 
 
@@ -126,8 +126,8 @@ def test_a_key_is_found_in_saved_segments_and_grows_with_new_events(study):
         study.report(by="metadata.lab"),
         study.server.install.report(study.slug, "--by", "metadata.lab"),
     ):
-        found = [values(report, **{"metadata.lab": lab})["completion"] for lab in ("north", "south")]
-        assert found == [segments.SIZE / (segments.SIZE + 1), 0]
+        completions = [values(report, **{"metadata.lab": lab})["completion"] for lab in ("north", "south")]
+        assert completions == [segments.SIZE / (segments.SIZE + 1), 0]
 
 
 def test_an_erased_persons_keys_are_no_longer_offered(study):

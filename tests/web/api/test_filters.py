@@ -7,8 +7,8 @@ from tests.support.routes import every_route
 def test_exclusions_are_counted_within_the_filters(study):
     study.post([said(condition="x"), said("q", condition="x"), said("q", condition="y")])
     study.send("exclusions", {"participant": "q", "reason": "pilot"}, 201)
-    found = study.get("exclusions", condition="x").json()
-    assert [found[stage]["interactions"] for stage in ("recruited", "excluded", "analyzed")] == [2, 1, 1]
+    reply = study.get("exclusions", condition="x").json()
+    assert [reply[stage]["interactions"] for stage in ("recruited", "excluded", "analyzed")] == [2, 1, 1]
 
 
 def test_costs_are_those_of_the_condition_and_those_that_serve_all(study):
@@ -18,12 +18,12 @@ def test_costs_are_those_of_the_condition_and_those_that_serve_all(study):
 
 
 def test_every_route_that_reads_results_refuses_a_misspelt_filter(study):
-    found = (
+    matches = (
         re.fullmatch(r"/api/v1/studies/\{study\}/(.+)", route.path)
         for route in every_route()
         if "GET" in route.methods
     )
-    routes = {match[1] for match in found if match} - {"keys", "imports"}
+    routes = {match[1] for match in matches if match} - {"keys", "imports"}
     assert len(routes) > 20
     for route in routes:
         assert "Did you mean condition?" in study.get(route, 422, conditon="x").json()["message"]

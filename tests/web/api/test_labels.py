@@ -167,8 +167,12 @@ def test_thresholds_reproduce_all_45_published_rows(hint3, data):
         published = list(csv.DictReader(file))
     assert len(published) == 45
     for row in published:
-        (found,) = hint3.get("thresholds", condition=row.pop("condition"), at=row["threshold"]).json()["rows"]
-        assert {key: found[key] for key in row} == approx({key: float(value) for key, value in row.items()})
+        (answered,) = hint3.get("thresholds", condition=row.pop("condition"), at=row["threshold"]).json()[
+            "rows"
+        ]
+        assert {key: answered[key] for key in row} == approx(
+            {key: float(value) for key, value in row.items()}
+        )
 
 
 def test_each_representations_recall_and_precision_are_scikit_learns(hint3):

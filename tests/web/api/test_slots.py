@@ -28,8 +28,8 @@ def alarms(study):
 
 
 def figures(study, **asked):
-    found = study.values(**asked)
-    return [found[key] for key in KEYS]
+    figures = study.values(**asked)
+    return [figures[key] for key in KEYS]
 
 
 def test_a_change_of_slot_match_shows_at_once(alarms):

@@ -7,7 +7,7 @@ from tests.support.logs import said
 def test_create_list_change_and_delete(server):
     study = server.new_study(title="Pilot", top_n=3)
     study.post([said(), said(outcome="accept")])
-    assert study.slug in [found["slug"] for found in server.http.get("/api/v1/studies").json()]
+    assert study.slug in [listed["slug"] for listed in server.http.get("/api/v1/studies").json()]
     assert study.values()["first_strike"] == 0
     changed = study.send("", server.http.get(study.path).json() | {"no_outcome": "accept"}, method="PATCH")
     assert (changed["title"], changed["top_n"], changed["idle_timeout_s"]) == ("Pilot", 3, 1800)

@@ -154,5 +154,6 @@ def test_data_health_says_how_to_name_the_participant(study):
 
 
 def test_a_browser_on_another_site_may_export(study):
-    reply = study.http.options(f"{study.path}/otlp/v1/traces", headers={"Origin": "https://app.example"})
-    assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (204, "*")
+    preflight = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
+    reply = study.http.options(f"{study.path}/otlp/v1/traces", headers=preflight)
+    assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, "*")

@@ -1,6 +1,14 @@
+import time
+from contextlib import closing
+
 import httpx
 import pytest
+from starlette.testclient import TestClient
 
+from firststrike.config import Config
+from firststrike.store.migrate import open_database
+from firststrike.web.app import create_app
+from firststrike.web.http.access import COOKIE
 from tests.support.logs import said
 
 ELSEWHERE = [
@@ -38,11 +46,20 @@ def test_an_ingest_key_posts_to_its_own_study_and_nothing_else(server, study):
 
 def test_only_events_are_shared_with_other_origins(study):
     origin = {"Origin": "https://app.example"}
-    preflight = study.http.options(f"{study.path}/events", headers=origin)
+    asked = origin | {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization,content-type,content-encoding",
+        "Access-Control-Request-Private-Network": "true",
+    }
+    preflight = study.http.options(f"{study.path}/events", headers=asked).raise_for_status()
     assert "authorization" in preflight.headers["access-control-allow-headers"]
+    assert preflight.headers["access-control-allow-private-network"] == "true"
+    assert (
+        "access-control-allow-origin" not in study.http.options(f"{study.path}/labels", headers=asked).headers
+    )
     refused = study.http.post(f"{study.path}/events", headers=origin | bearer("wrong"))
     assert refused.headers["access-control-allow-origin"] == "*"
-    assert "access-control-allow-origin" not in study.get("report").headers
+    assert "access-control-allow-origin" not in study.http.get(f"{study.path}/report", headers=origin).headers
 
 
 def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key(install):
@@ -71,6 +88,25 @@ def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key
         assert forged.status_code == 403
         stranger.post("/sign-out")
         assert stranger.get(study.page).status_code == 401
+
+
+def test_a_cookie_lasts_14_days_holds_no_key_and_ends_with_its_token(install, monkeypatch):
+    with closing(open_database(install.database_url)) as database:
+        first, second = (
+            TestClient(create_app(Config(admin_token=token), database)) for token in ("sesame", "new")
+        )
+        cookie = first.post("/sign-in", data={"key": "sesame"}, follow_redirects=False).cookies[COOKIE]
+        first.cookies.clear()
+        signed_in_at = time.time()
+
+        def status(server, sent, days=0):
+            monkeypatch.setattr(time, "time", lambda: signed_in_at + days * 24 * 3600)
+            return server.get("/api/v1/studies", headers={b"Cookie": f"{COOKIE}={sent}".encode()}).status_code
+
+        assert "sesame" not in cookie
+        assert [status(first, cookie, days) for days in (0, 13.9, 14.1)] == [200, 200, 401]
+        assert status(second, cookie) == 401
+        assert {status(first, damaged) for damaged in ("", "owner", "é.é.é", f"x{cookie}")} == {401}
 
 
 def test_without_a_token_the_server_binds_to_loopback_only(install):

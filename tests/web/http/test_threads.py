@@ -10,7 +10,7 @@ import uvicorn
 from firststrike.config import Config
 from firststrike.store.migrate import open_database
 from firststrike.web.app import create_app
-from firststrike.web.http.threads import PAGE_THREADS
+from firststrike.web.http.limits import PAGE_THREADS
 from tests.support.logs import said
 from tests.support.servers import wait_for
 

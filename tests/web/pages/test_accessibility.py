@@ -6,49 +6,65 @@ import pytest
 from playwright.sync_api import expect
 
 from firststrike.web.pages.navigation import TABS
+from tests.support.browser import ALL_DRAWN, Tab
 from tests.support.logs import messy_log
 
 AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
 # A table's rows are all alike, and axe takes seconds over thousands of them.
-SERIOUS = """async () => {
+SERIOUS = """async (onlyColors) => {
   for (const row of document.querySelectorAll("details:not([open]) tbody tr:nth-child(n + 4)")) row.remove();
   for (const details of document.querySelectorAll("details:not(.menu)")) details.open = true;
-  const { violations } = await axe.run({ resultTypes: ["violations"] });
-  return violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
-    .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`);
+  const isWanted = ({ impact, tags }) => ["serious", "critical"].includes(impact) && (!onlyColors || tags.includes("cat.color"));
+  const rules = Object.fromEntries(axe._audit.rules.filter((rule) => !isWanted(rule)).map(({ id }) => [id, { enabled: false }]));
+  const { violations } = await axe.run({ rules, resultTypes: ["violations"] });
+  return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`);
 }"""
 
 
+@pytest.fixture(scope="module")
+def reader(chromium):
+    """One tab for all the pages that are only read, since a new one takes seconds to load Plotly."""
+    tab = Tab(chromium)
+    yield tab
+    tab.context.close()
+
+
 def violations(tab, url):
+    tab.faults.clear()
+    tab.page.emulate_media(color_scheme="light")
     page = tab.open(url)
     page.evaluate(AXE)
-    found = []
-    for scheme in ("light", "dark"):
-        page.emulate_media(color_scheme=scheme)
-        found += [f"{scheme} {violation}" for violation in page.evaluate(SERIOUS)]
-    return found
+    light = page.evaluate(SERIOUS, False)
+    # The dark theme changes nothing but colors.
+    page.emulate_media(color_scheme="dark")
+    page.locator("html[data-theme=dark]").wait_for()
+    return [*light, *(f"dark {violation}" for violation in page.evaluate(SERIOUS, True)), *tab.faults]
 
 
 @pytest.mark.parametrize("path", [*TABS, "negotiations/846"])
 @pytest.mark.slow
-def test_axe_finds_nothing_serious_on_a_page_of_the_demo(tab, demo, path):
-    assert violations(tab, f"{demo.url}/{path}".rstrip("/")) == []
+def test_axe_finds_nothing_serious_on_a_page_of_the_demo(reader, demo, path):
+    assert violations(reader, f"{demo.url}/{path}".rstrip("/")) == []
 
 
 @pytest.mark.parametrize("path", ["/", "/playground", "/sign-in"])
-def test_axe_finds_nothing_serious_outside_a_study(tab, demo, path):
-    assert violations(tab, demo.server.url + path) == []
+def test_axe_finds_nothing_serious_outside_a_study(reader, demo, path):
+    assert violations(reader, demo.server.url + path) == []
 
 
-def test_axe_finds_nothing_serious_in_a_new_study(tab, study):
-    assert violations(tab, study.url) == []
+def test_axe_finds_nothing_serious_in_a_new_study(reader, study):
+    assert violations(reader, study.url) == []
 
 
-def test_axe_would_find_faint_text(tab, study):
+def test_axe_would_find_faint_text_and_a_nameless_button(tab, study):
     page = tab.open(study.url)
     page.evaluate("() => { document.querySelector('h1').style.color = '#eee'; }")
+    page.evaluate("() => document.body.append(document.createElement('button'))")
     page.evaluate(AXE)
-    assert [found.partition(":")[0] for found in page.evaluate(SERIOUS)] == ["color-contrast"]
+    assert [
+        [violation.partition(":")[0] for violation in page.evaluate(SERIOUS, only_colors)]
+        for only_colors in (False, True)
+    ] == [["button-name", "color-contrast"], ["color-contrast"]]
 
 
 def tab_to(page, target):
@@ -77,15 +93,22 @@ def test_the_keyboard_alone_filters_and_opens_what_a_bar_counts(tab, study):
     expect(page.locator("main")).to_contain_text("Attempts: 1")
 
 
-@pytest.fixture
-def phone(chromium, study):
+@pytest.fixture(scope="module")
+def phone(chromium, server):
+    study = server.new_study(title="On a phone")
     study.post(messy_log(1))
     context = chromium.new_context(viewport={"width": 390, "height": 700}, is_mobile=True, has_touch=True)
     page = context.new_page()
     page.goto(f"{study.url}/negotiation")
-    page.locator(".plot:not([data-drawn])").first.wait_for(state="detached")
+    page.wait_for_function(ALL_DRAWN)
     yield page
     context.close()
+
+
+def test_a_phone_shows_the_studys_name(phone):
+    phone.evaluate("() => scrollTo(0, 0)")
+    expect(phone.locator(".crumb")).to_be_in_viewport()
+    expect(phone.locator(".crumb")).to_have_text("On a phone")
 
 
 def test_a_swipe_that_starts_in_a_chart_scrolls_the_page(phone):
@@ -100,8 +123,3 @@ def test_a_swipe_that_starts_in_a_chart_scrolls_the_page(phone):
         )
     touches.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     phone.wait_for_function(f"() => scrollY > {before + 50}")
-
-
-def test_a_phone_shows_the_studys_name(phone, study):
-    expect(phone.locator(".crumb")).to_be_in_viewport()
-    expect(phone.locator(".crumb")).to_have_text(study.slug)

@@ -47,16 +47,19 @@ def test_a_study_is_designed_on_the_page(tab, study):
     assert (items[1]["text"], items[1]["reversed"], items[10]["expected"]) == ("Too complex", True, 2)
 
 
-@pytest.mark.parametrize("oracle", [["a", "b-c"], [], ["SELECT a || b, 'c'"], ["[x]"], None])
-def test_editing_a_tasks_goal_keeps_its_right_answer(tab, server, oracle):
-    study = server.new_study(tasks=[{"id": "one", "goal": "Old", "oracle": oracle}, {"id": "two"}])
+def test_editing_a_tasks_goal_keeps_its_right_answer(tab, server):
+    oracles = [["a", "b-c"], [], ["SELECT a || b, 'c'"], ["[x]"], None]
+    tasks = [{"id": f"t{n}", "goal": "Old", "oracle": oracle} for n, oracle in enumerate(oracles)]
+    study = server.new_study(tasks=[*tasks, {"id": "last"}])
     page = tab.open(f"{study.url}/design")
-    page.get_by_label("Edit one").click()
-    page.get_by_role("textbox", name="Goal").fill("New")
-    page.get_by_role("button", name="Save the task").click()
-    expect(page.get_by_role("status")).to_be_visible()
+    for task in tasks:
+        with page.expect_navigation():
+            page.get_by_label(f"Edit {task['id']}").click()
+        page.get_by_role("textbox", name="Goal").fill("New")
+        page.get_by_role("button", name="Save the task").click()
+        expect(page.get_by_role("status")).to_be_visible()
     assert [(task["goal"], task["oracle"]) for task in settings_of(study)["tasks"]] == [
-        ("New", oracle),
+        *(("New", oracle) for oracle in oracles),
         ("", None),
     ]
 
@@ -71,6 +74,7 @@ def test_a_refused_change_gives_the_reason_and_keeps_what_was_typed(server):
 
 
 def test_the_participants_page_follows_the_study_and_excludes_with_a_reason(tab, server):
+    tab.skip_waiting()
     study = server.new_study(design=DESIGN | {"participants": 2})
     page = tab.open(f"{study.url}/participants")
     expect(page.locator("#places")).to_have_text("0 of 2 places taken")

@@ -63,7 +63,7 @@ class Forms(HTMLParser):
 
     def __init__(self, html):
         super().__init__()
-        self.found, self._action, self._select = [], None, None
+        self.submissions, self._action, self._select = [], None, None
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
@@ -93,8 +93,8 @@ class Forms(HTMLParser):
         if tag == "select":
             self._select = None
         if tag == "form" and self._action:
-            self.found += [
-                Submission(self._action, self._fields | own, self._has_a_file) for own in self._buttons
+            self.submissions += [
+                Submission(self._action, self._fields | button, self._has_a_file) for button in self._buttons
             ]
             self._action = None
 
@@ -132,25 +132,25 @@ def state(install):
 
 
 def sizes(rows):
-    return {name: len(own) for name, own in rows.items()}
+    return {name: len(table) for name, table in rows.items()}
 
 
 def next_steps(submission, replies):
     """An upload answers with a further form: to confirm it, or to take it back."""
     if not submission.has_a_file or submission.fields.get("action") == "store":
         return []
-    offered = (found for reply in replies for found in Forms(reply.text).found)
+    offered = (form for reply in replies for form in Forms(reply.text).submissions)
     return [
-        found
-        for found in offered
-        if found.fields.keys() & {"described", "labels"} or found.fields.get("action") == "store"
+        form
+        for form in offered
+        if form.fields.keys() & {"described", "labels"} or form.fields.get("action") == "store"
     ][:1]
 
 
 @pytest.mark.slow
 def test_every_form_is_safe_to_send_again(used, install):
     pages = [used.http.get("/").text, *(used.html(path) for path in [*TABS, "negotiations/1"])]
-    waiting = [submission for page in pages for submission in Forms(page).found]
+    waiting = [submission for page in pages for submission in Forms(page).submissions]
     deletion = next(submission for submission in waiting if "confirm" in submission.fields)
     waiting.remove(deletion)
     # Nobody can be excluded once they are erased.
@@ -197,7 +197,9 @@ def test_no_two_views_of_a_page_share_a_token(used):
 
 
 def only(study, path, field):
-    return next(submission for submission in Forms(study.html(path)).found if field in submission.fields)
+    return next(
+        submission for submission in Forms(study.html(path)).submissions if field in submission.fields
+    )
 
 
 def test_a_key_that_is_made_twice_shows_the_same_secret_twice(study):
@@ -235,7 +237,7 @@ def test_an_old_tab_cannot_delete_a_newer_study_of_the_same_name(install):
 
 def test_a_form_on_an_anonymous_page_leads_back_to_one(study):
     study.send("exclusions", {"participant": "p", "reason": "pilot"}, 201)
-    (lift,) = Forms(study.html("exclusions", anonymous="true")).found
+    (lift,) = Forms(study.html("exclusions", anonymous="true")).submissions
     assert lift.send(study.http).url.params["anonymous"] == "true"
 
 
@@ -271,11 +273,30 @@ def test_one_exclusion_from_two_tabs_is_one(study):
     assert len(study.get("exclusions").json()["exclusions"]) == 1
 
 
+def test_one_exclusion_that_is_posted_twice_is_one(study):
+    first, second = (study.send("exclusions", {"participant": "p", "reason": "pilot"}, 201) for _ in range(2))
+    assert (first, len(study.get("exclusions").json()["exclusions"])) == (second, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "field"),
+    [
+        ("participants/exclude", "who"),
+        ("label/undo", "labels"),
+        ("label/repertoire", "described"),
+        ("agreement", "ruling"),
+    ],
+)
+def test_a_damaged_form_is_refused(study, path, field):
+    for damaged in ("", "{", "null", "[" * 100_000):
+        assert study.http.post(f"{study.page}/{path}", data={field: damaged}).status_code == 422
+
+
 def test_taking_an_upload_back_spares_a_newer_label(study):
     study.post(said(id="i0"))
     uploaded = only(study, "label", "labeler").send(study.http)
     study.send("labels", [{"interaction": "i0", "labeler": TYPED["labeler"], "oracle": ["newer"]}])
-    next(form for form in Forms(uploaded.text).found if "labels" in form.fields).send(study.http)
+    next(form for form in Forms(uploaded.text).submissions if "labels" in form.fields).send(study.http)
     assert study.table("interactions.csv")[0]["oracle"] == '["newer"]'
 
 

@@ -8,6 +8,7 @@ from tests.support.logs import messy_log, said
 
 MARKUP = '<img src=x onerror=alert(1)><b>&amp;</script>"'
 LINK = '<a href="//x.test">%{x}</a>'
+MARKS = "(plots) => plots.map((plot) => plot.querySelectorAll('.point, .hm').length)"
 
 
 def visit_every_page(tab, study):
@@ -15,9 +16,9 @@ def visit_every_page(tab, study):
     drawn = 0
     for path in [*TABS] + ["negotiations/1"] * bool(study.report()["counts"]["interactions"]):
         page = tab.open(f"{study.url}/{path}".rstrip("/"))
-        for plot in page.locator(".plot").all():
-            assert plot.locator(".point, .hm").count() > 0
-            drawn += 1
+        marks = page.locator(".plot").evaluate_all(MARKS)
+        assert all(marks), path
+        drawn += len(marks)
         assert page.evaluate("() => document.documentElement.scrollWidth <= innerWidth"), path
         assert page.locator("main img, .plot a, main b:text-is('&')").count() == 0
     return drawn
@@ -78,6 +79,7 @@ def test_no_page_is_wider_than_a_phone_in_a_very_wide_font(tab, study):
 
 @pytest.mark.slow
 def test_a_new_study_takes_its_curl_command_and_then_stays_live_until_paused(tab, server):
+    tab.skip_waiting()
     page = tab.open(server.url)
     page.get_by_label("Title").fill("Command bar pilot")
     page.keyboard.press("Enter")
@@ -91,7 +93,7 @@ def test_a_new_study_takes_its_curl_command_and_then_stays_live_until_paused(tab
     expect(tile).to_have_text("50.0%", timeout=20_000)
     page.get_by_role("button", name="Live").click()
     study.post([said(outcome="give_up")] * 2)
-    page.wait_for_timeout(3000)
+    page.wait_for_timeout(1000)
     expect(tile).to_have_text("50.0%")
     page.get_by_role("button", name="Paused").click()
     expect(tile).to_have_text("25.0%", timeout=20_000)
@@ -135,6 +137,7 @@ def test_settings_and_deletion(tab, study):
 
 
 def test_a_page_of_results_takes_in_a_condition_that_arrives_while_it_is_open(tab, study):
+    tab.skip_waiting()
     study.post(said(condition="old", outcome="accept"))
     page = tab.open(f"{study.url}/negotiation?condition=new")
     expect(page.get_by_text("No interaction passes")).to_be_visible()

@@ -1,54 +1,46 @@
-"""Posting events."""
+"""Posting events and OpenTelemetry traces: the key, the limits, and the wait until they are on disk."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
+from starlette.routing import Route
 
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, Forbidden, NotFound, Refusal, TooLarge, Unauthorized, Undecodable
 from firststrike.events.batch import Batch, Receipt, check_batch
-from firststrike.events.problems import IndexedProblem
-from firststrike.events.schema import EXAMPLE
+from firststrike.events.problems import IndexedProblem, Problem, Unreadable
+from firststrike.events.schema import EXAMPLE, SHAPES
 from firststrike.formats.readers.json_stream import read_body
-from firststrike.settings import Settings, parsed
+from firststrike.settings import Settings
+from firststrike.store import studies
 from firststrike.store.studies import StoredStudy
+from firststrike.studies.ingest import Outdated, note_turned_away
 from firststrike.web.api.openapi import json_body, reference, study_router
-from firststrike.web.api.posting import direct_route, take
-from firststrike.web.http.access import Role, open_to
+from firststrike.web.http import otlp
+from firststrike.web.http.access import Role, bearer_key, caller, guard, open_to
+from firststrike.web.http.bodies import read_bytes
+from firststrike.web.http.limits import ahead_of_pages, in_turn
+from firststrike.web.services import services
 
 router = study_router("Events")
-_EVENT = {"anyOf": [reference(name) for name in ("Interaction", "Feedback", "Rating", "Answers")]}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    """An item, without what would give an attention check away."""
-
-    key: str
-    text: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Questions:
-    """A questionnaire, as a participant sees it."""
-
-    key: str
-    title: str
-    low: float
-    high: float
-    low_label: str
-    high_label: str
-    items: list[Question]
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpeedQuestion:
-    """All that the widgets, which hold only an ingest key, may know of the study."""
-
-    speed_scale: int
-    speed_question: str
-    questionnaires: Annotated[list[Questions], Field(exclude_if=lambda value: not value)]
+_STUDY = {"parameters": [{"name": "study", "in": "path", "required": True, "schema": {"type": "string"}}]}
+_EVENT = {"anyOf": [reference(shape) for shape in SHAPES.values()]}
+_TRACES = {"application/json": {"schema": {"type": "object"}}, otlp.PROTOBUF: {}}
+# Checking a body this small takes less time than handing it to a thread.
+_CHECK_INLINE_UP_TO = 16_384
+# A request's study and events, and what became of them.
+_Posted = tuple[StoredStudy, Batch, Receipt]
+# All that the widgets, which hold only an ingest key, may know of the settings. Nothing gives an attention check away.
+_OF_A_SCALE = dict.fromkeys(("key", "title", "low", "high", "low_label", "high_label"), True)
+_FOR_WIDGETS: dict[str, Any] = {
+    "speed_scale": True,
+    "speed_question": True,
+    "questionnaires": {"__all__": _OF_A_SCALE | {"items": {"__all__": {"key", "text"}}}},
+}
 
 
 @dataclass(kw_only=True, slots=True)
@@ -60,7 +52,7 @@ class IngestReply:
     ids: list[str | None]
     warnings: list[IndexedProblem]
     rejected: list[IndexedProblem]
-    study: Annotated[SpeedQuestion | None, Field(exclude_if=lambda value: value is None)] = None
+    study: Annotated[dict[str, Any] | None, Field(exclude_if=lambda value: value is None)] = None
 
 
 _as_json = TypeAdapter(IngestReply).dump_json
@@ -87,20 +79,18 @@ _as_json = TypeAdapter(IngestReply).dump_json
             "questionnaire": "sus",
             "answers": {"q1": 4, "q2": 2},
         },
-    ),
+    )
+    | _STUDY,
 )
 @open_to(Role.ingest)
-async def post_events(request: Request, study: str) -> Response:
+async def post_events(request: Request) -> Response:
     """Takes one JSON object, an array or JSON Lines, under any content type, gzipped or not.
 
     The reply is sent once the events are on disk. Sending an event again under the same id is harmless.
     """
-    target, batch, receipt = await take(request, study, _check)
+    study, batch, receipt = await _take(request, _check)
     status = 422 if receipt.rejected and not (receipt.stored or receipt.duplicates) else 200
-    return Response(_as_json(_reply(target, batch, receipt)), status, media_type="application/json")
-
-
-DIRECT_ROUTE = direct_route(f"{router.prefix}/events", post_events)
+    return Response(_as_json(_reply(study, batch, receipt)), status, media_type="application/json")
 
 
 def _check(body: bytes, settings: Settings) -> Batch:
@@ -117,13 +107,88 @@ def _reply(study: StoredStudy, batch: Batch, receipt: Receipt) -> IngestReply:
         ids=[None if index in rejected else batch.events[index].id for index in range(len(batch.sent))],
         warnings=[
             problem.at(index)
-            for index, found in batch.warnings.items()
+            for index, problems in batch.warnings.items()
             if index not in rejected
-            for problem in found
+            for problem in problems
         ],
         rejected=[problem.at(index) for index, problem in sorted(rejected.items())],
     )
     if not batch.sent:
-        # Whatever the class doesn't name is left out.
-        reply.study = parsed(SpeedQuestion, study.settings.model_dump())
+        reply.study = study.settings.model_dump(include=_FOR_WIDGETS)
+        if not study.settings.questionnaires:
+            del reply.study["questionnaires"]
     return reply
+
+
+@router.post(
+    otlp.TRACES,
+    summary="Post OpenTelemetry traces",
+    responses={200: {"content": _TRACES}, "4XX": {"description": "A google.rpc.Status.", "content": _TRACES}},
+    openapi_extra={"requestBody": {"required": True, "content": _TRACES}} | _STUDY,
+)
+@open_to(Role.ingest)
+async def post_traces(request: Request) -> Response:
+    """Takes OTLP/HTTP in protobuf or JSON, gzipped or not. Model calls and retrievals become interactions.
+
+    The reply is sent once they are on disk. Sending a span again is harmless.
+    """
+    _, batch, receipt = await _take(request, partial(otlp.check, as_protobuf=otlp.is_protobuf(request)))
+    return otlp.success(request, batch, receipt)
+
+
+# These go before all other routes, since FastAPI's routing and dependencies cost more than storing an event does.
+# So `router` only documents the two, and `_let_in` calls the guard.
+DIRECT_ROUTES = [
+    Route(router.prefix + "/events", post_events, methods=["POST"]),
+    Route(router.prefix + otlp.TRACES, post_traces, methods=["POST"]),
+]
+
+
+async def _take(request: Request, check: Callable[[bytes, Settings], Batch]) -> _Posted:
+    """Returns once the events that `check` finds in the body are on disk."""
+    study, limit = await _let_in(request), services(request).events
+    limit.admit(study.id)
+    try:
+        body = await read_bytes(request)
+        study, batch, receipt = await _record(request, study, partial(check, body), len(body))
+    except (TooLarge, Undecodable) as refusal:
+        # A beacon's sender never sees the reply, and an exporter's seldom does, so the data-health page must.
+        refused = Unreadable("", Problem(refusal.code, None, refusal.message))
+        await _record(request, study, partial(check_batch, [refused]), 0)
+        raise
+    if len(batch.sent) > 1:
+        limit.spend(study.id, len(batch.sent) - 1)
+    return study, batch, receipt
+
+
+async def _let_in(request: Request) -> StoredStudy:
+    """The study as it was last seen, if the caller may post to it."""
+    server, slug = services(request), request.path_params["study"]
+    study = server.writer.last_seen.get(slug)
+    if study and study.ingest_key == (bearer_key(request) or request.query_params.get("key")):
+        return study
+    try:
+        await guard(request)
+    except (Unauthorized, Forbidden) as refusal:
+        # An app with a stale key loses its data, so Data health must show it. Anyone can cause this, so it is limited.
+        with suppress(Refusal):
+            server.turned_away.admit("anyone")
+            await ahead_of_pages(note_turned_away, server.database, slug, refusal)
+        raise
+    study = caller(request).study or study or await server.read_ahead(studies.get, slug)
+    server.writer.last_seen[slug] = study
+    return study
+
+
+async def _record(
+    request: Request, study: StoredStudy, check: Callable[[Settings], Batch], size: int
+) -> _Posted:
+    """If the study's key or settings have changed meanwhile, it lets the request in and checks it anew."""
+    writer = services(request).writer
+    while True:
+        batch = check(study.settings) if size <= _CHECK_INLINE_UP_TO else await in_turn(check, study.settings)
+        try:
+            return study, batch, await writer.store(study, batch)
+        except (Outdated, NotFound):
+            writer.last_seen.pop(study.slug, None)
+            study = await _let_in(request)

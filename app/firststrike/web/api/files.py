@@ -12,7 +12,7 @@ from firststrike.reports.comparisons import compare
 from firststrike.reports.exports.catalog import CSV, EXPORTS, Export
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
 from firststrike.reports.paper.document import Paper
-from firststrike.web.api.openapi import FILTERS, file_reply, study_router
+from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices, analysis_of
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.downloads import Download
@@ -30,7 +30,7 @@ def _file(name: str, media_type: str, meaning: str | None = None) -> Callable[..
         summary=name,
         description=meaning,
         response_class=Response,
-        responses=file_reply(media_type),
+        responses={200: {"content": {media_type.partition(";")[0]: {"schema": {"type": "string"}}}}},
         openapi_extra=FILTERS,
     )
 
@@ -52,12 +52,8 @@ def get_comparison_csv(
     analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
     """The comparison's rows."""
-    return _send(
-        analysis,
-        "compare.csv",
-        comparison_csv(compare(analysis, factor=factor, baseline=baseline, by=by)),
-        CSV,
-    )
+    comparison = compare(analysis, factor=factor, baseline=baseline, by=by)
+    return _send(analysis, "compare.csv", comparison_csv(comparison), CSV)
 
 
 @_file("report.html", _HTML)
@@ -66,9 +62,8 @@ def get_report_html(
     analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
     """A self-contained report that works offline and prints well."""
-    return _send(
-        analysis, "report.html", [Paper(analysis, factor=factor, baseline=baseline, by=by).html()], _HTML
-    )
+    paper = Paper(analysis, factor=factor, baseline=baseline, by=by)
+    return _send(analysis, "report.html", [paper.html()], _HTML)
 
 
 @_file("paper.zip", _ZIP)
@@ -78,9 +73,8 @@ def get_paper(
 ) -> Response:
     """That report, the results and methods as text and LaTeX, the tables, and the figures as SVG and PDF."""
     files = Paper(analysis, factor=factor, baseline=baseline, by=by).files()
-    return _send(
-        analysis, "paper.zip", zip_chunks((name, [content]) for name, content in files.items()), _ZIP
-    )
+    members = ((name, [content]) for name, content in files.items())
+    return _send(analysis, "paper.zip", zip_chunks(members), _ZIP)
 
 
 def _add_route(export: Export) -> None:

@@ -10,8 +10,8 @@ from firststrike.evaluation.log.verdicts import name_in_use
 from firststrike.events.annotations import Label
 from firststrike.formats.readers.json_stream import read_body
 from firststrike.settings import parsed
-from firststrike.studies.label_plan import plan_labels
-from firststrike.studies.labels import LabelReceipt, Tags, set_tags, store_labels
+from firststrike.studies.changes import apply
+from firststrike.studies.labels import LabelReceipt, SentLabel, Tags, plan_labels, set_tags, store_labels
 from firststrike.web.api.openapi import FILTERS, json_body, reference, study_router
 from firststrike.web.api.parameters import Filtered
 from firststrike.web.http.access import Role, caller, open_to
@@ -25,7 +25,7 @@ router = study_router("Labels")
     "/labels",
     responses={422: {"description": "Every label was rejected, or the body can't be read."}},
     openapi_extra=json_body(
-        {"type": "array", "items": reference("SentLabel")},
+        {"type": "array", "items": reference(SentLabel)},
         one_label=[{"interaction": "i-17", "labeler": "first", "oracle": ["describe-bits"]}],
     ),
 )
@@ -39,10 +39,8 @@ def post_labels(
     items = read_body(body)
     if (who := caller(request)).role == Role.labeler:
         items = [_as_labeler(item, who.name) for item in items]
-    log = services(request).cache.load(study).log
-    plan = plan_labels(log, items)
-    with services(request).database.write() as connection:
-        receipt = store_labels(connection, study, log, plan)
+    plan = plan_labels(services(request).cache.load(study).log, items)
+    receipt = apply(services(request).database, study, store_labels, plan)
     if items and len(receipt.rejected) == len(items):
         response.status_code = 422
     return receipt
@@ -51,13 +49,10 @@ def post_labels(
 def _as_labeler(item: Any, name: str) -> Any:
     if not isinstance(item, dict):
         return item
-    own = {"labeler": name, "role": "labeler"}
-    if name_in_use(str(item.get("labeler") or name), [name]) != name or item.get("role") not in (
-        None,
-        "labeler",
-    ):
+    is_as_another = name_in_use(str(item.get("labeler") or name), [name]) != name
+    if is_as_another or item.get("role") not in (None, "labeler"):
         raise Forbidden("forbidden", f"This key labels only as {quoted(name)}, and can't adjudicate.")
-    return item | own
+    return item | {"labeler": name, "role": "labeler"}
 
 
 @router.get("/labels", openapi_extra=FILTERS)
@@ -74,12 +69,9 @@ def get_agreement(analysis: Filtered) -> Agreement:
     return agreement(analysis)
 
 
-@router.put(
-    "/tags", openapi_extra=json_body(reference("Tags"), a_typo={"interaction": "i-17", "tags": ["typo"]})
-)
+@router.put("/tags", openapi_extra=json_body(Tags, a_typo={"interaction": "i-17", "tags": ["typo"]}))
 def put_tags(request: Request, study: NamedStudy, body: JsonObject) -> Tags:
     """Replaces one interaction's failure tags."""
     sent = parsed(Tags, body)
-    with services(request).database.write() as connection:
-        set_tags(connection, study, sent)
+    apply(services(request).database, study, set_tags, sent)
     return sent

@@ -1,14 +1,23 @@
-"""What the routes of the API share in the OpenAPI document."""
+"""The API's own documentation, what its routes share in that, and the health check."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Union
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from pydantic import TypeAdapter
 
 from firststrike.evaluation.query import PARAMETERS, Parameter
+from firststrike.store import studies
+from firststrike.web.http.access import Role, open_to
+from firststrike.web.http.origins import root
+from firststrike.web.http.responses import render
+from firststrike.web.services import services
 
+router = APIRouter()
 PREFIX = "/api/v1/studies"
 Json = dict[str, Any]
+# The models of the bodies that routes read for themselves.
+_REFERRED_TO: list[type] = []
 
 
 @dataclass(frozen=True)
@@ -41,22 +50,46 @@ def _described(parameter: Parameter) -> Json:
 FILTERS = {"parameters": [_described(parameter) for parameter in PARAMETERS.values()]}
 
 
-def json_body(schema: Json, **examples: Any) -> Json:
+def json_body(shape: type | Json, **examples: Any) -> Json:
     """Documents a body that the route reads for itself, which it does only once access is settled."""
+    schema = reference(shape) if isinstance(shape, type) else shape
     shown = {name: {"summary": name.replace("_", " "), "value": value} for name, value in examples.items()}
-    return {
-        "requestBody": {
-            "required": True,
-            "content": {"application/json": {"schema": schema, "examples": shown}},
-        }
+    content = {"application/json": {"schema": schema, "examples": shown}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def reference(model: type) -> Json:
+    """Points at the schema of a model, which the document will then hold."""
+    _REFERRED_TO.append(model)
+    return {"$ref": f"#/components/schemas/{model.__name__}"}
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request) -> Json:
+    """FastAPI's document, with what that can't know."""
+    document: Json = request.app.openapi()
+    models: Any = Union[*_REFERRED_TO]
+    bodies = TypeAdapter[Any](models).json_schema(ref_template="#/components/schemas/{model}")
+    components = {
+        "schemas": bodies["$defs"] | document["components"]["schemas"],
+        "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+    }
+    return document | {
+        "components": components,
+        "security": [{"key": []}, {}],
+        "servers": [{"url": root(request) or "/"}],
     }
 
 
-def file_reply(media_type: str) -> dict[int | str, Json]:
-    """Documents a download."""
-    return {200: {"content": {media_type.partition(";")[0]: {"schema": {"type": "string"}}}}}
+@router.get("/docs", include_in_schema=False)
+def docs(request: Request) -> Response:
+    """The document as a page."""
+    return render(request, "api_docs.html")
 
 
-def reference(name: str) -> Json:
-    """Points at the schema of a model."""
-    return {"$ref": f"#/components/schemas/{name}"}
+@router.get("/healthz", tags=["Health"], responses=ERRORS)
+@open_to(Role.anyone)
+async def health(request: Request) -> dict[str, str]:
+    """200 while the database answers."""
+    await services(request).read_ahead(studies.find, "any")
+    return {"status": "ok"}

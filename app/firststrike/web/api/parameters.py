@@ -20,8 +20,8 @@ LoadedStudy = Annotated[Loaded, Depends(_loaded)]
 
 def analysis_of(request: Request, loaded: LoadedStudy) -> Analysis:
     """The study through the URL's filters. A parameter that is neither a filter nor the route's own is refused."""
-    own = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
-    query = read_query(pair for pair in request.query_params.multi_items() if pair[0] not in own)
+    declared = {parameter.alias for parameter in request.scope["route"].dependant.query_params}
+    query = read_query(pair for pair in request.query_params.multi_items() if pair[0] not in declared)
     return Analysis(loaded.log, query)
 
 

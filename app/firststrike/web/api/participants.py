@@ -1,4 +1,4 @@
-"""Listing the participants, and erasing one."""
+"""A study's participants: enrolling and finishing, the list of them, exclusions and erasure."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -6,12 +6,22 @@ from datetime import UTC, datetime
 from fastapi import Request
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from firststrike.evaluation import flow
 from firststrike.evaluation.roster import Roster, roster
-from firststrike.studies import removal
-from firststrike.web.api.openapi import FILTERS, study_router
+from firststrike.events.annotations import Exclusion, NewExclusion
+from firststrike.settings import parsed
+from firststrike.store import exclusions, studies
+from firststrike.store.studies import StoredStudy
+from firststrike.studies import enrollment, removal
+from firststrike.studies.changes import apply, excluding
+from firststrike.studies.enrollment import Assignment, Completion, Who
+from firststrike.web.api.openapi import FILTERS, json_body, study_router
 from firststrike.web.api.parameters import Filtered
-from firststrike.web.http.access import Role, open_to
-from firststrike.web.services import NamedStudy, services
+from firststrike.web.http import origins
+from firststrike.web.http.access import Role, caller, open_to
+from firststrike.web.http.bodies import JsonObject
+from firststrike.web.http.limits import ahead_of_pages
+from firststrike.web.services import NamedStudy, Number, services
 
 
 class _AnyText(PathConvertor):
@@ -22,6 +32,7 @@ class _AnyText(PathConvertor):
 
 register_url_convertor("any_text", _AnyText())
 router = study_router("Participants")
+_WHO = json_body(Who, a_participant={"participant": "p03"})
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,29 @@ class Erasure:
     """How many records of each kind were removed."""
 
     erased: dict[str, int]
+
+
+@router.post("/enrollments", openapi_extra=_WHO)
+@open_to(Role.ingest)
+async def enroll(request: Request, study: str, body: JsonObject) -> Assignment:
+    """A newcomer gets the least-filled arm, and the same answer ever after. With no design or no free place it is 409."""
+    stored, participant = await _let_in(request, study), parsed(Who, body).participant
+    return await ahead_of_pages(enrollment.enroll, services(request).cache, stored, participant)
+
+
+@router.post("/completions", openapi_extra=_WHO)
+@open_to(Role.ingest)
+async def finish(request: Request, study: str, body: JsonObject) -> Completion:
+    """Says that an enrolled participant has finished, and gives the link to send them to."""
+    stored, participant = await _let_in(request, study), parsed(Who, body).participant
+    return await ahead_of_pages(enrollment.finish, services(request).database, stored, participant)
+
+
+async def _let_in(request: Request, slug: str) -> StoredStudy:
+    """The study as it is now, if the caller is within the rate limit."""
+    server = services(request)
+    server.enrollments.admit((slug, origins.address(request, server.config.behind_proxy)))
+    return caller(request).study or await server.read_ahead(studies.get, slug)
 
 
 @router.get("/participants", openapi_extra=FILTERS)
@@ -42,3 +76,26 @@ def list_participants(analysis: Filtered) -> Roster:
 def erase_participant(request: Request, study: NamedStudy, participant: str) -> Erasure:
     """Removes their events, enrollment, labels, replay results and rejected payloads for good, and refuses resends."""
     return Erasure(removal.erase_participant(services(request).cache, study, participant))
+
+
+@router.get("/exclusions", openapi_extra=FILTERS)
+@open_to(Role.viewer)
+def get_exclusions(analysis: Filtered) -> flow.Exclusions:
+    """Every exclusion, and how many were recruited, excluded and analyzed within the filters."""
+    return flow.exclusions(analysis)
+
+
+@router.post(
+    "/exclusions",
+    status_code=201,
+    openapi_extra=json_body(NewExclusion, a_pilot={"participant": "p01", "reason": "pilot"}),
+)
+def add_exclusion(request: Request, study: NamedStudy, body: JsonObject) -> Exclusion:
+    """Nothing is deleted. An exclusion that the study already has is not added again."""
+    return apply(services(request).database, study, excluding(services(request).cache, study, body))
+
+
+@router.delete("/exclusions/{number}", status_code=204)
+def lift_exclusion(request: Request, study: NamedStudy, number: Number) -> None:
+    """What it matched counts again."""
+    apply(services(request).database, study, exclusions.lift, number)

@@ -1,16 +1,25 @@
-"""Creating, listing, changing and deleting studies."""
+"""Studies, and what the owner keeps beside each: its keys, its imports and its development log."""
+
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
 from pydantic import Field
 
 from firststrike.errors import BadInput
-from firststrike.settings import Settings
-from firststrike.store import studies
+from firststrike.evaluation.spending import Spending, spending
+from firststrike.events.annotations import Cost, NewCost
+from firststrike.settings import Settings, parsed
+from firststrike.store import costs, imports, keys, studies
+from firststrike.store.imports import Import
+from firststrike.store.keys import IssuedKey, Key, NewKey
 from firststrike.store.studies import StoredStudy
 from firststrike.studies import removal
-from firststrike.web.api.openapi import ERRORS, PREFIX, json_body, reference
+from firststrike.studies.changes import apply
+from firststrike.web.api.openapi import ERRORS, FILTERS, PREFIX, json_body
+from firststrike.web.api.parameters import Filtered
+from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import JsonObject
-from firststrike.web.services import NamedStudy, services
+from firststrike.web.services import NamedStudy, Number, services
 
 router = APIRouter(prefix=PREFIX, tags=["Studies"], responses=ERRORS)
 
@@ -30,6 +39,13 @@ class StudyReply(NewStudy):
     events: int = Field(description="How many events have been stored.")
 
 
+@dataclass(frozen=True)
+class IngestKey:
+    """The key with which apps post events."""
+
+    ingest_key: str
+
+
 def _reply(study: StoredStudy) -> StudyReply:
     return StudyReply(
         **study.settings.model_dump(),
@@ -44,7 +60,7 @@ def _reply(study: StoredStudy) -> StudyReply:
 @router.post(
     "",
     status_code=201,
-    openapi_extra=json_body(reference("NewStudy"), a_pilot={"slug": "pilot", "timezone": "Europe/Berlin"}),
+    openapi_extra=json_body(NewStudy, a_pilot={"slug": "pilot", "timezone": "Europe/Berlin"}),
 )
 def create_study(request: Request, body: JsonObject) -> StudyReply:
     """Only `slug` is required. The reply holds the key with which apps post events."""
@@ -55,8 +71,7 @@ def create_study(request: Request, body: JsonObject) -> StudyReply:
 @router.get("")
 def list_studies(request: Request) -> list[StudyReply]:
     """Every study on this server."""
-    with services(request).database.read() as connection:
-        return [_reply(study) for study in studies.every(connection)]
+    return [_reply(study) for study in services(request).read(studies.every)]
 
 
 @router.get("/{study}")
@@ -65,7 +80,7 @@ def get_study(study: NamedStudy) -> StudyReply:
     return _reply(study)
 
 
-@router.patch("/{study}", openapi_extra=json_body(reference("Settings"), top_five={"top_n": 5}))
+@router.patch("/{study}", openapi_extra=json_body(Settings, top_five={"top_n": 5}))
 def change_settings(request: Request, study: NamedStudy, body: JsonObject) -> StudyReply:
     """Changes the settings given. No stored event changes."""
     if body.pop("slug", study.slug) != study.slug:
@@ -74,11 +89,73 @@ def change_settings(request: Request, study: NamedStudy, body: JsonObject) -> St
     changes = {name: value for name, value in body.items() if name not in ("created", "events", "simulated")}
     if changes.get("ingest_key") == study.ingest_key:
         del changes["ingest_key"]
-    with services(request).database.write() as connection:
-        return _reply(studies.change_settings(connection, study, changes))
+    return _reply(apply(services(request).database, study, studies.change_settings, changes))
 
 
 @router.delete("/{study}", status_code=204)
 def delete_study(request: Request, study: NamedStudy) -> None:
     """Deletes the study and all its events, for good."""
     removal.delete_study(services(request).cache, study)
+
+
+@router.get("/{study}/keys")
+def list_keys(request: Request, study: NamedStudy, anonymous: bool = False) -> list[Key]:
+    """Without their secrets, which are not stored."""
+    return services(request).read(keys.every, study, anonymous=anonymous)
+
+
+@router.post(
+    "/{study}/keys",
+    status_code=201,
+    openapi_extra=json_body(NewKey, a_labeler={"name": "second", "role": "labeler"}),
+)
+def issue_key(request: Request, study: NamedStudy, body: JsonObject) -> IssuedKey:
+    """The reply's `key` is shown only this once."""
+    return apply(services(request).database, study, keys.issue, parsed(NewKey, body))
+
+
+@router.delete("/{study}/keys/{number}", status_code=204)
+def revoke_key(request: Request, study: NamedStudy, number: Number) -> None:
+    """It also ends the browser sessions that signed in with the key."""
+    apply(services(request).database, study, keys.revoke, number)
+
+
+@router.post("/{study}/ingest-key")
+def rotate_ingest_key(request: Request, study: NamedStudy) -> IngestKey:
+    """The old key stops working at once. Our clients keep their events until they are given the new one."""
+    return IngestKey(apply(services(request).database, study, studies.rotate_ingest_key).ingest_key)
+
+
+@router.get("/{study}/imports")
+def list_imports(request: Request, study: NamedStudy, anonymous: bool = False) -> list[Import]:
+    """Oldest first. An import that stored nothing is not listed."""
+    return services(request).read(imports.every, study, anonymous=anonymous)
+
+
+@router.delete("/{study}/imports/{number}", status_code=204)
+def undo_import(request: Request, study: NamedStudy, number: Number) -> None:
+    """Takes back just what the import added."""
+    removal.undo_import(services(request).cache, study, number)
+
+
+@router.get("/{study}/costs", openapi_extra=FILTERS)
+@open_to(Role.viewer)
+def get_costs(analysis: Filtered) -> Spending:
+    """The log, with hours per representation and the total against the budget. Only `condition` narrows it."""
+    return spending(analysis)
+
+
+@router.post(
+    "/{study}/costs",
+    status_code=201,
+    openapi_extra=json_body(NewCost, a_day={"date": "2026-03-01", "hours": 6, "representations": 12}),
+)
+def add_cost(request: Request, study: NamedStudy, body: JsonObject) -> Cost:
+    """Records hours of work on the parser."""
+    return apply(services(request).database, study, costs.add, parsed(NewCost, body))
+
+
+@router.delete("/{study}/costs/{number}", status_code=204)
+def remove_cost(request: Request, study: NamedStudy, number: Number) -> None:
+    """Removes one entry."""
+    apply(services(request).database, study, costs.remove, number)

@@ -1,1 +1,1 @@
-"""What every request passes through: access, sessions, headers, limits and failures."""
+"""What every request passes through: access, headers, limits, bodies and responses."""

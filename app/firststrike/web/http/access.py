@@ -1,23 +1,28 @@
 """Who may reach which route. A route is the owner's alone until `open_to` says otherwise."""
 
+import hashlib
 import hmac
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any, TypeVar, cast
 
-from fastapi import Request
+from fastapi import Request, Response
+from itsdangerous import BadSignature, TimestampSigner
 
 from firststrike.config import INGEST_PREFIX
 from firststrike.errors import Forbidden, Unauthorized, quoted
 from firststrike.store import keys, studies
 from firststrike.store.studies import StoredStudy
-from firststrike.web.http import origins, sessions
-from firststrike.web.http.limits import Limit
-from firststrike.web.http.threads import ahead_of_pages
+from firststrike.web.http import origins
+from firststrike.web.http.limits import RateLimit
 from firststrike.web.services import services
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+# It holds no key: only who signed in and when, signed with the admin token.
+COOKIE = "firststrike_session"
+_SESSION_S = 14 * 24 * 3600
 
 
 class Role(StrEnum):
@@ -81,10 +86,15 @@ async def guard(request: Request) -> None:
     request.scope["firststrike.caller"] = who
 
 
+def bearer_key(request: Request) -> str:
+    """Empty if there is none."""
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
 async def _identify(request: Request) -> Caller:
-    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and bearer.strip():
-        return await holder_of(request, bearer.strip(), services(request).wrong_keys)
+    if bearer := bearer_key(request):
+        return await holder_of(request, bearer, services(request).wrong_keys)
     if key := request.query_params.get("key"):
         # Only an ingest key may travel in a URL, where logs and histories keep it.
         return await _ingest_key_holder(request, key)
@@ -97,10 +107,7 @@ async def _identify(request: Request) -> Caller:
                 "To use the dashboard from elsewhere, set FIRSTSTRIKE_ADMIN_TOKEN.",
             )
         return OWNER
-    holder = sessions.holder(request, token)
-    who = OWNER if holder == OWNER.holder else None
-    if holder and not who:
-        who = await ahead_of_pages(_named_key_holder, request, holder)
+    who = await _signed_in(request, token)
     if not who:
         raise Unauthorized("no_key", "This server needs a key. Send it as Authorization: Bearer KEY.")
     if request.method not in ("GET", "HEAD"):
@@ -118,7 +125,7 @@ def _wrong_key() -> Unauthorized:
     return Unauthorized("wrong_key", "The key is not known to this server.")
 
 
-async def holder_of(request: Request, key: str, failures: Limit) -> Caller:
+async def holder_of(request: Request, key: str, failures: RateLimit) -> Caller:
     """Only the admin token might be guessed, so only that is ever held back by `failures`."""
     if key.startswith(INGEST_PREFIX):
         return await _ingest_key_holder(request, key)
@@ -127,28 +134,47 @@ async def holder_of(request: Request, key: str, failures: Limit) -> Caller:
     if config.admin_token and hmac.compare_digest(key.encode(errors="replace"), config.admin_token.encode()):
         failures.check(address)
         return OWNER
-    if who := await ahead_of_pages(_named_key_holder, request, keys.digest(key)):
+    if who := await _named_key_holder(request, keys.digest(key)):
         return who
-    failures.check(address)
-    failures.spend(address)
+    failures.admit(address)
     raise _wrong_key()
 
 
-def _named_key_holder(request: Request, digest: str) -> Caller | None:
-    with services(request).database.read() as connection:
-        found = keys.holder(connection, digest)
-    return None if found is None else Caller(Role(found[0].role), found[1], found[0].name, digest)
+async def _named_key_holder(request: Request, digest: str) -> Caller | None:
+    if holder := await services(request).read_ahead(keys.holder, digest):
+        key, study = holder
+        return Caller(Role(key.role), study, key.name, digest)
+    return None
 
 
 async def _ingest_key_holder(request: Request, key: str) -> Caller:
-    seen = services(request).writer.last_seen.get(request.path_params.get("study", ""))
-    if seen and seen.ingest_key == key and Role.ingest in _OPENED.get(request.scope["endpoint"], ()):
-        return Caller(Role.ingest, seen)
-
-    def find() -> StoredStudy | None:
-        with services(request).database.read() as connection:
-            return studies.where(connection, ingest_key=key)
-
-    if key.isascii() and key.isprintable() and (study := await ahead_of_pages(find)):
+    find = partial(studies.where, ingest_key=key)
+    if key.isascii() and key.isprintable() and (study := await services(request).read_ahead(find)):
         return Caller(Role.ingest, study)
     raise _wrong_key()
+
+
+def _signer(token: str) -> TimestampSigner:
+    return TimestampSigner(token, salt=COOKIE, digest_method=hashlib.sha256)
+
+
+def start_session(request: Request, response: Response, token: str, who: Caller) -> None:
+    """Starlette's sessions can't do this: the cookie must be Secure just when the browser is on HTTPS."""
+    response.set_cookie(
+        COOKIE,
+        _signer(token).sign(who.holder).decode(),
+        max_age=_SESSION_S,
+        path=origins.root(request) or "/",
+        secure=origins.scheme(request) == "https",
+        httponly=True,
+        samesite="lax",
+    )
+
+
+async def _signed_in(request: Request, token: str) -> Caller | None:
+    """None unless the cookie is ours, has not expired, and is of a key that still stands."""
+    try:
+        holder = _signer(token).unsign(request.cookies.get(COOKIE, ""), max_age=_SESSION_S).decode()
+    except BadSignature:
+        return None
+    return OWNER if holder == OWNER.holder else await _named_key_holder(request, holder)

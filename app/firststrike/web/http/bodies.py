@@ -1,10 +1,18 @@
-"""Reads request bodies within a limit, and only after access is settled."""
+"""Reads JSON and forms within a limit, and only after access is settled.
+
+Forms are safe to send twice, to reload, and to send from an old tab. A form's address holds a token that is new each
+time its page is drawn. The same token with the same content is the same submission, and only its first arrival
+changes anything.
+"""
 
 import gzip
+import hashlib
 import io
 import json
+import secrets
 import zlib
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
@@ -13,7 +21,12 @@ from starlette.datastructures import MultiDict
 from firststrike.errors import BadInput, TooLarge, Undecodable, quoted
 from firststrike.events.schema import MAX_BODY_BYTES
 from firststrike.formats.readers.sources import GZIP_MAGIC
-from firststrike.web.http.threads import ahead_of_pages
+from firststrike.settings import parsed
+from firststrike.web.http.limits import ahead_of_pages
+
+Value = TypeVar("Value")
+TOKEN = "once"
+_AS_SHOWN = "was:"
 
 
 def _too_large() -> TooLarge:
@@ -21,7 +34,7 @@ def _too_large() -> TooLarge:
 
 
 async def read_bytes(request: Request) -> bytes:
-    """The body, unpacked if it is gzipped."""
+    """The body, unpacked if it is gzipped. Starlette's own limit refuses in plain text, which no client reads."""
     if int(request.headers.get("content-length") or 0) > MAX_BODY_BYTES:
         raise _too_large()
     parts, size = [], 0
@@ -49,16 +62,12 @@ def _unpack(body: bytes) -> bytes:
     return unpacked
 
 
-async def read_json(request: Request) -> Any:
-    """The body as JSON, under any content type."""
+async def _read_object(request: Request) -> dict[str, Any]:
+    """Under any content type."""
     try:
-        return json.loads(await read_bytes(request))
+        value = json.loads(await read_bytes(request))
     except (ValueError, RecursionError) as error:
         raise BadInput("invalid_json", f"The body is not valid JSON: {error}.") from None
-
-
-async def _read_object(request: Request) -> dict[str, Any]:
-    value = await read_json(request)
     if not isinstance(value, dict):
         raise BadInput("wrong_type", "The body must be a JSON object.")
     return value
@@ -77,6 +86,34 @@ def read_number(text: str) -> int:
     if not (text.isdecimal() and len(text) < 10):
         raise BadInput("bad_form", f"{quoted(text)} is not the number of a record. Reload the page.")
     return int(text)
+
+
+def json_field(form: Mapping[str, str], name: str, shape: type[Value]) -> Value:
+    """A field that our page filled with JSON, since a form would change any line break in it."""
+    try:
+        return parsed(shape, json.loads(form.get(name, "")))
+    except (ValueError, RecursionError):
+        raise BadInput("bad_form", "This form is damaged. Reload the page, and try again.") from None
+
+
+def new_token() -> str:
+    """128 random bits."""
+    return secrets.token_hex(16)
+
+
+def form_digest(request: Request, content: object) -> str:
+    """Stands for one submission. One with no token is from a script, and is always new."""
+    token = request.query_params.get(TOKEN) or new_token()
+    return hashlib.sha256(ascii((token, request.url.path, content)).encode()).hexdigest()
+
+
+def edited(form: Mapping[str, str]) -> dict[str, str]:
+    """The fields that differ from what the page showed, so that an old tab undoes no newer change."""
+    return {
+        name: value
+        for name, value in form.items()
+        if not name.startswith(_AS_SHOWN) and value != form.get(_AS_SHOWN + name)
+    }
 
 
 JsonObject = Annotated[dict[str, Any], Depends(_read_object)]

@@ -1,4 +1,4 @@
-"""Where a request comes from."""
+"""Where a request comes from, and at which address it reached us."""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -31,8 +31,8 @@ def is_cross_site(request: Request) -> bool:
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     source = headers.get("origin") or headers.get("referer")
-    own = (headers.get("host", "").lower(), headers.get("x-forwarded-host", "").lower() or None)
-    return source is not None and _split(source)[1] not in own
+    our_hosts = (headers.get("host", "").lower(), headers.get("x-forwarded-host", "").lower() or None)
+    return source is not None and _split(source)[1] not in our_hosts
 
 
 def why_not_local(request: Request) -> str | None:
@@ -51,3 +51,13 @@ def address(request: Request, behind_proxy: bool) -> str:
     if behind_proxy and (forwarded := request.headers.getlist("x-forwarded-for")):
         return forwarded[-1].rpartition(",")[2].strip()
     return request.client.host if request.client else ""
+
+
+def root(request: Request) -> str:
+    """The path prefix under which the server is reached; usually empty."""
+    return str(request.scope.get("root_path", ""))
+
+
+def scheme(request: Request) -> str:
+    """As the browser sees it, which behind a proxy is not as we do."""
+    return "https" if request.headers.get("x-forwarded-proto", "").startswith("https") else request.url.scheme

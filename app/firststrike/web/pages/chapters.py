@@ -1,37 +1,45 @@
-"""A route for each chapter."""
+"""The pages of results: a route for each chapter, the forms of Scale-up and Replay, and Export."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from firststrike.errors import NotFound, quoted
+from firststrike.errors import BadInput, NotFound, quoted
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.measure import Measure
+from firststrike.events.annotations import NewCost
 from firststrike.formats.writers.csv_file import csv_chunks
 from firststrike.reports.attention import at_ingest
+from firststrike.reports.chapters import scale_up
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
+from firststrike.reports.exports.catalog import EXPORTS
 from firststrike.reports.exports.result_files import comparison_csv
 from firststrike.reports.exports.table import provenance
-from firststrike.web.http import sessions
-from firststrike.web.http.access import Role, caller, open_to
+from firststrike.reports.typed_numbers import read_value
+from firststrike.settings import Criterion, Settings, parsed
+from firststrike.store import costs, runs
+from firststrike.studies.changes import edit_settings
+from firststrike.web.http.access import COOKIE, Role, open_to
+from firststrike.web.http.bodies import Form, edited, read_number
 from firststrike.web.http.downloads import Download
+from firststrike.web.pages.connect import snippets
 from firststrike.web.pages.navigation import path_of
-from firststrike.web.pages.page import Page, StudyPage, live_stamp
-from firststrike.web.pages.snippets import curl_snippet
-from firststrike.web.services import NamedStudy
+from firststrike.web.pages.page import Page, StudyPage
 
 router = APIRouter(prefix="/studies/{study}")
 
 
-def show(page: Page, chapter: Chapter, *, status: int = 200, **context: Any) -> Response:
+def _show(page: Page, chapter: Chapter) -> Response:
     """In the template that is named after the chapter or, if there is none, as plain sections."""
     templates = [f"chapters/{chapter.slug}.html", "chapters/sections.html"]
     content = chapter.content(page.canvas)
-    return page.respond(
-        templates, tab=path_of(chapter), status=status, chapter=chapter, content=content, **context
-    )
+    return page.respond(templates, tab=path_of(chapter), chapter=chapter, content=content)
 
 
 def _serve(page: Page, chapter: Chapter) -> Response:
@@ -39,15 +47,9 @@ def _serve(page: Page, chapter: Chapter) -> Response:
     if key := request.query_params.get("csv"):
         return _csv(page, chapter, key)
     if not chapter.is_remembered:
-        return show(page, chapter)
-    shown_as = (
-        str(request.url),
-        repr(page.study),
-        page.stamp,
-        caller(request).role,
-        sessions.COOKIE in request.cookies,
-    )
-    return HTMLResponse(page.loaded.page(shown_as, lambda: bytes(show(page, chapter).body)))
+        return _show(page, chapter)
+    shown_as = (str(request.url), repr(page.study), page.stamp, page.role, COOKIE in request.cookies)
+    return HTMLResponse(page.loaded.page(shown_as, lambda: bytes(_show(page, chapter).body)))
 
 
 def _csv(page: Page, chapter: Chapter, key: str) -> Response:
@@ -66,12 +68,12 @@ def _csv(page: Page, chapter: Chapter, key: str) -> Response:
 @open_to(Role.viewer, Role.labeler)
 def first_page(page: StudyPage) -> Response:
     """The first chapter or, until there is an interaction, how to send one. A labeler goes on to their queue."""
-    if caller(page.request).role == Role.labeler:
+    if page.role == Role.labeler:
         return page.redirect("label")
     # Those instructions show the ingest key.
-    if page.loaded.log.interactions.is_empty() and caller(page.request).role == Role.owner:
+    if page.loaded.log.interactions.is_empty() and page.role == Role.owner:
         concerns = list(at_ingest(page.loaded.log.archive.case_counts()))
-        return page.respond("first_event.html", tab="", curl=curl_snippet(page), concerns=concerns)
+        return page.respond("first_event.html", tab="", curl=snippets(page)["curl"], concerns=concerns)
     return _serve(page, CHAPTERS[0])
 
 
@@ -88,6 +90,82 @@ for _chapter in CHAPTERS[1:]:
 
 @router.get("/revision")
 @open_to(Role.viewer)
-def revision(request: Request, study: NamedStudy) -> dict[str, str]:
+def revision(page: StudyPage) -> dict[str, str]:
     """Live pages poll this, and reload only when it moves."""
-    return {"revision": live_stamp(request, study)}
+    return {"revision": page.stamp}
+
+
+@router.post("/scale-up")
+def change_the_scale_up(page: StudyPage, form: Form) -> Response:
+    """Takes any of that page's forms: criteria, situations, the budget and hours worked."""
+    given = {name: value.strip() for name, value in edited(form).items()}
+    try:
+        if given.get("action") == "add-cost":
+            page.apply(form, costs.add, _cost(given, page.analysis))
+        elif "remove-cost" in given:
+            page.apply(form, costs.remove, read_number(given["remove-cost"]), missing_ok=True)
+        else:
+            page.apply(form, edit_settings, partial(_new_settings, given, page.analysis.measures))
+    except BadInput as refusal:
+        return _show(page.refusing(refusal, form), scale_up.CHAPTER)
+    is_of_costs = "hours" in given or "remove-cost" in given
+    return page.redirect("scale-up#costs" if is_of_costs else "scale-up")
+
+
+def _new_settings(
+    given: dict[str, str], measures: Mapping[str, Measure], settings: Settings
+) -> dict[str, Any]:
+    if removed := given.get("remove-criterion"):
+        # By its content: its place in the list may have changed since the page was drawn.
+        return {"criteria": [kept for kept in settings.criteria if kept.model_dump_json() != removed]}
+    if given.get("action") == "add-criterion":
+        return {"criteria": list(dict.fromkeys([*settings.criteria, _criterion(given, measures)]))}
+    changes: dict[str, Any] = {}
+    if "situations" in given:
+        changes["situations"] = [line.strip() for line in given["situations"].splitlines() if line.strip()]
+    if "budget_hours" in given:
+        changes["budget_hours"] = given["budget_hours"] or 0
+    return changes
+
+
+def _criterion(given: dict[str, str], measures: Mapping[str, Measure]) -> Criterion:
+    if (measure := measures.get(given.get("measure", ""))) is None or "side" not in given:
+        raise BadInput("bad_form", "Choose a measure, and give its target as a number.")
+    target = read_value(given.get("target", ""), unit=measure.unit)
+    return parsed(Criterion, {"measure": measure.key, given["side"]: target})
+
+
+def _cost(given: dict[str, str], analysis: Analysis) -> NewCost:
+    entry: dict[str, Any] = {name: value for name, value in given.items() if value and name != "action"}
+    # Unless a condition really has that name, it means the work that serves them all.
+    sounds_shared = entry.get("condition", "").lower() in ("all", "all of them", "shared", "both")
+    if sounds_shared and entry["condition"] not in analysis.log.values("condition").to_list():
+        del entry["condition"]
+    for name in entry.keys() & {"hours", "representations"}:
+        entry[name] = read_value(entry[name], unit="number")
+    return parsed(NewCost, entry)
+
+
+@router.post("/replay/delete")
+def delete_run(page: StudyPage, form: Form) -> Response:
+    """By its number, since a newer run may have taken its name."""
+    page.apply(form, partial(runs.delete, id=read_number(form.get("run", ""))))
+    return page.redirect("replay")
+
+
+@router.get("/export")
+@open_to(Role.viewer)
+def export_page(page: StudyPage) -> Response:
+    """Each as it is, and for sharing."""
+    return page.respond("export.html", tab="export", exports=EXPORTS.values())
+
+
+@router.get("/progress")
+@open_to(Role.viewer)
+def progress(page: StudyPage) -> list[dict[str, str | float | None]]:
+    """The Import and Export pages poll this. A share is None where the total isn't known."""
+    return [
+        {"title": job.title, "share": min(job.done / job.total, 1) if job.total else None}
+        for job in page.server.jobs.copy()
+        if job.study == page.study.id
+    ]

@@ -1,5 +1,6 @@
-"""The list of interactions, and each negotiation's transcript."""
+"""What has arrived: the list of interactions, each negotiation's transcript, and the health of the data."""
 
+import math
 from typing import Annotated
 
 import fastapi
@@ -11,12 +12,14 @@ from firststrike.events.slots import pairs_in
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.tree_drawing import tree_pair
 from firststrike.reports.exports.catalog import EXPORTS
+from firststrike.reports.health import health
 from firststrike.reports.marked_slots import marked_slots
 from firststrike.reports.search import ORDERS, figure_of, search
 from firststrike.reports.transcript import transcript
 from firststrike.settings import parsed
 from firststrike.store import annotations
 from firststrike.store.database import Connection
+from firststrike.store.problems import CASES_KEPT
 from firststrike.store.studies import StoredStudy
 from firststrike.studies.labels import Tags, set_tags
 from firststrike.web.http.access import Role, open_to
@@ -27,6 +30,7 @@ from firststrike.web.pages.page import PageNumber, StudyPage
 router = APIRouter(prefix="/studies/{study}")
 # An attempt's place in the log, which never changes.
 _Seq = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
+_CASES_ON_A_PAGE = 25
 
 
 @router.get("/interactions")
@@ -37,13 +41,13 @@ def interactions_page(
     """The interactions of the selection in the URL or, with `csv`, all of them as a file."""
     selection = read_selection(page.query, page.choices, page.analysis.measures)
     if csv:
-        listed = EXPORTS["interactions.csv"].content(page.analysis.only(selection))
-        return Download(listed, f"{page.study.slug}-interactions.csv")
+        content = EXPORTS["interactions.csv"].content(page.analysis.only(selection))
+        return Download(content, f"{page.study.slug}-interactions.csv")
     return page.respond(
         "interactions.html",
         tab="interactions",
         selection=selection,
-        found=search(page.analysis.sample, selection, sort=sort, page=number),
+        listed=search(page.analysis.sample, selection, sort=sort, page=number),
         figure=figure_of(page.analysis, selection),
         number=number,
         condition_colors=Canvas(page.analysis).palette,
@@ -58,11 +62,10 @@ def interactions_page(
 @open_to(Role.viewer)
 def transcript_page(page: StudyPage, seq: _Seq) -> Response:
     """The negotiation that holds this attempt."""
-    shown = transcript(page.analysis, seq)
     return page.respond(
         "transcript.html",
         tab="interactions",
-        transcript=shown,
+        transcript=transcript(page.analysis, seq),
         trees_of=tree_pair,
         marked_slots=marked_slots,
         pairs_in=pairs_in,
@@ -88,3 +91,34 @@ def save_tags(page: StudyPage, seq: _Seq, form: Form) -> Response:
 
 def _tags_in(text: str) -> list[str]:
     return [tag.strip() for tag in text.split(",") if tag.strip()]
+
+
+@router.get("/health")
+@open_to(Role.viewer)
+def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1) -> Response:
+    """What went wrong at ingest, by cause. With `cause`, it lists a page of that one's cases too."""
+    state = health(page.analysis)
+    chosen = state.cause(cause)
+    cases = chosen.cases if chosen else []
+    return page.respond(
+        "health.html",
+        tab="health",
+        health=state,
+        chosen=chosen,
+        cases=cases[(number - 1) * _CASES_ON_A_PAGE : number * _CASES_ON_A_PAGE],
+        number=number,
+        pages=math.ceil(len(cases) / _CASES_ON_A_PAGE),
+        cases_kept=CASES_KEPT,
+    )
+
+
+@router.get("/health/rejected.jsonl")
+@open_to(Role.viewer)
+def rejected_events(page: StudyPage) -> Response:
+    """The events as they were sent, oldest first, so that they can be mended and sent again in order."""
+    cases = reversed(page.analysis.log.archive.cases("rejected"))
+    # A broken event may have been spread over lines. A request that was too large left nothing to mend.
+    lines = (
+        case.payload.replace("\n", " ").replace("\r", " ").encode() + b"\n" for case in cases if case.payload
+    )
+    return Download(lines, f"{page.study.slug}-rejected.jsonl", "application/x-ndjson")

@@ -1,29 +1,36 @@
-"""The labeling queue, and uploads of labels."""
+"""The labeling queue, uploads of labels and of a repertoire, and the settling of disagreements."""
 
-import hashlib
-import json
 from contextlib import ExitStack
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated, Any
 
 import fastapi
 from fastapi import APIRouter, Response
 
 from firststrike.errors import BadInput, Refusal
-from firststrike.evaluation.label_queue import Option, Progress, Queue, progress, search_repertoire
-from firststrike.evaluation.labeling import labeling
+from firststrike.evaluation.label_queue import (
+    Option,
+    Progress,
+    Queue,
+    progress,
+    search_repertoire,
+    unused_ids_warning,
+)
+from firststrike.evaluation.labeling import agreement, disputes, labeling, rulings
 from firststrike.evaluation.log.verdicts import name_in_use
 from firststrike.formats.readers.options import Options
-from firststrike.studies import labels
-from firststrike.studies.label_plan import plan_labels
+from firststrike.formats.readers.repertoire import read_repertoire
+from firststrike.settings.texts import Storable
+from firststrike.store import annotations
+from firststrike.studies.labels import plan_file, plan_labels, store_labels, withdrawal_of
 from firststrike.web.http.access import Role, caller, open_to
-from firststrike.web.http.bodies import Form
+from firststrike.web.http.bodies import Form, json_field
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages.page import Page, StudyPage
-from firststrike.web.plain_errors import plain
 
-router = APIRouter(prefix="/studies/{study}/label")
+router = APIRouter(prefix="/studies/{study}")
+_Text = Annotated[str, Storable]
+_DISPUTES_SHOWN = 30
 # The form that takes an upload back holds each label, and a form has a size limit.
 _MOST_UNDONE = 50_000
 
@@ -41,41 +48,34 @@ def _chosen_queue(page: StudyPage, queue: Annotated[Queue, fastapi.Query()]) -> 
 _ChosenQueue = Annotated[Queue, fastapi.Depends(_chosen_queue)]
 
 
-@router.get("")
+@router.get("/label")
 @open_to(Role.labeler)
 def label_page(page: StudyPage, queue: _ChosenQueue) -> Response:
     """The queue or, until a labeler is named, the form that sets one up."""
-    return show(page, queue=queue)
+    return _show(page, queue=queue)
 
 
-def show(page: Page, *, queue: Queue | None = None, status: int = 200, **shown: Any) -> Response:
+def _show(page: Page, *, queue: Queue | None = None, **shown: Any) -> Response:
     """`shown` is what an upload has to show."""
-    return page.respond(
-        "label.html",
-        tab="label",
-        status=status,
-        queue=queue or Queue(),
-        labeling=labeling(page.analysis),
-        failed=status != 200,
-        **shown,
-    )
+    counts = labeling(page.analysis)
+    return page.respond("label.html", tab="label", queue=queue or Queue(), labeling=counts, **shown)
 
 
-@router.get("/next")
+@router.get("/label/next")
 @open_to(Role.labeler)
 def next_input(page: StudyPage, queue: _ChosenQueue) -> Progress:
     """For the page's script."""
     return progress(page.analysis, queue)
 
 
-@router.get("/search")
+@router.get("/label/search")
 @open_to(Role.labeler)
 def search(page: StudyPage, q: str = "") -> list[Option]:
     """For the page's script."""
     return search_repertoire(page.analysis.log, q)
 
 
-@router.post("")
+@router.post("/label")
 def upload(page: StudyPage, form: Upload) -> Response:
     """A spreadsheet of labels. The page that answers can take it back."""
     log = page.loaded.log
@@ -83,28 +83,91 @@ def upload(page: StudyPage, form: Upload) -> Response:
         with ExitStack() as stack:
             source = uploaded(form, stack)[0]
             labeler = str(form.get("labeler", "")) or None
-            plan = labels.plan_file(log, source, Options(), labeler=labeler)
-            content = (labeler, hashlib.sha256(source.path.read_bytes()).hexdigest())
+            plan = plan_file(log, source, Options(), labeler=labeler)
+            content = (labeler, source.fingerprint)
     except Refusal as refusal:
-        return show(page, message=plain(refusal).sentence, status=refusal.status)
-    receipt = page.apply(content, partial(labels.store_labels, log=log, plan=plan))
+        return _show(page.refusing(refusal))
+    receipt = page.apply(content, store_labels, plan)
     if receipt is None:
-        return show(page, message="That upload has been taken already.")
+        return _show(page, message="That upload has been taken already.")
     message = f"{receipt.stored:,} labels stored, {receipt.duplicates:,} already there."
     undo = [asdict(label) for label in receipt.new] if len(receipt.new) <= _MOST_UNDONE else None
-    return show(page, message=message, undo=undo)
+    return _show(page, message=message, undo=undo)
 
 
-@router.post("/undo")
+@router.post("/label/undo")
 def undo_upload(page: StudyPage, form: Form) -> Response:
     """Puts back what an upload changed, except where its labeler has spoken since."""
-    try:
-        items = list(json.loads(form.get("labels", "")))
-    except (ValueError, TypeError):
-        raise BadInput(
-            "bad_form", "This form is damaged. Use firststrike import-labels --withdraw."
-        ) from None
-    log = page.loaded.log
-    plan = labels.withdrawal_of(plan_labels(log, items), log)
-    page.apply(form, partial(labels.store_labels, log=log, plan=plan))
+    items = json_field(form, "labels", list[Any])
+    page.apply(form, store_labels, withdrawal_of(plan_labels(page.loaded.log, items)))
     return page.redirect("label")
+
+
+@router.post("/label/repertoire/preview")
+def preview_repertoire(page: StudyPage, form: Upload) -> Response:
+    """Stores nothing. The page carries the rows to the next step, so that no file is kept here."""
+    try:
+        with ExitStack() as stack:
+            described = read_repertoire(uploaded(form, stack)[0])
+    except Refusal as refusal:
+        return _show(page.refusing(refusal))
+    log = page.analysis.log
+    known = log.annotations.descriptions
+    return _show(
+        page,
+        described=described,
+        doubt=unused_ids_warning(log, described),
+        replaced=sum(known.get(name, words) != words for name, words in described.items()),
+        is_stored=known.keys() >= described.keys(),
+    )
+
+
+@router.post("/label/repertoire")
+def change_repertoire(page: StudyPage, form: Form) -> Response:
+    """Stores or removes the rows that were previewed, or removes all that were ever uploaded."""
+    if "described" not in form and "remove" in form:
+        page.apply(form, annotations.forget_descriptions)
+        return page.redirect("label#repertoire")
+    described = json_field(form, "described", dict[_Text, _Text])
+    store = annotations.forget_descriptions if "remove" in form else annotations.describe
+    page.apply(form, store, described)
+    return page.redirect("label#repertoire")
+
+
+@router.get("/agreement")
+@open_to(Role.viewer)
+def agreement_page(page: StudyPage, by: str = "", rulings_shown: int = _DISPUTES_SHOWN) -> Response:
+    """`by` is the adjudicator's name."""
+    return page.respond(
+        "agreement.html",
+        tab="agreement",
+        report=agreement(page.analysis),
+        disputes=disputes(page.analysis, most=_DISPUTES_SHOWN),
+        rulings=rulings(page.analysis),
+        rulings_shown=rulings_shown,
+        by=by,
+    )
+
+
+@router.post("/agreement")
+def settle(page: StudyPage, form: Form) -> Response:
+    """Stores one ruling, or takes back those on one interaction."""
+    log = page.loaded.log
+    if interaction := form.get("take_back"):
+        standing = log.annotations.labels.standing.get(interaction, ())
+        items = [
+            {"interaction": interaction, "labeler": label.labeler, "role": label.role, "status": "withdrawn"}
+            for label in standing
+            if label.role == "adjudicator"
+        ]
+    else:
+        interaction, oracle, slots = json_field(form, "ruling", tuple[Any, Any, Any])
+        ruling = {"interaction": interaction, "oracle": oracle, "oracle_slots": slots}
+        items = [ruling | {"labeler": form.get("by"), "role": "adjudicator"}]
+    plan = plan_labels(log, items)
+    for problem in plan.rejected:
+        # An interaction that has been erased is passed over.
+        if problem.code != "no_such_interaction":
+            raise BadInput(problem.code, problem.message)
+    page.apply(form, store_labels, plan)
+    return page.redirect("agreement#settle", by=form.get("by"))

@@ -1,13 +1,22 @@
-"""The side bar, which follows a study's life. An entry with several pages shows them as tabs."""
+"""How a reader gets around a study: the side bar, which follows a study's life, and the filter bar."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from firststrike.evaluation.analysis import Analysis
+from firststrike.evaluation.groups import sort_keys
+from firststrike.evaluation.slicing import dimensions_of
+from firststrike.events.dimensions import dimension
+from firststrike.events.fields import Field
+from firststrike.lazy import cached_property
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.web.http.access import Role
 
+_VALUES_LISTED = 200
+_ALWAYS_SHOWN = ("condition", "situation", "participant")
 # Each entry, in order, with the heading that it stands under.
 _ENTRIES = {
     "Overview": "",
@@ -38,8 +47,8 @@ class Tab(NamedTuple):
     is_live: bool = False
 
 
-class Entry(NamedTuple):
-    """A line of the side bar, which leads to the first of its tabs."""
+class SideBarEntry(NamedTuple):
+    """A line of the side bar. It leads to its first page, and shows several as tabs."""
 
     title: str
     group: str
@@ -71,6 +80,10 @@ def _can_label(canvas: Canvas) -> bool:
     )
 
 
+def _has_labels(canvas: Canvas) -> bool:
+    return bool(canvas.analysis.log.annotations.labels.every)
+
+
 def _has_events(canvas: Canvas) -> bool:
     log = canvas.analysis.log
     return any(map(len, (log.interactions, log.ratings, log.answers, log.practice)))
@@ -97,12 +110,7 @@ _EVERY_PAGE = (
         for chapter in CHAPTERS
     ),
     Tab("label", "Label", role=Role.labeler, applies=_can_label),
-    Tab(
-        "agreement",
-        "Agreement",
-        "Label",
-        applies=lambda canvas: bool(canvas.analysis.log.annotations.labels.every),
-    ),
+    Tab("agreement", "Agreement", "Label", applies=_has_labels),
     Tab("export", "Export", applies=_has_events),
 )
 TABS = {tab.path: tab for tab in _EVERY_PAGE}
@@ -113,18 +121,62 @@ def paths_to_show(canvas: Canvas) -> list[str]:
     return [tab.path for tab in _EVERY_PAGE if tab.applies is None or tab.applies(canvas)]
 
 
-def side_bar(paths: Collection[str], *, roles: Collection[Role]) -> list[Entry]:
-    """The entries that have any of these pages, among those that the roles may see."""
-    shown = [tab for tab in _EVERY_PAGE if tab.path in paths and tab.role in roles]
-    found = ((title, group, _of(title, shown)) for title, group in _ENTRIES.items())
-    return [Entry(_title(title, tabs), group, tabs) for title, group, tabs in found if tabs]
+def side_bar(paths: Collection[str], role: Role) -> list[SideBarEntry]:
+    """The entries that have any of these pages, among those that the role may see."""
+    shown = [tab for tab in _EVERY_PAGE if tab.path in paths and role in (tab.role, Role.owner)]
+    entries = []
+    for title, group in _ENTRIES.items():
+        if tabs := [tab for tab in shown if (tab.entry or tab.title) == title]:
+            # An entry that is named after a page that is left out takes the name of its first other page.
+            is_named_after_a_page = any(tab.title == title for tab in _EVERY_PAGE)
+            entries.append(SideBarEntry(tabs[0].title if is_named_after_a_page else title, group, tabs))
+    return entries
 
 
-def _of(entry: str, tabs: Iterable[Tab]) -> list[Tab]:
-    return [tab for tab in tabs if (tab.entry or tab.title) == entry]
+class Menu(NamedTuple):
+    """A filter's menu: the values listed, chosen ones first, and how many the study has in all."""
+
+    field: Field
+    values: list[str]
+    chosen: list[str]
+    total: int
 
 
-def _title(entry: str, tabs: list[Tab]) -> str:
-    """An entry that is named after a page that is left out takes the name of its first other page."""
-    is_named_after_a_page = any(tab.title == entry for tab in _EVERY_PAGE)
-    return tabs[0].title if is_named_after_a_page else entry
+@dataclass
+class FilterBar:
+    """A menu for the few dimensions in use, and a list of the others. `picked` is one that the reader asked for."""
+
+    analysis: Analysis
+    picked: str | None
+
+    @cached_property
+    def dimensions(self) -> list[Field]:
+        """Those that the study has values of."""
+        return dimensions_of(self.analysis.log)
+
+    @property
+    def splits(self) -> list[Field]:
+        """The same, but always with the condition first, since a page goes back to that."""
+        return list(dict.fromkeys([dimension("condition"), *self.dimensions]))
+
+    def menu(self, name: str) -> Menu:
+        """What one filter offers."""
+        known = self.analysis.log.values(name).drop_nulls().to_frame()
+        listed = (
+            known.lazy().sort(sort_keys(name), nulls_last=True).head(_VALUES_LISTED).collect()[name].cast(str)
+        )
+        chosen = [str(value) for value in self.analysis.query.where.get(name, ()) if value is not None]
+        return Menu(dimension(name), list(dict.fromkeys([*chosen, *listed])), chosen, len(known))
+
+    @cached_property
+    def menus(self) -> list[Menu]:
+        """Those that have anything to offer."""
+        names = dict.fromkeys([*_ALWAYS_SHOWN, *self.analysis.query.where, *filter(None, [self.picked])])
+        menus = map(self.menu, names)
+        return [menu for menu in menus if menu.total > 1 or menu.chosen or menu.field.name == self.picked]
+
+    @property
+    def others(self) -> list[Field]:
+        """The dimensions that have no menu now."""
+        shown = {menu.field.name for menu in self.menus}
+        return [field for field in self.dimensions if field.name not in shown]

@@ -2,16 +2,16 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypeVar
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ParamSpec, TypeVar
 from urllib.parse import urlencode
 
 import fastapi
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
-from firststrike.errors import BadInput, Conflict
+from firststrike.errors import BadInput, Conflict, Refusal
 from firststrike.evaluation.analysis import Analysis
 from firststrike.evaluation.query import Query, is_parameter, read_query
 from firststrike.evaluation.selection import Selection
@@ -19,23 +19,36 @@ from firststrike.lazy import cached_property
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
-from firststrike.store import problems, studies, submissions
+from firststrike.store import problems, submissions
 from firststrike.store.cache import Loaded
 from firststrike.store.database import Connection, Database
 from firststrike.store.studies import StoredStudy
-from firststrike.web.http import forms
+from firststrike.studies.changes import Change, apply
 from firststrike.web.http.access import Role, caller
-from firststrike.web.pages.filter_bar import FilterBar
-from firststrike.web.pages.navigation import TABS, Entry, Tab, paths_to_show, side_bar
-from firststrike.web.rendering import render, root
-from firststrike.web.services import NamedStudy, services
+from firststrike.web.http.bodies import TOKEN, form_digest, new_token
+from firststrike.web.http.origins import root
+from firststrike.web.http.responses import render
+from firststrike.web.pages.navigation import TABS, FilterBar, SideBarEntry, Tab, paths_to_show, side_bar
+from firststrike.web.plain_errors import Plain, plain
+from firststrike.web.services import NamedStudy, Services, services
 
-Pairs = list[tuple[str, str]]
+P = ParamSpec("P")
 Result = TypeVar("Result")
+Pairs = list[tuple[str, str]]
 PageNumber = Annotated[int, fastapi.Query(alias="page", ge=1, le=10**9)]
 # Opens one more menu in the filter bar. No link keeps it.
 _PICK = "pick"
 _VIEW = ("split", "baseline")
+
+
+@dataclass(frozen=True)
+class RefusedForm:
+    """Why a form was refused, which part of the page it is in, and what was typed in it. By default, none was."""
+
+    error: Plain | None = None
+    part: str = ""
+    typed: Mapping[str, str] = field(default_factory=dict)
+    status: int = 200
 
 
 @dataclass
@@ -47,16 +60,27 @@ class Page:
     _asked: Query
     # Why the URL's dates were left out of `_asked`, if they were.
     date_error: str | None = None
+    refused: RefusedForm = field(default_factory=RefusedForm)
+
+    @property
+    def server(self) -> Services:
+        """The one that took the request."""
+        return services(self.request)
 
     @property
     def database(self) -> Database:
-        """For the forms that change the study."""
-        return services(self.request).database
+        """The server's."""
+        return self.server.database
+
+    @property
+    def role(self) -> Role:
+        """The reader's."""
+        return caller(self.request).role
 
     @cached_property
     def loaded(self) -> Loaded:
         """The log in this server's memory."""
-        return services(self.request).cache.load(self.study)
+        return self.server.cache.load(self.study)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -79,7 +103,7 @@ class Page:
         return [
             pair
             for pair in self.request.query_params.multi_items()
-            if not is_parameter(pair[0]) and pair[0] not in (forms.TOKEN, _PICK)
+            if not is_parameter(pair[0]) and pair[0] not in (TOKEN, _PICK)
         ]
 
     @property
@@ -90,19 +114,16 @@ class Page:
     @property
     def may_annotate(self) -> bool:
         """Forms name interactions and people, which an anonymous page can't."""
-        return caller(self.request).role == Role.owner and not self._asked.anonymous
+        return self.role == Role.owner and not self._asked.anonymous
 
-    def side_bar(self, current: Tab) -> list[Entry]:
+    def side_bar(self, current: Tab) -> list[SideBarEntry]:
         """The pages that this reader may open and that have something to show, and the one that they are on."""
-        role = caller(self.request).role
-        return side_bar(
-            {*self._paths_to_show(current), current.path}, roles=list(Role) if role == Role.owner else [role]
-        )
+        return side_bar({*self._paths_to_show(current), current.path}, self.role)
 
     def _paths_to_show(self, current: Tab) -> list[str]:
         """Settings and Connect must work on a study that is too large to load, so they make do with what is held."""
         can_load = current.path not in ("settings", "connect") or not self.study.events
-        loaded = self.loaded if can_load else services(self.request).cache.held(self.study)
+        loaded = self.loaded if can_load else self.server.cache.held(self.study)
         if loaded is None:
             return list(TABS)
         has_only_trials = len(loaded.log.trials) == self.study.events
@@ -119,7 +140,9 @@ class Page:
     @cached_property
     def stamp(self) -> str:
         """Changes whenever a live page may have."""
-        return live_stamp(self.request, self.study)
+        # Rejected events and changed settings alter a page too, though not the log.
+        cases = self.server.read(problems.totals, self.study).total()
+        return f"{self.study.stamp}.{cases}.{zlib.crc32(self.study.settings.model_dump_json().encode())}"
 
     @cached_property
     def base(self) -> str:
@@ -144,13 +167,9 @@ class Page:
 
     def paper_link(self, name: str, **changes: Any) -> str:
         """One of the paper's files, for the split and the baseline that the reader chose."""
-        canvas = self.canvas
-        factor = canvas.slicing.field.name
-        chosen = {
-            "factor": None if factor == "condition" else factor,
-            "baseline": canvas.baseline,
-        }
-        return self.api_link(name, **chosen, **changes)
+        split = self.canvas.slicing.field.name
+        factor = None if split == "condition" else split
+        return self.api_link(name, factor=factor, baseline=self.canvas.baseline, **changes)
 
     def home(self, path: str = "") -> str:
         """A page of this study with no filter. It stays anonymous if this one is."""
@@ -162,8 +181,7 @@ class Page:
 
     def behind(self, selection: Selection, opens: str = "interactions", **changes: Any) -> str:
         """The page that lists exactly a selection's interactions."""
-        path, mark, anchor = opens.partition("#")
-        return _url(f"{self.base}/{path}", selection.pairs(), **changes) + mark + anchor
+        return _url(f"{self.base}/{opens}", selection.pairs(), **changes)
 
     def here(self, **changes: Any) -> str:
         """This page, with some parameters changed."""
@@ -186,51 +204,49 @@ class Page:
         """What the reader can filter and split by."""
         return FilterBar(self.analysis, picked=self.request.query_params.get(_PICK))
 
-    def respond(self, template: str | list[str], *, tab: str, status: int = 200, **context: Any) -> Response:
+    def respond(self, template: str | list[str], *, tab: str, **context: Any) -> Response:
         """The template in the study's frame. `tab` is the path of the side bar's entry to mark."""
-        return render(
-            self.request, template, status=status, page=self, study=self.study, tab=TABS[tab], **context
-        )
+        frame: dict[str, Any] = {"page": self, "study": self.study, "tab": TABS[tab]}
+        return render(self.request, template, **(frame | vars(self.refused) | context))
+
+    def refusing(self, refusal: Refusal, typed: Mapping[str, str] | None = None, part: str = "") -> "Page":
+        """This page, to be drawn again with the reason beside a form, and with what was typed in that."""
+        return replace(self, refused=RefusedForm(plain(refusal), part, dict(typed or {}), refusal.status))
 
     def action(self, path: str) -> str:
         """Where a form is sent: it keeps the filters, and carries a token by which a repeat is known."""
-        return self.link(path, **{forms.TOKEN: f"{self.study.id}-{forms.new_token()}"})
+        return self.link(path, **{TOKEN: f"{self.study.id}-{new_token()}"})
 
-    def apply(self, content: object, change: Callable[[Connection, StoredStudy], Result]) -> Result | None:
-        """Makes a form's change to the study as it is now. If that form was taken before, it gives None instead."""
-        digest = forms.digest(self.request, content)
-        with self.database.write() as connection:
-            locked = studies.lock(connection, self.study)
+    def apply(
+        self, content: object, change: Change[P, Result], *arguments: P.args, **options: P.kwargs
+    ) -> Result | None:
+        """Makes a form's change. If a form with this token and content was taken before, it gives None instead."""
+        digest = form_digest(self.request, content)
+
+        def change_once(connection: Connection, locked: StoredStudy) -> Result | None:
             if submissions.is_known(connection, locked, digest):
                 return None
             submissions.record(connection, locked, digest)
-            return change(connection, locked)
+            return change(connection, locked, *arguments, **options)
+
+        return apply(self.database, self.study, change_once)
 
     def redirect(self, path: str, **changes: Any) -> Response:
         """To a page of this study, with the filters kept, once a form has done its work."""
-        path, mark, anchor = path.partition("#")
-        return RedirectResponse(
-            _url(f"{self.base}/{path}", self._asked.pairs(), **changes) + mark + anchor, 303
-        )
+        return RedirectResponse(_url(f"{self.base}/{path}", self._asked.pairs(), **changes), 303)
 
 
-def _url(path: str, pairs: Iterable[tuple[str, str]], /, **changes: Any) -> str:
-    """A change to None or "" removes the parameter."""
+def _url(place: str, pairs: Iterable[tuple[str, str]], /, **changes: Any) -> str:
+    """`place` is a path, perhaps with an anchor. A change to None or "" removes the parameter."""
     kept = [pair for pair in pairs if pair[0] not in changes]
     kept += [(name, str(value)) for name, value in changes.items() if value not in (None, "")]
-    return f"{path}?{urlencode(kept, safe=':')}" if kept else path
-
-
-def live_stamp(request: Request, study: StoredStudy) -> str:
-    """Rejected events and changed settings alter a page too, though not the log."""
-    with services(request).database.read() as connection:
-        cases = problems.totals(connection, study).total()
-    return f"{study.stamp}.{cases}.{zlib.crc32(study.settings.model_dump_json().encode())}"
+    path, mark, anchor = place.partition("#")
+    return f"{path}?{urlencode(kept, safe=':')}{mark}{anchor}" if kept else place
 
 
 def open_page(request: Request, study: NamedStudy) -> Page:
     """Refuses a form that was drawn for another study of the same name."""
-    token = request.query_params.get(forms.TOKEN)
+    token = request.query_params.get(TOKEN)
     if token and not token.startswith(f"{study.id}-"):
         raise Conflict(
             "old_form", "That page was of an earlier study with this name, so nothing was changed."

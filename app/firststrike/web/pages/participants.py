@@ -1,28 +1,27 @@
-"""Who is doing what, live."""
+"""Who is doing what, live; and leaving people, sessions and time spans out of the analysis."""
 
-import json
 import math
 from datetime import UTC, datetime
-from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from firststrike.errors import BadInput
 from firststrike.evaluation.flags import RULES
+from firststrike.evaluation.flow import flow, matched
 from firststrike.evaluation.query import Query
 from firststrike.evaluation.roster import roster
 from firststrike.evaluation.selection import Selection
-from firststrike.events.annotations import NewExclusion
 from firststrike.reports import design_doubts
-from firststrike.settings import parsed
+from firststrike.store import exclusions
 from firststrike.store.studies import StoredStudy
-from firststrike.studies.excluding import add_once
+from firststrike.studies.changes import excluding
 from firststrike.web.http.access import Role, open_to
-from firststrike.web.http.bodies import Form, read_number
+from firststrike.web.http.bodies import Form, json_field, read_number
 from firststrike.web.pages.page import StudyPage
-from firststrike.web.services import NamedStudy
+from firststrike.web.services import NamedStudy, Number
 
-router = APIRouter(prefix="/studies/{study}/participants")
+router = APIRouter(prefix="/studies/{study}")
 _PEOPLE_ON_A_PAGE = 100
 
 
@@ -31,19 +30,19 @@ def _stamp(study: StoredStudy) -> str:
     return f"{study.stamp} {datetime.now(UTC):%H:%M}" if study.settings.design else study.stamp
 
 
-@router.get("")
+@router.get("/participants")
 @open_to(Role.viewer)
 def participants_page(page: StudyPage) -> Response:
     """The flagged come first."""
-    found = roster(page.analysis.log, now=datetime.now(UTC))
-    pages = max(math.ceil(len(found.participants) / _PEOPLE_ON_A_PAGE), 1)
+    everyone = roster(page.analysis.log, now=datetime.now(UTC))
+    pages = max(math.ceil(len(everyone.participants) / _PEOPLE_ON_A_PAGE), 1)
     number = min(max(read_number(page.request.query_params.get("page", "1")), 1), pages)
     return page.respond(
         "participants.html",
         tab="participants",
-        roster=found,
-        people=found.participants[(number - 1) * _PEOPLE_ON_A_PAGE : number * _PEOPLE_ON_A_PAGE],
-        flagged=sum(bool(person.flags) and person.status != "excluded" for person in found.participants),
+        roster=everyone,
+        people=everyone.participants[(number - 1) * _PEOPLE_ON_A_PAGE : number * _PEOPLE_ON_A_PAGE],
+        flagged=sum(bool(person.flags) and person.status != "excluded" for person in everyone.participants),
         doubts=list(design_doubts.of_the_events(page.analysis.log)),
         rules=RULES,
         whole_study=Selection(Query(anonymous=page.query.anonymous)),
@@ -54,20 +53,47 @@ def participants_page(page: StudyPage) -> Response:
     )
 
 
-@router.get("/revision")
+@router.get("/participants/revision")
 @open_to(Role.viewer)
 def revision(study: NamedStudy) -> dict[str, str]:
     """The page polls this."""
     return {"revision": _stamp(study)}
 
 
-@router.post("/exclude")
-def exclude(page: StudyPage, form: Form) -> Response:
-    """The name comes as JSON, since a form would change any line break in it."""
-    try:
-        participant = json.loads(form.get("who", ""))
-    except (ValueError, RecursionError):
-        raise BadInput("bad_form", "That form names nobody. Reload the page.") from None
-    new = parsed(NewExclusion, {"participant": participant, "reason": form.get("reason", "")})
-    page.apply(form, partial(add_once, new=new))
+@router.post("/participants/exclude")
+def exclude_a_participant(page: StudyPage, form: Form) -> Response:
+    """By the button beside their name."""
+    fields = {"participant": json_field(form, "who", str), "reason": form.get("reason", "")}
+    page.apply(form, excluding(page.server.cache, page.study, fields))
     return page.redirect("participants")
+
+
+@router.get("/exclusions")
+@open_to(Role.viewer)
+def exclusions_page(page: StudyPage) -> Response:
+    """Each exclusion, and what they leave."""
+    analysis = page.analysis
+    return page.respond("exclusions.html", tab="exclusions", flow=flow(analysis), matched=matched(analysis))
+
+
+@router.post("/exclusions")
+def exclude(page: StudyPage, form: Form) -> Response:
+    """From the fields that were filled in."""
+    given: dict[str, Any] = {name: value for name, value in form.items() if value}
+    try:
+        name, value = given.pop("dimension", None), given.pop("value", None)
+        if (name is None) != (value is None):
+            raise BadInput("bad_form", "To exclude by something else, choose what and also give its value.")
+        if name:
+            given["where"] = {name: value}
+        page.apply(form, excluding(page.server.cache, page.study, given))
+    except BadInput as refusal:
+        return exclusions_page(page.refusing(refusal, form))
+    return page.redirect("exclusions")
+
+
+@router.post("/exclusions/{number}/lift")
+def lift(page: StudyPage, number: Number) -> Response:
+    """What it matched counts again."""
+    page.apply(number, exclusions.lift, number, missing_ok=True)
+    return page.redirect("exclusions")

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from functools import partial
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
@@ -11,15 +11,13 @@ from firststrike.errors import BadInput, NotFound
 from firststrike.events.dimensions import METADATA
 from firststrike.settings import CustomMeasure, Settings, parsed, timezones
 from firststrike.store import keys, studies
-from firststrike.store.database import Connection
 from firststrike.store.keys import IssuedKey, NewKey
-from firststrike.store.studies import StoredStudy
 from firststrike.studies import removal
-from firststrike.web.http import forms
-from firststrike.web.http.bodies import Form, read_number
+from firststrike.studies.changes import edit_settings
+from firststrike.web.http.bodies import Form, edited, new_token, read_number
+from firststrike.web.http.responses import redirect
 from firststrike.web.pages.page import Page, StudyPage, open_page
-from firststrike.web.plain_errors import Plain, label_of, plain
-from firststrike.web.rendering import redirect
+from firststrike.web.plain_errors import label_of
 from firststrike.web.services import services
 
 router = APIRouter(prefix="/studies/{study}")
@@ -37,30 +35,18 @@ def settings_page(page: StudyPage) -> Response:
     return _show(page)
 
 
-def _show(
-    page: Page,
-    *,
-    typed: Mapping[str, str] | None = None,
-    error: Plain | None = None,
-    part: str = "settings",
-    issued: IssuedKey | None = None,
-) -> Response:
-    with page.database.read() as connection:
-        known_keys = keys.every(connection, page.study, anonymous=page.query.anonymous)
+def _show(page: Page, issued: IssuedKey | None = None) -> Response:
     return page.respond(
         "settings.html",
-        seed=forms.new_token(),
         tab="settings",
-        status=422 if error else 200,
-        values={**page.study.settings.model_dump(), **(typed or {})},
+        seed=new_token(),
+        values={**page.study.settings.model_dump(), **page.refused.typed},
         help={name: field.description for name, field in Settings.model_fields.items()},
         timezones=timezones(),
         done=_DONE.get(page.request.query_params.get("done", "")),
-        keys=known_keys,
+        keys=page.server.read(keys.every, page.study, anonymous=page.query.anonymous),
         issued=issued,
-        has_token=services(page.request).config.admin_token is not None,
-        error=error,
-        part=part,
+        has_token=page.server.config.admin_token is not None,
         label_of=label_of,
     )
 
@@ -69,9 +55,9 @@ def _show(
 def save_settings(page: StudyPage, form: Form) -> Response:
     """If one is refused, the form keeps what was typed."""
     try:
-        page.apply(form, partial(studies.change_settings, changes=forms.edited(form)))
+        page.apply(form, studies.change_settings, edited(form))
     except BadInput as refusal:
-        return _show(page, typed=dict(form), error=plain(refusal))
+        return _show(page.refusing(refusal, form, "settings"))
     return page.redirect("settings", done="saved")
 
 
@@ -79,15 +65,15 @@ def save_settings(page: StudyPage, form: Form) -> Response:
 def change_measures(page: StudyPage, form: Form) -> Response:
     """Adds one of the study's own measures, or removes one."""
 
-    def change(connection: Connection, study: StoredStudy) -> None:
-        kept = [measure for measure in study.settings.measures if measure.key != form.get("remove")]
+    def edit(settings: Settings) -> dict[str, Any]:
+        kept = [measure for measure in settings.measures if measure.key != form.get("remove")]
         added = [] if "remove" in form else [_new_measure(form)]
-        studies.change_settings(connection, study, {"measures": list(dict.fromkeys([*kept, *added]))})
+        return {"measures": list(dict.fromkeys([*kept, *added]))}
 
     try:
-        page.apply(form, change)
+        page.apply(form, edit_settings, edit)
     except BadInput as refusal:
-        return _show(page, typed=dict(form), error=plain(refusal), part="measures")
+        return _show(page.refusing(refusal, form, "measures"))
     return page.redirect("settings#measures")
 
 
@@ -96,8 +82,8 @@ def _new_measure(form: Mapping[str, str]) -> CustomMeasure:
     if not key:
         raise BadInput("bad_form", "Give the key under which the metadata holds the measure's values.")
     # The key of a measure is in ASCII, so any other character is written by its number.
-    plain = re.sub(r"[^A-Za-z0-9_-]", lambda found: "_" if found[0].isascii() else f"{ord(found[0]):x}", key)
-    given = {"key": plain[-64:], "field": METADATA + key, "label": form.get("label", "").strip() or key}
+    name = re.sub(r"[^A-Za-z0-9_-]", lambda odd: "_" if odd[0].isascii() else f"{ord(odd[0]):x}", key)
+    given = {"key": name[-64:], "field": METADATA + key, "label": form.get("label", "").strip() or key}
     return parsed(CustomMeasure, given | {"better": form.get("better", "neither")})
 
 
@@ -108,29 +94,28 @@ def change_keys(page: StudyPage, form: Form) -> Response:
         page.apply(form, studies.rotate_ingest_key)
         return page.redirect("settings", done="rotated")
     if "revoke" in form:
-        page.apply(form, partial(keys.revoke, number=read_number(form["revoke"]), missing_ok=True))
+        page.apply(form, keys.revoke, read_number(form["revoke"]), missing_ok=True)
         return page.redirect("settings", done="revoked")
     try:
         new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
     except BadInput as refusal:
-        return _show(page, error=plain(refusal), part="keys")
+        return _show(page.refusing(refusal, part="keys"))
     # The seed is random and is stored nowhere. It stays out of the URL, which a proxy may log.
-    seed = form.get("seed") or forms.new_token()
-    page.apply(form, partial(keys.issue, new=new, seed=seed))
-    with page.database.read() as connection:
-        return _show(page, issued=keys.issued_from(connection, page.study, new, seed=seed))
+    seed = form.get("seed") or new_token()
+    page.apply(form, keys.issue, new, seed=seed)
+    return _show(page, page.server.read(keys.issued_from, page.study, new, seed=seed))
 
 
 @router.post("/erase")
 def erase(page: StudyPage, form: Form) -> Response:
     """The name must be typed twice."""
     participant = form.get("participant", "")
-    if participant != form.get("again"):
-        return _show(page, error=Plain("Nothing was erased: the two names differ."), part="erase")
     try:
-        removal.erase_participant(services(page.request).cache, page.study, _unquoted(participant))
-    except NotFound as refusal:
-        return _show(page, error=plain(refusal), part="erase")
+        if participant != form.get("again"):
+            raise BadInput("bad_form", "Nothing was erased: the two names differ.")
+        removal.erase_participant(page.server.cache, page.study, _unquoted(participant))
+    except (BadInput, NotFound) as refusal:
+        return _show(page.refusing(refusal, part="erase"))
     return page.redirect("settings", done="erased")
 
 
@@ -145,13 +130,10 @@ def _unquoted(typed: str) -> str:
 @router.post("/delete")
 def delete(request: Request, study: str, form: Form) -> Response:
     """The slug must be typed to confirm. A study that has gone already is no error."""
-    with services(request).database.read() as connection:
-        found = studies.find(connection, study)
-    if found is None:
-        return redirect(request, "/")
-    page = open_page(request, found)
-    if form.get("confirm", "").strip() != page.study.slug:
-        error = Plain(f"Nothing was deleted. To delete this study, type its short name, {page.study.slug}.")
-        return _show(page, error=error, part="delete")
-    removal.delete_study(services(page.request).cache, page.study)
-    return redirect(page.request, "/")
+    if stored := services(request).read(studies.find, study):
+        page = open_page(request, stored)
+        if form.get("confirm", "").strip() != stored.slug:
+            refusal = BadInput("bad_form", "Nothing was deleted. To delete this study, type its short name.")
+            return _show(page.refusing(refusal, part="delete"))
+        removal.delete_study(page.server.cache, stored)
+    return redirect(request, "/")

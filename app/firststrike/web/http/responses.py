@@ -1,0 +1,92 @@
+"""Pages and redirects, and the answer to every failure: JSON for programs, and a page for people."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from firststrike.errors import Invalid, Refusal, TooMany, quoted
+from firststrike.events.tidy import storable
+from firststrike.reports.templating import templates
+from firststrike.web.assets import asset_path
+from firststrike.web.http import otlp
+from firststrike.web.http.access import COOKIE, caller
+from firststrike.web.http.origins import root
+from firststrike.web.plain_errors import plain
+
+# What `answer_failure` is to handle. Only the last is logged.
+FAILURES = (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception)
+_RETRY_AFTER_S = 5
+
+
+def render(request: Request, template: str | list[Any], *, status: int = 200, **context: Any) -> Response:
+    """A page. Of several templates, the first that exists is used."""
+    html = templates.get_or_select_template(template).render(
+        root=root(request),
+        asset_path=asset_path,
+        caller=caller(request),
+        demo=request.app.state.demo,
+        signed_in=COOKIE in request.cookies,
+        **context,
+    )
+    return HTMLResponse(html.encode(errors="replace"), status)
+
+
+def redirect(request: Request, path: str) -> Response:
+    """To a path of this server."""
+    return RedirectResponse(root(request) + path, 303)
+
+
+async def answer_failure(request: Request, error: Exception) -> Response:
+    """It is async, so that it never waits for a page."""
+    refusal, status = _as_refusal(request, error)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if status in (429, 503):
+        headers["Retry-After"] = str(error.retry_after if isinstance(error, TooMany) else _RETRY_AFTER_S)
+
+    path, code = request.scope["path"].removeprefix(root(request)), refusal.code
+    if path.endswith(otlp.TRACES):
+        return otlp.failure(request, storable(refusal.message), status=status, headers=headers)
+    if not _is_from_a_person(request, path):
+        return JSONResponse({"code": code, "message": storable(refusal.message)}, status, headers)
+    here = path + (f"?{request.url.query}" if request.url.query else "")
+    if code == "no_key" and request.method == "GET":
+        return redirect(request, f"/sign-in?{urlencode({'next': here})}")
+    message = storable(plain(refusal).sentence)
+    response = render(request, "error.html", status=status, code=code, message=message, here=here, path=path)
+    response.headers.update(headers)
+    return response
+
+
+def _as_refusal(request: Request, error: Exception) -> tuple[Refusal, int]:
+    """With its status."""
+    if isinstance(error, Refusal):
+        return error, error.status
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        name = first["loc"][1] if len(first["loc"]) > 1 else first["loc"][0]
+        given = "" if first["type"] == "missing" else f", not {quoted(first['input'])}"
+        return Invalid("bad_parameter", f"{name}: {first['msg']}{given}.", fault=first), Invalid.status
+    if isinstance(error, HTTPException):
+        code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
+        message = f"{error.detail}: {request.method} {quoted(request.scope['path'], 200)}."
+        return Refusal(code, message), error.status_code
+    if isinstance(error, ClientDisconnect):
+        return Refusal("bad_request", "The request was cut short."), 400
+    return Refusal("internal_error", "The server failed. Its log has the details."), 500
+
+
+def _is_from_a_person(request: Request, path: str) -> bool:
+    """A link to a download is a route of the API too, but only a browser sends our cookie or says that it navigates."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return False
+    if not path.startswith(("/api/", "/healthz")):
+        return True
+    is_a_browser = COOKIE in request.cookies or request.headers.get("sec-fetch-mode") == "navigate"
+    return is_a_browser and request.method == "GET"
