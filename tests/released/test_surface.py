@@ -21,9 +21,16 @@ def test_every_route_keeps_its_parameters_and_their_choices(release, recorded):
 
 
 def test_every_command_keeps_its_flags(release, install):
-    now = surface.commands(install)
+    filters = surface.flags_in(install.run("--help").stdout)
     for command, flags in release.names["commands"].items():
-        assert set(flags) <= set(now[command]), command
+        unlisted = set(flags) - surface.flags_in(install.run(command, "--help").stdout)
+        if unlisted:
+            assert unlisted <= filters, command
+            surface.try_flags(install, command, unlisted)
+
+
+def test_a_flag_that_a_command_lacks_is_noticed(install):
+    assert "No such option" in surface.try_flags(install, "replay", ["--anonymous"], status=2).stderr
 
 
 def test_every_python_name_keeps_its_arguments_in_order(release):
@@ -112,4 +119,7 @@ def test_a_recorded_database_that_lost_one_event_is_noticed(release, install):
     release.restore(install)
     with closing(Database(install.database_url)) as database, database.write() as connection:
         connection.exec_driver_sql("DELETE FROM events WHERE id = 'i5'")
-    assert any(found.startswith("report/") for found in release.broken_in(install.serve().study("recorded")))
+    breaks_found = release.broken_in(
+        install.serve().study("recorded"), but=release.replies.keys() - {"report"}
+    )
+    assert any(where.startswith("report/") for where in breaks_found)
