@@ -15,8 +15,8 @@ def proxy(server, *, cuts_off=None, redirects=False):
             if redirects:
                 self.answer(307, {"Location": server.url + self.path}, b"")
             elif cuts_off not in body:
-                key = {"Authorization": self.headers.get("Authorization", "none")}
-                reply = server.http.request(self.command, self.path, content=body, headers=key)
+                sent = {"Authorization": "none", **self.headers}
+                reply = server.http.request(self.command, self.path, content=body, headers=sent)
                 self.answer(reply.status_code, reply.headers, reply.content)
 
         do_OPTIONS = do_POST

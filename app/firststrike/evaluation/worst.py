@@ -105,7 +105,7 @@ class _Whole:
         largest = counts.sort("count", "slice", descending=[True, False])["slice"].head(MOST_SLICES)
         if values.n_unique() < 2 or largest.is_empty():
             return
-        kept = pl.when(slicing.values.is_in(largest.implode())).then(slicing.values)
+        kept = pl.when(slicing.values.is_in(largest.to_list())).then(slicing.values)
         groups = Groups(self._sample, [replace(slicing.split("slice"), values=kept)], ["interactions"])
         cells = groups.cells("interactions")
         rows = cells.over(measure.basis.rows)

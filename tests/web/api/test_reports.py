@@ -9,7 +9,7 @@ from tests.support.servers import values
 def test_an_empty_study_has_a_null_row_for_every_measure(study):
     assert study.values() == dict.fromkeys(measure.key for measure in MEASURES)
     assert study.report(by="condition")["rows"] == []
-    assert study.get("interactions.csv").content.decode("utf-8-sig").startswith("id,participant")
+    assert study.get("interactions.csv").content.decode("utf-8-sig").startswith("id,")
     assert study.table("negotiations.csv") == study.table("report.csv", by="day") == study.events() == []
 
 

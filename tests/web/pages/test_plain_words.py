@@ -18,7 +18,7 @@ JARGON = re.compile(
 
 def send(study, path, **fields):
     """The page's form that has all these fields."""
-    form = next(form for form in Forms(study.html(path)).found if fields.keys() <= form.fields.keys())
+    form = next(form for form in Forms(study.html(path)).submissions if fields.keys() <= form.fields.keys())
     return BeautifulSoup(form._replace(fields=form.fields | fields).send(study.http).text, "html.parser")
 
 
@@ -43,7 +43,7 @@ def test_no_page_of_the_demo_shows_a_flag_or_a_field_path(demo, path):
 @pytest.mark.parametrize("typed", ["-5", "x" * 3000])
 @pytest.mark.parametrize("path", ["settings", "design", "scale-up", "exclusions"])
 def test_no_form_answers_in_the_validators_words(begun, path, typed):
-    forms = [form for form in Forms(begun.html(path)).found if not form.has_a_file]
+    forms = [form for form in Forms(begun.html(path)).submissions if not form.has_a_file]
     refusals = []
     for form in forms:
         for name in (name for name in form.fields if not name.startswith("was:")):
@@ -101,7 +101,7 @@ def test_tags_that_differ_only_in_case_are_one(begun):
 
 
 def test_a_title_in_japanese_makes_a_study(server):
-    (form,) = Forms(server.http.get("/").text).found
+    (form,) = Forms(server.http.get("/").text).submissions
     reply = form._replace(fields={"title": "音声コマンドの調査", "slug": ""}).send(server.http)
     assert (reply.status_code, "Get started" in reply.text, "音声コマンドの調査" in reply.text) == (
         200,

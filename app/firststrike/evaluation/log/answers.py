@@ -1,7 +1,7 @@
 """Questionnaires as columns: each response's score, and each item as a dimension."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 from polars import col
@@ -103,6 +103,8 @@ class MetadataAndAnswers:
     items: pl.DataFrame
     responses: pl.DataFrame
     others: Sequence[pl.DataFrame]
+    # Two columns can be compared only if they share it.
+    coding: pl.Categorical = field(default_factory=new_coding)
 
     @cached_property
     def _by_dimension(self) -> pl.DataFrame:
@@ -132,14 +134,14 @@ class MetadataAndAnswers:
         events = pl.concat(frame.select("seq", *_WHO) for frame in (*self.others, self.responses))
         given = self._counted.filter(dimension=name).select(*_WHO, "value").with_row_index("order")
         # An answer that names no session or condition holds in all of them.
-        fits = (col(f"{field}_given").is_null() | (col(f"{field}_given") == col(field)) for field in _WHO[1:])
+        fits = (col(f"{who}_given").is_null() | (col(f"{who}_given") == col(who)) for who in _WHO[1:])
         latest = (
             events.select(_WHO)
             .unique()
             .join(given, on="participant", suffix="_given")
             .filter(*fits)
             .group_by(_WHO)
-            .agg(col("value").get(col("order").arg_max()).cast(new_coding()))
+            .agg(col("value").get(col("order").arg_max()).cast(self.coding))
         )
         placed = events.join(latest, on=_WHO, nulls_equal=True)
         return placed["value"].clear(self.last_seq + 1).scatter(placed["seq"], placed["value"])
