@@ -8,10 +8,10 @@ import pytest
 
 from firststrike.cli.commands import app
 from firststrike.config import Config
-from firststrike.events.problems import REJECTION_CODES, WARNING_CODES
-from firststrike.events.schema import KEYS
-from firststrike.reports.measure_docs import markdown
-from firststrike.settings import Settings
+from firststrike.model.events.problems import REJECTION_CODES, WARNING_CODES
+from firststrike.model.events.schema import KEYS
+from firststrike.model.settings.study import Settings
+from firststrike.reports.document.measure_docs import markdown
 from tests.support.servers import COMMAND
 
 ROOT = Path(__file__).parents[1]

@@ -16,8 +16,8 @@ import httpx
 import pytest
 
 from firststrike.client import Client
-from firststrike.store import studies
 from firststrike.store.database import Database
+from firststrike.store.rows import studies
 from tests.conftest import need
 from tests.support.logs import messy_log, said
 from tests.support.postgres import program

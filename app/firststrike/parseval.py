@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 
+from firststrike.analysis.measures.of_trees import LENGTH_BINS, Difference, Estimate, Formulas
 from firststrike.errors import Refusal
-from firststrike.evaluation.parseval.formulas import LENGTH_BINS, Difference, Estimate, Formulas
-from firststrike.evaluation.parseval.rules import COLLINS, Rules
-from firststrike.evaluation.parseval.sentences import Counts, Sentence, has_dummy_root, labels, score_sentence
-from firststrike.evaluation.parseval.trees import BadTree, TreeReader
-from firststrike.formats.readers.sources import rereadable
-from firststrike.formats.readers.treebank import Entry, Treebank, pair
+from firststrike.importing.sources.opening import rereadable
+from firststrike.importing.tools.treebank import Entry, Treebank, pair
+from firststrike.trees.brackets import BadTree, TreeReader
+from firststrike.trees.rules import COLLINS, Rules
+from firststrike.trees.sentences import Counts, Sentence, has_dummy_root, labels, score_sentence
 
 __all__ = ["Difference", "Estimate", "LabelScore", "Result", "score"]
 

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 from pydantic_core import from_json, to_json
 
-from firststrike.old_formats import with_slots_in_their_fields
+from firststrike.model.old_formats import with_slots_in_their_fields
 
 revision = "0012"
 down_revision = "0011"

@@ -1,8 +1,8 @@
 import pytest
 from typer.testing import CliRunner
 
+from firststrike.analysis.query.query import PARAMETERS
 from firststrike.cli.commands import app
-from firststrike.evaluation.query import PARAMETERS
 from tests.support.logs import said
 
 FLAGS = [f"--{name.replace('_', '-')}" for name in ("where", *PARAMETERS)]

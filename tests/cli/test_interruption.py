@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from firststrike.store import studies
 from firststrike.store.database import Database
+from firststrike.store.rows import studies
 from tests.support.logs import said
 from tests.support.servers import COMMAND, wait_for
 

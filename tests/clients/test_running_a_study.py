@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from firststrike.client import Client, StudyError
-from firststrike.settings.design import TEMPLATES
+from firststrike.model.settings.design import TEMPLATES
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "studies.md").read_text()
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from firststrike.evaluation.query import is_parameter, read_query
-from firststrike.evaluation.selection import read_selection
+from firststrike.analysis.query.query import is_parameter, read_query
+from firststrike.analysis.query.selection import read_selection
+from firststrike.reports.browsing.search import search
 from firststrike.reports.chapters import compare, negotiation
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
-from firststrike.reports.search import search
 from tests.support.logs import analysis_of, messy_log, said
 from tests.support.logs import negotiation as attempts
 

@@ -13,10 +13,10 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 
-from firststrike.formats.writers.latex import latex_text
 from firststrike.reports.charts.printed import Printed
-from firststrike.reports.comparisons import compare
+from firststrike.reports.document.latex import latex_text
 from firststrike.reports.paper.document import Paper
+from firststrike.reports.words.comparisons import compare
 from tests.conftest import need
 from tests.support.logs import analysis_of, messy_log, said
 from tests.support.pages import words

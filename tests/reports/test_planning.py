@@ -12,7 +12,7 @@ from scipy.special import expit
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from firststrike import Refusal, analyze
-from firststrike.evaluation.pilot import pilot
+from firststrike.analysis.compare.pilot import pilot
 from tests.support.logs import said
 from tests.support.simulation import hits, p_values, ratio_in, sample_of
 

@@ -1,8 +1,8 @@
 """Measures by groups, as text. Figures are by hand."""
 
-from firststrike.evaluation.measures import BY_KEY
-from firststrike.formats.writers.text_table import for_a_terminal
+from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.document.text_table import for_a_terminal
 from tests.support.logs import analysis_of, said
 
 

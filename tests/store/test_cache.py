@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from firststrike.store import segments, studies, tables
+from firststrike.store import segments, tables
 from firststrike.store.cache import Cache
 from firststrike.store.database import Database
+from firststrike.store.rows import studies
 from tests.support.logs import messy_log, said
 from tests.support.servers import wait_for
 

@@ -1,8 +1,9 @@
 from contextlib import closing
 
-from firststrike.events.check import Event
-from firststrike.store import event_log, migrate, studies
+from firststrike.model.events.check import Event
+from firststrike.store import migrate
 from firststrike.store.database import Database
+from firststrike.store.rows import event_log, studies
 
 ROWS_READ = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'events'"
 

@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from firststrike.events.annotations import Label
-from firststrike.events.batch import check_batch
-from firststrike.store import annotations, studies
+from firststrike.changes.ingest import store_batches
+from firststrike.model.annotations import Label
+from firststrike.model.events.batch import check_batch
 from firststrike.store.cache import Cache
 from firststrike.store.migrate import open_database
-from firststrike.studies.ingest import store_batches
+from firststrike.store.rows import annotations, studies
 
 START = 1_770_000_000
 WARM_UP = {"id": "warm-up", "goal": "Try it.", "practice": True}

@@ -2,12 +2,12 @@
 
 import random
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.log.in_memory import log_of
-from firststrike.evaluation.query import read_query
-from firststrike.events.batch import check_batch
-from firststrike.settings import Settings
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.query.query import read_query
+from firststrike.log.in_memory import log_of
+from firststrike.model.events.batch import check_batch
+from firststrike.model.settings.study import Settings
 
 START = 1_772_357_400
 

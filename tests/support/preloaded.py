@@ -35,7 +35,7 @@ for name in (
     importlib.import_module(name)
 importlib.import_module("chardet").detect(b"plain text")
 importlib.import_module("firststrike.web.assets").packed("plotly.js")
-templates = importlib.import_module("firststrike.reports.templating").templates
+templates = importlib.import_module("firststrike.reports.document.templating").templates
 for name in templates.list_templates():
     templates.get_template(name)
 gc.freeze()

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from firststrike.evaluation.comparison import differences
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.groups import Split
-from firststrike.evaluation.measure import Basis, Quantile, Ratio
+from firststrike.analysis.compare.comparison import differences
+from firststrike.analysis.measures.definition import Basis, Quantile, Ratio
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.query.groups import Split
 from tests.support.logs import said, select
 
 _ANY = Basis(family="simulated", noun="rows", rows=pl.col("top").is_not_null(), needs="")

@@ -43,9 +43,9 @@ def import_labels(
     ] = False,
 ) -> None:
     """Store labels from a spreadsheet, keyed by interaction id or by text and situation."""
-    from firststrike.formats.readers.options import Options
-    from firststrike.studies import labels
-    from firststrike.studies.changes import apply
+    from firststrike.changes import labels
+    from firststrike.changes.applying import apply
+    from firststrike.importing.options import Options
 
     options = Options(
         mapping=assignments(mappings, "--map"),
@@ -76,10 +76,10 @@ def import_repertoire(
     remove: Annotated[bool, typer.Option("--remove", help="Take the file's ids out again instead.")] = False,
 ) -> None:
     """Store a list of representations for labelers to search: ids, then descriptions."""
-    from firststrike.evaluation.label_queue import unused_ids_warning
-    from firststrike.formats.readers.repertoire import read_repertoire
-    from firststrike.store import annotations
-    from firststrike.studies.changes import apply
+    from firststrike.analysis.improve.label_queue import unused_ids_warning
+    from firststrike.changes.applying import apply
+    from firststrike.importing.study_files.repertoire_file import read_repertoire
+    from firststrike.store.rows import annotations
 
     with opening.study(study) as (cache, stored), ExitStack() as stack:
         described = read_repertoire(opening.source(file, stack, encoding))

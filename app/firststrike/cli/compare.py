@@ -1,9 +1,9 @@
 """The compare command."""
 
+from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
 from firststrike.cli.options import Baseline, Factor, Format, FormatOption, Slices, StudyName, takes_a_query
 from firststrike.errors import BadInput
-from firststrike.evaluation.query import Query
 
 
 @takes_a_query()
@@ -17,10 +17,10 @@ def compare(
     query: Query,
 ) -> None:
     """Compare each condition, or each value of another dimension, with a baseline."""
-    from firststrike.evaluation.results import as_plain
-    from firststrike.reports import comparisons
+    from firststrike.analysis.results import as_plain
     from firststrike.reports.exports.result_files import comparison_csv
-    from firststrike.reports.summary import leading_measures
+    from firststrike.reports.words import comparisons
+    from firststrike.reports.words.summary import leading_measures
 
     with opening.analysis(study, query) as analysis:
         comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())

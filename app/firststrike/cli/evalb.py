@@ -6,8 +6,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from firststrike.evaluation.parseval.evalb import Evalb, TooManyErrors
-from firststrike.evaluation.parseval.rules import Rules, leading_integer
+from firststrike.trees.evalb import Evalb, TooManyErrors
+from firststrike.trees.rules import Rules, leading_integer
 
 USAGE = """Usage: firststrike evalb [-dDh] [-p PRM] [-c N] [-e N] GOLD TEST
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.cli import opening, output
 from firststrike.cli.options import Baseline, By, Factor, Slices, StudyName, takes_a_query
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.query import Query, read_dimensions
 
 
 @takes_a_query()

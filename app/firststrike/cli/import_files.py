@@ -73,10 +73,10 @@ def import_files(
     dry_run: DryRun = False,
 ) -> None:
     """Store the events in files. Creates the study if it is new; a second import adds nothing."""
+    from firststrike.changes.imports import IntoStudy
     from firststrike.cli.import_output import PrintedImport
-    from firststrike.formats.readers.options import Options
+    from firststrike.importing.options import Options
     from firststrike.importing.run import run_import
-    from firststrike.studies.imports import IntoStudy
 
     with ExitStack() as stack:
         options = Options(
@@ -119,8 +119,8 @@ def _changes(given: list[str] | None) -> dict[str, Any]:
 
 def list_imports(study: StudyName) -> None:
     """List a study's imports, with their numbers."""
-    from firststrike.reports.wording import local_time
-    from firststrike.store import imports
+    from firststrike.reports.words.wording import local_time
+    from firststrike.store.rows import imports
 
     with opening.study(study) as (cache, stored), cache.database.read() as connection:
         listed = imports.every(connection, stored)
@@ -142,8 +142,8 @@ def undo_import(
     study: StudyName, number: Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**31 - 1)]
 ) -> None:
     """Take back just what one import added."""
-    from firststrike.reports.wording import plural
-    from firststrike.studies import removal
+    from firststrike.changes import removal
+    from firststrike.reports.words.wording import plural
 
     with opening.study(study) as (cache, stored):
         removed = removal.undo_import(cache, stored, number)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from firststrike.cli.output import progress, say
-from firststrike.formats.readers.reader import Reading
 from firststrike.importing.preview import Preview, Refused
+from firststrike.importing.reader import Reading
 from firststrike.importing.refused import RefusedRows
 from firststrike.importing.run import Watcher
 

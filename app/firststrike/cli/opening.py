@@ -5,15 +5,15 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from firststrike.analysis.query.query import Query
 from firststrike.cli import output
-from firststrike.evaluation.query import Query
 
 if TYPE_CHECKING:
-    from firststrike.evaluation.analysis import Analysis
-    from firststrike.formats.readers.sources import Source
+    from firststrike.analysis.analysis import Analysis
+    from firststrike.importing.sources.opening import Source
     from firststrike.store.cache import Cache
     from firststrike.store.database import Database
-    from firststrike.store.studies import StoredStudy
+    from firststrike.store.rows.studies import StoredStudy
 
 
 def database() -> closing["Database"]:
@@ -37,7 +37,7 @@ def study(slug: str) -> Iterator[tuple["Cache", "StoredStudy"]]:
 @contextmanager
 def analysis(slug: str, query: Query) -> Iterator["Analysis"]:
     """That study through a query."""
-    from firststrike.evaluation.analysis import Analysis
+    from firststrike.analysis.analysis import Analysis
 
     with study(slug) as (cache, stored):
         opened = Analysis(cache.load(stored).log, query)
@@ -48,6 +48,6 @@ def analysis(slug: str, query: Query) -> Iterator["Analysis"]:
 
 def source(path: Path, stack: ExitStack, encoding: str | None = None) -> "Source":
     """A file to read until `stack` closes. "-" is standard input."""
-    from firststrike.formats.readers.sources import Source, rereadable
+    from firststrike.importing.sources.opening import Source, rereadable
 
     return Source(rereadable(Path("/dev/stdin") if str(path) == "-" else path, stack), str(path), encoding)

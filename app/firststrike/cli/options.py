@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from firststrike.analysis.query.query import PARAMETERS, Parameter, read_query
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.query import PARAMETERS, Parameter, read_query
-from firststrike.events.dimensions import dimension
-from firststrike.events.fields import DIMENSIONS
+from firststrike.model.dimensions import dimension
+from firststrike.model.events.fields import DIMENSIONS
 
 Command = Callable[..., None]
 _WHERE = Parameter("where", str, "Any dimension as FIELD=VALUE, such as metadata.language=de.", True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from firststrike.formats.writers.text_table import TextTable, for_a_terminal
+from firststrike.reports.document.text_table import TextTable, for_a_terminal
 
 
 def say(message: str) -> None:

@@ -6,10 +6,10 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from firststrike.analysis.measures.of_trees import FOR_FILES, NOT_A_SHARE
 from firststrike.cli import output
 from firststrike.errors import BadInput
-from firststrike.evaluation.parseval.formulas import FOR_FILES, NOT_A_SHARE
-from firststrike.formats.guard import guard
+from firststrike.model.formula_guard import guard
 from firststrike.parseval import Result, score
 
 

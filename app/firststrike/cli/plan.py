@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
 from firststrike.cli.options import Baseline, Format, FormatOption, StudyName, takes_a_query
-from firststrike.evaluation.query import Query
 
 
 @takes_a_query()
@@ -27,9 +27,9 @@ def plan(
     """Work out from a pilot how many people it takes to find a difference between two conditions."""
     import polars as pl
 
-    from firststrike.evaluation.results import as_plain
-    from firststrike.formats.writers.csv_file import csv_chunks
-    from firststrike.reports import planning, wording
+    from firststrike.analysis.results import as_plain
+    from firststrike.reports.document.csv_file import csv_chunks
+    from firststrike.reports.words import planning, wording
 
     with opening.analysis(study, query) as analysis:
         planned = planning.plan(

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
 from firststrike.cli.options import StudyName, assignments, takes_a_query
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.query import Query
 
 if TYPE_CHECKING:
-    from firststrike.evaluation.replays import Replay
+    from firststrike.analysis.compare.replays import Replay
 
 _ERRORS_LISTED = 5
 
@@ -40,10 +40,10 @@ def replay(
     query: Query,
 ) -> None:
     """Run the logged inputs through another parser, and set it beside the live one."""
-    from firststrike.evaluation import replays
-    from firststrike.evaluation.analysis import Analysis
-    from firststrike.evaluation.results import as_plain
-    from firststrike.replay.runner import Replayer
+    from firststrike.analysis.analysis import Analysis
+    from firststrike.analysis.compare import replays
+    from firststrike.analysis.results import as_plain
+    from firststrike.changes.replay import Replayer
 
     floors = {key: _floor(key, text) for key, text in assignments(fail_under, "--fail-under").items()}
     # A gate must test the parser as it is now, not pass on yesterday's results.
@@ -81,7 +81,7 @@ def replay(
 
 
 def _floor(key: str, text: str) -> float:
-    from firststrike.evaluation.replays import REPLAY_MEASURES
+    from firststrike.analysis.compare.replays import REPLAY_MEASURES
 
     keys = [measure.key for measure in REPLAY_MEASURES if measure.better == "higher"]
     try:
@@ -111,9 +111,9 @@ def _check(result: "Replay", floors: dict[str, float]) -> None:
 
 
 def _print(result: "Replay") -> None:
-    from firststrike.evaluation.measures import BY_KEY
-    from firststrike.evaluation.replays import NO_PATH_LENGTH
-    from firststrike.reports import wording
+    from firststrike.analysis.compare.replays import NO_PATH_LENGTH
+    from firststrike.analysis.measures.catalog import BY_KEY
+    from firststrike.reports.words import wording
 
     lines = []
     for row in result.rows:

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.cli import opening, output
 from firststrike.cli.options import By, Format, FormatOption, StudyName, takes_a_query
 from firststrike.errors import BadInput
-from firststrike.evaluation.query import Query, read_dimensions
 
 if TYPE_CHECKING:
-    from firststrike.evaluation.analysis import Analysis
+    from firststrike.analysis.analysis import Analysis
 
 _UNLOCKS_NAMED = 3
 
@@ -30,8 +30,8 @@ def report(
     query: Query,
 ) -> None:
     """Print what a study found. As JSON or CSV, the report always has every measure."""
-    from firststrike.evaluation.report import report
-    from firststrike.evaluation.results import as_plain
+    from firststrike.analysis.report import report
+    from firststrike.analysis.results import as_plain
     from firststrike.reports.exports.result_files import report_csv
 
     groups = read_dimensions(by or ())
@@ -48,13 +48,13 @@ def report(
 
 def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
     """The finding, what needs attention, and the figures. With nothing in `by`, they are by condition."""
-    from firststrike.evaluation.estimate import estimate
-    from firststrike.evaluation.flow import count
-    from firststrike.reports import wording
-    from firststrike.reports.attention import concerns, unlocks
+    from firststrike.analysis.measures.estimate import estimate
+    from firststrike.analysis.people.attrition import count
     from firststrike.reports.charts.canvas import Canvas
-    from firststrike.reports.results_table import ResultsTable
-    from firststrike.reports.summary import Summary
+    from firststrike.reports.document.results_table import ResultsTable
+    from firststrike.reports.words import wording
+    from firststrike.reports.words.attention import concerns, unlocks
+    from firststrike.reports.words.summary import Summary
 
     canvas, interactions = Canvas(analysis), analysis.sample.interactions
     summary = Summary(canvas)
@@ -80,8 +80,8 @@ def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
 
 
 def _check(analysis: "Analysis") -> None:
-    from firststrike.evaluation.scorecard import scorecard
-    from firststrike.reports.wording import score_cells
+    from firststrike.analysis.improve.scorecard import scorecard
+    from firststrike.reports.words.wording import score_cells
 
     scores = scorecard(analysis).rows
     if not scores:

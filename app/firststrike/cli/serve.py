@@ -31,7 +31,7 @@ def backup(
 ) -> None:
     """Copy the SQLite database consistently, while the server runs. To restore, serve the copy."""
     from firststrike.config import load_config
-    from firststrike.events.times import now
+    from firststrike.model.times import now
     from firststrike.store.opening import existing_file
     from firststrike.store.upkeep import copy_sqlite
 

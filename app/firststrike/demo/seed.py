@@ -5,15 +5,15 @@ import random
 from itertools import count
 from typing import Any
 
+from firststrike.changes.ingest import store_batches
 from firststrike.demo.parsers import parser
 from firststrike.demo.simulation import DESIGN, design_settings, simulate
 from firststrike.demo.tutor import repertoire
-from firststrike.events.annotations import Label, NewCost, NewExclusion, RunResult, Tag
-from firststrike.events.batch import check_batch
-from firststrike.store import annotations, costs, enrollments, exclusions, runs, studies
+from firststrike.model.annotations import Label, NewCost, NewExclusion, RunResult, Tag
+from firststrike.model.events.batch import check_batch
 from firststrike.store.database import Connection, Database
-from firststrike.store.studies import Origin, StoredStudy
-from firststrike.studies.ingest import store_batches
+from firststrike.store.rows import annotations, costs, enrollments, exclusions, runs, studies
+from firststrike.store.rows.studies import Origin, StoredStudy
 
 _LABELED = 300
 _LABELING_DAY = "2026-03-10T09:00:00.000000Z"

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from firststrike.analysis.people.assignment import next_place, steps_of
 from firststrike.demo.parsers import PARSERS, meant_slots, parser, words
 from firststrike.demo.tutor import Representation, repertoire
-from firststrike.evaluation.assignment import next_place, steps_of
-from firststrike.events.annotations import Assigned, Enrollment
-from firststrike.events.times import write_time
-from firststrike.settings import Settings
+from firststrike.model.annotations import Assigned, Enrollment
+from firststrike.model.settings.study import Settings
+from firststrike.model.times import write_time
 
 PRACTICE_TASKS = 1
 QUESTIONNAIRE: dict[str, Any] = {

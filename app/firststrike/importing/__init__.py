@@ -1,1 +1,1 @@
-"""Reads files and frames as events, and says what storing them would do."""
+"""From a file to checked events. `run.py` is the way in, and `catalog.py` lists the formats."""

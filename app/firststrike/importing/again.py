@@ -10,17 +10,17 @@ from itertools import islice
 from typing import Any
 
 from firststrike.errors import Conflict, Refusal
-from firststrike.events.annotations import ImportedFile
-from firststrike.events.batch import Batch, Receipt
-from firststrike.events.check import Event
-from firststrike.formats.readers.advice import Answer, Question, Remark, warning
-from firststrike.formats.readers.catalog import Files
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Reading
-from firststrike.formats.readers.sources import Source
+from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.catalog import Files
 from firststrike.importing.destination import Destination
+from firststrike.importing.options import Options
 from firststrike.importing.preview import CheckedFile
+from firststrike.importing.reader import Reading
+from firststrike.importing.sources.opening import Source
 from firststrike.lazy import cached_property
+from firststrike.model.annotations import ImportedFile
+from firststrike.model.events.batch import Batch, Receipt
+from firststrike.model.events.check import Event
 from firststrike.store.staging import Staging
 
 _OPENING = 10

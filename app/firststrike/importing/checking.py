@@ -8,14 +8,14 @@ from typing import Any
 from pydantic_core import from_json
 
 from firststrike.errors import quoted, unknown
-from firststrike.evaluation.scoring import AnswerRules
-from firststrike.events.batch import Batch, Receipt, check_batch, sort_out
-from firststrike.events.problems import Problem
-from firststrike.formats.readers.advice import read_as, warning
-from firststrike.formats.readers.reader import Reading, Sent
+from firststrike.importing.advice import read_as, warning
 from firststrike.importing.again import Recognizer
 from firststrike.importing.destination import Destination
 from firststrike.importing.preview import EXAMPLES_KEPT, CheckedFile, Preview, Refused
+from firststrike.importing.reader import Reading, Sent
+from firststrike.model.events.batch import Batch, Receipt, check_batch, sort_out
+from firststrike.model.events.problems import Problem
+from firststrike.model.questionnaires import AnswerRules
 from firststrike.store.staging import Staging
 
 _EVENTS_AT_ONCE = 1_000

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from firststrike.events.annotations import ImportedFile
-from firststrike.events.batch import Batch
-from firststrike.events.check import Event
 from firststrike.importing.preview import Preview
-from firststrike.settings import Settings
+from firststrike.model.annotations import ImportedFile
+from firststrike.model.events.batch import Batch
+from firststrike.model.events.check import Event
+from firststrike.model.settings.study import Settings
 
 
 class Destination:

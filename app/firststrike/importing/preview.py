@@ -5,18 +5,18 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.custom import questionnaire_measures
+from firststrike.analysis.measures.in_groups import Measured
+from firststrike.analysis.people.attrition import count
+from firststrike.analysis.query.groups import groups_of
 from firststrike.errors import BadInput, Refusal
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.custom_measures import questionnaire_measures
-from firststrike.evaluation.flow import count
-from firststrike.evaluation.groups import groups_of
-from firststrike.evaluation.log.in_memory import log_of
-from firststrike.evaluation.measured import Measured
-from firststrike.evaluation.measures import BY_KEY
-from firststrike.formats.readers.bundle_file import Bundle
-from firststrike.formats.readers.reader import Reading, Sent
-from firststrike.reports import wording
-from firststrike.settings import Settings
+from firststrike.importing.reader import Reading, Sent
+from firststrike.importing.study_files.bundle_file import Bundle
+from firststrike.log.in_memory import log_of
+from firststrike.model.settings.study import Settings
+from firststrike.reports.words import wording
 
 EXAMPLES_KEPT = 20
 _HEADLINE = ("first_strike", "task_success", "path_length", "perfect_recall", "top_n_recall", "latency_p50")

@@ -3,13 +3,13 @@
 import csv
 from typing import TextIO
 
-from firststrike.events.batch import as_sent
-from firststrike.events.tidy import storable
-from firststrike.formats.guard import guard
-from firststrike.formats.readers.reader import Reading
-from firststrike.formats.readers.records.layout import REFUSED_BECAUSE, is_our_own
-from firststrike.formats.readers.records.table import Record, as_text
 from firststrike.importing.preview import Refused
+from firststrike.importing.reader import Reading
+from firststrike.importing.tables.layout import REFUSED_BECAUSE, is_our_own
+from firststrike.importing.tables.table import Record, as_text
+from firststrike.model.events.batch import as_sent
+from firststrike.model.events.tidy import storable
+from firststrike.model.formula_guard import guard
 
 
 class RefusedRows:

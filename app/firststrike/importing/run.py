@@ -8,16 +8,16 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from firststrike.errors import Refusal
-from firststrike.formats.readers.advice import Remark, warning
-from firststrike.formats.readers.bundle_file import is_bundle, read_bundle
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Reading
-from firststrike.formats.readers.sources import Source
 from firststrike.importing import again
+from firststrike.importing.advice import Remark, warning
 from firststrike.importing.checking import FileChecker
 from firststrike.importing.destination import Destination
+from firststrike.importing.options import Options
 from firststrike.importing.preview import Preview, Refused
-from firststrike.settings import Settings
+from firststrike.importing.reader import Reading
+from firststrike.importing.sources.opening import Source
+from firststrike.importing.study_files.bundle_file import is_bundle, read_bundle
+from firststrike.model.settings.study import Settings
 from firststrike.store.staging import Staging, open_staging
 
 # A transaction rewrites most of the index of random ids, so it should be large. But live ingest waits for it.

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.log.study_log import Log
-from firststrike.evaluation.query import PARAMETERS, Query, check_parameter
-from firststrike.events.dimensions import Value, dimension, is_dimension, read_value
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.query.query import PARAMETERS, Query, check_parameter
+from firststrike.log.study_log import Log
+from firststrike.model.dimensions import Value, dimension, is_dimension, read_value
 
 
 def narrowed(log: Log, query: Query, filters: Mapping[str, Any]) -> Query:

@@ -11,13 +11,13 @@ import polars as pl
 from pydantic_core import to_jsonable_python
 
 from firststrike.errors import BadInput, quoted
-from firststrike.events.problems import Problem, Unreadable
-from firststrike.formats.readers.amendments import amended
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Reading, Sent
-from firststrike.formats.readers.records.headings import EVENT_KEYS
-from firststrike.formats.readers.records.reading import read_table
-from firststrike.formats.readers.records.table import Milliseconds, Record, Table
+from firststrike.importing.amendments import amended
+from firststrike.importing.options import Options
+from firststrike.importing.reader import Reading, Sent
+from firststrike.importing.tables.headings import EVENT_KEYS
+from firststrike.importing.tables.reading import read_table
+from firststrike.importing.tables.table import Milliseconds, Record, Table
+from firststrike.model.events.problems import Problem, Unreadable
 
 
 def is_frame(events: Any) -> bool:

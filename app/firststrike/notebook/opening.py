@@ -8,25 +8,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from firststrike.analysis.measures.settings_check import check_measures
+from firststrike.analysis.query.query import PARAMETERS, Query
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.log.in_memory import log_of
-from firststrike.evaluation.log.study_log import Annotations, Log
-from firststrike.evaluation.log.verdicts import Labels
-from firststrike.evaluation.query import PARAMETERS, Query
-from firststrike.evaluation.settings_check import check_measures
-from firststrike.formats.readers.advice import Answer, Question
-from firststrike.formats.readers.bundle_file import is_bundle
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.reader import Reading
-from firststrike.formats.readers.sources import Source
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.destination import Destination
+from firststrike.importing.options import Options
 from firststrike.importing.preview import Preview, Refused
+from firststrike.importing.reader import Reading
 from firststrike.importing.run import Watcher, run_import
+from firststrike.importing.sources.opening import Source
+from firststrike.importing.study_files.bundle_file import is_bundle
+from firststrike.log.derived.labels_as_oracle import Labels
+from firststrike.log.in_memory import log_of
+from firststrike.log.study_log import Annotations, Log
+from firststrike.model.settings.study import Settings, check_slug, parsed
 from firststrike.notebook import objects
 from firststrike.notebook.download import download_bundle
 from firststrike.notebook.narrowing import listed
 from firststrike.notebook.study import Study
-from firststrike.settings import Settings, check_slug, parsed
 
 _MOST_LISTED = 20
 _OPTIONS = {field.name for field in fields(Options)} - {"mapping", "defined"}

@@ -6,12 +6,12 @@ from dataclasses import replace
 import polars as pl
 from polars import col
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.definition import Basis, Ratio, Unit
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.query.groups import Split
+from firststrike.analysis.results import Note
 from firststrike.errors import BadInput, unknown
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.groups import Split
-from firststrike.evaluation.measure import Basis, Ratio, Unit
-from firststrike.evaluation.results import Note
 from firststrike.reports.exports.result_files import ROW_COLUMNS, rows_frame
 
 _TOP, _BOTTOM = col("own_numerator"), col("own_denominator")

@@ -6,29 +6,29 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.pilot import Kind
+from firststrike.analysis.compare.verdict import ALPHA
+from firststrike.analysis.dimension_list import dimension_list
+from firststrike.analysis.people.attrition import count
+from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.errors import BadInput, quoted, unknown
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.dimension_list import dimension_list
-from firststrike.evaluation.flow import count
-from firststrike.evaluation.log.study_log import Log
-from firststrike.evaluation.pilot import Kind
-from firststrike.evaluation.query import Query, read_dimensions
-from firststrike.evaluation.verdict import ALPHA
-from firststrike.events.dimensions import as_text
-from firststrike.formats.writers.text_table import TextTable, for_a_terminal
 from firststrike.lazy import cached_property
+from firststrike.log.study_log import Log
+from firststrike.model.dimensions import as_text
 from firststrike.notebook import tables
 from firststrike.notebook.narrowing import listed, narrowed
 from firststrike.notebook.own_measure import own_estimate
-from firststrike.reports import wording
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.figure import figure, text
 from firststrike.reports.charts.plots import measure_chart
-from firststrike.reports.comparisons import compare
+from firststrike.reports.document.templating import templates
+from firststrike.reports.document.text_table import TextTable, for_a_terminal
 from firststrike.reports.exports.result_files import comparison_frame, report_frame
-from firststrike.reports.planning import POWER, SizePlan, plan
-from firststrike.reports.summary import Summary
-from firststrike.reports.templating import templates
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import compare
+from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.summary import Summary
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -10,8 +10,8 @@ import msgspec
 import polars as pl
 import polars.selectors as cs
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.log.slot_columns import as_lists
+from firststrike.analysis.analysis import Analysis
+from firststrike.log.derived.slot_columns import as_lists
 from firststrike.reports.exports import people, tidy
 from firststrike.reports.exports.table import TidyTable
 

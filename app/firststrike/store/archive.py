@@ -7,14 +7,23 @@ from contextlib import contextmanager
 import polars as pl
 
 from firststrike.errors import Conflict
-from firststrike.evaluation.log import decoding, metadata
-from firststrike.evaluation.log.study_log import Annotations, Archive
-from firststrike.evaluation.log.verdicts import Labels
-from firststrike.events.annotations import Case, CaseKind, Run, RunResult
-from firststrike.store import annotations, costs, enrollments, event_log, exclusions, problems, runs, studies
+from firststrike.log import decoding, metadata
+from firststrike.log.derived.labels_as_oracle import Labels
+from firststrike.log.study_log import Annotations, Archive
+from firststrike.model.annotations import Case, CaseKind, Run, RunResult
 from firststrike.store.database import Connection, Database
 from firststrike.store.loading import EventReader
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import (
+    annotations,
+    costs,
+    enrollments,
+    event_log,
+    exclusions,
+    problems,
+    runs,
+    studies,
+)
+from firststrike.store.rows.studies import StoredStudy
 
 _ALL_BUT_METADATA = [name for name in decoding.COLUMNS if name not in (metadata.NAMES, metadata.VALUES)]
 

@@ -7,12 +7,12 @@ from threading import Condition, Lock
 
 from cachetools import LRUCache, cached
 
-from firststrike.evaluation.log.building import LogBuilder
-from firststrike.evaluation.log.study_log import About, Annotations, Log
-from firststrike.store import studies
+from firststrike.log.building import LogBuilder
+from firststrike.log.study_log import About, Annotations, Log
 from firststrike.store.archive import StoredArchive, StudyChanged
 from firststrike.store.database import Database
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 
 _PAGE_BYTES_KEPT = 16 * 1024**2
 _WORTH_COLLECTING = 20 * 1024**2

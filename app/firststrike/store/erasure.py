@@ -9,11 +9,12 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from firststrike.errors import NotFound, quoted
-from firststrike.events.schema import TRIAL_PARTICIPANT
-from firststrike.events.tidy import storable
-from firststrike.store import annotations, event_log, redaction, runs, segments, studies, tables
-from firststrike.store.problems import MAX_PAYLOAD_KEPT
-from firststrike.store.studies import StoredStudy
+from firststrike.model.events.schema import TRIAL_PARTICIPANT
+from firststrike.model.events.tidy import storable
+from firststrike.store import redaction, segments, tables
+from firststrike.store.rows import annotations, event_log, runs, studies
+from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import events, owned_by, problems, tombstones
 
 Mention = tuple[Literal["participant", "event"], str]

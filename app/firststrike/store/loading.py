@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 import polars as pl
 
 from firststrike.errors import NotFound, Unavailable
-from firststrike.evaluation.log import decoding, metadata
-from firststrike.store import event_log, segments, studies
+from firststrike.log import decoding, metadata
+from firststrike.store import segments
 from firststrike.store.database import Database
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import event_log, studies
+from firststrike.store.rows.studies import StoredStudy
 
 # A saved segment is read only under the format that wrote it.
 _FORMAT = f"{decoding.DECODING_VERSION} {' '.join(decoding.COLUMNS)}"

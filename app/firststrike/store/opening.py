@@ -5,11 +5,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from firststrike.errors import NotFound
-from firststrike.store import studies
 from firststrike.store.cache import Cache
 from firststrike.store.database import Database
 from firststrike.store.migrate import open_database
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 
 
 def existing_file(url: str) -> Path | None:

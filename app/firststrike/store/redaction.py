@@ -6,11 +6,12 @@ import secrets
 
 import sqlalchemy as sa
 
-from firststrike.events.annotations import listed
-from firststrike.events.dimensions import is_answer, metadata_values
-from firststrike.events.schema import MAX_NAME
-from firststrike.store import annotations, exclusions, tables
-from firststrike.store.studies import StoredStudy
+from firststrike.model.annotations import listed
+from firststrike.model.dimensions import is_answer, metadata_values
+from firststrike.model.events.schema import MAX_NAME
+from firststrike.store import tables
+from firststrike.store.rows import annotations, exclusions
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import events, owned_by
 
 ERASED = "[erased]"

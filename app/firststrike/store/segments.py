@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from firststrike.store import studies
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import segments
 
 # Erasure finds segments by this, so changing it needs a migration that empties their table.

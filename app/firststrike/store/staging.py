@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from firststrike.errors import Unavailable
-from firststrike.events.batch import Batch
-from firststrike.events.check import Event
+from firststrike.model.events.batch import Batch
+from firststrike.model.events.check import Event
 
 _FIELDS = ", ".join(Event._fields)
 # Random ids touch pages all over their index, which the cache holds for over half a million events.

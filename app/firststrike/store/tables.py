@@ -1,4 +1,4 @@
-"""The schema. Times are text in the fixed-width UTC form of `events.times`."""
+"""The schema. Times are text in the fixed-width UTC form of `model.times`."""
 
 from typing import Any
 

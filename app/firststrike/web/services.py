@@ -8,10 +8,10 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar, cast
 from fastapi import Depends, Path, Request
 
 from firststrike.config import Config
-from firststrike.store import studies
 from firststrike.store.cache import Cache
 from firststrike.store.database import Connection, Database
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.limits import RateLimit, ahead_of_pages
 from firststrike.web.writer import Writer
 

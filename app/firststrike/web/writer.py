@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from weakref import WeakValueDictionary
 
-from firststrike.events.batch import Batch, Receipt
+from firststrike.changes.ingest import store_batches
+from firststrike.model.events.batch import Batch, Receipt
 from firststrike.store import loading
 from firststrike.store.database import Database
-from firststrike.store.studies import StoredStudy
-from firststrike.studies.ingest import store_batches
+from firststrike.store.rows.studies import StoredStudy
 
 _ENOUGH = 32
 _PREPARE_EVERY, _LULL_S = 2_000, 0.5

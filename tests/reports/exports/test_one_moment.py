@@ -8,16 +8,16 @@ from contextlib import closing
 import httpx
 import pytest
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.changes import removal
+from firststrike.changes.ingest import store_batches
 from firststrike.errors import Refusal
-from firststrike.evaluation.analysis import Analysis
-from firststrike.events.batch import check_batch
+from firststrike.model.events.batch import check_batch
 from firststrike.reports.exports import table
 from firststrike.reports.exports.catalog import EXPORTS
-from firststrike.store import studies
 from firststrike.store.cache import Cache
 from firststrike.store.migrate import open_database
-from firststrike.studies import removal
-from firststrike.studies.ingest import store_batches
+from firststrike.store.rows import studies
 from tests.support.logs import analysis_of, said
 
 REMOVALS = {

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from pytest import approx
 from scipy import stats
 
-from firststrike.formats.writers.latex import latex_text
-from firststrike.formats.writers.text_table import markdown_text
+from firststrike.reports.document.latex import latex_text
+from firststrike.reports.document.text_table import markdown_text
 from tests.support.logs import messy_log, said
 from tests.support.servers import Install
 

@@ -1,6 +1,6 @@
 import pytest
 
-from firststrike.evaluation.measures import MEASURES
+from firststrike.analysis.measures.catalog import MEASURES
 from firststrike.reports.exports.table import ROWS_PER_CHUNK
 from tests.support.logs import messy_log, said
 from tests.support.servers import values

@@ -1,6 +1,6 @@
 import pytest
 
-from firststrike.events.schema import TRIAL_PARTICIPANT
+from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from tests.support.logs import said
 
 

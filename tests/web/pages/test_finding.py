@@ -2,9 +2,9 @@
 
 import pytest
 
-from firststrike.reports.attention import concerns
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.summary import Summary
+from firststrike.reports.words.attention import concerns
+from firststrike.reports.words.summary import Summary
 from tests.support.logs import analysis_of, said
 from tests.support.pages import page_of, words
 

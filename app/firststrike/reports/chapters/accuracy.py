@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from firststrike.evaluation.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.log.judging import UsedOracle
-from firststrike.evaluation.matches import within
-from firststrike.evaluation.measures import family, ratio
-from firststrike.reports import wording
+from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
+from firststrike.analysis.measures.catalog import family, ratio
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.query.matches import within
+from firststrike.log.derived.judging import UsedOracle
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, point
+from firststrike.reports.words import wording
 
 _SITUATIONS_DRAWN = 20
 _RANKS_DRAWN = 20

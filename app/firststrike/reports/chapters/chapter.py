@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from firststrike.evaluation.caveats import OVER_TASKS
-from firststrike.evaluation.estimate import Row, estimate
-from firststrike.evaluation.measure import Basis, Quantile, Ratio
-from firststrike.evaluation.measures import BY_KEY
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.caveats import OVER_TASKS
+from firststrike.analysis.measures.definition import Basis, Quantile, Ratio
+from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
-from firststrike.reports.results_table import SERIES, Measures, ResultsTable
+from firststrike.reports.document.results_table import SERIES, Measures, ResultsTable
 
 
 def measure_table(canvas: Canvas, measures: Measures) -> ResultsTable | None:

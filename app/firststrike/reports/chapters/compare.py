@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.results import Note
 from firststrike.errors import BadInput
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import BY_KEY
-from firststrike.evaluation.results import Note
-from firststrike.events.fields import Field
-from firststrike.reports import wording
+from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point
-from firststrike.reports.comparisons import Comparison, Finding, OrderFinding, SliceFinding, of_measures
-from firststrike.reports.summary import leading_measures
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import Comparison, Finding, OrderFinding, SliceFinding, of_measures
+from firststrike.reports.words.summary import leading_measures
 
 _PARTICIPANTS_DRAWN = 200
 _FORESTS = {

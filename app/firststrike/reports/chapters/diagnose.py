@@ -5,18 +5,18 @@ from typing import Any
 import polars as pl
 from polars import col
 
-from firststrike.evaluation import diagnosis, slot_errors, worst
-from firststrike.evaluation.bases import JUDGED, NEGOTIATIONS, SLOTTED
-from firststrike.evaluation.matches import CAME_FIRST, MEANT, Match, within
-from firststrike.evaluation.measure import Ratio
-from firststrike.evaluation.measures import ratio
-from firststrike.evaluation.sample import Sample
-from firststrike.evaluation.thresholds import THRESHOLD_MEASURES, at_thresholds
-from firststrike.reports import wording
+from firststrike.analysis.improve import diagnosis, slot_errors, worst
+from firststrike.analysis.improve.thresholds import THRESHOLD_MEASURES, at_thresholds
+from firststrike.analysis.measures.bases import JUDGED, NEGOTIATIONS, SLOTTED
+from firststrike.analysis.measures.catalog import ratio
+from firststrike.analysis.measures.definition import Ratio
+from firststrike.analysis.query.matches import CAME_FIRST, MEANT, Match, within
+from firststrike.analysis.query.sample import Sample
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_choice
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, of_a_variant, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
+from firststrike.reports.words import wording
 
 _LONGEST_TEXT_IN_A_URL = 300
 _FIRST_CHOICES = ("first_strike", "frame_accuracy", "accuracy", "perfect_recall")

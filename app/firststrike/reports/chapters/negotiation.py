@@ -2,11 +2,11 @@
 
 from polars import col
 
-from firststrike.evaluation.bases import NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS
-from firststrike.evaluation.bins import count_bins
-from firststrike.evaluation.matches import EACH_NEGOTIATION, Match, within
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.measures import BY_KEY, family, ratio
+from firststrike.analysis.measures.bases import NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS
+from firststrike.analysis.measures.catalog import BY_KEY, family, ratio
+from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.query.bins import count_bins
+from firststrike.analysis.query.matches import EACH_NEGOTIATION, Match, within
 from firststrike.reports.chapters.chapter import (
     Chapter,
     Content,

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from firststrike.evaluation import curves
-from firststrike.evaluation.caveats import ONLY_ACCEPTS, UNEVEN
-from firststrike.evaluation.flow import Counts, count
-from firststrike.evaluation.results import Note
-from firststrike.events.dimensions import ANSWERS
-from firststrike.reports.attention import Concern, Unlock, concerns, unlocks
+from firststrike.analysis.measures import curves
+from firststrike.analysis.measures.caveats import ONLY_ACCEPTS, UNEVEN
+from firststrike.analysis.people.attrition import Counts, count
+from firststrike.analysis.results import Note
+from firststrike.model.dimensions import ANSWERS
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
-from firststrike.reports.results_table import STUDY_FAMILIES, Line, Measures
-from firststrike.reports.summary import Summary, in_families
+from firststrike.reports.document.results_table import STUDY_FAMILIES, Line, Measures
+from firststrike.reports.words.attention import Concern, Unlock, concerns, unlocks
+from firststrike.reports.words.summary import Summary, in_families
 
 # More slices than this are drawn, since their figures would not stand side by side.
 _MOST_IN_A_TILE = 3

@@ -3,16 +3,16 @@
 import math
 from dataclasses import dataclass
 
+from firststrike.analysis.compare.pilot import Kind
+from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.estimate import Row, estimate
-from firststrike.evaluation.measure import Quantile, Ratio
-from firststrike.evaluation.pilot import Kind
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Plot, Point
-from firststrike.reports.planning import POWER, SizePlan, plan
-from firststrike.reports.summary import leading_measures
-from firststrike.reports.typed_numbers import TYPED_IN
+from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.summary import leading_measures
+from firststrike.reports.words.typed_numbers import TYPED_IN
 
 _DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
 

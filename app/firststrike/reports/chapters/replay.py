@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.measures import BY_KEY
-from firststrike.evaluation.replays import NO_PATH_LENGTH, Replay, replays
+from firststrike.analysis.compare.replays import NO_PATH_LENGTH, Replay, replays
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.estimate import Row
 from firststrike.reports.chapters.chapter import Chapter, Content, Section
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from firststrike.evaluation import curves
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.measures import BY_KEY
-from firststrike.evaluation.scorecard import Score, scorecard
-from firststrike.evaluation.spending import Spending, by_hours_spent, spending
+from firststrike.analysis.improve.scorecard import Score, scorecard
+from firststrike.analysis.improve.spending import Spending, by_hours_spent, spending
+from firststrike.analysis.measures import curves
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.estimate import estimate
 from firststrike.reports.chapters.chapter import Chapter, Content, Section
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas

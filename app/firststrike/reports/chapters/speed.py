@@ -2,12 +2,12 @@
 
 from polars import col
 
-from firststrike.evaluation import curves
-from firststrike.evaluation.bases import OVERALL, PARSE_TIMED, RATED, TIMED
-from firststrike.evaluation.bins import Bins, span_bins
-from firststrike.evaluation.matches import within
-from firststrike.evaluation.measure import Quantile
-from firststrike.evaluation.measures import BY_KEY, family
+from firststrike.analysis.measures import curves
+from firststrike.analysis.measures.bases import OVERALL, PARSE_TIMED, RATED, TIMED
+from firststrike.analysis.measures.catalog import BY_KEY, family
+from firststrike.analysis.measures.definition import Quantile
+from firststrike.analysis.query.bins import Bins, span_bins
+from firststrike.analysis.query.matches import within
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas

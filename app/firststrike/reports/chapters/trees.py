@@ -6,20 +6,20 @@ from typing import Any
 
 from polars import col
 
+from firststrike.analysis.improve.diagnosis import bracket_errors
+from firststrike.analysis.measures.bases import TREES
+from firststrike.analysis.measures.catalog import BY_KEY, family
+from firststrike.analysis.measures.of_trees import LENGTH_BINS
+from firststrike.analysis.query.bins import count_bins
+from firststrike.analysis.query.matches import Match
+from firststrike.analysis.query.selection import Selection, read_selection
 from firststrike.errors import BadInput, quoted
-from firststrike.evaluation.bases import TREES
-from firststrike.evaluation.bins import count_bins
-from firststrike.evaluation.diagnosis import bracket_errors
-from firststrike.evaluation.matches import Match
-from firststrike.evaluation.measures import BY_KEY, family
-from firststrike.evaluation.parseval.formulas import LENGTH_BINS
-from firststrike.evaluation.selection import Selection, read_selection
-from firststrike.reports import wording
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, Point
 from firststrike.reports.charts.tree_drawing import TreePair, tree_pair
+from firststrike.reports.words import wording
 
 _LABELS_DRAWN = 12
 _SENTENCES_A_PAGE = 5

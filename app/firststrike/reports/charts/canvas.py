@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import Row, estimate
-from firststrike.evaluation.groups import MAX_GROUPS, Split
-from firststrike.evaluation.sample import Sample
-from firststrike.evaluation.slicing import Slicing, slicing_to_draw
-from firststrike.events.dimensions import Value
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.estimate import Row, estimate
+from firststrike.analysis.query.groups import MAX_GROUPS, Split
+from firststrike.analysis.query.sample import Sample
+from firststrike.analysis.query.slicing import Slicing, slicing_to_draw
 from firststrike.lazy import cached_property
-from firststrike.reports.comparisons import Comparison, compare_slices
-from firststrike.reports.results_table import SERIES, Measures, ResultsTable
-from firststrike.reports.wording import told_apart
-from firststrike.settings import Settings
+from firststrike.model.dimensions import Value
+from firststrike.model.settings.study import Settings
+from firststrike.reports.document.results_table import SERIES, Measures, ResultsTable
+from firststrike.reports.words.comparisons import Comparison, compare_slices
+from firststrike.reports.words.wording import told_apart
 
 SERIES_DRAWN = 12
 _MOST_WITH_A_FIXED_COLOR = 1000

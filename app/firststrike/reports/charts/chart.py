@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.selection import Selection
-from firststrike.events.dimensions import Value
-from firststrike.reports import wording
-from firststrike.reports.results_table import SERIES
+from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.query.selection import Selection
+from firststrike.model.dimensions import Value
+from firststrike.reports.document.results_table import SERIES
+from firststrike.reports.words import wording
 
 _MOST_SERIES_OF_BARS = 5
 PlotKind = Literal["bars", "line", "rows", "strip", "pairs"]

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from firststrike.events.dimensions import Value
+from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import Palette
 from firststrike.reports.charts.chart import Chart, Plot, Point
-from firststrike.reports.wording import told_apart
+from firststrike.reports.words.wording import told_apart
 
 # Stepping by this spreads dots evenly, and in the same way every time.
 _GOLDEN_RATIO = 0.6180339887

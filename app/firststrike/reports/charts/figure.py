@@ -11,12 +11,12 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from firststrike.evaluation.selection import Selection
-from firststrike.events.dimensions import Value
-from firststrike.reports import wording
+from firststrike.analysis.query.selection import Selection
+from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import COLORS, Palette
 from firststrike.reports.charts.chart import Chart, Mark, Point
 from firststrike.reports.charts.drawing import Drawing
+from firststrike.reports.words import wording
 
 Json = dict[str, Any]
 Link = Callable[[Selection], str]

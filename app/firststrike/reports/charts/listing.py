@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from firststrike.evaluation.selection import Selection
-from firststrike.reports import wording
+from firststrike.analysis.query.selection import Selection
+from firststrike.reports.words import wording
 
 ROWS_SHOWN = 50
 _LONGEST_TEXT = 200

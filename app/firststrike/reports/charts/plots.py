@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from firststrike.analysis.measures import curves
+from firststrike.analysis.measures.definition import Basis, Measure, Quantile, Ratio
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.query.bins import Bins
+from firststrike.analysis.query.matches import Match
 from firststrike.errors import BadInput
-from firststrike.evaluation import curves
-from firststrike.evaluation.bins import Bins
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.matches import Match
-from firststrike.evaluation.measure import Basis, Measure, Quantile, Ratio
-from firststrike.events.dimensions import dimension
-from firststrike.events.fields import Kind
+from firststrike.model.dimensions import dimension
+from firststrike.model.events.fields import Kind
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Plot, PlotKind, Point, point
-from firststrike.reports.results_table import SERIES, Measures
+from firststrike.reports.document.results_table import SERIES, Measures
 
 # Each slice has a row of its own, so there is room for more of them than as series.
 ROWS_DRAWN = 24

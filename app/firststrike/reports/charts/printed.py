@@ -10,11 +10,11 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from firststrike.events.dimensions import Value
-from firststrike.formats.writers.text_table import one_line
+from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import Palette
 from firststrike.reports.charts.chart import Chart, Point
 from firststrike.reports.charts.drawing import Drawing
+from firststrike.reports.document.text_table import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

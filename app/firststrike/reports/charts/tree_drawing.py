@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from firststrike.evaluation.log.tree_columns import score_event, study_reader
-from firststrike.evaluation.parseval import matching
-from firststrike.evaluation.parseval.sentences import Counts
-from firststrike.evaluation.parseval.trees import BadTree, Tree
+from firststrike.log.derived.tree_columns import score_event, study_reader
+from firststrike.trees import matching
+from firststrike.trees.brackets import BadTree, Tree
+from firststrike.trees.sentences import Counts
 
 _CHARACTER, _PADDING, _LEVEL = 6.8, 12, 36
 

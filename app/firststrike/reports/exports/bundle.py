@@ -10,11 +10,13 @@ import polars as pl
 from pydantic_core import to_json
 
 from firststrike import __version__
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.results import as_plain
-from firststrike.formats.readers.bundle_file import FORMAT, MANIFEST
-from firststrike.formats.writers.zip_file import zip_chunks
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.results import as_plain
+from firststrike.reports.document.zip_file import zip_chunks
 from firststrike.reports.exports.table import chunks
+
+FORMAT = 2
+MANIFEST = "firststrike-bundle.json"
 
 Member = tuple[str, Iterable[bytes]]
 

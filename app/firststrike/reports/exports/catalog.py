@@ -7,10 +7,10 @@ from functools import partial
 
 import polars as pl
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.bases import ANSWERABLE, LOGGED
-from firststrike.formats.writers import trec
-from firststrike.formats.writers.csv_file import csv_chunks
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED
+from firststrike.reports.document import trec_lines
+from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.exports.bundle import bundle, event_lines
 from firststrike.reports.exports.result_files import report_csv
 from firststrike.reports.exports.table import PROVENANCE, TOP_N, TidyTable, chunks
@@ -81,13 +81,13 @@ def _codebook(analysis: Analysis) -> Iterator[bytes]:
 def _trec_run(analysis: Analysis) -> Iterator[bytes]:
     for chunk in chunks(analysis.sample.interactions):
         rows = chunk.filter(LOGGED.rows).select("id", "condition", "candidates").iter_rows()
-        yield "".join(line for row in rows for line in trec.run_lines(*row)).encode()
+        yield "".join(line for row in rows for line in trec_lines.run_lines(*row)).encode()
 
 
 def _trec_qrels(analysis: Analysis) -> Iterator[bytes]:
     for chunk in chunks(analysis.sample.interactions):
         rows = chunk.filter(ANSWERABLE.rows).select("id", "right_ids").iter_rows()
-        yield "".join(line for row in rows for line in trec.qrels_lines(*row)).encode()
+        yield "".join(line for row in rows for line in trec_lines.qrels_lines(*row)).encode()
 
 
 EXPORTS = {

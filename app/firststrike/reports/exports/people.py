@@ -7,9 +7,9 @@ from itertools import groupby
 import polars as pl
 from polars import col
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import estimate
-from firststrike.evaluation.filtering import one_of
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.log.dimension_values import one_of
 from firststrike.reports.exports.table import TIME, TOP_N, TidyColumn, TidyTable, chunks, field_column
 
 _PARTICIPANTS_AT_ONCE = 1000

@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.query import read_dimensions
-from firststrike.evaluation.report import report
-from firststrike.events.dimensions import Value, dimension
-from firststrike.events.fields import Kind
-from firststrike.formats.writers.csv_file import csv_chunks
-from firststrike.reports.comparisons import Comparison, Finding
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.query.query import read_dimensions
+from firststrike.analysis.report import report
+from firststrike.model.dimensions import Value, dimension
+from firststrike.model.events.fields import Kind
+from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.exports.table import provenance
+from firststrike.reports.words.comparisons import Comparison, Finding
 
 _NOTES = pl.List(pl.String)
 ROW_COLUMNS = {

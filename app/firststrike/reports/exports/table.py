@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.events.fields import FIELDS_BY_NAME
-from firststrike.formats.writers.csv_file import slices_by_size
+from firststrike.analysis.analysis import Analysis
+from firststrike.model.events.fields import FIELDS_BY_NAME
+from firststrike.reports.document.csv_file import slices_by_size
 
 ROWS_PER_CHUNK = 10_000
 _BYTES_PER_CHUNK = 4_000_000

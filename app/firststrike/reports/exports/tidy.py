@@ -10,16 +10,16 @@ import polars as pl
 from polars import col
 from pydantic_core import to_json
 
-from firststrike.evaluation import bases, measures
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.diagnosis import REPHRASED, with_endings
-from firststrike.evaluation.filtering import dimension_values
-from firststrike.evaluation.labeling import labels
-from firststrike.evaluation.log.slot_columns import changed_texts, slots_at
-from firststrike.evaluation.log.study_log import Archive
-from firststrike.events.annotations import Label
-from firststrike.events.fields import DIMENSIONS
-from firststrike.events.slots import slots_of
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.improve.diagnosis import REPHRASED, with_endings
+from firststrike.analysis.improve.labeling import labels
+from firststrike.analysis.measures import bases, catalog
+from firststrike.log.derived.slot_columns import changed_texts, slots_at
+from firststrike.log.dimension_values import dimension_values
+from firststrike.log.study_log import Archive
+from firststrike.model.annotations import Label
+from firststrike.model.events.fields import DIMENSIONS
+from firststrike.model.slots import slots_of
 from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS, RATINGS
 from firststrike.reports.exports.table import TIME, TidyColumn, TidyTable, chunks, field_column
 
@@ -175,7 +175,7 @@ NEGOTIATIONS = TidyTable(
         TidyColumn(
             "first_strike",
             "1 if it was accepted on the first attempt, else 0.",
-            measures.ratio("first_strike").numerator.cast(pl.Int8),
+            catalog.ratio("first_strike").numerator.cast(pl.Int8),
         ),
         TidyColumn("accepted", "The id finally accepted, if known.", col("finally_accepted")),
         TidyColumn("accepted_rank", "Its rank in the last attempt, if known.", col("final_rank")),
@@ -189,7 +189,7 @@ NEGOTIATIONS = TidyTable(
         TidyColumn(
             "task_success",
             "1 if it ended by accepting a right answer, else 0; empty if that can't be told.",
-            pl.when(bases.TASKS.rows).then(measures.ratio("task_success").numerator.cast(pl.Int8)),
+            pl.when(bases.TASKS.rows).then(catalog.ratio("task_success").numerator.cast(pl.Int8)),
         ),
         TidyColumn(
             "time_on_task_ms",

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firststrike.evaluation.caveats import UNEVEN
-from firststrike.evaluation.comparison import LevelDifference, SliceTest
-from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.verdict import Effect
-from firststrike.formats.writers.latex import latex_text
-from firststrike.reports import wording
-from firststrike.reports.comparisons import Columns, Comparison
-from firststrike.reports.results_table import Line
+from firststrike.analysis.compare.comparison import LevelDifference, SliceTest
+from firststrike.analysis.compare.verdict import Effect
+from firststrike.analysis.measures.caveats import UNEVEN
+from firststrike.analysis.measures.estimate import Row
+from firststrike.reports.document.latex import latex_text
+from firststrike.reports.document.results_table import Line
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import Columns, Comparison
 
 
 class Symbol(NamedTuple):

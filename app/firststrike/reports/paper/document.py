@@ -6,26 +6,26 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from firststrike import paths
+from firststrike.analysis.analysis import SIMULATED, Analysis
+from firststrike.analysis.query.query import read_dimensions
 from firststrike.errors import BadInput
-from firststrike.evaluation.analysis import SIMULATED, Analysis
-from firststrike.evaluation.query import read_dimensions
-from firststrike.formats.writers.csv_file import csv_chunks
-from firststrike.formats.writers.latex import latex_tables, latex_text
-from firststrike.formats.writers.text_table import TextTable, markdown
-from firststrike.reports import wording
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
 from firststrike.reports.charts.plots import ROWS_DRAWN, by_slice
 from firststrike.reports.charts.printed import printed
-from firststrike.reports.comparisons import comparison_tables, find_baseline
+from firststrike.reports.document.csv_file import csv_chunks
+from firststrike.reports.document.latex import latex_tables, latex_text
+from firststrike.reports.document.results_table import STUDY_FAMILIES
+from firststrike.reports.document.templating import templates
+from firststrike.reports.document.text_table import TextTable, markdown
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
 from firststrike.reports.paper.apa import Prose, latex_prose
 from firststrike.reports.paper.methods import methods
 from firststrike.reports.paper.results import Results, flow_tables, scale_up_tables, title_of_family
-from firststrike.reports.results_table import STUDY_FAMILIES
-from firststrike.reports.templating import templates
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import comparison_tables, find_baseline
 
 _COMPARED = "Conditions compared"
 # The heading that each family's table stands under in the appendix.

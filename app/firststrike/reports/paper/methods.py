@@ -5,25 +5,25 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from firststrike import __version__
-from firststrike.evaluation import caveats
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.assignment import of_this_design
-from firststrike.evaluation.bases import TASKS, TIMED_TASKS
-from firststrike.evaluation.custom_measures import questionnaire_measures
-from firststrike.evaluation.estimate import Row
-from firststrike.evaluation.flow import Counts, Flow, Reason, flow, reasons
-from firststrike.evaluation.labeling import labeling
-from firststrike.evaluation.log.anonymity import WITHHELD
-from firststrike.evaluation.measure import Quantile
-from firststrike.evaluation.measured import LOG_FLOORS
-from firststrike.evaluation.order import ONE_ORDER, UNEVEN_ORDERS, orders_met
-from firststrike.evaluation.query import Query
-from firststrike.evaluation.recruiting import shortfall
-from firststrike.reports import wording
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS, orders_met
+from firststrike.analysis.improve.labeling import labeling
+from firststrike.analysis.measures import caveats
+from firststrike.analysis.measures.bases import TASKS, TIMED_TASKS
+from firststrike.analysis.measures.custom import questionnaire_measures
+from firststrike.analysis.measures.definition import Quantile
+from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.in_groups import LOG_FLOORS
+from firststrike.analysis.people.assignment import of_this_design
+from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, reasons
+from firststrike.analysis.people.recruiting import shortfall
+from firststrike.analysis.query.query import Query
+from firststrike.log.anonymity import WITHHELD
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.comparisons import Comparison, Finding
-from firststrike.reports.results_table import ResultsTable
-from firststrike.reports.wording import listing, plural
+from firststrike.reports.document.results_table import ResultsTable
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import Comparison, Finding
+from firststrike.reports.words.wording import listing, plural
 
 _SILENCE = {
     "reject": "An input with no logged outcome counted as rejected.",

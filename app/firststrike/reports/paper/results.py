@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.comparison import LevelDifference
-from firststrike.evaluation.flow import flow, reasons
-from firststrike.evaluation.scorecard import scorecard
-from firststrike.evaluation.spending import Total, spending
-from firststrike.events.dimensions import Value
-from firststrike.formats.writers.text_table import TextTable
-from firststrike.reports import wording
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.comparison import LevelDifference
+from firststrike.analysis.improve.scorecard import scorecard
+from firststrike.analysis.improve.spending import Total, spending
+from firststrike.analysis.people.attrition import flow, reasons
+from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.comparisons import (
+from firststrike.reports.document.results_table import Line, ResultsTable
+from firststrike.reports.document.text_table import TextTable
+from firststrike.reports.paper import apa
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import (
     LISTS_DIFFER,
     Columns,
     Comparison,
@@ -21,9 +23,7 @@ from firststrike.reports.comparisons import (
     of_measures,
     slice_tests_table,
 )
-from firststrike.reports.paper import apa
-from firststrike.reports.results_table import Line, ResultsTable
-from firststrike.reports.summary import in_families, leading_measures
+from firststrike.reports.words.summary import in_families, leading_measures
 
 _LEVELS_IN_A_TABLE = 5
 _JUDGED = ("accuracy", "slots")

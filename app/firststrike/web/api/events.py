@@ -10,15 +10,15 @@ from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
 from starlette.routing import Route
 
+from firststrike.changes.ingest import Outdated, note_turned_away
 from firststrike.errors import BadInput, Forbidden, NotFound, Refusal, TooLarge, Unauthorized, Undecodable
-from firststrike.events.batch import Batch, Receipt, check_batch
-from firststrike.events.problems import IndexedProblem, Problem, Unreadable
-from firststrike.events.schema import EXAMPLE
-from firststrike.formats.readers.json_stream import read_body
-from firststrike.settings import Settings
-from firststrike.store import studies
-from firststrike.store.studies import StoredStudy
-from firststrike.studies.ingest import Outdated, note_turned_away
+from firststrike.importing.sources.json_stream import read_body
+from firststrike.model.events.batch import Batch, Receipt, check_batch
+from firststrike.model.events.problems import IndexedProblem, Problem, Unreadable
+from firststrike.model.events.schema import EXAMPLE
+from firststrike.model.settings.study import Settings
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.api.openapi import event_schema, json_body, study_router
 from firststrike.web.http import otlp
 from firststrike.web.http.access import Role, bearer_key, caller, guard, open_to

@@ -6,12 +6,12 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.formats.writers.zip_file import zip_chunks
-from firststrike.reports.comparisons import compare
+from firststrike.analysis.analysis import Analysis
+from firststrike.reports.document.zip_file import zip_chunks
 from firststrike.reports.exports.catalog import CSV, EXPORTS, Export
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
 from firststrike.reports.paper.document import Paper
+from firststrike.reports.words.comparisons import compare
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices, analysis_of
 from firststrike.web.http.access import Role, open_to

@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
 
+from firststrike.analysis.improve.labeling import Agreement, agreement, labels
+from firststrike.changes.applying import apply
+from firststrike.changes.labels import LabelReceipt, SentLabel, Tags, plan_labels, set_tags, store_labels
 from firststrike.errors import BadInput, Forbidden, quoted
-from firststrike.evaluation.labeling import Agreement, agreement, labels
-from firststrike.evaluation.log.verdicts import name_in_use
-from firststrike.events.annotations import Label
-from firststrike.formats.readers.json_stream import read_body
-from firststrike.settings import parsed
-from firststrike.studies.changes import apply
-from firststrike.studies.labels import LabelReceipt, SentLabel, Tags, plan_labels, set_tags, store_labels
+from firststrike.importing.sources.json_stream import read_body
+from firststrike.log.derived.labels_as_oracle import name_in_use
+from firststrike.model.annotations import Label
+from firststrike.model.settings.study import parsed
 from firststrike.web.api.openapi import FILTERS, json_body, reference, study_router
 from firststrike.web.api.parameters import Filtered
 from firststrike.web.http.access import Role, caller, open_to

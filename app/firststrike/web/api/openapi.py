@@ -7,9 +7,9 @@ import msgspec
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
 
-from firststrike.evaluation.query import PARAMETERS, Parameter
-from firststrike.events.schema import SHAPES
-from firststrike.store import studies
+from firststrike.analysis.query.query import PARAMETERS, Parameter
+from firststrike.model.events.schema import SHAPES
+from firststrike.store.rows import studies
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.origins import root
 from firststrike.web.http.responses import render

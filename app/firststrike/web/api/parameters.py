@@ -5,8 +5,8 @@ from typing import Annotated
 import fastapi
 from fastapi import Depends, Request
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.query import read_query
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.query.query import read_query
 from firststrike.store.cache import Loaded
 from firststrike.web.services import NamedStudy, services
 

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 from fastapi import Request
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from firststrike.evaluation import flow
-from firststrike.evaluation.roster import Roster, roster
-from firststrike.events.annotations import Exclusion, NewExclusion
-from firststrike.settings import parsed
-from firststrike.store import exclusions, studies
-from firststrike.store.studies import StoredStudy
-from firststrike.studies import enrollment, removal
-from firststrike.studies.changes import apply, excluding
-from firststrike.studies.enrollment import Assignment, Completion, Who
+from firststrike.analysis.people import attrition
+from firststrike.analysis.people.roster import Roster, roster
+from firststrike.changes import enrollment, removal
+from firststrike.changes.applying import apply, excluding
+from firststrike.changes.enrollment import Assignment, Completion, Who
+from firststrike.model.annotations import Exclusion, NewExclusion
+from firststrike.model.settings.study import parsed
+from firststrike.store.rows import exclusions, studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.api.openapi import FILTERS, json_body, study_router
 from firststrike.web.api.parameters import Filtered
 from firststrike.web.http import origins
@@ -80,9 +80,9 @@ def erase_participant(request: Request, study: NamedStudy, participant: str) -> 
 
 @router.get("/exclusions", openapi_extra=FILTERS)
 @open_to(Role.viewer)
-def get_exclusions(analysis: Filtered) -> flow.Exclusions:
+def get_exclusions(analysis: Filtered) -> attrition.Exclusions:
     """Every exclusion, and how many were recruited, excluded and analyzed within the filters."""
-    return flow.exclusions(analysis)
+    return attrition.exclusions(analysis)
 
 
 @router.post(

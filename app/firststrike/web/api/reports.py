@@ -6,15 +6,15 @@ import fastapi
 from fastapi import Request, Response
 from pydantic import TypeAdapter
 
-from firststrike.evaluation.dimension_list import Dimension, dimension_list
-from firststrike.evaluation.pilot import Kind
-from firststrike.evaluation.replays import Replay, replays
-from firststrike.evaluation.report import Report, report
-from firststrike.evaluation.scorecard import Scorecard, scorecard
-from firststrike.evaluation.thresholds import Thresholds, thresholds
-from firststrike.evaluation.verdict import ALPHA
-from firststrike.reports.comparisons import Comparison, compare
-from firststrike.reports.planning import POWER, SizePlan, plan
+from firststrike.analysis.compare.pilot import Kind
+from firststrike.analysis.compare.replays import Replay, replays
+from firststrike.analysis.compare.verdict import ALPHA
+from firststrike.analysis.dimension_list import Dimension, dimension_list
+from firststrike.analysis.improve.scorecard import Scorecard, scorecard
+from firststrike.analysis.improve.thresholds import Thresholds, thresholds
+from firststrike.analysis.report import Report, report
+from firststrike.reports.words.comparisons import Comparison, compare
+from firststrike.reports.words.planning import POWER, SizePlan, plan
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy, Slices
 from firststrike.web.http.access import Role, open_to

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request
 from pydantic import Field
 
+from firststrike.analysis.improve.spending import Spending, spending
+from firststrike.changes import removal
+from firststrike.changes.applying import apply
 from firststrike.errors import BadInput
-from firststrike.evaluation.spending import Spending, spending
-from firststrike.events.annotations import Cost, NewCost
-from firststrike.settings import Settings, parsed
-from firststrike.store import costs, imports, keys, studies
-from firststrike.store.imports import Import
-from firststrike.store.keys import IssuedKey, Key, NewKey
-from firststrike.store.studies import StoredStudy
-from firststrike.studies import removal
-from firststrike.studies.changes import apply
+from firststrike.model.annotations import Cost, NewCost
+from firststrike.model.settings.study import Settings, parsed
+from firststrike.store.rows import costs, imports, keys, studies
+from firststrike.store.rows.imports import Import
+from firststrike.store.rows.keys import IssuedKey, Key, NewKey
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.api.openapi import ERRORS, FILTERS, PREFIX, json_body
 from firststrike.web.api.parameters import Filtered
 from firststrike.web.http.access import Role, open_to

@@ -13,8 +13,8 @@ from itsdangerous import BadSignature, TimestampSigner
 
 from firststrike.config import INGEST_PREFIX
 from firststrike.errors import Forbidden, Unauthorized, quoted
-from firststrike.store import keys, studies
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import keys, studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http import origins
 from firststrike.web.http.limits import RateLimit
 from firststrike.web.services import services

@@ -19,9 +19,9 @@ from fastapi import Depends, Request
 from starlette.datastructures import MultiDict
 
 from firststrike.errors import BadInput, TooLarge, Undecodable, quoted
-from firststrike.events.schema import MAX_BODY_BYTES
-from firststrike.formats.readers.sources import GZIP_MAGIC
-from firststrike.settings import parsed
+from firststrike.importing.sources.opening import GZIP_MAGIC
+from firststrike.model.events.schema import MAX_BODY_BYTES
+from firststrike.model.settings.study import parsed
 from firststrike.web.http.limits import ahead_of_pages
 
 Value = TypeVar("Value")

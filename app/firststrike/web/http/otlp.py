@@ -10,17 +10,17 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
 from firststrike.errors import TooLarge, Undecodable
-from firststrike.events.batch import Batch, Receipt, check_batch
-from firststrike.events.problems import Unreadable
-from firststrike.events.schema import MAX_EVENTS_PER_REQUEST
-from firststrike.events.span_notes import SPAN_NOTES, SpanNote
-from firststrike.events.tidy import storable
-from firststrike.formats.readers.json_stream import parse_value
-from firststrike.formats.readers.reader import Sent
-from firststrike.formats.readers.tools import otlp_spans
-from firststrike.formats.readers.tools.documents import parsed_as
-from firststrike.formats.readers.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
-from firststrike.settings import Settings
+from firststrike.importing.reader import Sent
+from firststrike.importing.sources.json_stream import parse_value
+from firststrike.importing.tools import otlp_spans
+from firststrike.importing.tools.documents import parsed_as
+from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
+from firststrike.model.events.batch import Batch, Receipt, check_batch
+from firststrike.model.events.problems import Unreadable
+from firststrike.model.events.schema import MAX_EVENTS_PER_REQUEST
+from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
+from firststrike.model.events.tidy import storable
+from firststrike.model.settings.study import Settings
 
 TRACES = "/otlp/v1/traces"
 PROTOBUF = "application/x-protobuf"

@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from firststrike.errors import Invalid, Refusal, TooMany, quoted
-from firststrike.events.tidy import storable
-from firststrike.reports.templating import templates
+from firststrike.model.events.tidy import storable
+from firststrike.reports.document.templating import templates
 from firststrike.web.assets import asset_path
 from firststrike.web.http import otlp
 from firststrike.web.http.access import COOKIE, caller

@@ -11,8 +11,8 @@ from fastapi import Depends, Request
 from starlette.datastructures import FormData, UploadFile
 
 from firststrike.errors import BadInput, TooLarge
-from firststrike.events.tidy import storable
-from firststrike.formats.readers.sources import Source
+from firststrike.importing.sources.opening import Source
+from firststrike.model.events.tidy import storable
 
 MAX_UPLOAD_BYTES = 512 * 1024**2
 

@@ -7,24 +7,24 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.definition import Measure
+from firststrike.changes.applying import edit_settings
 from firststrike.errors import BadInput, NotFound, quoted
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.measure import Measure
-from firststrike.events.annotations import NewCost
-from firststrike.formats.writers.csv_file import csv_chunks
-from firststrike.reports.attention import at_ingest
+from firststrike.model.annotations import NewCost
+from firststrike.model.settings.study import Criterion, Settings, parsed
 from firststrike.reports.chapters import scale_up
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.listing import Listing
+from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.exports.catalog import EXPORTS
 from firststrike.reports.exports.result_files import comparison_csv
 from firststrike.reports.exports.table import provenance
-from firststrike.reports.typed_numbers import read_value
-from firststrike.settings import Criterion, Settings, parsed
-from firststrike.store import costs, runs
-from firststrike.studies.changes import edit_settings
+from firststrike.reports.words.attention import at_ingest
+from firststrike.reports.words.typed_numbers import read_value
+from firststrike.store.rows import costs, runs
 from firststrike.web.http.access import COOKIE, Role, open_to
 from firststrike.web.http.bodies import Form, edited, read_number
 from firststrike.web.http.downloads import Download

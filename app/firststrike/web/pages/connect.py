@@ -6,7 +6,7 @@ from string import Template
 
 from fastapi import APIRouter, Response
 
-from firststrike.events.schema import EXAMPLE, TRIAL_PARTICIPANT
+from firststrike.model.events.schema import EXAMPLE, TRIAL_PARTICIPANT
 from firststrike.web.http.origins import root, scheme
 from firststrike.web.pages.page import Page, StudyPage
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.people.assignment import arms_of, task_sets
+from firststrike.changes.applying import Edit, edit_settings
 from firststrike.errors import BadInput, Conflict, Refusal, quoted
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.assignment import arms_of, task_sets
-from firststrike.events.dimensions import as_text
-from firststrike.formats.readers.task_file import read_tasks, task_of
-from firststrike.reports import design_doubts
-from firststrike.settings import Settings, parsed
-from firststrike.settings.design import MAX_ITEMS, TEMPLATES, Design, Item, Questionnaire, Task
-from firststrike.store import studies
-from firststrike.studies.changes import Edit, edit_settings
+from firststrike.importing.study_files.task_file import read_tasks, task_of
+from firststrike.model.dimensions import as_text
+from firststrike.model.settings.design import MAX_ITEMS, TEMPLATES, Design, Item, Questionnaire, Task
+from firststrike.model.settings.study import Settings, parsed
+from firststrike.reports.words import design_doubts
+from firststrike.store.rows import studies
 from firststrike.web.http.bodies import Form, edited
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages.page import Page, StudyPage

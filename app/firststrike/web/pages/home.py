@@ -13,19 +13,19 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.people.attrition import count
 from firststrike.demo.parsers import PARSERS, parser
 from firststrike.demo.seed import playground_study
 from firststrike.demo.tutor import repertoire
 from firststrike.errors import BadInput, Conflict, Unauthorized, quoted
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.flow import count
-from firststrike.reports.attention import at_ingest, in_the_log, too_few
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.summary import Summary
-from firststrike.reports.templating import templates
-from firststrike.store import problems, studies, submissions
+from firststrike.reports.document.templating import templates
+from firststrike.reports.words.attention import at_ingest, in_the_log, too_few
+from firststrike.reports.words.summary import Summary
 from firststrike.store.cache import Cache, Loaded
-from firststrike.store.studies import StoredStudy
+from firststrike.store.rows import problems, studies, submissions
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import (
     COOKIE,
     Role,

@@ -6,22 +6,22 @@ from typing import Annotated
 import fastapi
 from fastapi import APIRouter, Response
 
-from firststrike.evaluation import matches
-from firststrike.evaluation.selection import read_selection
-from firststrike.events.slots import pairs_in
+from firststrike.analysis.query import matches
+from firststrike.analysis.query.selection import read_selection
+from firststrike.changes.labels import Tags, set_tags
+from firststrike.model.settings.study import parsed
+from firststrike.model.slots import pairs_in
+from firststrike.reports.browsing.health import health
+from firststrike.reports.browsing.marked_slots import marked_slots
+from firststrike.reports.browsing.search import ORDERS, figure_of, search
+from firststrike.reports.browsing.transcript import transcript
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.tree_drawing import tree_pair
 from firststrike.reports.exports.catalog import EXPORTS
-from firststrike.reports.health import health
-from firststrike.reports.marked_slots import marked_slots
-from firststrike.reports.search import ORDERS, figure_of, search
-from firststrike.reports.transcript import transcript
-from firststrike.settings import parsed
-from firststrike.store import annotations
 from firststrike.store.database import Connection
-from firststrike.store.problems import CASES_KEPT
-from firststrike.store.studies import StoredStudy
-from firststrike.studies.labels import Tags, set_tags
+from firststrike.store.rows import annotations
+from firststrike.store.rows.problems import CASES_KEPT
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import Form
 from firststrike.web.http.downloads import Download

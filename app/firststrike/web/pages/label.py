@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import fastapi
 from fastapi import APIRouter, Response
 
-from firststrike.errors import BadInput, Refusal
-from firststrike.evaluation.label_queue import (
+from firststrike.analysis.improve.label_queue import (
     Option,
     Progress,
     Queue,
@@ -16,13 +15,14 @@ from firststrike.evaluation.label_queue import (
     search_repertoire,
     unused_ids_warning,
 )
-from firststrike.evaluation.labeling import agreement, disputes, labeling, rulings
-from firststrike.evaluation.log.verdicts import name_in_use
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.repertoire import read_repertoire
-from firststrike.settings.texts import Storable
-from firststrike.store import annotations
-from firststrike.studies.labels import plan_file, plan_labels, store_labels, withdrawal_of
+from firststrike.analysis.improve.labeling import agreement, disputes, labeling, rulings
+from firststrike.changes.labels import plan_file, plan_labels, store_labels, withdrawal_of
+from firststrike.errors import BadInput, Refusal
+from firststrike.importing.options import Options
+from firststrike.importing.study_files.repertoire_file import read_repertoire
+from firststrike.log.derived.labels_as_oracle import name_in_use
+from firststrike.model.settings.texts import Storable
+from firststrike.store.rows import annotations
 from firststrike.web.http.access import Role, caller, open_to
 from firststrike.web.http.bodies import Form, json_field
 from firststrike.web.http.uploads import Upload, uploaded

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.groups import sort_keys
-from firststrike.evaluation.slicing import dimensions_of
-from firststrike.events.dimensions import dimension
-from firststrike.events.fields import Field
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.query.groups import sort_keys
+from firststrike.analysis.query.slicing import dimensions_of
 from firststrike.lazy import cached_property
+from firststrike.model.dimensions import dimension
+from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.catalog import CHAPTERS
 from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.canvas import Canvas

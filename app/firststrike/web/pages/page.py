@@ -11,19 +11,19 @@ import fastapi
 from fastapi import Depends, Request, Response
 from fastapi.responses import RedirectResponse
 
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.query.query import Query, is_parameter, read_query
+from firststrike.analysis.query.selection import Selection
+from firststrike.changes.applying import Change, apply
 from firststrike.errors import BadInput, Conflict, Refusal
-from firststrike.evaluation.analysis import Analysis
-from firststrike.evaluation.query import Query, is_parameter, read_query
-from firststrike.evaluation.selection import Selection
 from firststrike.lazy import cached_property
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
-from firststrike.store import problems, submissions
 from firststrike.store.cache import Loaded
 from firststrike.store.database import Connection, Database
-from firststrike.store.studies import StoredStudy
-from firststrike.studies.changes import Change, apply
+from firststrike.store.rows import problems, submissions
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, caller
 from firststrike.web.http.bodies import TOKEN, form_digest, new_token
 from firststrike.web.http.origins import root

@@ -6,16 +6,16 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from firststrike.analysis.people.attrition import flow, matched
+from firststrike.analysis.people.flags import RULES
+from firststrike.analysis.people.roster import roster
+from firststrike.analysis.query.query import Query
+from firststrike.analysis.query.selection import Selection
+from firststrike.changes.applying import excluding
 from firststrike.errors import BadInput
-from firststrike.evaluation.flags import RULES
-from firststrike.evaluation.flow import flow, matched
-from firststrike.evaluation.query import Query
-from firststrike.evaluation.roster import roster
-from firststrike.evaluation.selection import Selection
-from firststrike.reports import design_doubts
-from firststrike.store import exclusions
-from firststrike.store.studies import StoredStudy
-from firststrike.studies.changes import excluding
+from firststrike.reports.words import design_doubts
+from firststrike.store.rows import exclusions
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import Form, json_field, read_number
 from firststrike.web.pages.page import StudyPage

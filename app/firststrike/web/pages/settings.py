@@ -7,13 +7,13 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from firststrike.changes import removal
+from firststrike.changes.applying import edit_settings
 from firststrike.errors import BadInput, NotFound
-from firststrike.events.dimensions import METADATA
-from firststrike.settings import CustomMeasure, Settings, parsed, timezones
-from firststrike.store import keys, studies
-from firststrike.store.keys import IssuedKey, NewKey
-from firststrike.studies import removal
-from firststrike.studies.changes import edit_settings
+from firststrike.model.dimensions import METADATA
+from firststrike.model.settings.study import CustomMeasure, Settings, parsed, timezones
+from firststrike.store.rows import keys, studies
+from firststrike.store.rows.keys import IssuedKey, NewKey
 from firststrike.web.http.bodies import Form, edited, new_token, read_number
 from firststrike.web.http.responses import redirect
 from firststrike.web.pages.page import Page, StudyPage, open_page

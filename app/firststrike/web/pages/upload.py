@@ -8,18 +8,18 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from firststrike.changes import removal
+from firststrike.changes.imports import IntoStudy
 from firststrike.errors import BadInput, NotFound, Refusal
-from firststrike.events.tidy import storable
-from firststrike.formats.readers.advice import Question, Remark
-from firststrike.formats.readers.reader import Reading
-from firststrike.formats.readers.sources import Source
 from firststrike.importing import again
+from firststrike.importing.advice import Question, Remark
 from firststrike.importing.preview import Preview, Refused
+from firststrike.importing.reader import Reading
 from firststrike.importing.refused import RefusedRows
 from firststrike.importing.run import Watcher, run_import
-from firststrike.store import imports
-from firststrike.studies import removal
-from firststrike.studies.imports import IntoStudy
+from firststrike.importing.sources.opening import Source
+from firststrike.model.events.tidy import storable
+from firststrike.store.rows import imports
 from firststrike.web.http.downloads import Download
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form

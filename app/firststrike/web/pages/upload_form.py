@@ -6,11 +6,11 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
-from firststrike.events.dimensions import ANSWERS
-from firststrike.events.fields import SENT_FIELDS, Kind
-from firststrike.formats.readers.options import Options
-from firststrike.formats.readers.sources import Source
-from firststrike.settings import Settings, parsed
+from firststrike.importing.options import Options
+from firststrike.importing.sources.opening import Source
+from firststrike.model.dimensions import ANSWERS
+from firststrike.model.events.fields import SENT_FIELDS, Kind
+from firststrike.model.settings.study import Settings, parsed
 
 _TEXTS = (
     "encoding",

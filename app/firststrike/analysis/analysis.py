@@ -1,0 +1,161 @@
+"""A study's log, seen through a query. Every route, page, command and Python call gets its results from one."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.query.query import Query
+from firststrike.analysis.query.sample import Sample
+from firststrike.analysis.query.selection import Selection, filter_tests
+from firststrike.analysis.results import Note
+from firststrike.errors import quoted
+from firststrike.lazy import cached_property
+from firststrike.log.anonymity import Pseudonyms, anonymous
+from firststrike.log.derived.judging import UsedOracle
+from firststrike.log.study_log import Log
+from firststrike.model.dimensions import dimension, in_jsons_spelling, is_key
+from firststrike.model.events.fields import Kind, Privacy
+
+SIMULATED = Note("simulated", "Simulated: no real people took part.")
+
+
+class Analysis:
+    """It is pure: it reads the log, and can change nothing.
+
+    With `query.anonymous` it holds only the anonymous form of the log, so nothing that is made from it can leak.
+
+    Attributes:
+        settings: The study's, with the query's overrides. Their oracle is the one in use, never auto.
+    """
+
+    def __init__(self, log: Log, query: Query | None = None) -> None:
+        query = query or Query()
+        # A bad date is refused now, and not part of the way through a download.
+        query.span(log.settings.timezone)
+        self.log = anonymous(log) if query.anonymous else log
+        self.log.check_keys(query.where)
+        self.query = _respelled(_with_pseudonyms(query, log) if query.anonymous else query, self.log)
+        self.oracle = _oracle_in_use(log, query)
+        overrides = {"oracle": self.oracle, "top_n": query.top_n or log.settings.top_n}
+        self.settings = self.log.settings.model_copy(update=overrides)
+
+    def changed(self, **changes: Any) -> "Analysis":
+        """The same log through a changed query."""
+        query = replace(self.query, **changes)
+        return self if query == self.query else Analysis(self.log, query)
+
+    def only(self, selection: Selection) -> "Analysis":
+        """The same, with a sample of just the selection's interactions."""
+        narrowed = copy(self)
+        narrowed.sample = self.sample.where(self.sample.values(selection.test(self.settings)))
+        return narrowed
+
+    @property
+    def judged(self) -> pl.DataFrame:
+        """Every interaction of the log, whatever the filters and exclusions, under the oracle in use."""
+        return self.log.judged(oracle=self.oracle, top_n=self.settings.top_n)
+
+    @property
+    def measures(self) -> dict[str, Ratio | Quantile]:
+        """Every measure by its key, with the study's own last."""
+        return self.sample.measures
+
+    def filtered(self, events: pl.DataFrame, *also: pl.Expr) -> pl.DataFrame:
+        """Those of the log's events that pass the query's filters, and any further tests."""
+        events = self.log.with_metadata(events, self.query.where)
+        tests = [*filter_tests(self.query, self.settings, events.columns), *also]
+        return events.filter(tests) if tests else events
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows that figures are taken over."""
+        not_excluded = [~pl.col("excluded")] if self.log.annotations.exclusions else []
+        return Sample(
+            interactions=self.filtered(self.judged, *not_excluded),
+            ratings=self.filtered(self.log.ratings, *not_excluded),
+            answers=self.filtered(self.log.answers, *not_excluded),
+            log=self.log,
+            settings=self.settings,
+            selection=Selection(self.query),
+        )
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """What a reader of any of its figures must know."""
+        notes = [SIMULATED] if self.log.about.simulated else []
+        if self.log.annotations.exclusions:
+            left_out = self.filtered(self.log.interactions, pl.col("excluded")).height
+            notes.append(Note("exclusions", f"Exclusions leave out {_interactions(left_out)}."))
+        if practiced := int(self.log.practice["is_interaction"].sum()):
+            text = f"Practice tasks are left out: {_interactions(practiced)} in the whole study."
+            notes.append(Note("practice", text))
+        return notes
+
+    def filter_doubts(self) -> list[str]:
+        """Why the filters may be mistyped: a name that no event has, or no interaction left."""
+        doubts = []
+        for name, values in self.query.where.items():
+            if dimension(name).kind == Kind.NAME:
+                known = _names_in(self.log, name)
+                doubts += [
+                    f"No event has the {name} {quoted(value)}; there are {quoted(sorted(known), 200)}."
+                    for value in values
+                    if value is not None and value not in known
+                ]
+        is_filtered = self.query.where or self.query.filter_pairs()
+        if is_filtered and not doubts and self.sample.interactions.is_empty():
+            is_one_instant = self.query.start is not None and self.query.start == self.query.end
+            hint = " The end date is not included, so choose the day after." if is_one_instant else ""
+            doubts.append(f"No interaction is left by these filters.{hint}")
+        return doubts
+
+
+def _interactions(count: int) -> str:
+    return "1 interaction" if count == 1 else f"{count:,} interactions"
+
+
+def _oracle_in_use(log: Log, query: Query) -> UsedOracle:
+    wanted = query.oracle or log.settings.oracle
+    if wanted != "auto":
+        return wanted
+    has_right_answers = log.has_any("logged_oracle") or log.has_any("task_oracle")
+    return "accepted" if log.has_any("accepted") and not has_right_answers else "labels"
+
+
+def _with_pseudonyms(query: Query, log: Log) -> Query:
+    """A filter may name people by their real names or by their pseudonyms. Only the pseudonyms are kept."""
+    if log.about.salt is None:
+        return query
+    names, shown = Pseudonyms(log.about.salt), anonymous(log)
+    where = dict(query.where)
+    for name, values in query.where.items():
+        privacy = dimension(name).privacy
+        if privacy not in (Privacy.SHARED, Privacy.ANSWERS):
+            known = _names_in(shown, name)
+            where[name] = [
+                value if value is None or value in known else names.of(str(value), privacy)
+                for value in values
+            ]
+    return replace(query, where=where)
+
+
+def _respelled(query: Query, log: Log) -> Query:
+    """A filter on a key for 7.0 or True means 7 or true, unless some event has that very text."""
+    where = dict(query.where)
+    for name in filter(is_key, query.where):
+        spellings = [in_jsons_spelling(value) if isinstance(value, str) else value for value in where[name]]
+        if spellings != where[name]:
+            known = _names_in(log, name)
+            pairs = zip(where[name], spellings, strict=True)
+            where[name] = [
+                other if value not in known and other in known else value for value, other in pairs
+            ]
+    return replace(query, where=where)
+
+
+def _names_in(log: Log, name: str) -> set[str]:
+    frames = (log.with_metadata(frame, [name]) for frame in (log.interactions, log.ratings, log.answers))
+    return {value for frame in frames if name in frame.columns for value in frame[name].unique().drop_nulls()}

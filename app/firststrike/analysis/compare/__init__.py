@@ -1,0 +1,1 @@
+"""One group against another, and the verdict."""

@@ -1,0 +1,1 @@
+"""Where the parser fails, what to label, and whether it is good enough."""

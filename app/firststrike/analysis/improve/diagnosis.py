@@ -1,0 +1,123 @@
+"""Where the parser fails, and what that costs. Each function counts, and gives a frame with the worst first."""
+
+import polars as pl
+from polars import col
+
+from firststrike.analysis.measures.bases import ANSWERABLE, COMPLETED
+from firststrike.analysis.measures.catalog import right_within
+from firststrike.analysis.query.matches import CAME_FIRST
+from firststrike.log.study_log import Log
+
+REPHRASED = col("opens_negotiation") & COMPLETED & (col("attempts") > 1)
+
+
+def confusions(interactions: pl.DataFrame) -> pl.DataFrame:
+    """How often each wrong id, or nothing, came first in place of each right one."""
+    return (
+        interactions.lazy()
+        .filter(ANSWERABLE.rows & ~right_within(1))
+        .select(right="right_ids", offered_first=CAME_FIRST)
+        .explode("right")
+        .group_by("right", "offered_first")
+        .len("times")
+        .collect()
+        .sort("times", "right", "offered_first", descending=[True, False, False])
+    )
+
+
+def representations(interactions: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
+    """For each id: recall where it is right, and precision where it comes first."""
+    right = col("right_ids")
+    judged = (
+        interactions.lazy()
+        .filter("judged")
+        .select(right, "candidates", "first_right_rank", "right_count", came_first=CAME_FIRST)
+    )
+    # With one right id its rank is known already, which spares a search of the list.
+    with_one = judged.filter(col("right_count") == 1).select(
+        right.list.first(), "came_first", in_top_n=right_within(top_n)
+    )
+    # A join, since a copy of the candidates beside each right id would take their product in memory.
+    several = judged.filter(col("right_count") > 1).with_row_index("row")
+    shown = several.select("row", right_ids=col("candidates").list.head(top_n).list.unique(), in_top_n=True)
+    with_several = (
+        several.select("row", right, "came_first")
+        .explode("right_ids")
+        .join(shown.explode("right_ids"), on=["row", "right_ids"], how="left")
+        .select(right, "came_first", col("in_top_n").fill_null(False))
+    )
+    when_right = (
+        pl.concat([with_one, with_several])
+        .group_by(representation=right)
+        .agg(
+            times_right=pl.len(),
+            missed=right.ne_missing(col("came_first")).sum(),
+            top_n_recall=col("in_top_n").mean(),
+        )
+    )
+    when_first = (
+        judged.drop_nulls("came_first")
+        .group_by(representation="came_first")
+        .agg(times_first=pl.len(), precision=right_within(1).mean())
+    )
+    return (
+        when_right.join(when_first, on="representation", how="full", coalesce=True)
+        .with_columns(
+            col("times_right", "missed", "times_first").fill_null(0),
+            recall=1 - col("missed") / col("times_right"),
+        )
+        .collect()
+        .sort("missed", "representation", descending=[True, False])
+    )
+
+
+def wasted_attempts(interactions: pl.DataFrame, *, name: str, values: pl.Expr) -> pl.DataFrame:
+    """Negotiations by `values`. Each attempt after the first costs one, and so does a give-up."""
+    return (
+        interactions.lazy()
+        .filter("opens_negotiation")
+        .group_by(values.alias(name))
+        .agg(
+            negotiations=pl.len(),
+            extra_attempts=(col("attempts") - 1).sum(),
+            give_ups=(col("negotiation_result") == "gave_up").sum(),
+        )
+        .with_columns(cost=col("extra_attempts") + col("give_ups"))
+        .filter(col("cost") > 0, col(name).is_not_null())
+        .collect()
+        .sort("cost", name, descending=[True, False])
+    )
+
+
+def repeated_texts(interactions: pl.DataFrame, *, which: pl.Expr, representation: pl.Expr) -> pl.DataFrame:
+    """How often each text is among `which`, beside a representation. `example` is the seq of one such."""
+    return (
+        interactions.lazy()
+        .filter(which)
+        .group_by("text", representation=representation)
+        .agg(times=pl.len(), example=col("seq").min())
+        .collect()
+        .sort("times", "text", "representation", descending=[True, False, False])
+    )
+
+
+def tag_counts(interactions: pl.DataFrame) -> pl.DataFrame:
+    """How many interactions have each failure tag."""
+    tags = interactions.select(tag="tags").drop_nulls().explode("tag")
+    return tags.group_by("tag").len("interactions").sort("interactions", "tag", descending=[True, False])
+
+
+def bracket_errors(interactions: pl.DataFrame, *, kind: str, series: pl.Expr) -> pl.DataFrame:
+    """For each label and series, how many brackets were "missing" or "extra", and in how many sentences."""
+    errors = interactions.select("seq", series=series, label=f"tree_{kind}")
+    errors = errors.explode("label", empty_as_null=False, keep_nulls=False)
+    counts = errors.group_by("series", "label").agg(brackets=pl.len(), sentences=col("seq").n_unique())
+    return counts.sort(
+        col("brackets").sum().over("label"), "label", "series", descending=[True, False, False]
+    )
+
+
+def with_endings(log: Log, openings: pl.DataFrame) -> pl.DataFrame:
+    """First attempts, each with the text, time and rank of its negotiation's last."""
+    last = log.interactions[log.last_rows.gather(openings["first_row"])]
+    return openings.hstack(last.select(last_text="text", last_time="time", final_rank="accepted_rank"))

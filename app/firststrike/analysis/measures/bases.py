@@ -1,0 +1,102 @@
+"""The rows that measures are taken over, and what a log needs in order to have any."""
+
+from polars import col
+
+from firststrike.analysis.measures.definition import Basis
+
+# A week. Anything longer is a start time on another clock.
+_LONGEST_TASK_MS = 7 * 86_400_000
+_LOG_OUTCOMES = "Log outcome (accept, reject or give_up), accepted or accepted_rank."
+_LOG_ORACLE = "Log candidates, with accepted or oracle, or label the interactions."
+_LOG_LABELS = "Log candidates with oracle, or label the interactions, and use the labels oracle."
+_LOG_SLOTS = "Log slots on the candidates, with accepted or with oracle and oracle_slots, or label the slots."
+_BY_LABELS = col("judged") & col("by_labels")
+COMPLETED = col("negotiation_result").eq_missing("accepted")
+
+NEGOTIATIONS = Basis(
+    family="negotiation", noun="negotiations", rows=col("opens_negotiation"), needs=_LOG_OUTCOMES
+)
+ACCEPTED = Basis(
+    family="negotiation",
+    noun="accepted negotiations",
+    rows=col("opens_negotiation") & COMPLETED,
+    needs=_LOG_OUTCOMES,
+)
+RANKED = Basis(
+    family="negotiation",
+    noun="accepts with a known rank",
+    rows=col("accepted_rank").is_not_null(),
+    needs="Log accepted_rank, or accepted with candidates.",
+)
+TIMED = Basis(
+    family="speed", noun="timed interactions", rows=col("latency_ms").is_not_null(), needs="Log latency_ms."
+)
+PARSE_TIMED = Basis(
+    family="speed", noun="timed parses", rows=col("parse_ms").is_not_null(), needs="Log parse_ms."
+)
+RATED = Basis(
+    family="speed",
+    noun="rated interactions",
+    rows=col("speed_rating").is_not_null(),
+    needs="Log speed_rating with interactions.",
+)
+OVERALL = Basis(
+    family="speed",
+    noun="overall ratings",
+    rows=col("is_latest"),
+    needs='Send events of type "rating".',
+    population="ratings",
+)
+LOGGED = Basis(
+    family="accuracy",
+    noun="interactions with candidates logged",
+    rows=col("candidate_count").is_not_null(),
+    needs="Log candidates.",
+)
+JUDGED = Basis(family="accuracy", noun="judged interactions", rows=col("judged"), needs=_LOG_ORACLE)
+ANSWERABLE = Basis(
+    family="accuracy", noun="answerable interactions", rows=col("right_count") > 0, needs=_LOG_ORACLE
+)
+LABELED = Basis(
+    family="accuracy", noun="judged interactions", rows=_BY_LABELS, needs=_LOG_LABELS, needs_labels=True
+)
+JUDGED_ACCEPTS = Basis(
+    family="accuracy",
+    noun="judged accepts",
+    rows=col("accepted_is_right").is_not_null(),
+    needs=f"Log accepted. {_LOG_LABELS}",
+    needs_labels=True,
+)
+TREES = Basis(
+    family="trees",
+    noun="interactions with a gold tree",
+    rows=col("tree_gold").is_not_null(),
+    needs="Log oracle_tree, and tree on the candidates.",
+)
+SLOTTED = Basis(
+    family="slots",
+    noun="judged interactions with right slots",
+    rows=col("slots_right").is_not_null(),
+    needs=_LOG_SLOTS,
+)
+FRAMED = Basis(
+    family="slots",
+    noun="answerable interactions with right slots",
+    rows=SLOTTED.rows & (col("right_count") > 0),
+    needs=_LOG_SLOTS,
+)
+TASKS = Basis(
+    family="tasks",
+    noun="negotiations with a right answer",
+    rows=col("opens_negotiation")
+    & (col("oracle").list.len() > 0)
+    & ~(COMPLETED & col("finally_accepted").is_null()),
+    needs="Log accepted with a task that has a right answer, or with oracle, or label the interactions.",
+)
+HAS_A_SOUND_TIME = col("time_on_task").is_between(0, _LONGEST_TASK_MS)
+TIMED_TASKS = Basis(
+    family="tasks",
+    noun="timed negotiations",
+    rows=COMPLETED & HAS_A_SOUND_TIME,
+    needs="Log started, the time when the participant was given the goal.",
+)

@@ -1,0 +1,450 @@
+"""Every measure, defined once. The API, pages, files and docs/measures.md all loop over `MEASURES`."""
+
+import polars as pl
+from polars import col
+
+from firststrike.analysis.measures import bases
+from firststrike.analysis.measures.bases import COMPLETED
+from firststrike.analysis.measures.definition import Doubt, Quantile, Ratio, Share
+from firststrike.log.derived.outcomes import ACCEPT
+
+_UNKNOWN_RANKS_ALLOWED = 0.05
+
+
+def right_within(n: int | pl.Expr) -> pl.Expr:
+    """Whether a right candidate is in the first n places."""
+    return (col("first_right_rank") <= n).fill_null(False)
+
+
+_AT_ONCE = ACCEPT & (col("attempt") == 1)
+_RIGHT_FIRST = col("first_right_rank").eq_missing(1)
+_RIGHT_IN_TOP_N = right_within(col("top_n"))
+_RIGHTLY_SILENT = (col("right_count") == 0) & (col("candidate_count") == 0) & ~col("parse_failed")
+_FAST_ENOUGH = col("speed_rating") >= col("fast_enough_from")
+_BETA_SQUARED = col("beta_squared")
+_RIGHT_SLOTS = col("oracle_slots").is_null() | (col("final_slots").fill_null("") == col("oracle_slots"))
+_SUCCEEDED = COMPLETED & col("oracle").list.contains(col("finally_accepted")) & _RIGHT_SLOTS
+
+MEASURES: tuple[Ratio | Quantile, ...] = (
+    Share(
+        key="first_strike",
+        label="First strike",
+        basis=bases.NEGOTIATIONS,
+        definition="The share of negotiations accepted on the first attempt, at any rank.",
+        numerator=_AT_ONCE,
+    ),
+    Share(
+        key="first_strike_strict",
+        label="First strike at rank 1",
+        basis=bases.NEGOTIATIONS,
+        definition="The share of negotiations accepted on the first attempt at rank 1. It is withheld when over "
+        f"{_UNKNOWN_RANKS_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
+        numerator=_AT_ONCE & col("accepted_rank").eq_missing(1),
+        doubt=Doubt(
+            part=_AT_ONCE & col("accepted_rank").is_null(),
+            whole=_AT_ONCE,
+            allowed=_UNKNOWN_RANKS_ALLOWED,
+            note="{part:,} of {whole:,} first-attempt accepts have an unknown rank.",
+            needs=bases.RANKED.needs,
+        ),
+    ),
+    Share(
+        key="completion",
+        label="Completion",
+        basis=bases.NEGOTIATIONS,
+        definition="The share of negotiations that end in an accept.",
+        numerator=COMPLETED,
+    ),
+    Ratio(
+        key="path_length",
+        label="Path length",
+        unit="attempts",
+        better="lower",
+        basis=bases.ACCEPTED,
+        definition="The mean number of attempts in the negotiations that end in an accept.",
+        numerator=col("attempts"),
+    ),
+    Ratio(
+        key="attempts_per_success",
+        label="Attempts per success",
+        unit="attempts",
+        better="lower",
+        basis=bases.NEGOTIATIONS,
+        definition="Attempts in all negotiations, failed ones too, divided by the accepted negotiations.",
+        numerator=col("attempts"),
+        denominator=COMPLETED,
+    ),
+    Ratio(
+        key="accepted_rank",
+        label="Accepted rank",
+        unit="rank",
+        better="lower",
+        basis=bases.RANKED,
+        definition="The mean rank of what was accepted, where the rank is known.",
+        numerator=col("accepted_rank"),
+    ),
+    Share(
+        key="accepted_in_top_n",
+        label="Accepted in the top {n}",
+        basis=bases.RANKED,
+        definition="The share of accepts of known rank that are in the first n places. It needs no list of candidates.",
+        numerator=col("accepted_rank") <= col("top_n"),
+    ),
+    Ratio(
+        key="latency_mean",
+        label="Mean wall time",
+        unit="ms",
+        better="lower",
+        basis=bases.TIMED,
+        definition="The mean time that the participant waited.",
+        numerator=col("latency_ms"),
+    ),
+    Quantile(
+        key="latency_p50",
+        label="Median wall time",
+        unit="ms",
+        better="lower",
+        basis=bases.TIMED,
+        definition="Half of all waits were this short or shorter.",
+        column="latency_ms",
+        share=0.5,
+    ),
+    Quantile(
+        key="latency_p95",
+        label="95th-percentile wall time",
+        unit="ms",
+        better="lower",
+        basis=bases.TIMED,
+        definition="95% of all waits were this short or shorter.",
+        column="latency_ms",
+        share=0.95,
+    ),
+    Share(
+        key="within_latency_limit",
+        label="Within the time limit",
+        basis=bases.TIMED,
+        definition="The share of waits at or under the study's latency limit.",
+        numerator=col("latency_ms") <= col("latency_limit_ms"),
+    ),
+    Ratio(
+        key="parse_mean",
+        label="Mean parse time",
+        unit="ms",
+        better="lower",
+        basis=bases.PARSE_TIMED,
+        definition="The mean of the parser's own part of the wait.",
+        numerator=col("parse_ms"),
+    ),
+    Quantile(
+        key="parse_p50",
+        label="Median parse time",
+        unit="ms",
+        better="lower",
+        basis=bases.PARSE_TIMED,
+        definition="Half of all parses took this long or less.",
+        column="parse_ms",
+        share=0.5,
+    ),
+    Quantile(
+        key="parse_p95",
+        label="95th-percentile parse time",
+        unit="ms",
+        better="lower",
+        basis=bases.PARSE_TIMED,
+        definition="95% of all parses took this long or less.",
+        column="parse_ms",
+        share=0.95,
+    ),
+    Ratio(
+        key="speed_rating",
+        label="Perceived speed",
+        unit="rating",
+        better="higher",
+        basis=bases.RATED,
+        definition="The mean speed rating of single interactions, from 1 (slowest) to the top of the study's scale.",
+        numerator=col("speed_rating"),
+    ),
+    Share(
+        key="fast_enough",
+        label="Fast enough",
+        basis=bases.RATED,
+        definition="The share of rated interactions at or above the study's fast-enough rating.",
+        numerator=_FAST_ENOUGH,
+    ),
+    Ratio(
+        key="overall_speed_rating",
+        label="Overall perceived speed",
+        unit="rating",
+        better="higher",
+        basis=bases.OVERALL,
+        definition="The mean overall rating, taking the latest for each participant, session and condition.",
+        numerator=col("speed_rating"),
+    ),
+    Share(
+        key="overall_fast_enough",
+        label="Overall fast enough",
+        basis=bases.OVERALL,
+        definition="The share of those overall ratings at or above the study's fast-enough rating.",
+        numerator=_FAST_ENOUGH,
+    ),
+    Share(
+        key="coverage",
+        label="Coverage",
+        basis=bases.LOGGED,
+        definition="The share of interactions for which the parser offered at least one candidate.",
+        numerator=col("candidate_count") > 0,
+    ),
+    Share(
+        key="perfect_recall",
+        label="Top-1 (perfect) recall",
+        basis=bases.ANSWERABLE,
+        definition="The share of answerable interactions whose rank-1 candidate is right: Fitzgerald's perfect recall.",
+        numerator=_RIGHT_FIRST,
+    ),
+    Share(
+        key="top_n_recall",
+        label="Top-{n} recall",
+        basis=bases.ANSWERABLE,
+        definition="The share of answerable interactions with a right candidate in the first n places: "
+        "Fitzgerald's acceptable recall, and Success@n in retrieval.",
+        numerator=_RIGHT_IN_TOP_N,
+    ),
+    Share(
+        key="accuracy",
+        label="Accuracy",
+        basis=bases.LABELED,
+        definition="The share of judged interactions that are right at rank 1, or out of scope and given no candidate.",
+        numerator=_RIGHT_FIRST | _RIGHTLY_SILENT,
+    ),
+    Share(
+        key="n_best_accuracy",
+        label="{n}-best accuracy",
+        basis=bases.LABELED,
+        definition="The share of judged interactions with a right candidate in the first n places, "
+        "or out of scope and given no candidate.",
+        numerator=_RIGHT_IN_TOP_N | _RIGHTLY_SILENT,
+    ),
+    Share(
+        key="recall",
+        label="Recall",
+        basis=bases.JUDGED,
+        definition="The share of all right representations that were offered, at any rank.",
+        numerator=col("right_offered"),
+        denominator=col("right_count"),
+    ),
+    Share(
+        key="recall_at_n",
+        label="Recall at {n}",
+        basis=bases.JUDGED,
+        definition="The share of all right representations that were offered in the first n places.",
+        numerator=col("right_offered_at_n"),
+        denominator=col("right_count"),
+    ),
+    Share(
+        key="precision",
+        label="Precision",
+        basis=bases.JUDGED,
+        definition="The share of all distinct candidates offered that were right.",
+        numerator=col("right_offered"),
+        denominator=col("candidate_count"),
+    ),
+    Share(
+        key="precision_at_n",
+        label="Precision at {n}",
+        basis=bases.JUDGED,
+        definition="The share of the distinct candidates in the first n places that were right.",
+        numerator=col("right_offered_at_n"),
+        denominator=col("candidate_count_at_n"),
+    ),
+    Share(
+        key="f_score",
+        label="F-score",
+        basis=bases.JUDGED,
+        definition="The harmonic mean of precision and recall, with recall weighted by the study's β.",
+        numerator=(1 + _BETA_SQUARED) * col("right_offered"),
+        denominator=_BETA_SQUARED * col("right_count") + col("candidate_count"),
+    ),
+    Share(
+        key="f_score_at_n",
+        label="F-score at {n}",
+        basis=bases.JUDGED,
+        definition="The F-score of the first n places.",
+        numerator=(1 + _BETA_SQUARED) * col("right_offered_at_n"),
+        denominator=_BETA_SQUARED * col("right_count") + col("candidate_count_at_n"),
+    ),
+    Ratio(
+        key="mrr",
+        label="Mean reciprocal rank",
+        unit="score",
+        better="higher",
+        basis=bases.ANSWERABLE,
+        definition="The mean of 1 / the rank of the first right candidate, counting 0 where none is right.",
+        numerator=1 / col("first_right_rank"),
+    ),
+    Share(
+        key="out_of_scope",
+        label="Out of scope",
+        better="neither",
+        basis=bases.LABELED,
+        definition="The share of judged interactions for which no right representation exists.",
+        numerator=col("right_count") == 0,
+    ),
+    Share(
+        key="false_accept",
+        label="False accepts",
+        better="lower",
+        basis=bases.JUDGED_ACCEPTS,
+        definition="The share of judged accepts, of a known id, in which the participant accepted a wrong one.",
+        numerator=~col("accepted_is_right"),
+    ),
+    Share(
+        key="labeled_precision",
+        label="Labeled precision",
+        basis=bases.TREES,
+        definition="The share of the rank-1 trees' brackets that match a gold one in span and label.",
+        numerator=col("tree_matched"),
+        denominator=col("tree_test"),
+    ),
+    Share(
+        key="labeled_recall",
+        label="Labeled recall",
+        basis=bases.TREES,
+        definition="The share of gold brackets matched in span and label. "
+        "An input with no usable parse misses all of its own.",
+        numerator=col("tree_matched"),
+        denominator=col("tree_gold"),
+    ),
+    Share(
+        key="labeled_f",
+        label="Labeled F",
+        basis=bases.TREES,
+        definition="The F-score of labeled precision and recall, with the study's β.",
+        numerator=(1 + _BETA_SQUARED) * col("tree_matched"),
+        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
+    ),
+    Share(
+        key="bracket_precision",
+        label="Bracket precision",
+        basis=bases.TREES,
+        definition="As labeled precision, matching on the span alone.",
+        numerator=col("tree_matched_spans"),
+        denominator=col("tree_test"),
+    ),
+    Share(
+        key="bracket_recall",
+        label="Bracket recall",
+        basis=bases.TREES,
+        definition="As labeled recall, matching on the span alone.",
+        numerator=col("tree_matched_spans"),
+        denominator=col("tree_gold"),
+    ),
+    Share(
+        key="bracket_f",
+        label="Bracket F",
+        basis=bases.TREES,
+        definition="As labeled F, matching on the span alone.",
+        numerator=(1 + _BETA_SQUARED) * col("tree_matched_spans"),
+        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
+    ),
+    Share(
+        key="tree_accuracy",
+        label="Tree accuracy",
+        basis=bases.TREES,
+        definition="The share of inputs whose rank-1 tree has exactly the gold tree's labeled brackets.",
+        numerator=col("tree_exact_rank") == 1,
+    ),
+    Share(
+        key="tree_n_best_accuracy",
+        label="Tree {n}-best accuracy",
+        basis=bases.TREES,
+        definition="The share of inputs with such a tree in the first n places.",
+        numerator=col("tree_exact_rank").is_between(1, col("top_n")),
+    ),
+    Share(
+        key="slot_precision",
+        label="Slot precision",
+        basis=bases.SLOTTED,
+        definition="The share of rank 1's (name, value) pairs that match a right pair, whatever its id.",
+        numerator=col("slots_matched"),
+        denominator=col("slots_offered"),
+    ),
+    Share(
+        key="slot_recall",
+        label="Slot recall",
+        basis=bases.SLOTTED,
+        definition="The share of the right (name, value) pairs that rank 1 has, whatever its id.",
+        numerator=col("slots_matched"),
+        denominator=col("slots_right"),
+    ),
+    Share(
+        key="slot_f",
+        label="Slot F",
+        basis=bases.SLOTTED,
+        definition="The F-score of slot precision and recall, with the study's β.",
+        numerator=(1 + _BETA_SQUARED) * col("slots_matched"),
+        denominator=_BETA_SQUARED * col("slots_right") + col("slots_offered"),
+    ),
+    Share(
+        key="frame_accuracy",
+        label="Frame accuracy",
+        basis=bases.FRAMED,
+        definition="The share of answerable interactions in which rank 1 has a right id and exactly the right slots.",
+        numerator=col("first_frame_rank").eq_missing(1),
+    ),
+    Share(
+        key="frame_n_best_accuracy",
+        label="Frame {n}-best accuracy",
+        basis=bases.FRAMED,
+        definition="The share of answerable interactions with such a candidate in the first n places.",
+        numerator=(col("first_frame_rank") <= col("top_n")).fill_null(False),
+    ),
+    Share(
+        key="task_success",
+        label="Task success",
+        basis=bases.TASKS,
+        definition="The share of negotiations that end by accepting a right id, with the right slots if they are known. "
+        "The right answer is that of the first attempt: its label, its own oracle or its task's.",
+        numerator=_SUCCEEDED,
+    ),
+    Share(
+        key="first_strike_right",
+        label="Right first strike",
+        basis=bases.TASKS,
+        definition="The share of negotiations in which a right answer is accepted on the first attempt.",
+        numerator=_SUCCEEDED & (col("attempts") == 1),
+    ),
+    Ratio(
+        key="time_on_task_mean",
+        label="Mean time on task",
+        unit="duration",
+        better="lower",
+        basis=bases.TIMED_TASKS,
+        definition="The mean time from being given the goal to the accept, whether that was right or wrong. "
+        "The accept is at its feedback's time, or else at its interaction's time plus the wall time.",
+        numerator=col("time_on_task"),
+    ),
+    Quantile(
+        key="time_on_task_p50",
+        label="Median time on task",
+        unit="duration",
+        better="lower",
+        basis=bases.TIMED_TASKS,
+        definition="Half of all accepts came this soon after the goal was given, or sooner.",
+        column="time_on_task",
+        share=0.5,
+    ),
+)
+
+BY_KEY = {measure.key: measure for measure in MEASURES}
+
+
+def family(name: str) -> list[Ratio | Quantile]:
+    """The measures of negotiation, speed, accuracy, trees, slots or tasks."""
+    return [measure for measure in MEASURES if measure.basis.family == name]
+
+
+def ratio(key: str) -> Ratio:
+    """A measure that is known to be a ratio."""
+    measure = BY_KEY[key]
+    assert isinstance(measure, Ratio)
+    return measure

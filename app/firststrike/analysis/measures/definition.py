@@ -1,0 +1,89 @@
+"""What a measure is made of. `catalog.py` holds the measures themselves."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from firststrike.model.settings.study import Settings
+
+Population = Literal["interactions", "ratings", "answers"]
+# A duration is in ms too, but is shown in seconds. The last two are for a study's own measures: an amount is never
+# negative, and a number may be.
+Unit = Literal["share", "attempts", "rank", "ms", "duration", "rating", "score", "amount", "number"]
+Better = Literal["higher", "lower", "neither"]
+_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0, "amount": 0, "number": -math.inf}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Basis:
+    """What a measure is taken over. `needs` tells the user what to log when there is none of it."""
+
+    family: str
+    noun: str
+    rows: pl.Expr
+    needs: str
+    population: Population = "interactions"
+    needs_labels: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Measure:
+    """What every measure has. `{n}` in its label stands for the top n. `limits` narrow those of its unit."""
+
+    key: str
+    label: str
+    unit: Unit
+    better: Better
+    basis: Basis
+    definition: str
+    limits: tuple[float, float] | None = None
+
+    def label_for(self, settings: Settings) -> str:
+        """The label, with the study's top n."""
+        return self.label.replace("{n}", str(settings.top_n))
+
+    def limits_for(self, settings: Settings) -> tuple[float, float]:
+        """The range that its value, and its interval, can take."""
+        if self.limits:
+            return self.limits
+        if self.unit in ("share", "score"):
+            return 0, 1
+        return (1, settings.speed_scale) if self.unit == "rating" else (_FLOORS[self.unit], math.inf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """Withholds a value when `part` is more than `allowed` of `whole`."""
+
+    part: pl.Expr
+    whole: pl.Expr
+    allowed: float
+    note: str
+    needs: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ratio(Measure):
+    """Σ numerator / Σ denominator over the basis's rows. With no denominator, each row counts once."""
+
+    numerator: pl.Expr
+    denominator: pl.Expr | None = None
+    doubt: Doubt | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Share(Ratio):
+    """A ratio from 0 to 1. More is better, unless it says otherwise."""
+
+    unit: Unit = "share"
+    better: Better = "higher"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Quantile(Measure):
+    """The value that `share` of a column's values are at or below."""
+
+    column: str
+    share: float

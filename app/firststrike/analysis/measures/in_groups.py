@@ -1,0 +1,158 @@
+"""One measure in every group: its value, its interval, and the sums that a comparison needs.
+
+docs/intervals.md gives the method.
+"""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firststrike.analysis.measures.definition import Measure, Quantile, Ratio
+from firststrike.analysis.query.groups import Groups
+from firststrike.analysis.stats.arms import Arm, Side, arm_of
+from firststrike.analysis.stats.cells import Subset
+from firststrike.analysis.stats.crossing import Crossed, two_way
+from firststrike.analysis.stats.intervals import (
+    ClusteredRatio,
+    Floats,
+    Spread,
+    divide,
+    log_interval,
+    plain_interval,
+    share_interval,
+)
+from firststrike.lazy import cached_property
+
+# The measures in these units have a long upper tail, and a floor that they can't go under.
+LOG_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0}
+# A percentile with fewer values than this beyond it is little more than the largest value.
+_FEWEST_BEYOND = 3
+# With fewer than this beyond it, its test raised too many false alarms in simulations.
+_FEWEST_BEYOND_TO_TEST = 6
+
+
+def is_withheld(measure: Measure, rows: Subset) -> NDArray[np.bool_]:
+    """For each group, whether the measure's doubt is too great for a value to be given."""
+    if not isinstance(measure, Ratio) or measure.doubt is None:
+        return np.zeros(rows.group_count, bool)
+    return rows.totals(measure.doubt.part) > measure.doubt.allowed * rows.totals(measure.doubt.whole)
+
+
+class Measured:
+    """Its arrays have an item for each group. Of a quantile, the sums are of the share at or below it."""
+
+    def __init__(self, groups: Groups, measure: Ratio | Quantile, *, per_person: bool) -> None:
+        self.measure = measure
+        self.cells = groups.cells(measure.basis.population)
+        self.rows = self.cells.over(measure.basis.rows)
+        self.limits = measure.limits_for(groups.settings)
+        self._groups = groups
+        self._per_person = per_person and isinstance(measure, Ratio)
+
+    @cached_property
+    def is_withheld(self) -> NDArray[np.bool_]:
+        """Whether too much is in doubt for a value to be given."""
+        return is_withheld(self.measure, self.rows)
+
+    @cached_property
+    def _values_beyond(self) -> Floats:
+        if isinstance(self.measure, Ratio):
+            return np.full(self.rows.group_count, np.inf)
+        return np.round(self.rows.totals() * (1 - self.measure.share), 9)
+
+    @cached_property
+    def has_few_values(self) -> NDArray[np.bool_]:
+        """Whether it is a percentile that too few values lie beyond to place it well."""
+        return self._values_beyond < _FEWEST_BEYOND
+
+    @cached_property
+    def can_be_tested(self) -> NDArray[np.bool_]:
+        """A percentile needs enough values beyond it."""
+        return self._values_beyond >= _FEWEST_BEYOND_TO_TEST
+
+    @cached_property
+    def value(self) -> Floats:
+        """NaN where there is none."""
+        if isinstance(self.measure, Ratio):
+            return self.ratio.value
+        return self.rows.sorted(self.measure.column).at(np.full(self.rows.group_count, self.measure.share))
+
+    def _sums(self, rows: Subset) -> tuple[Floats, Floats]:
+        if isinstance(self.measure, Ratio):
+            return rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
+        return rows.at_or_below(self.measure.column, self.value), rows.sums()
+
+    @cached_property
+    def _people(self) -> ClusteredRatio:
+        return self.rows.ratio(*self._sums(self.rows), per_cluster=self._per_person)
+
+    @cached_property
+    def ratio(self) -> ClusteredRatio:
+        """The sums of each person, or else of each thread."""
+        return self._people.merged()
+
+    @cached_property
+    def _crossed(self) -> Crossed | None:
+        if (crossing := self._groups.crossing(self.measure.basis.population)) is None:
+            return None
+        sums = self._sums(crossing.pairs.over(self.measure.basis.rows))
+        return Crossed(crossing, *sums, per_cluster=self._per_person)
+
+    @cached_property
+    def is_over_tasks(self) -> NDArray[np.bool_]:
+        """Whether the interval allows for the tasks too."""
+        return self._crossed.has_enough_tasks() if self._crossed else np.zeros(self.rows.group_count, bool)
+
+    @cached_property
+    def spread(self) -> Spread:
+        """The variance of the ratio, and its degrees of freedom."""
+        people = self.ratio.spread
+        if self._crossed is None:
+            return people
+        both = two_way(people=people, tasks=self._crossed.tasks.spread, pairs=self._crossed.pairs.spread)
+        return Spread(*np.where(self.is_over_tasks, both, people))
+
+    @cached_property
+    def interval(self) -> tuple[Floats, Floats]:
+        """A quantile's is Woodruff's (JASA, 1952): the quantiles at the ends of the interval for the share."""
+        measure = self.measure
+        if isinstance(measure, Quantile):
+            low, high = map(self.rows.sorted(measure.column).at, share_interval(self.ratio, self.spread))
+            return np.minimum(low, self.value), np.maximum(high, self.value)
+        if measure.unit == "share":
+            return share_interval(self.ratio, self.spread)
+        if measure.unit in LOG_FLOORS:
+            return log_interval(self.ratio, self.spread, floor=LOG_FLOORS[measure.unit])
+        return plain_interval(self.ratio, self.spread, limits=self.limits)
+
+    def side(self, group: int | None) -> Side:
+        """One group, to be compared. None, or a group whose value is withheld, gives a side with no clusters."""
+        place = None if group is None or self.is_withheld[group] else group
+        rescaled = partial(self._in_its_own_unit, group=place)
+        people = rescaled(arm_of(self._people, self.cells.cell_clusters, place))
+        by_task = self._crossed.by_task(place, rescaled) if self._crossed else None
+        return Side(people, by_task, self._rounding(place))
+
+    def _rounding(self, group: int | None) -> float:
+        """At worst, it is a toss-up between two neighboring values."""
+        if isinstance(self.measure, Ratio) or group is None:
+            return 0
+        return self.rows.sorted(self.measure.column).step(group, self.value[group]) ** 2 / 4
+
+    def _in_its_own_unit(self, arm: Arm, group: int | None) -> Arm:
+        """The jackknife fails on a quantile. So each cluster gets a value that moves a mean as it moves that."""
+        if isinstance(self.measure, Ratio) or group is None:
+            return arm
+        surplus = arm.numerators - self.ratio.value[group] * arm.denominators
+        numerators = self.value[group] * arm.denominators - self._slopes[group] * surplus
+        return arm._replace(numerators=numerators)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """How far a quantile moves for each unit of the share at or below it, over an even span to either side."""
+        assert isinstance(self.measure, Quantile)
+        share, values = self.measure.share, self.rows.sorted(self.measure.column)
+        share_low, share_high = share_interval(self.ratio, self.spread)
+        half = np.minimum((share_high - share_low) / 2, min(share, 1 - share))
+        return divide(values.at(share + half) - values.at(share - half), 2 * half, otherwise=0)

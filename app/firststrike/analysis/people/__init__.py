@@ -1,0 +1,1 @@
+"""Who was assigned what, how far they came, and who counts."""

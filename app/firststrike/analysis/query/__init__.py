@@ -1,0 +1,1 @@
+"""Which rows a figure is over, and in which groups."""

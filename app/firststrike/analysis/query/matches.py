@@ -1,0 +1,182 @@
+"""The ways of picking out interactions beyond a query's filters. Each is a test, its wording and its place in a URL."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+from polars import col
+
+from firststrike.errors import BadInput, quoted
+from firststrike.log.derived.outcomes import UNRANKED_ACCEPT
+from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists
+from firststrike.log.dimension_values import dimension_numbers
+from firststrike.model.dimensions import dimension, is_key
+from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS
+
+CAME_FIRST = col("candidates").list.first()
+# A give-up names no intention, but a label on its first attempt does.
+MEANT = pl.coalesce("finally_accepted", col("oracle").list.first())
+OUTCOMES = {
+    "accept": ("Accepted", col("outcome") == "accept"),
+    "reject": ("Rejected", col("outcome") == "reject"),
+    "unranked": ("Accepted, rank unknown", UNRANKED_ACCEPT),
+    "give_up": ("Gave up", col("outcome") == "give_up"),
+    "none": ("None logged", col("lacks_outcome")),
+}
+RESULTS = {"accepted": "Ended accepted", "gave_up": "Ended giving up", "unfinished": "Unfinished"}
+_ENDED = {result: col("negotiation_result") == result for result in RESULTS}
+_WHOLE_NUMBERS = {
+    "attempts": "Attempts",
+    "attempt": "Attempt",
+    "trial": "Negotiation number",
+    "period": "Period",
+    "repertoire_size": "Repertoire size",
+    "accepted_rank": "Accepted rank",
+    "first_right_rank": "First right rank",
+    "speed_rating": "Speed rating",
+    "tree_length": "Words",
+    "candidate_count": "Candidates",
+}
+_NUMBERS = _WHOLE_NUMBERS | {"latency_ms": "Wall time (ms)", "top_score": "Top score"}
+
+
+@dataclass(frozen=True)
+class Match:
+    """One test on interactions, by its name in `_KINDS` and its value as a URL holds it."""
+
+    name: str
+    value: str
+
+    def test(self) -> pl.Expr:
+        """Raises `BadInput` for a value that its kind can't read."""
+        try:
+            return _KINDS[self.name].test(self.value).fill_null(False)
+        except (KeyError, ValueError, OverflowError):
+            raise BadInput("bad_parameter", f"{self.name} can't be {quoted(self.value)}.") from None
+
+    @property
+    def wording(self) -> str:
+        """Such as "Attempts: 2"."""
+        return _KINDS[self.name].wording(self.value)
+
+
+def within(column: str, *, over: float | None = None, up_to: float | None = None) -> Match:
+    """A numeric column is above one limit, and at or below the other."""
+    limits = ("" if limit is None else repr(limit).removesuffix(".0") for limit in (over, up_to))
+    return Match("within", ":".join([column, *limits]))
+
+
+def during(start: datetime, end: datetime) -> Match:
+    """The study's wall clock shows `start` or later, but not yet `end`."""
+    return Match("during", f"{start.isoformat()}/{end.isoformat()}")
+
+
+def _limits(value: str) -> tuple[str, float, float]:
+    column, over, up_to = value.rsplit(":", 2)
+    if not (column in _NUMBERS or is_key(column)):
+        raise KeyError(column)
+    return column, float(over or -math.inf), float(up_to or math.inf)
+
+
+def _within(value: str) -> pl.Expr:
+    column, over, up_to = _limits(value)
+    return dimension_numbers(column).is_between(over, up_to, closed="right")
+
+
+def _within_wording(value: str) -> str:
+    column, over, up_to = _limits(value)
+    label = _NUMBERS.get(column) or dimension(column).label
+    if column in _WHOLE_NUMBERS and up_to - over == 1:
+        return f"{label}: {up_to:g}"
+    sides = (
+        f"{word} {limit:,.6g}" for word, limit in (("over", over), ("up to", up_to)) if math.isfinite(limit)
+    )
+    return f"{label}: {', '.join(sides) or 'any'}"
+
+
+def _span(value: str) -> tuple[datetime, datetime]:
+    start, end = (datetime.fromisoformat(text).replace(tzinfo=None) for text in value.split("/"))
+    return start, end
+
+
+def _during(value: str) -> pl.Expr:
+    return col("wall_clock").is_between(*_span(value), closed="left")
+
+
+def _during_wording(value: str) -> str:
+    start, end = (f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for time in _span(value))
+    return f"From {start}, before {end}"
+
+
+def _search(words: str) -> pl.Expr:
+    if len(words) > 1000:
+        raise ValueError
+    pattern = r"\s+".join(map(pl.escape_regex, words.split()))
+    return col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
+
+
+def _same_text_as(seq: str) -> pl.Expr:
+    # A text may be far too long for a URL, so it is named by an interaction that has it.
+    return col("text") == col("text").filter(col("seq") == float(seq)).first()
+
+
+def _named(pairs: pl.Expr, slot: str) -> pl.Expr:
+    return pairs.list.filter(pl.element().str.starts_with(slot + AFTER_NAME))
+
+
+def _has_slot(slot: str) -> pl.Expr:
+    return _named(pl.concat_list(pair_lists(TOP_SLOTS), pair_lists(col("right_slots"))), slot).list.len() > 0
+
+
+def _same_slot_error_as(value: str) -> pl.Expr:
+    """As with texts, the values are named by an interaction that has them: SEQ:SLOT."""
+    seq, _, slot = value.partition(":")
+    offered, right = (_named(pair_lists(frames), slot) for frames in (TOP_SLOTS, col("right_slots")))
+    sides = (offered.list.set_difference(right), right.list.set_difference(offered))
+    errors = (side.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS) for side in sides)
+    return pl.all_horizontal(error == error.filter(col("seq") == float(seq)).first() for error in errors)
+
+
+@dataclass(frozen=True)
+class _Kind:
+    test: Callable[[str], pl.Expr]
+    wording: Callable[[str], str]
+
+
+def _equal(values: pl.Expr, label: str) -> _Kind:
+    return _Kind(lambda value: values.is_in([value]), lambda value: f"{label}: {value}")
+
+
+def _among(column: str, label: str) -> _Kind:
+    return _Kind(
+        lambda value: col(column).list.eval(pl.element() == value).list.any(),
+        lambda value: f"{label}: {value}",
+    )
+
+
+_KINDS = {
+    "q": _Kind(_search, lambda words: f"Search: {words}"),
+    "outcome": _Kind(lambda value: OUTCOMES[value][1], lambda value: OUTCOMES[value][0]),
+    "result": _Kind(_ENDED.__getitem__, RESULTS.__getitem__),
+    "within": _Kind(_within, _within_wording),
+    "during": _Kind(_during, _during_wording),
+    "each": _Kind(lambda _: col("opens_negotiation"), lambda _: "First attempts only"),
+    "same_text_as": _Kind(_same_text_as, lambda _: "One text"),
+    "slot": _Kind(_has_slot, lambda slot: f"Slot: {slot}"),
+    "same_slot_error_as": _Kind(_same_slot_error_as, lambda value: f"One error in {value.partition(':')[2]}"),
+    "text": _equal(col("text"), "Text"),
+    "top": _equal(CAME_FIRST, "Came first"),
+    "taken": _equal(col("accepted"), "Taken"),
+    "meant": _equal(MEANT, "Meant"),
+    "right": _among("right_ids", "Right"),
+    "tag": _among("tags", "Tag"),
+    "missing": _among("tree_missing", "Missing bracket"),
+    "extra": _among("tree_extra", "Extra bracket"),
+}
+# A negotiation is counted, and listed, by its first attempt.
+EACH_NEGOTIATION = Match("each", "negotiation")
+MATCH_NAMES = tuple(_KINDS)
+# These come from a form, where blank means "any". For the others, the empty string is an id like any other.
+FORM_MATCHES = ("q", "outcome", "result")

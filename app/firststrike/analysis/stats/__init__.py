@@ -1,0 +1,1 @@
+"""Intervals and tests on arrays of sums. Nothing here knows what a parser is."""

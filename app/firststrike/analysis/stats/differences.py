@@ -1,0 +1,108 @@
+"""The difference between two ratios over the same clusters: its interval, its p and its effect size."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from firststrike.analysis.stats.arms import Arm, Side, by_task, side_by_side
+from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
+
+Design = Literal["within", "between", "mixed"]
+# Leave-one-out values that are equal but for rounding leave a variance far below this.
+_ROUNDING = 1e-12
+
+
+class Contrast(NamedTuple):
+    """A difference with its 95% interval, its two-sided p, and the t behind both. What can't be told is None."""
+
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+    t: float | None = None
+    df: float | None = None
+
+
+def t_test(value: float, spread: Spread, *, scale: float, span: float = math.inf) -> Contrast:
+    """Of one difference against nothing. `scale` is the size of what differs; no difference can exceed `span`."""
+    from scipy.special import stdtr
+
+    variance, degrees = float(spread.variance[0]), float(spread.degrees[0])
+    if not (degrees > 0 and 0 <= variance < math.inf):
+        return Contrast(finite(value))
+    error, nothing = math.sqrt(variance), _ROUNDING * max(scale, 1)
+    if error <= nothing:
+        # Everyone differs by the very same amount, so t is undefined unless that amount is nothing.
+        return Contrast(value, p=1.0 if abs(value) <= nothing else None)
+    half, t = float(spread.t[0]) * error, value / error
+    low, high = max(value - half, min(-span, value)), min(value + half, max(span, value))
+    return Contrast(value, low=low, high=high, p=float(2 * stdtr(degrees, -abs(t))), t=t, df=degrees)
+
+
+def difference(first: ClusteredRatio, second: ClusteredRatio, *, span: float = math.inf) -> Contrast:
+    """`first` less `second`. Each is one group, with a cell for every cluster of either, in the same order."""
+    value = float(first.value[0] - second.value[0])
+    if not math.isfinite(value):
+        return Contrast()
+    scale = float(max(abs(first.value[0]), abs(second.value[0])))
+    return t_test(value, spread_of_difference(first, second), scale=scale, span=span)
+
+
+def spread_of_difference(first: ClusteredRatio, second: ClusteredRatio) -> Spread:
+    """By the jackknife that docs/intervals.md describes. The two are as for `difference`."""
+    design = design_of(first, second)
+    if design == "between":
+        return Spread(first.variance + second.variance, np.array([_satterthwaite(first, second)]))
+    paired = _paired(first, second)
+    if design == "within":
+        return paired
+    # One small arm may carry most of the variance, and then the paired degrees promise too much.
+    return Spread(paired.variance, np.minimum(paired.degrees, _satterthwaite(first, second)))
+
+
+def spreads_by_task(first: Side, second: Side) -> tuple[Spread, Spread] | None:
+    """That of the difference by tasks, and by pairs of a person and a task. None if there are too few tasks."""
+    if (both := by_task([first, second])) is None:
+        return None
+    tasks = spread_of_difference(*side_by_side(both[0].tasks, both[1].tasks))
+    return tasks, spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
+
+
+def design_of(first: ClusteredRatio, second: ClusteredRatio) -> Design:
+    """Whether all, none or some of the clusters are on both sides."""
+    if not (first.active & second.active).any():
+        return "between"
+    return "within" if (first.active == second.active).all() else "mixed"
+
+
+def _paired(first: ClusteredRatio, second: ClusteredRatio) -> Spread:
+    """Leaves each cluster out of both sides at once."""
+    shifts = first.shifts - second.shifts
+    either = first.active | second.active
+    repeats = either * (1 if first.cell_repeats is None else first.cell_repeats)
+    count = repeats.sum()
+    squares = repeats * (shifts - np.average(shifts[either], weights=repeats[either])) ** 2
+    shares = first.weights**2 + second.weights**2
+    carriers = (repeats @ shares) ** 2 / (repeats @ shares**2)
+    degrees = degrees_of(np.array([carriers]), np.array([count], np.float64))
+    return Spread(np.array([squares.sum() * (count - 1) / count]), degrees)
+
+
+def _satterthwaite(*arms: ClusteredRatio) -> float:
+    variances = np.array([arm.variance[0] for arm in arms])
+    degrees = np.array([arm.spread.degrees[0] for arm in arms])
+    if not variances.sum() > 0:
+        return float(degrees.sum())
+    return float(variances.sum() ** 2 / (variances**2 / degrees).sum())
+
+
+def effect_size(gap: float, first: Arm, second: Arm, *, is_paired: bool) -> float | None:
+    """Cohen's d: the gap over the pooled SD of people's own values or, paired, the SD of their own differences."""
+    means = [divide(arm.cell_numerators, arm.cell_denominators) for arm in side_by_side(first, second)]
+    samples = [values[np.isfinite(values)] for values in ([means[0] - means[1]] if is_paired else means)]
+    if any(len(values) < 2 for values in samples):
+        return None
+    squares = sum(((values - values.mean()) ** 2).sum() for values in samples)
+    deviation = math.sqrt(squares / sum(len(values) - 1 for values in samples))
+    return gap / deviation if deviation > _ROUNDING * max(abs(gap), 1) else None

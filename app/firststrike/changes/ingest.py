@@ -1,0 +1,150 @@
+"""Stores checked batches of events, and records what went wrong with them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from firststrike.errors import Refusal
+from firststrike.model.annotations import Case, CaseKind
+from firststrike.model.events.batch import Batch, Receipt, as_sent, sort_out
+from firststrike.model.events.check import Event
+from firststrike.model.events.problems import Problem
+from firststrike.model.times import now
+from firststrike.store import erasure
+from firststrike.store.database import Connection, Database
+from firststrike.store.erasure import Mention
+from firststrike.store.rows import enrollments, event_log, problems, studies
+from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
+from firststrike.store.rows.studies import StoredStudy
+
+_ERASED = Problem(
+    "erased", "participant", "This participant was erased from the study, so their events are refused."
+)
+
+
+class Outdated(Exception):
+    """The study's key or settings are no longer those under which the batches were let in."""
+
+
+def store_batches(
+    database: Database, study: StoredStudy, batches: Sequence[Batch], *, if_unchanged: bool = False
+) -> list[Receipt]:
+    """Stores the batches in one transaction, and returns once it is on disk.
+
+    With `if_unchanged`, raises `Outdated` if the study's key or settings differ from those in `study`.
+    """
+    with database.write(adds_events=True) as connection:
+        locked = studies.lock(connection, study)
+        if if_unchanged and (locked.ingest_key, locked.settings) != (study.ingest_key, study.settings):
+            raise Outdated
+        arrival = now()
+        receipts = append_batches(connection, locked, batches, arrival)
+        # Only here, since an import is no sign that anyone is at work.
+        if locked.settings.design:
+            new = (
+                batch.events[index]
+                for batch, own in zip(batches, receipts, strict=True)
+                for index in own.stored
+            )
+            enrollments.note_events(
+                connection, locked, {own.participant for own in new if own.participant}, arrival
+            )
+        return receipts
+
+
+def append_batches(
+    connection: Connection,
+    locked: StoredStudy,
+    batches: Sequence[Batch],
+    arrival: str,
+    *,
+    are_new: bool = False,
+) -> list[Receipt]:
+    """`locked` must come from `studies.lock` in this transaction. `are_new` vouches that no id is stored."""
+    if locked.erasures:
+        _refuse_the_erased(connection, locked, batches)
+    ids = (event.id for batch in batches for event in batch.events.values())
+    known = {} if are_new else event_log.find(connection, locked, set(ids))
+    receipts = [sort_out(batch, known) for batch in batches]
+    pairs = list(zip(batches, receipts, strict=True))
+    new = [batch.events[index] for batch, receipt in pairs for index in receipt.stored]
+    event_log.append(connection, locked, new, arrival)
+    _record_problems(connection, locked, pairs, arrival)
+    return receipts
+
+
+def note_turned_away(database: Database, slug: str, refusal: Refusal) -> None:
+    """Counts a post that was refused for its key, if there is such a study. Nothing that it sent is kept."""
+    with database.write() as connection:
+        if study := studies.find(connection, slug):
+            case = Case("turned_away", now(), refusal.code, None, "", "")
+            problems.record(
+                connection, studies.lock(connection, study), Counter([(case.kind, case.code)]), [case]
+            )
+
+
+def erased_among(connection: Connection, study: StoredStudy, events: Sequence[Event]) -> set[str]:
+    """The ids of those that would be refused, because their participant was erased."""
+    if not study.erasures:
+        return set()
+    erased = erasure.erased(connection, study, (mention for event in events for mention in _mentions(event)))
+    return {event.id for event in events if _mentions(event) & erased}
+
+
+def _mentions(event: Event) -> set[Mention]:
+    found: set[Mention] = {("event", event.id)}
+    if event.participant is not None:
+        found.add(("participant", event.participant))
+    if event.interaction is not None:
+        found.add(("event", event.interaction))
+    return found
+
+
+def _refuse_the_erased(connection: Connection, locked: StoredStudy, batches: Sequence[Batch]) -> None:
+    """Moves their events to the rejected, under a code for which no payload is kept."""
+    named: list[tuple[Batch, int, set[Mention]]] = []
+    for batch in batches:
+        named += [(batch, index, erasure.mentions(as_sent(batch.sent[index]))) for index in batch.rejected]
+        named += [(batch, index, _mentions(event)) for index, event in batch.events.items()]
+    erased = erasure.erased(connection, locked, (mention for _, _, own in named for mention in own))
+
+    # An interaction of theirs that we see only now must keep its feedback out too.
+    theirs = {batch.events[index].id for batch, index, own in named if own & erased and index in batch.events}
+    unseen = theirs - event_log.find(connection, locked, theirs).keys()
+    late: set[Mention] = {("event", name) for name in unseen}
+    erasure.bury(connection, locked, late)
+    erased |= late
+
+    for batch, index, own in named:
+        if own & erased:
+            batch.events.pop(index, None)
+            batch.rejected[index] = _ERASED
+
+
+def _record_problems(
+    connection: Connection, locked: StoredStudy, pairs: list[tuple[Batch, Receipt]], arrival: str
+) -> None:
+    counts: Counter[tuple[CaseKind, str]] = Counter()
+    rejections: list[tuple[Problem, Any]] = []
+    # A misspelt field warns on every event; one example a batch is enough.
+    warnings: dict[tuple[str, str | None], Case] = {}
+    for batch, receipt in pairs:
+        for code, count in batch.dropped.items():
+            counts["dropped", code] += count
+        if receipt.duplicates:
+            counts["duplicate", "duplicate"] += len(receipt.duplicates)
+        for index, problem in sorted(receipt.rejected.items()):
+            counts["rejected", problem.code] += 1
+            rejections.append((problem, batch.sent[index]))
+        if not batch.warnings:
+            continue
+        for index in receipt.stored:
+            for problem in batch.warnings.get(index, ()):
+                counts["warning", problem.code] += 1
+                payload = batch.events[index].body[:MAX_PAYLOAD_KEPT]
+                warnings[problem.code, problem.field] = Case("warning", arrival, *problem, payload)
+    cases = []
+    for problem, sent in rejections[-problems.CASES_KEPT :]:
+        payload = "" if problem is _ERASED else as_sent(sent)[:MAX_PAYLOAD_KEPT]
+        cases.append(Case("rejected", arrival, *problem, payload))
+    problems.record(connection, locked, counts, [*cases, *warnings.values()])

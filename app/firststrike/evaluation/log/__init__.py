@@ -1,1 +1,0 @@
-"""From stored events to one table of interactions, with everything that is derived before any filter."""

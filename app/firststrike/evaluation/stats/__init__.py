@@ -1,1 +1,0 @@
-"""Sums, intervals and tests on clustered data. Nothing here knows what is being measured."""

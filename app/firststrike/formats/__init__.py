@@ -1,1 +1,0 @@
-"""Files and request bodies, in and out."""

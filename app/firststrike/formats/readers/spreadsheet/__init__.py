@@ -1,1 +1,0 @@
-"""Finds the header and the rows of tables as people save them: CSV, TSV and xlsx."""

@@ -1,1 +1,0 @@
-"""Writes CSV, zip, TREC, Markdown and LaTeX."""

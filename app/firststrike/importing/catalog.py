@@ -1,0 +1,103 @@
+"""Every format that can be imported."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from firststrike.errors import BadInput, quoted
+from firststrike.importing.advice import Answer, Remark, warning
+from firststrike.importing.amendments import amended
+from firststrike.importing.options import Options
+from firststrike.importing.reader import Reader, Reading, head_of
+from firststrike.importing.sources import json_file, table_file
+from firststrike.importing.sources.opening import Source
+from firststrike.importing.study_files import answer_file
+from firststrike.importing.tables.headings import recognize
+from firststrike.importing.tools import otlp, rasa, rasa_tests, trec, trees, ubi
+
+# The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
+_OF_OTHER_TOOLS = (otlp.READER, rasa.READER, rasa_tests.READER, ubi.READER)
+READERS = (*_OF_OTHER_TOOLS, json_file.READER, trees.READER, trec.READER, table_file.READER)
+_ONLY_OURS = ("candidates", "oracle", "outcome", "accepted")
+_WESTERN = "windows-1252"
+_OTHER_ENCODINGS = (
+    Answer("it is Western European", "encoding", _WESTERN),
+    Answer("it is UTF-8 with a damaged byte", "encoding", "utf-8"),
+    Answer("it is in another encoding", "encoding", "NAME", is_an_example=True),
+)
+
+
+def reader_of(source: Source, options: Options) -> Reader:
+    """The reader for a file, by its content unless the options say what it is."""
+    if options.questionnaire:
+        return answer_file.READER
+    if options.gold:
+        return trees.READER
+    if options.qrels:
+        return trec.READER
+    head = head_of(source)
+    # Whoever maps the columns has their own reading of the file in mind.
+    is_plain = bool(options.mapping) or _are_our_own(head.keys)
+    readers = (reader for reader in READERS if not (is_plain and reader in _OF_OTHER_TOOLS))
+    return next(reader for reader in readers if reader.recognizes(head))
+
+
+def _are_our_own(keys: Collection[str]) -> bool:
+    """No other tool has such keys at the top of its records, though a user may have added a synonym of one."""
+    synonyms = [key for key in keys if recognize(key[:200], {}).field in _ONLY_OURS]
+    return len(synonyms) > 1 or any(key in _ONLY_OURS for key in synonyms)
+
+
+class Files:
+    """Files that were given together. Some may only serve the others, as gold trees do."""
+
+    def __init__(self, sources: Sequence[Source], options: Options) -> None:
+        self.options = options
+        self.sources = [_in(source, options.encoding) for source in sources]
+        self._readers = {source: reader_of(source, options) for source in self.sources}
+        stems = [source.stem for source in self._readers]
+        if options.condition_per_file and (
+            twin := next((stem for stem in stems if stems.count(stem) > 1), None)
+        ):
+            raise BadInput(
+                "bad_option", f"Two files are named {quoted(twin)}, so they would be one condition."
+            )
+
+    def __iter__(self) -> Iterator[Reading]:
+        return filter(None, (self.open(source, self.options) for source in self.sources))
+
+    def open(self, source: Source, options: Options) -> Reading | None:
+        """One of them as events, under options that may be its own."""
+        reader = (
+            self._readers[source] if options.mapping == self.options.mapping else reader_of(source, options)
+        )
+        alike = [other for other in self.sources if other == source or self._readers[other] is reader]
+        if options.condition_per_file:
+            alike = [source] if reader in _OF_OTHER_TOOLS else alike
+            options = replace(
+                options, condition_per_file=False, fill={**options.fill, "condition": source.stem}
+            )
+        decoded = _in(source, options.encoding)
+        reading = reader.read(decoded, alike, options)
+        if reading is None:
+            return None
+        reading.source, reading.options = source, options
+        if doubt := _doubt_of_the_encoding(decoded):
+            reading.remarks.append(doubt)
+        return amended(reading)
+
+
+def _in(source: Source, encoding: str | None) -> Source:
+    return source if encoding in (None, source.told_encoding) else replace(source, told_encoding=encoding)
+
+
+def _doubt_of_the_encoding(source: Source) -> Remark | None:
+    """Only Unicode can be known for sure, so the user is shown what the guess gives."""
+    head = head_of(source)
+    if head.is_zip or head.is_folder or source.told_encoding or source.encoding.startswith(("utf", "ascii")):
+        return None
+    text = source.scan.sample.decode(source.encoding, "replace")
+    example = re.search(r"[^\n]{0,20}[^\0-\x7f][^\r\n]{0,20}", text)
+    answers = (answer for answer in _OTHER_ENCODINGS if answer.value != source.encoding)
+    shown = f", which gives {quoted(example[0])}" if example else ""
+    return warning(f"The encoding is guessed to be {source.encoding}{shown}.", *answers)

@@ -1,0 +1,56 @@
+"""What the user may say about files that can't be read without guessing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from firststrike.errors import BadInput
+from firststrike.importing.sources.opening import Source, check_encoding
+from firststrike.model.numbers import Decimal
+from firststrike.model.settings.design import Questionnaire
+
+DateOrder = Literal["day-first", "month-first"]
+EqualRows = Literal["same", "new"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """docs/files.md describes each as an option of `firststrike import`.
+
+    Attributes:
+        mapping: From a column's heading or a dotted path to a field, "metadata" or "ignore".
+        fill: From a field to its value in the events that lack it.
+        questionnaire: Its key, which makes every row one person's answers.
+        qrels: TREC judgments, which make every file a run.
+        gold: Gold trees, which make every file one parser's trees.
+        defined: Not the user's. They are the study's questionnaires, by which a survey's columns are known.
+    """
+
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    fill: Mapping[str, str] = field(default_factory=dict)
+    condition_per_file: bool = False
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    dates: DateOrder | None = None
+    decimal: Decimal | None = None
+    list_separator: str | None = None
+    blank: Sequence[str] = ()
+    none: Sequence[str] = ()
+    empty_is_none: bool = False
+    row_per_candidate: bool = False
+    questionnaire: str | None = None
+    equal_rows: EqualRows | None = None
+    qrels: Source | None = None
+    gold: Source | None = None
+    n_best: bool = False
+    defined: Sequence[Questionnaire] = ()
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
+        if self.header_row is not None and self.header_row < 1:
+            raise BadInput("bad_option", "The header's row is counted from 1.")
+        if self.condition_per_file and "condition" in self.fill:
+            raise BadInput(
+                "bad_option", "The condition can be filled in or be each file's name, but not both."
+            )

@@ -1,0 +1,1 @@
+"""Opens a file and gives its records, whatever they mean."""

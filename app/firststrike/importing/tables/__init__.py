@@ -1,0 +1,1 @@
+"""Turns the records of any table into events."""

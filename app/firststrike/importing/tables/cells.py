@@ -1,0 +1,181 @@
+"""Reads the cells of one column. Text is interpreted; a value that JSON has typed is kept, for the check to judge."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from firststrike.errors import quoted
+from firststrike.importing.advice import Question
+from firststrike.importing.tables import values
+from firststrike.importing.tables.headings import LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
+from firststrike.importing.tables.layout import Layout
+from firststrike.importing.tables.lists import as_object, structured
+from firststrike.importing.tables.lookahead import Lookahead
+from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
+from firststrike.model.formula_guard import unguard
+
+# Stands for an empty cell. None can't, since JSON's null is kept in the metadata.
+ABSENT = object()
+# By row, what is wrong with its first bad cell.
+Faults = dict[int, tuple[Column, BadValue | Question]]
+# In these, NA and its like can only mean empty. Elsewhere NA may be someone's name.
+_NEVER_NAMES = NUMBERS | {"time", "date", "started", "outcome", "scores", "metadata", "type", *SLOTS}
+_FORMULA_ERRORS = frozenset(("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"))
+
+
+class CellRules:
+    """The rules for one column of one layout."""
+
+    def __init__(self, column: Column, layout: Layout, ahead: Lookahead) -> None:
+        self._column, self._layout, self._ahead = column, layout, ahead
+        self._is_typed = ahead.table.is_typed
+        # The texts of the cells at hand that Polars could cast, with their numbers.
+        self._cast: dict[str, float | int] = {}
+
+    def read(self, cells: Sequence[Any], faults: Faults) -> list[Any]:
+        """Each cell's value, or `ABSENT`. Those that can't be read are added to `faults`."""
+        field = self._column.field
+        if self._layout.is_guarded:
+            cells = [unguard(cell) if type(cell) is str else cell for cell in cells]
+        blanks = self._blanks()
+        if field == METADATA:
+            return [
+                ABSENT if isinstance(cell, str) and cell in blanks else self._extra(cell) for cell in cells
+            ]
+        if field in NUMBERS or field == "scores":
+            self._cast_the_numbers(cells)
+        rule, is_never_a_name = self._rule(), field in _NEVER_NAMES
+        errors = () if field == "text" or self._layout.is_exact else _FORMULA_ERRORS
+        read = [ABSENT] * len(cells)
+        for row, cell in enumerate(cells):
+            try:
+                if isinstance(cell, str):
+                    is_blank = cell in blanks or (is_never_a_name and cell.strip().lower() in values.MISSING)
+                    if type(cell) is Faulty and not (cell and is_blank):
+                        raise BadValue(cell.cause)
+                    if is_blank:
+                        continue
+                    if cell in errors:
+                        raise BadValue(f"{cell} is a formula's error")
+                # Python's json writes a missing number as NaN, which alone is unequal to itself.
+                elif cell is None or cell != cell:
+                    continue
+                read[row] = rule(cell)
+            except (BadValue, Question) as error:
+                faults.setdefault(row, (self._column, error))
+        return read
+
+    def _blanks(self) -> set[str]:
+        """The texts that mean an empty cell."""
+        field, ahead = self._column.field, self._ahead
+        words = () if field == "text" else ahead.options.blank if field == METADATA else ahead.blanks
+        # In JSON an empty text is a value, except where it could only stand for none.
+        is_an_accept = field == "accepted" and not self._layout.is_exact
+        is_no_value = not self._is_typed or is_an_accept or field in LISTS or field in _NEVER_NAMES
+        return {*words, ""} if is_no_value else {*words} - {""}
+
+    def _cast_the_numbers(self, cells: Sequence[Any]) -> None:
+        """Only what Polars can't cast goes through the rules for numbers, which are many times as slow."""
+        texts = [cell for cell in cells if type(cell) is str]
+        if self._column.field == "scores":
+            texts = "|".join(texts).split("|")
+        self._cast = values.cast(texts, self._column.scale) if any(texts) else {}
+
+    def _rule(self) -> Callable[[Any], Any]:
+        rules: dict[str, Callable[[Any], Any]] = {
+            **dict.fromkeys(NUMBERS, self._number),
+            **dict.fromkeys(LISTS, self._items),
+            **dict.fromkeys(SLOTS, _slots),
+            # A time is read later, with any date that goes with it.
+            **dict.fromkeys(("time", "date", "started"), lambda cell: cell),
+            **dict.fromkeys(("type", "status", "role"), _keyword),
+            "accepted_index": self._rank_of_index,
+            "accepted": lambda cell: self._ahead.style.one(self._name(cell)),
+            "outcome": values.outcome,
+            "answers": lambda cell: as_object(cell) or cell,
+            "metadata": self._metadata,
+        }
+        return rules.get(self._column.field, self._name)
+
+    def _name(self, cell: Any) -> Any:
+        """A name, an id or a text."""
+        if type(cell) is not str:
+            is_kept = self._is_typed and not isinstance(cell, float) and self._column.field != "text"
+            if is_kept or isinstance(cell, dict | list | bool):
+                return cell
+            cell = as_text(cell)
+        if self._is_typed or self._layout.is_exact:
+            return cell
+        text = _with_plain_line_ends(cell)
+        return text if self._column.field == "text" else text.strip() or ABSENT
+
+    def _extra(self, cell: Any) -> Any:
+        """A cell that is kept in the metadata."""
+        if self._is_typed:
+            return cell
+        if not cell:
+            return ABSENT
+        return (as_text(cell) if self._layout.is_exact else _with_plain_line_ends(as_text(cell))).strip()
+
+    def _metadata(self, cell: Any) -> Any:
+        if self._is_typed and not isinstance(cell, str):
+            return cell
+        text = as_text(cell).strip()
+        written = structured(text) if text.startswith("{") else None
+        return written if isinstance(written, dict) else {"metadata": text}
+
+    def _number(self, cell: Any) -> Any:
+        scale = self._column.scale
+        if isinstance(cell, str):
+            if cell in self._cast:
+                return self._cast[cell]
+            span = values.duration(cell) if self._column.field in TIME_SPANS else None
+            return values.number(cell, self._ahead.decimal_of, scale) if span is None else span
+        if isinstance(cell, float) and not self._is_typed:
+            return values.scaled(cell, scale)
+        if type(cell) is Milliseconds:
+            return float(cell)
+        can_scale = scale != 1 and type(cell) in (int, float) and abs(cell) < 1e100
+        return cell * scale if can_scale else cell
+
+    def _rank_of_index(self, cell: Any) -> Any:
+        index = self._number(cell)
+        # Programs write -1 for none.
+        if index == -1:
+            return ABSENT
+        return index + 1 if isinstance(index, int | float) else index
+
+    def _items(self, cell: Any) -> list[Any]:
+        column, style = self._column, self._ahead.style
+        if column.field == "scores" and not isinstance(cell, str | list):
+            return [self._number(cell)]
+        is_written = isinstance(cell, str) or (isinstance(cell, float) and not self._is_typed)
+        if is_written:
+            cell = as_text(cell).strip()
+            if cell in self._ahead.options.none and not column.number:
+                return []
+        is_one_item = column.number > 0 and is_written and cell not in ("", "[]")
+        items = [style.one(cell)] if is_one_item else style.items(cell)
+        return list(map(self._score, items)) if column.field == "scores" else items
+
+    def _score(self, item: Any) -> Any:
+        if type(item) is str and item in self._cast:
+            return self._cast[item]
+        if item is None or isinstance(item, str):
+            return item and self._number(item)
+        if type(item) not in (int, float) or abs(item) > 1e308:
+            raise BadValue(f"{quoted(as_text(item))} is not a number")
+        return self._number(float(item))
+
+
+def _slots(cell: Any) -> Any:
+    """What is no object is left for the check, which keeps it and warns."""
+    slots = as_object(cell)
+    return cell if slots is None else slots
+
+
+def _keyword(cell: Any) -> Any:
+    return cell if isinstance(cell, dict | list | bool) else as_text(cell).strip().lower()
+
+
+def _with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

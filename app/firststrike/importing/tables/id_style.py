@@ -1,0 +1,143 @@
+"""Works out how a table writes its ids, by matching right answers to candidates. It stops where none can match."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from firststrike.errors import quoted
+from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.tables.headings import Column
+from firststrike.importing.tables.lists import ListStyle
+from firststrike.importing.tables.lookahead import Lookahead
+from firststrike.importing.tables.table import Record
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "newline": "line breaks", "tab": "tabs", "space": "spaces"}
+
+
+class _Judged(NamedTuple):
+    record: Record
+    offered: set[str]
+    right: set[str]
+
+
+def _judged(ahead: Lookahead, style: ListStyle, records: Sequence[Record]) -> list[_Judged]:
+    def ids(record: Record, *fields: str) -> set[str]:
+        return set(ahead.ids(record, *fields, style=style))
+
+    return [
+        _Judged(record, ids(record, "candidates"), ids(record, "oracle", "accepted")) for record in records
+    ]
+
+
+def _hits(rows: Sequence[_Judged]) -> set[str]:
+    return {name for row in rows for name in row.offered & row.right}
+
+
+def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
+    """How the file writes its ids, going by the reading under which right answers turn up among the candidates."""
+    style = ahead.style
+    judging = [column for column in columns if column.field in ("oracle", "accepted")]
+    records = [found.record for column in judging[:1] for found in ahead.sample(column)]
+    records = [record for record in records if not ahead.layout(record.headings).is_exact]
+
+    style = replace(style, ids_look_like_lists=_ids_look_like_lists(ahead, columns, records))
+    rows = _judged(ahead, style, records)
+
+    decimals = {name for row in rows for name in row.offered | row.right if re.fullmatch(r"-?\d+\.0", name)}
+    if decimals and not decimals & _hits(rows):
+        whole = _judged(ahead, replace(style, drops_decimals=True), records)
+        if _hits(whole) - _hits(rows):
+            ahead.say(
+                Remark(
+                    f"Ids such as {min(decimals)} are read as whole numbers, as they are in other columns."
+                )
+            )
+            style, rows = replace(style, drops_decimals=True), whole
+
+    rows = [row for row in rows if row.offered and row.right]
+    if style.separator is None:
+        for separator in _SEPARATORS:
+            _refuse_unsplit(ahead, rows, ListStyle(separator=separator, ids_look_like_lists=True))
+    if len(rows) > 1 and not _hits(rows):
+        right, offered = sorted(rows[0].right), sorted(rows[0].offered)
+        ahead.say(
+            warning(
+                f"No right answer is among its candidates, so every one is a miss. In {rows[0].record.place}, "
+                f"{quoted(right)} is not in {quoted(offered)}. Are the two columns spelled alike?"
+            )
+        )
+    else:
+        _warn_of_a_stranger(ahead, rows)
+    return style
+
+
+def _warn_of_a_stranger(ahead: Lookahead, rows: Sequence[_Judged]) -> None:
+    """A common right answer that is never offered may be the file's word for out of scope."""
+    offered = {name for row in rows for name in row.offered}
+    never = Counter(name for row in rows for name in row.right - offered - set(ahead.options.none))
+    for name, times in never.most_common(1):
+        if times >= max(5, len(rows) / 10):
+            text = (
+                f"{quoted(name)} is often the right answer but never a candidate, so each of those is a miss."
+            )
+            ahead.say(warning(text, Answer(f"{name} means that there is none", "none", name)))
+
+
+def _ids_look_like_lists(ahead: Lookahead, columns: Sequence[Column], judged: Sequence[Record]) -> bool:
+    """Whether a cell such as (1, 2) is one id. An object or a tuple may well be; R's c(1, 2) is hardly."""
+    split = ahead.style
+    as_written = _judged(ahead, replace(split, ids_look_like_lists=True), judged)
+    if any(re.match(r"(list)?\(|\{.*:", name, re.S) for name in _hits(as_written)):
+        return True
+    listing = (column for column in columns if column.field in ("candidates", "oracle"))
+    cells = [
+        found.text for column in listing for found in ahead.sample(column) if isinstance(found.cell, str)
+    ]
+    tuples = [cell for cell in cells if re.fullmatch(r"""\(['"\d].*,.*\)""", cell, re.S)]
+    # A tuple of one, or of an id and its score, is surely a list.
+    if (
+        not tuples
+        or split.separator == ","
+        or any(re.search(r"(,|['\"], \d\.\d+)\)$", cell) for cell in tuples)
+    ):
+        return False
+    # So is one that holds an id which stands by itself in the other column.
+    for before, after in zip(as_written, _judged(ahead, split, judged), strict=True):
+        if not before.offered & before.right and (
+            after.offered & before.right or before.offered & after.right
+        ):
+            return False
+    ahead.say(
+        warning(f"{quoted(tuples[0])} is read as one id.", Answer("it is a list", "list_separator", ","))
+    )
+    return True
+
+
+def _refuse_unsplit(ahead: Lookahead, rows: Sequence[_Judged], split: ListStyle) -> None:
+    """Cells that hold this separator never match as they are, but often would if they were split."""
+
+    def parts(names: set[str]) -> set[str]:
+        return {
+            part for name in names if name[0] not in "[({" and "||" not in name for part in split.items(name)
+        }
+
+    plain = [row._replace(offered=row.offered - {""}, right=row.right - {""}) for row in rows]
+    joined = [row for row in plain if parts(row.offered | row.right) - row.offered - row.right]
+    # Splitting both sides would match any two SQL queries on SELECT.
+    mended = [row for row in joined if parts(row.offered) & row.right or row.offered & parts(row.right)]
+    # "New York" for "York" is an ordinary miss, if it is rare in a file that has hits.
+    is_rare = 4 * len(mended) < len(joined) or (_hits(rows) and 5 * len(mended) < len(rows))
+    # Many ids have spaces, so one such row proves nothing.
+    if _hits(joined) or len(mended) < (2 if split.separator == "space" else 1) or is_rare:
+        return
+    first = mended[0]
+    cell = next(name for name in sorted(first.offered | first.right) if parts({name}) != {name})
+    raise Question(
+        "unsplit_list",
+        f"{ahead.table.name}, {first.record.place}: {quoted(cell)} is read as one id. No such id is ever right, "
+        "but parts of them are.",
+        Answer(f"{_SEPARATORS[str(split.separator)]} separate ids", "list_separator", split.separator),
+        Answer("each is one id", "list_separator", "|"),
+    )

@@ -1,0 +1,155 @@
+"""Looks ahead in a table, to settle what one record alone leaves open."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+from firststrike.errors import quoted
+from firststrike.importing.advice import Answer, Question, Remark
+from firststrike.importing.options import DateOrder, Options
+from firststrike.importing.tables import dates
+from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
+from firststrike.importing.tables.layout import Layout, cell_of, lay_out
+from firststrike.importing.tables.lists import ListStyle, id_of
+from firststrike.importing.tables.table import BadValue, Record, Table, as_text
+from firststrike.lazy import cached_property
+from firststrike.model.numbers import Decimal, decimal_shown
+
+SAMPLE_SIZE = 2_000
+_ENOUGH = 200
+
+
+class Sampled(NamedTuple):
+    """A cell that is not empty, and its record."""
+
+    cell: Any
+    record: Record
+
+    @property
+    def text(self) -> str:
+        """The cell, trimmed."""
+        return as_text(self.cell).strip()
+
+
+class Lookahead:
+    """Each question is answered when it is first asked, so a file with no doubtful cell is read only once."""
+
+    def __init__(self, table: Table, options: Options, fields: Sequence[str] = EVENT_FIELDS) -> None:
+        self.table, self.options, self.fields = table, options, fields
+        # By the options alone, until `id_style` has looked at the ids.
+        self.style = ListStyle(separator=options.list_separator)
+        self.blanks = set(options.blank)
+        if table.missing:
+            self.blanks.add(table.missing)
+        self.layout = lru_cache(maxsize=1024)(self.new_layout)
+        self._samples: dict[str, list[Sampled]] = {}
+
+    def new_layout(self, headings: Sequence[str]) -> Layout:
+        """Going by the headings alone. `layout` gives the same, but shared."""
+        return lay_out(headings, self.options, self.fields, is_typed=self.table.is_typed)
+
+    def say(self, remark: Remark) -> None:
+        """Tells the user, once."""
+        if remark not in self.table.remarks:
+            self.table.remarks.append(remark)
+
+    def _data(self) -> Iterator[Record]:
+        return (record for record in self.table.records() if record.kind == "data" and not record.fault)
+
+    @cached_property
+    def head(self) -> list[Record]:
+        """The first records."""
+        return list(islice(self._data(), SAMPLE_SIZE))
+
+    def sample(self, column: Column) -> list[Sampled]:
+        """The column's first cells that hold something. A nearly empty column is followed to the end of the file."""
+        if column.heading not in self._samples:
+            found = list(self._filled(column.heading, iter(self.head)))
+            if len(found) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
+                found = list(islice(self._filled(column.heading, self._data()), _ENOUGH))
+            self._samples[column.heading] = found
+        return self._samples[column.heading]
+
+    def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
+        for record in records:
+            for column in self.layout(record.headings).columns:
+                if column.heading == heading and self.holds_something(cell := cell_of(column, record.cells)):
+                    yield Sampled(cell, record)
+
+    def holds_something(self, cell: Any) -> bool:
+        """Whether it is neither empty nor a word for empty."""
+        return cell is not None and (
+            not isinstance(cell, str) or (cell.strip() != "" and cell not in self.blanks)
+        )
+
+    def cells(self, record: Record, *fields: str) -> list[Any]:
+        """Those that the record has for these fields, going by the headings."""
+        cells = (cell_of(column, record.cells) for column in self.layout(record.headings).of(*fields))
+        return list(filter(self.holds_something, cells))
+
+    def ids(self, record: Record, *fields: str, style: ListStyle | None = None) -> list[str]:
+        """The ids in those cells. One that can't be read has none."""
+        style = style or self.style
+        found: list[str] = []
+        for cell in self.cells(record, *fields):
+            with suppress(BadValue):
+                found += map(id_of, style.items(cell))
+        return found
+
+    def _texts(self, *fields: str) -> Iterator[str]:
+        return (
+            cell for record in self._data() for cell in self.cells(record, *fields) if isinstance(cell, str)
+        )
+
+    def instant(self, text: str) -> str | float:
+        """The time in a cell. Raises `BadValue`, or `Question` if the file doesn't settle it."""
+        return dates.instant(text, self._date_order, self.table.epoch)
+
+    def _date_order(self) -> DateOrder | None:
+        """Whether the day or the month comes first, if the user or any date in the file says."""
+        return self.options.dates or self._date_order_shown
+
+    @cached_property
+    def _date_order_shown(self) -> DateOrder | None:
+        examples: dict[DateOrder, str] = {}
+        has_dots = False
+        has_times = any(self.cells(record, "time", "date") for record in self.head)
+        has_starts = not has_times and any(self.cells(record, "started") for record in self.head)
+        for text in self._texts("started") if has_starts else self._texts("time", "date"):
+            has_dots = has_dots or "." in text[1:3]
+            if order := dates.order_shown(text):
+                examples.setdefault(order, text)
+        if len(examples) > 1:
+            shown = " and ".join(map(quoted, examples.values()))
+            raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *dates.ORDERS)
+        for order, example in examples.items():
+            self.say(Remark(f"Dates are read {order}, as {quoted(example)} shows."))
+        if has_dots and not examples:
+            self.say(Remark("Dates with dots are read day-first.", dates.ORDERS[1:]))
+        return next(iter(examples), None)
+
+    def decimal_of(self, cell: str) -> Decimal:
+        """The decimal mark of a cell that doesn't show it. Raises `Question` if neither the user nor the file says."""
+        if mark := self.options.decimal or self._decimal_shown:
+            return mark
+        # With no evidence either way, only a file that uses semicolons is likely to have decimal commas.
+        if self.table.separator != ";" and "," not in cell:
+            return "point"
+        raise Question(
+            "ambiguous_value",
+            f"{quoted(cell)} could have decimals or thousands.",
+            Answer("a comma marks decimals", "decimal", "comma"),
+            Answer("a point marks decimals", "decimal", "point"),
+        )
+
+    @cached_property
+    def _decimal_shown(self) -> Decimal | None:
+        parts = (
+            part for text in self._texts(*NUMBERS, "scores") if not text.isdigit() for part in text.split("|")
+        )
+        marks = set(filter(None, map(decimal_shown, parts)))
+        if marks == {"comma"}:
+            self.say(Remark("Numbers have decimal commas."))
+        return marks.pop() if len(marks) == 1 else None

@@ -1,0 +1,104 @@
+"""Warns of what is odd in a table, though it may be meant."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from firststrike.errors import quoted
+from firststrike.importing.advice import Answer, read_as, warning
+from firststrike.importing.tables.headings import TIME_SPANS, Column, heading_key, unit_named_by
+from firststrike.importing.tables.lists import NO_SEPARATOR
+from firststrike.importing.tables.lookahead import Lookahead
+from firststrike.importing.tables.roles import SHARED_BY_CANDIDATES
+
+_LOOK_EMPTY = ("NA", "NaN", "nan", "NULL", "null", "N/A", "#N/A", "<NA>")
+_MEAN_NONE = (
+    "none",
+    "nomatch",
+    "nointent",
+    "oos",
+    "outofscope",
+    "unknown",
+    "fallback",
+    "nlufallback",
+    "noresult",
+)
+
+
+def warn_of_odd_columns(ahead: Lookahead, columns: Sequence[Column]) -> None:
+    """Going by the first rows."""
+    for column in columns:
+        if column.field in ("candidates", "oracle", "accepted"):
+            _warn_of_odd_ids(ahead, column)
+        elif column.field in TIME_SPANS and unit_named_by(column.heading) is None:
+            _warn_of_the_unit(ahead, column)
+        elif column.field == "text" and ahead.head and not ahead.sample(column):
+            ahead.say(warning(f"{quoted(column.heading)} is read as the text, but it is empty in every row."))
+    fields = {column.field for column in columns}
+    if "candidates" in fields and "candidate_rank" not in fields and not ahead.options.row_per_candidate:
+        _warn_of_repeated_texts(ahead)
+
+
+def _warn_of_odd_ids(ahead: Lookahead, column: Column) -> None:
+    for text in dict.fromkeys(found.text for found in ahead.sample(column) if isinstance(found.cell, str)):
+        if text in ahead.options.none:
+            continue
+        if text in _LOOK_EMPTY:
+            ahead.say(warning(f"{text} is read as an id.", Answer(f"{text} means empty", "blank", text)))
+        elif heading_key(text[:30]) in _MEAN_NONE:
+            answer = Answer(f"{text} means that there is none", "none", text)
+            ahead.say(warning(f"{text} is read as an id like any other.", answer))
+        elif (
+            ahead.options.list_separator is None
+            and re.search(r"\S \S[^|]* \| ", text[:1000])
+            and text[0] != "["
+        ):
+            answer = Answer("a bar is part of an id", "list_separator", NO_SEPARATOR)
+            ahead.say(warning(f"Bars split {quoted(text)} into several ids.", answer))
+            return
+
+
+def _warn_of_the_unit(ahead: Lookahead, column: Column) -> None:
+    texts = (found.text.replace(",", ".") for found in ahead.sample(column))
+    numbers = [float(text) for text in texts if re.fullmatch(r"\d{1,15}(\.\d*)?", text)]
+    middle = statistics.median(numbers) if numbers else None
+    heading = column.heading
+    if middle is not None and column.scale == 1 and middle < 10:
+        text = f"{quoted(heading)} is read as milliseconds, so the median wait is only {middle:g} ms."
+        ahead.say(warning(text, read_as("it is in seconds", heading, column.field.replace("_ms", "_s"))))
+    elif middle is not None and column.scale > 1 and middle > 200:
+        text = f"{quoted(heading)} is read as seconds, so the median wait is {middle / 60:.0f} minutes."
+        ahead.say(warning(text, read_as("it is in milliseconds", heading, column.field)))
+
+
+def _warn_of_repeated_texts(ahead: Lookahead) -> None:
+    rows = [
+        (ahead.cells(record, "id", "time", *SHARED_BY_CANDIDATES), ahead.ids(record, "candidates"))
+        for record in ahead.head[:200]
+    ]
+    repeats = sum(key == next_key and ids != next_ids for (key, ids), (next_key, next_ids) in pairwise(rows))
+    if repeats > 1 and 5 * repeats >= 2 * len(rows) and all(len(ids) < 2 for _, ids in rows):
+        text = (
+            "Many rows repeat the text above them with another candidate, and each is read as an interaction."
+        )
+        ahead.say(warning(text, Answer("the table has a row for each candidate", "row_per_candidate")))
+
+
+def warn_of_rising_scores(ahead: Lookahead, events: Sequence[Any]) -> None:
+    """A list's own order is its ranking, but it may have been saved in another."""
+    lists = (event.get("candidates") for event in events if isinstance(event, dict))
+    scored = [
+        [
+            item["score"]
+            for item in items
+            if isinstance(item, dict) and type(item.get("score")) in (int, float)
+        ]
+        for items in lists
+        if isinstance(items, list)
+    ]
+    best_is_later = [scores[0] < max(scores) for scores in scored if len(scores) > 1]
+    if 2 * sum(best_is_later) > len(best_is_later):
+        text = "The first candidate seldom has the highest score. Candidates are ranked as listed: is the best first?"
+        ahead.say(warning(text))

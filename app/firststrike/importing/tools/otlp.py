@@ -1,0 +1,62 @@
+"""Reads files of OpenTelemetry traces in OTLP's JSON form."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from firststrike.importing.advice import Remark, warning
+from firststrike.importing.reader import Sent
+from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
+from firststrike.importing.tools.otlp_spans import Request, Span
+from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, drafts, events_of
+from firststrike.model.events.batch import as_sent
+from firststrike.model.events.problems import Problem, Unreadable
+from firststrike.model.events.span_notes import SpanNote
+
+_SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
+_NO_REQUEST = Problem("invalid_value", None, "It has no resourceSpans, so it is no OTLP request.")
+_TWO_PARSERS = warning(
+    "It has both model calls and retrievals, and each is an interaction. Split or filter the figures by operation."
+)
+
+
+def _spans(log: ToolLog) -> Iterator[tuple[str, Span]]:
+    for place, document in documents(*log.sources):
+        if not (request := log.parsed(Request, document, place, what="The request")):
+            continue
+        if not document.keys() & _SIGNALS:
+            log.damaged.append(Sent(place, Unreadable(as_sent(document), _NO_REQUEST)))
+            continue
+        if not request.resource_spans:
+            log.passed_over["of logs or metrics"] += 1
+        for number, span in enumerate(request.spans(keep_sources=True), 1):
+            if isinstance(span, Unreadable):
+                log.damaged.append(Sent(f"{place}, span {number}", span))
+            else:
+                yield f"{place}, span {number}", span
+
+
+def _events(log: ToolLog) -> Iterator[Sent]:
+    dropped: Counter[SpanNote] = Counter()
+    operations = set()
+    for _, spans in grouped(drafts(_spans(log)), lambda span: span.trace):
+        trace = list(spans)
+        operations |= {span.operation for span in trace}
+        yield from events_of(trace, dropped)
+    for note, count in dropped.items():
+        log.passed_over["left out"] += count
+        text = f"{note.what}: {count:,} left out. {note.advice}"
+        log.say(Remark(text.strip(), is_warning=bool(note.advice)))
+    if len(operations - {None}) > 1:
+        log.say(_TWO_PARSERS)
+
+
+READER = tool_reader(
+    _events,
+    recognizes=lambda head: bool(head.keys & _SIGNALS),
+    description="OpenTelemetry traces",
+    unit="span",
+    limits="Traces don't say whether an answer was accepted, or right. So there is no first strike until your app "
+    "sends outcomes, and no recall until it does or you label the inputs. Wall time is the span's alone, so people "
+    "waited at least that long.",
+    from_context=FROM_CONTEXT,
+)

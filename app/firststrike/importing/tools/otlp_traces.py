@@ -1,0 +1,227 @@
+"""Turns the spans of a trace into events, with what their ancestors say of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from firststrike.importing.reader import Sent
+from firststrike.importing.tools.otlp_conventions import Json, read_span, structured
+from firststrike.importing.tools.otlp_spans import Attributes, Span
+from firststrike.model.events import span_notes
+from firststrike.model.events.fields import FIELDS_BY_NAME, OUTCOME_FIELDS, Kind
+from firststrike.model.events.schema import KEYS
+from firststrike.model.events.span_notes import SpanNote
+from firststrike.model.times import write_time
+
+_OURS = "firststrike."
+_TRACELOOP = "traceloop.association.properties"
+# The attributes that other tools have for a field, the best first.
+_USUAL = {
+    "participant": ("user.id", "enduser.id", "gen_ai.user", "llm.user", f"{_TRACELOOP}.user_id"),
+    "session": ("session.id", "gen_ai.conversation.id", f"{_TRACELOOP}.session_id"),
+}
+# These make a span an event of its own, so its children don't take them.
+_NOT_HANDED_DOWN = ("id", "type", "text", "candidates", "time", "interaction")
+_VERDICTS = (*OUTCOME_FIELDS, "speed_rating")
+# These are about one answer, so of the events under a span only the last takes them.
+_OF_ONE_ANSWER = (*_VERDICTS, "accepted_slots", "oracle", "oracle_slots")
+_MOST_HANDED_DOWN = 100
+_ERROR = "metadata.error"
+_NUMBERS = (Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS)
+_STRUCTURES = (Kind.CANDIDATES, Kind.REPRESENTATIONS, Kind.SLOTS, Kind.ANSWERS, Kind.OBJECT)
+# A resend that brings a parent along may gain these.
+FROM_CONTEXT = ("participant", "session")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Context(NamedTuple):
+    """The fields that a span gives through other tools' attributes, and through ours, which win."""
+
+    usual: Json
+    ours: Json
+
+    def under(self, outer: "Context") -> "Context":
+        """With what the outer one hands down, wherever this says nothing."""
+        nearest = islice(reversed(outer.ours.items()), _MOST_HANDED_DOWN)
+        handed = {name: value for name, value in reversed(list(nearest)) if name not in _NOT_HANDED_DOWN}
+        return Context(outer.usual | self.usual, handed | self.ours)
+
+
+class Draft(NamedTuple):
+    """All that is kept of a span. It has `fields` only if it is an event."""
+
+    place: str
+    trace: str
+    id: str
+    parent: str
+    context: Context
+    resource: Context
+    fields: Json
+    notes: list[SpanNote]
+
+    @property
+    def operation(self) -> Any:
+        """A model call, a retrieval, or None for any other span."""
+        return self.fields.get("metadata.operation")
+
+
+def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
+    """From each span with its place. One that has a text or a type of ours is an event, whatever else it is."""
+    attributes, resource = None, Context({}, {})
+    for place, span in spans:
+        # Spans that stand together share their resource, which may be large.
+        if span.resource is not attributes:
+            attributes, resource = span.resource, Context({}, {}).under(_context(span.resource))
+        fields, notes = read_span(span)
+        context = _context(span.attributes)
+        if fields or context.ours.keys() & {"text", "type"}:
+            notes = notes if fields else []
+            fields = {"id": f"{span.trace_id}-{span.span_id}", **_times(span), **fields}
+        yield Draft(place, span.trace_id, span.span_id, span.parent_span_id, context, resource, fields, notes)
+
+
+def _times(span: Span) -> Json:
+    start, end = span.start_time_unix_nano, span.end_time_unix_nano
+    if not start:
+        return {}
+    time = write_time(_EPOCH + timedelta(microseconds=start // 1000))
+    return {"time": time, "latency_ms": (end - start) / 1e6 if end >= start else None}
+
+
+def _context(attributes: Attributes) -> Context:
+    usual = {
+        field: attributes[name]
+        for field, names in _USUAL.items()
+        for name in reversed(names)
+        if attributes.get(name) not in (None, "")
+    }
+    ours = {name.removeprefix(_OURS): value for name, value in attributes.items() if name.startswith(_OURS)}
+    return Context(usual, {name: _as_field(name, value) for name, value in ours.items()})
+
+
+def _as_field(name: str, value: Any) -> Any:
+    """Attributes can't hold objects, and those from the environment are all text."""
+    kind = FIELDS_BY_NAME[name].kind if name in FIELDS_BY_NAME else None
+    if kind in _NUMBERS and isinstance(value, str) and value.replace(".", "", 1).isdecimal():
+        return float(value)
+    if kind not in _STRUCTURES:
+        return value
+    if (parsed := structured(value)) is None:
+        is_one_id = kind in (Kind.CANDIDATES, Kind.REPRESENTATIONS) and not str(value).startswith(("[", "{"))
+        return [value] if is_one_id else value
+    if kind == Kind.CANDIDATES and isinstance(parsed, list):
+        return [structured(item) or item for item in parsed]
+    return parsed
+
+
+class _Above(NamedTuple):
+    """What a span's ancestors come to: their context, the nearest event, and which gave each field of an answer."""
+
+    context: Context = Context({}, {})
+    event: Draft | None = None
+    givers: Mapping[str, str] = MappingProxyType({})
+    depth: int = 0
+
+
+def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Sent]:
+    """The spans that are no events are counted in `dropped`, by why."""
+    by_id = {span.id: span for span in trace}
+    known: dict[str, _Above] = {}
+    above = {span.id: _above(span, by_id, known) for span in trace if span.fields}
+    events = _fold_repeats([span for span in trace if span.fields], above, dropped)
+    # The last call that didn't fail, or else the last.
+    in_order = sorted(events, key=lambda span: (_ERROR not in span.fields, span.fields.get("time", "")))
+    heirs = {gift: span.id for span in in_order for gift in above[span.id].givers.items()}
+    made = [(span, _event(span, above[span.id], heirs)) for span in events]
+    calling = {str(event.get("condition")) for span, event in made if span.operation == "model call"}
+    for span, event in made:
+        notes = list(span.notes)
+        if event.get("type") != "feedback" and "participant" not in event:
+            notes.append(span_notes.NO_PARTICIPANT)
+        if span.operation == "retrieval" and str(event.get("condition")) in calling:
+            notes.append(span_notes.TWO_PARSERS)
+        yield Sent(span.place, event, warnings=[note.problem for note in notes])
+    for span in trace:
+        if not span.fields:
+            is_stray = span.id not in known and span.context.ours.keys() & _VERDICTS
+            is_plain = span.notes[0] == span_notes.OTHER_SPAN
+            dropped[span_notes.STRAY_OUTCOME if is_stray and is_plain else span.notes[0]] += 1
+
+
+def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) -> _Above:
+    """`known` gains what each ancestor hands to its children, so that no chain is climbed twice."""
+    chain: dict[str, Draft] = {}
+    name = span.parent
+    while name in by_id and name not in known and name not in chain and name != span.id:
+        chain[name] = by_id[name]
+        name = by_id[name].parent
+    above = known.get(name, _Above())
+    for link in reversed(chain.values()):
+        above = known[link.id] = _Above(
+            link.context.under(above.context),
+            link if link.fields else above.event,
+            {**above.givers, **dict.fromkeys(link.context.ours.keys() & _OF_ONE_ANSWER, link.id)},
+            above.depth + 1,
+        )
+    return above
+
+
+def _text(span: Draft) -> Any:
+    return span.context.ours.get("text", span.fields.get("text"))
+
+
+def _fold_repeats(
+    spans: Sequence[Draft], above: Mapping[str, _Above], dropped: Counter[SpanNote]
+) -> list[Draft]:
+    """A framework and its client may each make a span for one input. Returns the spans less such inner ones.
+
+    The outer one is changed: it takes whatever it lacks from the inner.
+    """
+    folded: set[str] = set()
+    # The deepest first, so that each has taken from its own before it gives. Then the latest, as after a retry.
+    for span in sorted(
+        spans, key=lambda span: (above[span.id].depth, span.fields.get("time", "")), reverse=True
+    ):
+        outer = above[span.id].event
+        if outer is None or outer.id in folded or not _repeats(span, outer):
+            continue
+        folded.add(span.id)
+        for name, value in span.fields.items():
+            if outer.fields.get(name) is None and name != _ERROR:
+                outer.fields[name] = value
+        for inners, outers in zip(span.context, outer.context, strict=True):
+            outers.update(inners | outers)
+    if folded:
+        dropped[span_notes.NESTED] += len(folded)
+    return [span for span in spans if span.id not in folded]
+
+
+def _repeats(inner: Draft, outer: Draft) -> bool:
+    """Two parsers may answer one text, and are then told apart by their operation or their condition."""
+    conditions = {
+        str(span.context.ours["condition"]) for span in (inner, outer) if "condition" in span.context.ours
+    }
+    is_one_parser = outer.operation in (None, inner.operation) and len(conditions) < 2
+    return is_one_parser and _text(inner) is not None and _text(inner) == _text(outer)
+
+
+def _event(span: Draft, above: _Above, heirs: Mapping[tuple[str, str], str]) -> Json:
+    """`heirs` has, for each field of an answer and the span that gives it, the span that takes it."""
+    withheld = [field for field, giver in above.givers.items() if heirs[field, giver] != span.id]
+    handed = {name: value for name, value in above.context.ours.items() if name not in withheld}
+    usual, ours = span.context.under(Context(above.context.usual, handed)).under(span.resource)
+    # Feedback has no participant or wait, though its span may.
+    allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
+    given = {
+        name: value
+        for name, value in (span.fields | usual | ours).items()
+        if value is not None and (name in allowed or name in span.context.ours or name not in FIELDS_BY_NAME)
+    }
+    event = {name: value for name, value in given.items() if not name.startswith("metadata.")}
+    keys = {name.removeprefix("metadata."): given[name] for name in given if name not in event}
+    if keys and isinstance(event.setdefault("metadata", {}), dict):
+        event["metadata"] = event["metadata"] | keys
+    return event

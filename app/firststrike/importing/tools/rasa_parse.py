@@ -1,0 +1,56 @@
+"""Rasa's parse of one message, as its trackers, test results and /model/parse all give it."""
+
+from typing import Any
+
+from pydantic import Field
+
+from firststrike.importing.tools.documents import Foreign
+
+_FALLBACK = "nlu_fallback"
+
+
+class Intent(Foreign):
+    """It has no name where the classifier found none."""
+
+    name: str = ""
+    confidence: float | None = None
+
+
+class _Entity(Foreign):
+    entity: str
+    value: Any = None
+    role: str = ""
+    start: int | None = None
+
+
+class Parse(Foreign):
+    """Rasa calls it `parse_data`."""
+
+    intent: Intent | None = None
+    intent_ranking: list[Intent] = Field(default_factory=list)
+    entities: list[_Entity] | None = None
+
+    @property
+    def is_a_fallback(self) -> bool:
+        """Whether the classifier was too unsure to act."""
+        return self.intent is not None and self.intent.name == _FALLBACK
+
+    def candidates(self) -> list[dict[str, Any]]:
+        """The fallback is no reading of the text, so it is left out. Entities go with every intent alike."""
+        ranking = self.intent_ranking or ([self.intent] if self.intent else [])
+        slots = {} if self.entities is None else {"slots": self._slots()}
+        return [
+            {"id": intent.name, "score": intent.confidence, **slots}
+            for intent in ranking
+            if intent.name not in ("", _FALLBACK)
+        ]
+
+    def _slots(self) -> dict[str, Any]:
+        values: dict[str, dict[int, Any]] = {}
+        for number, entity in enumerate(self.entities or ()):
+            name = f"{entity.entity}.{entity.role}" if entity.role else entity.entity
+            # Two extractors may find the same entity in the same place.
+            place = ~number if entity.start is None else entity.start
+            values.setdefault(name, {}).setdefault(place, entity.value)
+        listed = {name: list(by_place.values()) for name, by_place in values.items()}
+        return {name: items if len(items) > 1 else items[0] for name, items in listed.items()}

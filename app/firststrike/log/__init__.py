@@ -1,0 +1,1 @@
+"""A study's events as columns, with everything that follows from them."""

@@ -1,0 +1,291 @@
+"""Builds a `Log` from decoded events, in steps, so that a new label needn't cut the negotiations again."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+from polars import col
+
+from firststrike.log.columns import Columns, extended, no_events
+from firststrike.log.derived import answers, labels_as_oracle, negotiations, outcomes
+from firststrike.log.derived.custom_columns import with_custom_columns
+from firststrike.log.derived.slot_columns import compared_as
+from firststrike.log.dimension_values import can_compute, dimension_values, one_of
+from firststrike.log.metadata import HeldMetadata, MetadataSource, ReadMetadata, with_metadata
+from firststrike.log.redoing import Redoer
+from firststrike.log.schema import new_coding
+from firststrike.log.study_log import About, Annotations, Archive, EventTables, Log
+from firststrike.model.annotations import Exclusion, Tag
+from firststrike.model.dimensions import is_key
+from firststrike.model.events.schema import TRIAL_PARTICIPANT
+from firststrike.model.settings.study import Settings
+from firststrike.model.slots import frame_of
+from firststrike.model.times import zone
+
+_ASIDE = pl.Schema({"seq": pl.Int64, "stored_bytes": pl.Int32, "is_interaction": pl.Boolean})
+_OF_A_RESPONSE = pl.Schema(
+    {"wall_clock": pl.Datetime("us"), "cluster": pl.UInt32(), "is_latest": pl.Boolean(), "period": pl.Int32()}
+)
+_DAY_S = 86_400
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class LogBuilder:
+    """One study at each step from its decoded events to its log. A change redoes only the steps after it.
+
+    It can't forget an event, or follow a change of `slot_match`: slots are held in the form in which they are matched.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._redoer = settings, Redoer()
+        self.last_seq = 0
+        self._columns, self._metadata = no_events(new_coding()), HeldMetadata()
+        self._derived: EventTables | None = None
+        self._column_bytes = 0
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it takes, with its latest log."""
+        return self._column_bytes + self._metadata.size
+
+    def add(self, decoded: Iterable[pl.DataFrame], *, last_seq: int) -> None:
+        """Takes the next events, in order of arrival."""
+        self._derived = None
+        self._columns, self.last_seq = extended(self._columns, decoded, self.settings.slot_match), last_seq
+
+    def log(
+        self,
+        about: About,
+        settings: Settings,
+        annotations: Annotations,
+        archive: Archive,
+        *,
+        read_metadata: ReadMetadata,
+    ) -> Log:
+        """The log of the events so far."""
+        if self.settings != settings:
+            self.settings, self._redoer, self._derived = settings, Redoer(), None
+        derived = self._derived = self._derived or derive(self._columns, settings, self._redoer)
+        metadata = answers.MetadataAndAnswers(
+            held=self._metadata,
+            read=read_metadata,
+            last_seq=self.last_seq,
+            items=derived.items,
+            responses=derived.answers,
+            others=(derived.interactions, derived.ratings),
+        )
+        tables = annotate(derived, annotations, settings, metadata)
+        # Shared columns count twice, which allows for the judgments and for what the estimate misses of strings.
+        self._column_bytes = sum(
+            int(frame.estimated_size()) for frame in (*self._columns, tables.interactions)
+        )
+        return Log(
+            **vars(tables),
+            about=about,
+            settings=settings,
+            annotations=annotations,
+            archive=archive,
+            metadata=metadata,
+            redoer=self._redoer,
+        )
+
+
+def derive(columns: Columns, settings: Settings, redoer: Redoer) -> EventTables:
+    """Applies feedback and cuts negotiations."""
+    real, trials = _set_aside(columns, "participant", [TRIAL_PARTICIPANT])
+    practice_tasks = [task.id for task in settings.tasks if task.practice]
+    real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())
+    interactions = with_wall_clock(_with_situations(real.interactions, settings), settings.timezone)
+    interactions = outcomes.settle(outcomes.apply_feedback(interactions, real.feedback), settings, redoer)
+    interactions = negotiations.cut(interactions, settings, redoer)
+    responses, items = answers.scored(real.answers, settings.questionnaires)
+    if settings.design and settings.design.kind == "between" and len(responses):
+        responses = answers.with_sole_conditions(responses, interactions)
+    return EventTables(
+        interactions=interactions,
+        feedback=real.feedback,
+        ratings=_as_responses(real.ratings, interactions, settings),
+        answers=_as_responses(responses, interactions, settings, one_for_each=["questionnaire"]),
+        items=items,
+        trials=trials,
+        practice=practice,
+    )
+
+
+def _as_responses(
+    events: pl.DataFrame, interactions: pl.DataFrame, settings: Settings, *, one_for_each: Sequence[str] = ()
+) -> pl.DataFrame:
+    """Ratings or answers, in order. Each is of the period in which its participant met its condition."""
+    if events.is_empty():
+        return events.hstack(_OF_A_RESPONSE.to_frame())
+    responses = (
+        with_wall_clock(events, settings.timezone)
+        .sort("time", "seq")
+        .with_row_index("cluster")
+        .with_columns(
+            col("cluster").first().over("participant"),
+            is_latest=pl.struct("participant", "session", "condition", *one_for_each).is_last_distinct(),
+        )
+    )
+    periods = interactions.select("participant", "condition", "period").unique()
+    return responses.join(periods, on=["participant", "condition"], how="left", maintain_order="left")
+
+
+def _set_aside(columns: Columns, field: str, values: Sequence[str]) -> tuple[Columns, pl.DataFrame]:
+    """The events without those that have one of these values, and a list of those. Feedback follows its interaction."""
+    if not any(
+        frame[field].is_in(values).any() for frame in columns if len(frame) and field in frame.columns
+    ):
+        return columns, _ASIDE.to_frame()
+    has_one = col(field).is_in(values)
+    taken = columns.interactions["seq", field].filter(has_one)["seq"]
+    kept, aside = [], []
+    for frame in columns:
+        if frame is columns.feedback:
+            test = col("interaction_seq").is_in(taken.implode())
+        else:
+            test = has_one if field in frame.columns else pl.lit(False)
+        aside.append(
+            frame.filter(test).select("seq", "stored_bytes", is_interaction=frame is columns.interactions)
+        )
+        kept.append(frame.remove(test) if len(aside[-1]) else frame)
+    return Columns(*kept), pl.concat(aside)
+
+
+def with_wall_clock(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:
+    """Adds what a clock in that zone showed at each `time`. By it, a day runs from midnight to midnight.
+
+    The rules are those by which arriving times are read. Polars has older ones, which give some zones a wrong day.
+    """
+    clock = frame["time"].cast(pl.Datetime("us"))
+    if timezone != "UTC" and len(frame):
+        seconds = frame["time"].dt.epoch("s")
+        starts, offsets = _offsets((seconds // _DAY_S).unique().sort().to_list(), timezone)
+        ahead = np.array(offsets)[np.searchsorted(starts, seconds.to_numpy(), side="right") - 1]
+        clock += pl.Series(ahead * 1_000_000).cast(pl.Duration("us"))
+    return frame.with_columns(wall_clock=clock)
+
+
+def _offsets(days: list[int], timezone: str) -> tuple[list[int], list[int]]:
+    """From which Unix times each offset from UTC holds, on these days. No zone has changed twice in a day."""
+
+    def offset_at(second: int) -> int:
+        offset = (_EPOCH + timedelta(seconds=second)).astimezone(zone(timezone)).utcoffset()
+        return int((offset or timedelta()).total_seconds())
+
+    starts = []
+    for day in days:
+        seconds = range(day * _DAY_S, (day + 1) * _DAY_S)
+        starts.append(seconds[0])
+        last = offset_at(seconds[-1])
+        if last != offset_at(seconds[0]):
+            starts.append(seconds[bisect_left(seconds, True, key=lambda second: offset_at(second) == last)])
+    return starts, [offset_at(start) for start in starts]
+
+
+def _tasks_of(interactions: pl.DataFrame, tasks: pl.DataFrame) -> pl.DataFrame:
+    """For each interaction, the row of its task."""
+    coded = tasks.cast({name: interactions.schema[name] for name in tasks.columns})
+    return interactions.select("task").join(coded, on="task", how="left", maintain_order="left")
+
+
+def _with_situations(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """An interaction with no situation of its own takes its task's."""
+    rows = [(task.id, task.situation) for task in settings.tasks if task.situation]
+    if not rows:
+        return interactions
+    placed = _tasks_of(interactions, pl.DataFrame(rows, ["task", "situation"], orient="row"))
+    # An import gives a task's name as the situation where a file has no other.
+    given = pl.when(col("situation").ne_missing(col("task"))).then("situation")
+    return interactions.with_columns(situation=pl.coalesce(given, placed["situation"], "situation"))
+
+
+def _with_right_answers(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """An interaction with no oracle takes its task's. Its own move to `logged_oracle` and `logged_slots`."""
+    frame = interactions.with_columns(logged_oracle="oracle", logged_slots="oracle_slots")
+    rows = [
+        (task.id, list(dict.fromkeys(task.oracle)), frame_of(task.oracle_slots))
+        for task in settings.tasks
+        if task.oracle is not None
+    ]
+    if not rows:
+        return frame.with_columns(task_oracle=pl.lit(None, frame["oracle"].dtype))
+    columns = {"task": pl.String(), "oracle": pl.List(pl.String), "oracle_slots": pl.String()}
+    tasks = pl.DataFrame(rows, columns, orient="row")
+    placed = _tasks_of(frame, tasks.with_columns(compared_as(tasks["oracle_slots"], settings.slot_match)))
+    takes_the_tasks = col("oracle").is_null()
+    return frame.with_columns(
+        col("oracle_slots").fill_null(pl.when(takes_the_tasks).then(placed["oracle_slots"])),
+        oracle=pl.when(takes_the_tasks).then(placed["oracle"]).otherwise("oracle"),
+        task_oracle=placed["oracle"],
+    )
+
+
+def annotate(
+    derived: EventTables, annotations: Annotations, settings: Settings, metadata: MetadataSource
+) -> EventTables:
+    """Adds the columns of `schema.ANNOTATED` to what `derive` gave."""
+    exclusions = annotations.exclusions
+    interactions = _with_right_answers(derived.interactions, settings)
+    interactions = labels_as_oracle.apply_labels(interactions, annotations.labels, settings.slot_match)
+    interactions = _with_exclusions(_with_tags(interactions, annotations.tags), exclusions, metadata)
+    interactions = with_custom_columns(interactions, metadata, settings)
+    if exclusions:
+        interactions = negotiations.without_those_of_mute_conditions(interactions, settings)
+    return replace(
+        derived,
+        interactions=interactions,
+        ratings=_with_exclusions(derived.ratings, exclusions, metadata, are_responses=True),
+        answers=_with_exclusions(derived.answers, exclusions, metadata, are_responses=True),
+    )
+
+
+def _with_exclusions(
+    events: pl.DataFrame,
+    exclusions: Sequence[Exclusion],
+    metadata: MetadataSource,
+    *,
+    are_responses: bool = False,
+) -> pl.DataFrame:
+    if not exclusions:
+        return events.with_columns(excluded=False)
+    keys = keys_of(exclusions)
+    fields = with_metadata(events, metadata, keys)
+    if are_responses:
+        # A key that only interactions have is like the situation: it says nothing of a rating or an answer.
+        fields = fields.drop(key for key in keys if not fields[key].count())
+    tests = (matches_exclusion(exclusion, fields.columns) for exclusion in exclusions)
+    return fields.with_columns(excluded=pl.any_horizontal(tests))[[*events.columns, "excluded"]]
+
+
+def keys_of(exclusions: Sequence[Exclusion]) -> set[str]:
+    """The keys of the metadata, and the items, that they go by."""
+    return {name for exclusion in exclusions for name in exclusion.where if is_key(name)}
+
+
+def matches_exclusion(exclusion: Exclusion, columns: Collection[str]) -> pl.Expr:
+    """True for the events that match all that the exclusion says. Ratings match none that names a situation."""
+    names = {"participant": exclusion.participant, "session": exclusion.session}
+    tests = [col(column).is_in([name]) for column, name in names.items() if name is not None]
+    for name, allowed in exclusion.allowed.items():
+        values = dimension_values(name)
+        tests.append(one_of(values, allowed) if can_compute(values, columns) else pl.lit(False))
+    if exclusion.start:
+        tests.append(col("time") >= datetime.fromisoformat(exclusion.start))
+    if exclusion.end:
+        tests.append(col("time") < datetime.fromisoformat(exclusion.end))
+    return pl.all_horizontal(tests).fill_null(False)
+
+
+def _with_tags(interactions: pl.DataFrame, tags: Sequence[Tag]) -> pl.DataFrame:
+    if not tags:
+        return interactions.with_columns(tags=pl.lit(None, pl.List(pl.String)))
+    # Tags that differ only in case are one, spelled as it was first.
+    spelled = col("tags").first().over(col("tags").str.to_lowercase())
+    each = pl.DataFrame(tags, {"id": pl.String, "tags": pl.String}, orient="row").with_columns(spelled)
+    given = each.group_by("id").agg(col("tags").unique(maintain_order=True))
+    placed = interactions.select("id").join(given, on="id", how="left", maintain_order="left")
+    return interactions.with_columns(placed["tags"])

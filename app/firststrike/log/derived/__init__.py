@@ -1,0 +1,1 @@
+"""The columns that are worked out: outcomes, negotiations, right answers and scores."""

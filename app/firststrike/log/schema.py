@@ -1,0 +1,139 @@
+"""The columns of the table of interactions: the events' own fields, and everything derived from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from firststrike.model.events.fields import FIELDS, FIELDS_BY_NAME, Kind, Privacy
+
+OUTCOME = pl.Enum(["accept", "reject", "give_up"])
+RESULT = pl.Enum(["accepted", "gave_up", "unfinished"])
+# Names and representation ids are held as integer codes. Each study has its own coding in place of this one.
+CODED = pl.Categorical()
+TIME = pl.Datetime("us", "UTC")
+
+# Trees and metadata are not held: they are read when something needs them. Slots are held as frames.
+HELD_AS: dict[Kind, pl.DataType] = {
+    Kind.ID: pl.String(),
+    Kind.NAME: CODED,
+    Kind.TEXT: pl.String(),
+    Kind.REPRESENTATION: CODED,
+    Kind.REPRESENTATIONS: pl.List(CODED),
+    Kind.CANDIDATES: pl.List(CODED),
+    Kind.OUTCOME: OUTCOME,
+    Kind.COUNT: pl.Int32(),
+    Kind.FROM_ONE: pl.Int32(),
+    Kind.MILLISECONDS: pl.Float64(),
+    Kind.TIME: TIME,
+}
+HELD_FIELDS = tuple(field for field in FIELDS if field.kind in HELD_AS and field.events)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A column that we work out. One that holds text must say what the anonymous form does with it."""
+
+    name: str
+    dtype: pl.DataType
+    meaning: str
+    privacy: Privacy = Privacy.SHARED
+
+
+_FLAG, _ROW, _NUMBER, _COUNT = pl.Boolean(), pl.UInt32(), pl.Int32(), pl.Int16()
+_IDS = pl.List(CODED)
+
+# Added by `decoding.decode`, as are `FRAMES` and, where there is a gold tree, `TREES`.
+DECODED = (
+    Derived("seq", pl.Int64(), "The event's place in order of arrival, from 1."),
+    Derived("stored_bytes", _NUMBER, "The size of its JSON, by which exports bound their memory."),
+    Derived("candidate_count", _COUNT, "How many distinct candidates were offered."),
+    Derived("top_score", pl.Float64(), "The score of rank 1."),
+)
+FRAMES = (
+    Derived("accepted_slots", CODED, "The frame accepted; by default the candidate's.", Privacy.SLOTS),
+    Derived("candidate_slots", _IDS, "Each candidate's frame, if any has slots.", Privacy.SLOTS),
+    Derived("oracle_slots", CODED, "The frame of the right slots.", Privacy.SLOTS),
+)
+TREES = (
+    Derived("tree_length", _COUNT, "The words of the gold tree."),
+    Derived("tree_gold", _COUNT, "Its brackets."),
+    Derived("tree_parsed", _COUNT, "1 if rank 1 has a usable tree, else 0."),
+    Derived("tree_test", _COUNT, "That tree's brackets."),
+    Derived("tree_matched", _COUNT, "Those that match a gold one in span and label."),
+    Derived("tree_matched_spans", _COUNT, "Those that match a gold one in span."),
+    Derived("tree_exact_rank", _COUNT, "The first rank whose tree is exactly the gold one; 0 for none."),
+    Derived("tree_found", _IDS, "The labels of the matched brackets."),
+    Derived("tree_missing", _IDS, "The labels of the gold brackets that were missed."),
+    Derived("tree_extra", _IDS, "The labels of the brackets that match none."),
+    Derived("tree_rooted", _FLAG, "The gold tree has a ROOT or unlabeled root."),
+    Derived("tree_unreadable", _FLAG, "The gold tree can't be read."),
+)
+# Added by `building.with_wall_clock`.
+LOCAL = (Derived("wall_clock", pl.Datetime("us"), "What a clock in the study's zone showed."),)
+# Added by `outcomes.settle`, which also fills in outcome, accepted and accepted_rank.
+SETTLED = (
+    Derived("lacks_outcome", _FLAG, "Neither the event nor any feedback gave an outcome."),
+    Derived("answered", TIME, "If the log has start times: when feedback gave its outcome."),
+    Derived("misfit_rank", _NUMBER, "A rank that feedback gave but that fits no candidate."),
+)
+# Added by `negotiations.cut`.
+NEGOTIATED = (
+    Derived("first_row", _ROW, "The row of its negotiation's first attempt, in the whole log."),
+    Derived("attempt", _NUMBER, FIELDS_BY_NAME["attempt"].meaning),
+    Derived("attempts", _NUMBER, "How many attempts its negotiation has."),
+    Derived("negotiation_result", RESULT, "How its negotiation ended; null if it is in none."),
+    Derived("finally_accepted", CODED, "The id with which its negotiation ended accepted."),
+    Derived("final_slots", CODED, "That candidate's frame.", Privacy.SLOTS),
+    Derived("time_on_task", pl.Float64(), "At a first attempt, ms from `started` to the accept or give-up."),
+    Derived("repeats_task", _FLAG, "It opens a negotiation on a task that its participant had begun before."),
+    Derived("cluster", _ROW, "The first row of its participant, or else of its thread."),
+    Derived("stands_alone", _FLAG, "No participant, session or negotiation id links it to others."),
+    Derived("opens_negotiation", _FLAG, "It is a first attempt, and so stands for its negotiation."),
+    Derived("trial", _NUMBER, FIELDS_BY_NAME["trial"].meaning),
+    Derived("period", _NUMBER, FIELDS_BY_NAME["period"].meaning),
+)
+# Added by `building.annotate`, after which `oracle` and `oracle_slots` are by labels. Custom measures add their own.
+ANNOTATED = (
+    Derived("logged_oracle", _IDS, "The event's own oracle field."),
+    Derived("logged_slots", CODED, "The frame of the event's own oracle_slots.", Privacy.SLOTS),
+    Derived("task_oracle", _IDS, "The right ids of its task."),
+    Derived("disputed", _FLAG, "Labelers disagree on it, with no majority."),
+    Derived("tags", pl.List(pl.String), "The experimenter's failure tags.", Privacy.TEXT),
+    Derived("excluded", _FLAG, "An exclusion matches it."),
+)
+# Added by `judging.judge`, for one oracle and one top n.
+JUDGED = (
+    Derived("right_ids", _IDS, "The right ids under the oracle in use."),
+    Derived("parse_failed", _FLAG, "A replayed parser crashed or timed out on it."),
+    Derived("judged", _FLAG, "It has both candidates and right ids."),
+    Derived("right_count", _COUNT, "How many right ids there are, if it is judged."),
+    Derived("first_right_rank", _NUMBER, "The rank of the first right candidate."),
+    Derived("right_offered", _COUNT, "How many right ids were offered."),
+    Derived("right_offered_at_n", _COUNT, "The same, in the first n places."),
+    Derived("candidate_count_at_n", _COUNT, "How many distinct candidates are in the first n places."),
+    Derived("accepted_is_right", _FLAG, "What was accepted is right; null if labels can't tell."),
+    Derived("right_slots", CODED, "The frame of the right slots under the oracle in use.", Privacy.SLOTS),
+    Derived("slots_right", _NUMBER, "How many pairs that has, if the interaction is judged."),
+    Derived("slots_offered", _NUMBER, "How many pairs rank 1 has, likewise."),
+    Derived("slots_matched", _NUMBER, "How many of them match a right one."),
+    Derived("first_frame_rank", _NUMBER, "The first rank with a right id and just the right pairs."),
+)
+DERIVED = (*DECODED, *FRAMES, *TREES, *LOCAL, *SETTLED, *NEGOTIATED, *ANNOTATED, *JUDGED)
+
+INTERACTIONS = {
+    **{field.name: HELD_AS[field.kind] for field in HELD_FIELDS if "interaction" in field.events},
+    **{column.name: column.dtype for column in DERIVED},
+}
+
+
+def new_coding() -> pl.Categorical:
+    """Names and representation ids are held as integers. Each study has its own, freed with it."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def with_coding(dtype: pl.DataType, coding: pl.DataType | type[pl.String] = pl.String) -> Any:
+    """The type with a study's own coding, or else with plain strings, in the place of `CODED`."""
+    if isinstance(dtype, pl.List):
+        return pl.List(coding) if dtype.inner == CODED else dtype
+    return coding if dtype == CODED else dtype

@@ -1,0 +1,197 @@
+"""A study's log: its events as tables, and what people added beside them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import partial
+from threading import Condition
+from typing import Any
+
+import polars as pl
+from cachetools import LRUCache, cached
+from pydantic_core import from_json
+
+from firststrike.errors import BadInput, quoted
+from firststrike.lazy import cached_property
+from firststrike.log.derived.answers import by_dimension
+from firststrike.log.derived.judging import UsedOracle, judge
+from firststrike.log.derived.labels_as_oracle import Labels
+from firststrike.log.dimension_values import dimension_values
+from firststrike.log.metadata import MetadataSource, with_metadata
+from firststrike.log.redoing import Redoer
+from firststrike.model.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
+from firststrike.model.dimensions import is_answer, is_key
+from firststrike.model.settings.study import Settings
+
+_JUDGMENTS_KEPT = 3
+_KEYS_SEARCHED = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """Which study it is. `salt` is the secret behind its pseudonyms; an anonymous log has none."""
+
+    slug: str
+    title: str
+    simulated: bool
+    salt: str | None = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotations:
+    """What people added beside the events, each in order of arrival."""
+
+    labels: Labels = field(default_factory=Labels)
+    tags: Sequence[Tag] = ()
+    exclusions: Sequence[Exclusion] = ()
+    enrollments: Sequence[Enrollment] = ()
+    costs: Sequence[Cost] = ()
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+
+class Archive:
+    """The parts of a log that are not kept as columns. They can only be read, and by default there are none."""
+
+    def bodies(self, seqs: Sequence[int]) -> dict[int, str]:
+        """The JSON of these events, in the order asked."""
+        return {}
+
+    def runs(self) -> list[Run]:
+        """The replayed runs, oldest first."""
+        return []
+
+    def results(self, run: Run) -> Iterable[RunResult]:
+        """What one run made of each input."""
+        return []
+
+    def cases(self, kind: CaseKind) -> list[Case]:
+        """The recent rejections or warnings at ingest, newest first."""
+        return []
+
+    def case_counts(self) -> Counter[tuple[CaseKind, str]]:
+        """How many there have ever been, by kind and code."""
+        return Counter()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EventTables:
+    """A study's events, with what follows from them.
+
+    Attributes:
+        interactions, ratings, answers: In order of time, then arrival. `schema.py` and `answers.py` give the columns.
+        items: A row for each item that was answered.
+        trials, practice: The `seq`, `stored_bytes` and `is_interaction` of the events of the trial participant, and
+            of those on practice tasks. They are in none of the others.
+    """
+
+    interactions: pl.DataFrame
+    ratings: pl.DataFrame
+    answers: pl.DataFrame
+    items: pl.DataFrame
+    feedback: pl.DataFrame
+    trials: pl.DataFrame
+    practice: pl.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Log(EventTables):
+    """One state of a study. It never changes, so what is worked out from it is kept with it."""
+
+    about: About
+    settings: Settings
+    annotations: Annotations
+    archive: Archive
+    metadata: MetadataSource
+    redoer: Redoer = field(default_factory=Redoer)
+    _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def judged(self) -> Callable[..., pl.DataFrame]:
+        """Given an `oracle` and a `top_n`, gives the interactions with the columns that depend on those."""
+        # Not `cachedmethod`, whose cycle would keep a log in memory after its last reader has gone.
+        remembered = cached(LRUCache[Any, Any](_JUDGMENTS_KEPT), condition=Condition())
+        return remembered(partial(judge, self.interactions, self.redoer))
+
+    def with_metadata(self, events: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+        """Some of its events, with a column for each key among `names`. Raises `BadInput`."""
+        keys = [name for name in dict.fromkeys(names) if is_key(name)]
+        self.check_keys(keys)
+        return with_metadata(events, self.metadata, keys)
+
+    def check_keys(self, names: Iterable[str]) -> None:
+        """Raises `BadInput` for a key that is hidden, or that no event has."""
+        for name in filter(is_key, names):
+            if name in self.metadata.names():
+                continue
+            if self.about.salt is None and not is_answer(name):
+                raise BadInput(
+                    "hidden_dimension", f"The anonymous form hides the metadata, and so {quoted(name)}."
+                )
+            if self.about.salt is None and name in by_dimension(self.items)["dimension"]:
+                raise BadInput(
+                    "hidden_dimension", f"The anonymous form hides free text, and so {quoted(name)}."
+                )
+            raise BadInput("bad_parameter", self.why_absent(name))
+
+    def why_absent(self, name: str) -> str:
+        """Says that no event has this key, and names the nearest."""
+        source, _, key = name.partition(".")
+        alike = [known.partition(".")[2] for known in self.metadata.names() if known.startswith(source)]
+        nearest = get_close_matches(key[:200], alike[:_KEYS_SEARCHED], n=1, cutoff=0)
+        advice = (
+            f"The nearest is {quoted(f'{source}.{nearest[0]}')}." if nearest else f"None has any {source}."
+        )
+        return f"No event has {quoted(name)}. {advice}"
+
+    def values(self, dimension: str) -> pl.Series:
+        """Its distinct values, in order of first arrival. Excluded events count only for values with no other."""
+        if dimension not in self._values:
+            first = pl.when(~pl.col("excluded")).then("seq").min()
+            arrivals = (
+                self.with_metadata(self.interactions, [dimension])
+                .group_by(dimension_values(dimension))
+                .agg(first=first, any=pl.col("seq").min())
+            )
+            self._values[dimension] = arrivals.sort("first", "any", nulls_last=True)[dimension]
+        return self._values[dimension]
+
+    def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
+        """These events as they were stored, with the fields that no column holds."""
+        return {seq: from_json(body) for seq, body in self.archive.bodies(seqs).items()}
+
+    def has_oracle(self, oracle: UsedOracle) -> bool:
+        """Whether that oracle gives any interaction a right answer."""
+        return self.has_any("oracle" if oracle == "labels" else "finally_accepted")
+
+    def has_any(self, column: str) -> bool:
+        """Whether any interaction has a value there. Those that are excluded decide nothing."""
+        has_one = pl.col(column).is_not_null() & ~pl.col("excluded")
+        return bool(self.interactions.select(has_one.any()).item())
+
+    @cached_property
+    def has_only_accepts(self) -> bool:
+        """Whether every negotiation was accepted at once, as when an app logs nothing else."""
+        counted = self.interactions.select("negotiation_result", "outcome", "excluded").drop_nulls(
+            "negotiation_result"
+        )
+        outcomes = counted.filter(~pl.col("excluded"))["outcome"]
+        return len(outcomes) > 0 and bool(outcomes.eq_missing("accept").all())
+
+    @cached_property
+    def orphans(self) -> pl.DataFrame:
+        """The feedback whose interaction hasn't come."""
+        return self.feedback.filter(pl.col("interaction_seq").is_null())
+
+    @cached_property
+    def last_rows(self) -> pl.Series:
+        """At the row of each first attempt, the row of its negotiation's last."""
+        first_rows = self.interactions["first_row"]
+        lasts = (self.interactions["attempt"] == self.interactions["attempts"]).arg_true()
+        return first_rows.clone().scatter(first_rows.gather(lasts), lasts)
+
+    @cached_property
+    def representations(self) -> list[str]:
+        """Every id that was offered, accepted or called right."""
+        listed = (self.interactions[name].explode().unique() for name in ("candidates", "oracle"))
+        return pl.concat([*listed, self.interactions["accepted"].unique()]).unique().drop_nulls().to_list()

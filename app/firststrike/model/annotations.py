@@ -1,0 +1,267 @@
+"""What is kept beside a study's events: labels, exclusions, enrollments, costs, replayed runs, imports and problems."""
+
+import datetime
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from firststrike.errors import BadInput
+from firststrike.model.dimensions import Value, dimension, read_value
+from firststrike.model.events.problems import Rejected
+from firststrike.model.events.tidy import storable
+from firststrike.model.settings.texts import Name, Storable
+from firststrike.model.slots import Slots
+from firststrike.model.times import read_time, write_time
+
+_Sentence = Annotated[str, Field(max_length=1000), Storable]
+_Instant = Annotated[
+    str,
+    AfterValidator(lambda text: write_time(datetime.datetime.fromisoformat(text).astimezone(datetime.UTC))),
+]
+_MOST_VALUES, _LONGEST_VALUE = 2000, 1000
+CaseKind = Literal["rejected", "warning", "duplicate", "turned_away", "dropped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """One person's word on an interaction. `oracle` is sorted and distinct, so that equal sets are equal."""
+
+    interaction: str
+    labeler: str
+    oracle: tuple[str, ...]
+    status: str
+    role: str
+    time: str
+    oracle_slots: Slots | None = field(default=None, hash=False)
+
+
+class Tag(NamedTuple):
+    """The experimenter's own name for why an interaction failed."""
+
+    interaction: str
+    tag: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exclusion:
+    """Leaves out the events that match every field that it has. Times are in their stored form."""
+
+    id: int
+    participant: str | None
+    session: str | None
+    start: Annotated[str | None, Field(serialization_alias="from")]
+    end: Annotated[str | None, Field(serialization_alias="to")]
+    reason: str
+    created: str
+    # For each dimension, a value or a list of them. None stands for the events that lack it.
+    where: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        """As it is stored, with `where` as JSON."""
+        return cls(**row | {"where": json.loads(row["where"] or "{}")})
+
+    @property
+    def people(self) -> list[str]:
+        """Those whom it leaves out altogether."""
+        if self.session or self.start or self.end or self.where.keys() - {"participant"}:
+            return []
+        named = listed(self.where.get("participant", self.participant))
+        return [name for name in named if name and self.participant in (None, name)]
+
+    @property
+    def allowed(self) -> dict[str, list[Value]]:
+        """`where`, with each value in its dimension's own type."""
+        return {
+            name: [None if value is None else read_value(name, value) for value in listed(given)]
+            for name, given in self.where.items()
+        }
+
+
+def listed(given: Any) -> list[Any]:
+    """One of an exclusion's values, or its list of them, as a list."""
+    return given if isinstance(given, list) else [given]
+
+
+def _as_stored(name: str, given: Any) -> str | int | None:
+    if given is None:
+        return None
+    value = read_value(name, given)
+    if isinstance(value, int):
+        return value
+    if not 0 < len(str(value)) <= _LONGEST_VALUE:
+        raise ValueError(f"a value of {name} must have 1 to {_LONGEST_VALUE:,} characters")
+    return storable(str(value))
+
+
+class NewExclusion(BaseModel):
+    """Leaves out the events that match every field given."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, validate_by_name=True)
+
+    participant: Name | None = None
+    session: Name | None = None
+    start: str | None = Field(None, alias="from", description="Inclusive.")
+    end: str | None = Field(None, alias="to", description="Exclusive.")
+    where: dict[Name, Any] | None = Field(
+        None,
+        max_length=20,
+        description="For each dimension, a value or a list of them; null for its absence.",
+    )
+    reason: _Sentence = Field(min_length=1)
+
+    @field_validator("where")
+    @classmethod
+    def _holds_dimensions(cls, where: dict[str, Any] | None) -> dict[str, Any]:
+        checked = {}
+        for name, given in (where or {}).items():
+            dimension(name)
+            if not 0 < len(listed(given)) <= _MOST_VALUES:
+                raise ValueError(f"{name} takes 1 to {_MOST_VALUES:,} values")
+            values = [_as_stored(name, value) for value in listed(given)]
+            checked[name] = values if isinstance(given, list) else values[0]
+        return checked
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.participant or self.session or self.start or self.end or self.where):
+            raise ValueError(
+                "An exclusion needs a participant, a session, a time span, or a value of a dimension"
+            )
+        return self
+
+    def settled(self, *, timezone: str, created: str) -> Exclusion:
+        """The exclusion with its times read in the study's zone. The store gives it its number."""
+        try:
+            start = write_time(read_time(self.start, timezone, "from")) if self.start else None
+            end = write_time(read_time(self.end, timezone, "to")) if self.end else None
+        except Rejected as rejection:
+            raise BadInput("bad_input", rejection.problem.message) from None
+        if start and end and start >= end:
+            raise BadInput("bad_input", f"The start ({self.start}) is not before the end ({self.end}).")
+        return Exclusion(
+            id=0,
+            participant=self.participant,
+            session=self.session,
+            start=start,
+            end=end,
+            reason=self.reason,
+            created=created,
+            where=self.where or {},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assigned:
+    """One step of a participant's study: a condition, and the ids of its tasks in order."""
+
+    condition: Name
+    tasks: tuple[Name, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Enrollment:
+    """What one participant was assigned. Times are the server's, in their stored form.
+
+    Attributes:
+        rotation: Which pairing of task sets with conditions they have, from 0.
+        seen: When they last enrolled, or an event of theirs arrived.
+    """
+
+    participant: Name
+    steps: tuple[Assigned, ...]
+    rotation: Annotated[int, Field(ge=0, lt=2**31)]
+    enrolled: _Instant
+    seen: _Instant
+    finished: _Instant | None = None
+
+    @property
+    def arm(self) -> tuple[str, ...]:
+        """Their conditions, in order."""
+        return tuple(step.condition for step in self.steps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """An entry in the development log."""
+
+    id: int
+    date: str
+    condition: str | None
+    hours: float
+    representations: int
+    note: str
+
+
+class NewCost(BaseModel):
+    """Hours of work on the parser."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    date: datetime.date
+    condition: Name | None = Field(None, description="Absent for work that serves every condition.")
+    hours: float = Field(ge=0, le=1e6)
+    representations: int = Field(0, ge=0, lt=2**31, description="How many were added.")
+    note: _Sentence = ""
+
+
+class Run(NamedTuple):
+    """One replay of the logged inputs through another parser."""
+
+    id: int
+    name: str
+    parser: str
+    created: str
+
+
+class RunResult(NamedTuple):
+    """What a replayed parser made of one input.
+
+    `candidates` is a JSON list of ids. `slots` is a JSON list with an object or null for each, if any has slots.
+    """
+
+    interaction: str
+    candidates: str
+    parse_ms: float | None
+    error: str | None
+    slots: str | None = None
+
+
+class Case(NamedTuple):
+    """An event that was rejected or warned about at ingest."""
+
+    kind: CaseKind
+    arrival: str
+    code: str
+    field: str | None
+    message: str
+    payload: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedFile:
+    """One file of an import.
+
+    Attributes:
+        fingerprint, headings: Hashes of its content and of its header.
+        texts, conditions: Hashes of where those came from: a sheet, a column, or what was filled in.
+        opening: A hash of who said what in its first events.
+        options: None once they are forgotten, because they named someone who was erased.
+        account: What became of its rows, or whatever its `unit` is.
+        anonymous_rows: How many had neither an id nor a time.
+    """
+
+    number: int = 0
+    name: str
+    fingerprint: str
+    headings: str
+    texts: str
+    conditions: str | None
+    opening: str
+    options: Mapping[str, Any] | None
+    unit: str
+    account: Mapping[str, int]
+    anonymous_rows: int

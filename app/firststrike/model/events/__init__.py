@@ -1,0 +1,1 @@
+"""The fields of an event, and the one check that every event passes."""

@@ -1,0 +1,138 @@
+"""How one answer is read, and how a response's answers make a score."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from firststrike.errors import quoted
+from firststrike.model.dimensions import as_text, in_jsons_spelling
+from firststrike.model.settings.design import Item, Questionnaire
+
+_NUMBER = r"-?\d{1,9}(?:[.,]\d{1,20})?"
+# Survey tools write a point as "4", "4 - Agree" or "Agree (4)".
+_POINT = re.compile(rf"({_NUMBER})(?:\s*[-–:=.)(]\s*[^\W\d]\D*)?|\D+\(({_NUMBER})\)")
+# Anything longer may be a year of birth or a postcode.
+_PLAINLY_A_POINT = re.compile(r"true|false|-?[\d.]{1,3}")
+_SHORTEST_WORDING = 8
+
+
+class CountedAnswer(NamedTuple):
+    """One answer, as it counts.
+
+    Attributes:
+        item: The item's key or, if the questionnaire has no such item, the name under which it was sent.
+        points: What it adds to the score, after any reversal. None unless it is on the scale of a scored item.
+    """
+
+    item: str
+    value: str
+    points: float | None
+    fails_check: bool
+    is_free_text: bool
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def _compared(text: str) -> str:
+    return in_jsons_spelling(text.strip()).casefold()
+
+
+def _items_by_name(questionnaire: Questionnaire) -> dict[str, Item]:
+    """An item may be named by its key, in any case, or as in SUS_3."""
+    key, items = questionnaire.key, questionnaire.items
+    spellings = (
+        *((key + item.key.lstrip("qQ"), item) for item in items),
+        *((key + item.key, item) for item in items),
+        *((item.key, item) for item in items),
+    )
+    loosely = {_plain(name): item for name, item in spellings if _plain(name)}
+    return loosely | {item.key: item for item in items}
+
+
+class AnswerRules:
+    """Reads answers under a study's questionnaires."""
+
+    def __init__(self, questionnaires: Sequence[Questionnaire]) -> None:
+        self._questionnaires = {form.key.lower(): form for form in questionnaires}
+        self._items = {form.key: _items_by_name(form) for form in questionnaires}
+        self._wordings = {
+            form.key: {_plain(item.text): item for item in form.items} for form in questionnaires
+        }
+
+    def questionnaire(self, name: str) -> Questionnaire | None:
+        """The one with this key, in any case."""
+        return self._questionnaires.get(name.lower())
+
+    def key_of(self, name: str) -> str:
+        """A questionnaire that is not defined keeps the name that it was sent with."""
+        form = self.questionnaire(name)
+        return form.key if form else name
+
+    def item_of(self, questionnaire: str, name: str) -> Item | None:
+        """The item that an answer of this name is to."""
+        items = self._items.get(self.key_of(questionnaire))
+        if items is None:
+            return None
+        return items.get(name) or items.get(_plain(name)) or self.item_worded(questionnaire, name)
+
+    def item_worded(self, questionnaire: str, text: str) -> Item | None:
+        """The item whose wording the text ends in. Survey tools put a number or a grid's title before it."""
+        items, plain = self._wordings.get(self.key_of(questionnaire), {}), _plain(text)
+        ending = (wording for wording in items if wording and plain.endswith(wording))
+        fitting = (wording for wording in ending if wording == plain or len(wording) >= _SHORTEST_WORDING)
+        return items[longest] if (longest := max(fitting, key=len, default="")) else None
+
+    def point_of(self, scale: Questionnaire, text: str) -> float | None:
+        """The point on the scale that an answer names, if it names one."""
+        point = _POINT.fullmatch(text)
+        number = None if point is None else float((point[1] or point[2]).replace(",", "."))
+        return number if number is not None and scale.low <= number <= scale.high else None
+
+    def read(self, questionnaire: str, name: str, text: str) -> CountedAnswer:
+        """`text` is the answer in JSON's spelling."""
+        item, scale, text = self.item_of(questionnaire, name), self.questionnaire(questionnaire), text.strip()
+        point = self.point_of(scale, text) if item and scale else None
+        value = text if point is None else as_text(point)
+        is_free_text = point is None and not _PLAINLY_A_POINT.fullmatch(value)
+        if item is None or scale is None:
+            return CountedAnswer(name, value, None, fails_check=False, is_free_text=is_free_text)
+        if item.expected is not None:
+            fails = _compared(as_text(item.expected)) not in (_compared(text), _compared(value))
+            return CountedAnswer(
+                item.key, value, None, fails_check=fails, is_free_text=is_free_text and fails
+            )
+        if point is not None and item.reversed:
+            point = scale.low + scale.high - point
+        return CountedAnswer(item.key, value, point, fails_check=False, is_free_text=is_free_text)
+
+    def why_unscored(self, response: dict[str, Any]) -> str | None:
+        """The first thing that keeps an event of answers from having a score."""
+        name = response["questionnaire"]
+        form = self.questionnaire(name)
+        if form is None:
+            return f"The study defines no questionnaire {quoted(name)}, so it has no score until you add it under Design."
+        read = (self.read(name, item, as_text(answer)) for item, answer in response["answers"].items())
+        answers = {answer.item: answer for answer in read}
+        for item in form.scored:
+            if item.key not in answers:
+                return f"A response has no answer to {quoted(item.key)}, and so no score."
+            if answers[item.key].points is None:
+                value = quoted(answers[item.key].value)
+                return (
+                    f"{value} is no number from {form.low:g} to {form.high:g}, so its response has no score."
+                )
+        return None
+
+
+def score_of(questionnaire: Questionnaire, total: pl.Expr) -> pl.Expr:
+    """The score, from the total of the points of all its scored items."""
+    count, low, high = len(questionnaire.scored), questionnaire.low, questionnaire.high
+    if questionnaire.score == "sum":
+        return total
+    if questionnaire.score == "mean":
+        return total / count
+    return (total - count * low) * 100 / (count * (high - low))

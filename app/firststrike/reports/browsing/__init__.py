@@ -1,0 +1,1 @@
+"""Single interactions and events, as the pages list them."""

@@ -1,0 +1,1 @@
+"""Tables, and each medium that they are written in."""

@@ -1,0 +1,1 @@
+"""Findings, doubts and numbers, in plain words."""

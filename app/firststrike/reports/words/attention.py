@@ -1,0 +1,178 @@
+"""What an experimenter should look into before trusting a study's figures, and what else it could log."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS
+from firststrike.analysis.measures import caveats
+from firststrike.analysis.people.flags import flags_in, task_times
+from firststrike.analysis.people.recruiting import shortfall
+from firststrike.log.study_log import Log
+from firststrike.model.annotations import CaseKind
+from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
+from firststrike.reports.words.comparisons import LISTS_DIFFER
+from firststrike.reports.words.summary import Summary
+from firststrike.reports.words.wording import plural
+
+
+class Concern(NamedTuple):
+    """A sentence, and the path and title of the page on which to follow it up, if there is one."""
+
+    text: str
+    path: str = ""
+    title: str = ""
+
+
+def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
+    """From a study's counts of problems, which need no loading of its log."""
+    totals: Counter[CaseKind] = Counter()
+    for (kind, _), count in counts.items():
+        totals[kind] += count
+    if rejected := totals["rejected"]:
+        yield Concern(f"{plural(rejected, 'event was', 'events were')} rejected.", "health", "See why")
+    if turned_away := totals["turned_away"]:
+        yield Concern(f"{plural(turned_away, 'post')} had a wrong key, or none.", "health", "See when")
+    if lost := sum(counts["dropped", code] for code, note in SPAN_NOTES.items() if note.advice):
+        yield Concern(
+            f"{plural(lost, 'span')} lacked something, and could not be used.", "health", "See what to change"
+        )
+    faults = {
+        NO_PARTICIPANT: "had no participant",
+        HIDDEN_ANSWER: "hid the parser's answer",
+        TWO_PARSERS: "retrieved for a model call, and may count as failed attempts",
+    }
+    for note, fault in faults.items():
+        if spans := counts["warning", note.code]:
+            yield Concern(f"{plural(spans, 'span')} {fault}.", "health", "See what to change")
+
+
+def in_the_log(log: Log) -> Iterator[Concern]:
+    """Of the whole study."""
+    if orphans := len(log.orphans):
+        waiting = plural(orphans, "piece of feedback is", "pieces of feedback are")
+        yield Concern(f"{waiting} for an interaction that never came.", "health", "See which")
+    if log.has_only_accepts:
+        yield Concern(caveats.ONLY_ACCEPTS.text)
+    if log.settings.no_outcome == "accept" and log.interactions["lacks_outcome"].any():
+        yield Concern(
+            "An input with no outcome counts as accepted, so misreadings that nobody reported are missed."
+        )
+    if log.has_any("participant"):
+        counted = set(
+            log.interactions.select("participant", "excluded").filter(excluded=False)["participant"].unique()
+        )
+        if flagged := {name for name, _ in flags_in(log, task_times(log))} & counted:
+            people = plural(len(flagged), "participant is", "participants are")
+            yield Concern(
+                f"In the whole study, {people} flagged as possibly careless.", "participants", "Look at them"
+            )
+    if short := shortfall(log):
+        yield Concern(short.note.text)
+
+
+def too_few(summary: Summary) -> Iterator[Concern]:
+    """Of the first headline measure, as it is filtered."""
+    people = [row.clusters for line in summary.table.lines[:1] for row in line.named.values()]
+    if people and min(people) < caveats.FEW_CLUSTERS:
+        who = plural(min(people), "person or run of input", "people or runs of input")
+        if summary.canvas.analysis.sample.interactions["participant"].count():
+            who = plural(min(people), "participant")
+        figures = "Some figures rest" if len(people) > 1 else "The figures rest"
+        text = f"{figures} on only {who}, which is too few to conclude much."
+        yield Concern(text, "plan", "Work out how many you need")
+
+
+def _in_the_figures(summary: Summary) -> Iterator[Concern]:
+    """Of the headline measures, as they are filtered."""
+    if not summary.headlines:
+        return
+    first = summary.headlines[0]
+    uneven = (note for row in first.named.values() for note in row.notes if note.code == caveats.UNEVEN)
+    yield from list(too_few(summary)) or [Concern(note.text) for note in uneven][:1]
+    if len(first.named) < len(first.rows) and summary.canvas.slicing.field.name == "condition":
+        yield Concern("Some interactions have no condition, so they are in no comparison.")
+    # A comparison's own notes are on each of its rows too.
+    notes = dict.fromkeys(
+        note for line in summary.headlines for row in line.differences for note in row.notes
+    )
+    yield from (Concern(note.text) for note in (ONE_ORDER, UNEVEN_ORDERS, LISTS_DIFFER) if note in notes)
+
+
+def concerns(log: Log, summary: Summary) -> list[Concern]:
+    """All of them, with lost data first."""
+    return [*at_ingest(log.archive.case_counts()), *in_the_log(log), *_in_the_figures(summary)]
+
+
+class Unlock(NamedTuple):
+    """`fields` are what an app would send for it, and `path` is the page on which to set it up, if there is one."""
+
+    what: str
+    gives: str
+    is_there: Callable[[Log], bool]
+    fields: tuple[str, ...] = ()
+    path: str = ""
+
+
+def _has(*columns: str) -> Callable[[Log], bool]:
+    return lambda log: any(map(log.has_any, columns))
+
+
+_UNLOCKS = (
+    Unlock(
+        "Who typed each input",
+        "Intervals that allow for people differing",
+        _has("participant"),
+        ("participant",),
+    ),
+    Unlock(
+        "Whether the person accepted, tried again or gave up",
+        "First strike and path length",
+        _has("negotiation_result"),
+        ("outcome", "accepted"),
+    ),
+    Unlock(
+        "The parser's ranked answers",
+        "Top-n recall, and what it confuses",
+        _has("candidate_count"),
+        ("candidates",),
+    ),
+    Unlock(
+        "The right answers, logged or labeled",
+        "Accuracy, false accepts and task success",
+        _has("oracle"),
+        ("oracle",),
+        "label",
+    ),
+    Unlock("How long each person waited", "Wall time", _has("latency_ms"), ("latency_ms",)),
+    Unlock(
+        "Which version or parser each person met",
+        "Comparisons, with tests",
+        _has("condition"),
+        ("condition",),
+    ),
+    Unlock(
+        "How fast it felt",
+        "Perceived speed, and the wait at which people notice",
+        lambda log: log.has_any("speed_rating") or len(log.ratings) > 0,
+        ("speed_rating",),
+    ),
+    Unlock("Tasks, and when each began", "Time on task", _has("started"), ("task", "started"), "design"),
+    Unlock(
+        "Answers to a questionnaire", "Scores such as SUS", lambda log: len(log.answers) > 0, path="design"
+    ),
+    Unlock("Each answer's confidence", "Where to put the fallback", _has("top_score"), ("score",)),
+    Unlock("Each answer's arguments", "Slot and frame accuracy", _has("candidate_slots"), ("slots",)),
+    Unlock("Parse trees and gold trees", "PARSEVAL scores", _has("tree_gold"), ("tree", "oracle_tree")),
+    Unlock(
+        "What the parser must reach",
+        "A scorecard of criteria that are met or not",
+        lambda log: bool(log.settings.criteria),
+        path="scale-up",
+    ),
+)
+
+
+def unlocks(log: Log) -> list[Unlock]:
+    """What the whole study lacks, the most useful first. This is said once, and no chart or table repeats it."""
+    return [unlock for unlock in _UNLOCKS if not unlock.is_there(log)]

@@ -1,0 +1,279 @@
+"""A factor's levels against a baseline, with what a reader must know of the results, and their tables."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeVar
+
+import polars as pl
+
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.comparison import (
+    LevelDifference,
+    SliceTest,
+    correct_across,
+    differences,
+    paired_by_input,
+)
+from firststrike.analysis.compare.order import order_effects, order_notes
+from firststrike.analysis.compare.verdict import Effect
+from firststrike.analysis.measures.caveats import OVER_TASKS
+from firststrike.analysis.people.recruiting import shortfall
+from firststrike.analysis.query.query import Weight, read_dimensions
+from firststrike.analysis.query.slicing import Slicing, slicing
+from firststrike.analysis.results import Internal, Note, Notes
+from firststrike.errors import BadInput, quoted
+from firststrike.lazy import cached_property
+from firststrike.log.derived.judging import UsedOracle
+from firststrike.model.dimensions import Value
+from firststrike.reports.document.results_table import Measures
+from firststrike.reports.document.text_table import TextTable
+from firststrike.reports.words import wording
+from firststrike.reports.words.plain_voice import PlainVoice
+
+MAX_LEVELS = 200
+_Result = TypeVar("_Result", bound=Effect | SliceTest)
+_OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
+LISTS_DIFFER = Note(
+    "lists_differ",
+    "One parser logged a single candidate and another a whole list, so measures such as top-n recall favor the second.",
+)
+
+
+@dataclass(kw_only=True)
+class Finding(LevelDifference):
+    """One measure at one level, less its value at the baseline, and what that shows in a sentence.
+
+    The last four fields repeat its measure's effect of order, since rows travel alone.
+    """
+
+    sentence: str
+    order_difference: float | None = None
+    order_low: float | None = None
+    order_high: float | None = None
+    order_p: float | None = None
+
+
+@dataclass(kw_only=True)
+class SliceFinding(SliceTest):
+    """Whether a difference is the same in every slice, and what that shows in a sentence."""
+
+    sentence: str
+
+
+@dataclass(kw_only=True)
+class OrderFinding(Effect):
+    """Whether the period mattered to a measure, and what that shows in a sentence."""
+
+    sentence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Each level of the factor against the baseline, on every measure, within each slice.
+
+    Attributes:
+        over: What the tests take as sources of chance.
+        interim: The study has fewer people than it planned for.
+        notes: What holds of all the rows.
+    """
+
+    factor: str
+    baseline: Value
+    by: list[str]
+    paired_by: Literal["participant", "text and situation"]
+    oracle: UsedOracle
+    weight: Weight
+    rows: list[Finding]
+    slice_tests: list[SliceFinding]
+    order_effects: list[OrderFinding]
+    primary: list[str]
+    over: Literal["participants", "participants and tasks"]
+    interim: bool
+    notes: Notes
+    is_paired_by_input: Internal[bool]
+    # The dimensions whose numbers were put in bins.
+    binned: Internal[list[str]]
+
+    @property
+    def measured(self) -> list[Finding]:
+        """The rows that have a difference."""
+        return [row for row in self.rows if row.difference is not None]
+
+    @cached_property
+    def named(self) -> list[Finding]:
+        """Those of them that a reader is told of: events that lack the factor are no level of it."""
+        return [row for row in self.measured if row.condition is not None]
+
+    def is_corrected(self, row: LevelDifference) -> bool:
+        """Whether the row's deciding p allows for other tests."""
+        family = self.primary if row.metric in self.primary else [row.metric]
+        return sum(other.p is not None for other in self.named if other.metric in family) > 1
+
+    @property
+    def tested(self) -> list[SliceFinding]:
+        """The tests of the measures that have a difference."""
+        keys = {row.metric for row in self.measured}
+        return [test for test in self.slice_tests if test.metric in keys]
+
+
+def of_measures(results: Sequence[_Result], keys: Iterable[str]) -> list[_Result]:
+    """Those that are of these measures, in the measures' order."""
+    return [result for key in keys for result in results if result.metric == key]
+
+
+def compare(
+    analysis: Analysis, *, factor: str = "condition", baseline: str | None = None, by: Sequence[str] = ()
+) -> Comparison:
+    """By the names of dimensions. With one level there are no rows."""
+    slices = [slicing(analysis.log, name) for name in read_dimensions(by)]
+    return compare_slices(
+        analysis, slicing(analysis.log, factor or "condition"), baseline=baseline, by=slices
+    )
+
+
+def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
+    """The level that is written so or, with none given, the first. Raises `BadInput`."""
+    levels = factor.present(analysis.sample).drop_nulls()
+    chosen = levels.filter(levels.cast(str) == baseline) if baseline else levels
+    if baseline and chosen.is_empty():
+        known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
+        message = f"The baseline {quoted(baseline)} is not among the values of {factor.field.name}, {known}."
+        raise BadInput("no_such_condition", message)
+    level: Value = chosen[0] if len(chosen) else None
+    return level
+
+
+def compare_slices(
+    analysis: Analysis,
+    factor: Slicing,
+    *,
+    baseline: str | None,
+    by: Sequence[Slicing] = (),
+    only: Measures = (),
+) -> Comparison:
+    """As `compare`, where numbers may be in bins. With `only`, it takes just those measures."""
+    name, names = factor.field.name, [within.field.name for within in by]
+    if name in names:
+        raise BadInput("bad_parameter", f"{factor.field.label} can't be compared within slices of itself.")
+    base, count = find_baseline(analysis, factor, baseline), len(factor.present(analysis.sample))
+    if count > MAX_LEVELS:
+        message = f"{factor.field.label} has {count:,} values. Filter them to {MAX_LEVELS} or fewer to compare them."
+        raise BadInput("too_many_groups", message)
+    paired = paired_by_input(analysis.sample, factor.values)
+    rows: list[LevelDifference] = []
+    tests: list[SliceTest] = []
+    if count > 1:
+        rows, tests = differences(
+            paired or analysis.sample,
+            factor=factor.split(name),
+            baseline=base,
+            by=[within.split(within.field.name) for within in by],
+            measures=only or list(analysis.measures.values()),
+            noun="inputs" if paired else None,
+        )
+    correct_across(rows, primary=analysis.settings.primary)
+    _note_unlike_lists(rows, analysis, factor, baseline=base)
+    repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
+    orders = []
+    if name == "condition":
+        orders = order_effects(analysis.sample, [analysis.measures[key] for key in repeated])
+    short = shortfall(analysis.log)
+    notes = [short.note] if short else []
+    notes += order_notes(analysis.sample) if orders else []
+    notes += analysis.notes
+    voice = PlainVoice(partial(wording.level, name), base)
+    findings = [Finding(**vars(row), sentence=voice.of_row(row)) for row in rows]
+    order_of = {order.metric: order for order in orders}
+    for row in findings:
+        row.notes += notes
+        if order := order_of.get(row.metric):
+            row.order_difference, row.order_p = order.difference, order.p
+            row.order_low, row.order_high = order.low, order.high
+    is_over_tasks = any(note.code == OVER_TASKS for row in rows for note in row.notes)
+    return Comparison(
+        factor=name,
+        baseline=base,
+        by=names,
+        paired_by="text and situation" if paired else "participant",
+        oracle=analysis.oracle,
+        weight=analysis.query.weight,
+        rows=findings,
+        slice_tests=[SliceFinding(**vars(test), sentence=voice.of_slices(test, names)) for test in tests],
+        order_effects=[OrderFinding(**vars(effect), sentence=voice.of_order(effect)) for effect in orders],
+        primary=analysis.settings.primary,
+        over="participants and tasks" if is_over_tasks else "participants",
+        interim=short is not None,
+        notes=notes,
+        is_paired_by_input=paired is not None,
+        binned=[cut.field.name for cut in (factor, *by) if cut.is_binned],
+    )
+
+
+def _note_unlike_lists(
+    rows: Sequence[LevelDifference], analysis: Analysis, factor: Slicing, *, baseline: Value
+) -> None:
+    """Where only one of the two sides ever has a second candidate."""
+    frame = analysis.sample.frame(using=[factor.values])
+    longest = frame.group_by(level=factor.values).agg(pl.col("candidate_count").max())
+    lone = set(longest.filter(pl.col("candidate_count") <= 1)["level"])
+    for row in rows:
+        if (
+            row.metric in _OF_LISTS
+            and row.difference is not None
+            and (row.condition in lone) != (baseline in lone)
+        ):
+            row.notes.append(LISTS_DIFFER)
+
+
+# How a difference is written under each heading.
+Columns = dict[str, Callable[[LevelDifference], str]]
+_COLUMNS: Columns = {
+    "Difference": lambda row: wording.signed(row.difference, row.unit),
+    "95% interval": lambda row: wording.signed_interval(row.low, row.high, row.unit),
+    "p": lambda row: wording.p_value(row.verdict.p_alone),
+    "Holm p": lambda row: wording.p_value(row.p_holm if row.verdict.is_tested else None),
+    "Test": wording.t_test,
+    "Effect size": wording.effect,
+}
+
+
+def comparison_tables(comparison: Comparison) -> list[TextTable]:
+    """Every difference that could be taken and, within slices, whether they depend on the slice."""
+    columns: Columns = {"Design": wording.design, **_COLUMNS}
+    if comparison.primary:
+        columns["Primary p"] = lambda row: wording.p_value(row.p_primary)
+    each = f"Each {wording.in_a_sentence(comparison.factor)} minus {wording.name(comparison.baseline)}"
+    table = differences_table(comparison, comparison.measured, columns)
+    table = table._replace(caption=f"{each}. Oracle: {comparison.oracle}.")
+    return [table, slice_tests_table(comparison, comparison.tested)] if comparison.by else [table]
+
+
+def differences_table(
+    comparison: Comparison, rows: Sequence[LevelDifference], columns: Columns, *, names_levels: bool = True
+) -> TextTable:
+    """Each row's measure, slice and level, and then the columns. It has no caption yet."""
+    names = [*comparison.by, comparison.factor] if names_levels else comparison.by
+    lines = []
+    for row in rows:
+        values = row.group | {comparison.factor: row.condition}
+        place = [wording.name(values[name]) for name in names]
+        lines.append((row.label, *place, *(written(row) for written in columns.values())))
+    headings = ("Measure", *map(wording.heading, names), *columns)
+    return TextTable("comparison", "", headings, lines, text_columns=1 + len(names))
+
+
+def slice_tests_table(comparison: Comparison, tests: Sequence[SliceTest]) -> TextTable:
+    """Whether each of those differences depends on the slice."""
+    lines = []
+    for test in tests:
+        figures = (
+            str(test.slices),
+            wording.f_test(test),
+            wording.p_value(test.p),
+            wording.p_value(test.p_holm),
+        )
+        lines.append((test.label, wording.name(test.condition), *figures))
+    caption = f"Whether those differences depend on {wording.dimensions(comparison.by)}."
+    headings = ("Measure", wording.heading(comparison.factor), "Slices", "Test", "p", "Holm p")
+    return TextTable("slice-tests", caption, headings, lines, text_columns=2)

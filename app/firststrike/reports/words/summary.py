@@ -1,0 +1,147 @@
+"""What a study found and how sure that is: its headline figures, and a few plain sentences."""
+
+from collections.abc import Iterator
+
+from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures import caveats
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.estimate import estimate
+from firststrike.errors import BadInput
+from firststrike.lazy import cached_property
+from firststrike.model.dimensions import Value
+from firststrike.reports.charts.canvas import Canvas
+from firststrike.reports.document.results_table import STUDY_FAMILIES, Line, Measures, ResultsTable
+from firststrike.reports.words import wording
+from firststrike.reports.words.comparisons import MAX_LEVELS, Comparison, compare_slices, find_baseline
+from firststrike.reports.words.plain_voice import PlainVoice
+
+_FEW = 5
+_LONGEST_NAME = 60
+# From each line, the first measure that has a value.
+_BEST = (
+    ("first_strike",),
+    ("task_success",),
+    ("time_on_task_p50",),
+    ("path_length",),
+    ("labeled_f", "accuracy"),
+    ("frame_accuracy",),
+    ("top_n_recall", "accepted_in_top_n"),
+    ("latency_p50", "parse_p50"),
+    ("speed_rating", "overall_speed_rating"),
+)
+# These keep their place on the overview, whatever the primary measures are.
+_ALWAYS = ("first_strike", "task_success", "path_length", "top_n_recall", "latency_p50")
+
+
+def leading_measures(analysis: Analysis) -> Measures:
+    """The primary measures or, if none of them has a value, the best that the log supports."""
+    if primary := _measured(analysis, [analysis.measures[key] for key in analysis.settings.primary]):
+        return primary
+    measured = _measured(analysis, [BY_KEY[key] for keys in _BEST for key in keys])
+    if analysis.oracle == "accepted":
+        # The right slots would be the parser's own.
+        measured = [measure for measure in measured if measure.key != "frame_accuracy"]
+    best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
+    return [*filter(None, best), *_measured(analysis, in_families(analysis, *STUDY_FAMILIES))]
+
+
+def in_families(analysis: Analysis, *families: str) -> Measures:
+    """The study's measures of these families."""
+    return [measure for measure in analysis.measures.values() if measure.basis.family in families]
+
+
+def _measured(analysis: Analysis, measures: Measures) -> Measures:
+    rows = estimate(analysis.sample, measures=measures)
+    return [measure for measure, row in zip(measures, rows, strict=True) if row.value is not None]
+
+
+class Summary:
+    """Slices are never blended: with several, each has its own figures."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.canvas, self._analysis, self.is_split = canvas, canvas.analysis, canvas.is_split
+        always = _measured(canvas.analysis, [BY_KEY[key] for key in _ALWAYS])
+        self.measures = list(dict.fromkeys([*leading_measures(canvas.analysis), *always]))
+        self.table = canvas.table(self.measures, most=MAX_LEVELS)
+
+    @cached_property
+    def baseline(self) -> str | None:
+        """The reader's choice, or else another than the usual one if that lacks the first measure."""
+        if self.canvas.baseline or not (self.is_split and self.table.lines):
+            return self.canvas.baseline
+        first = next(iter(self.table.lines[0].named))
+        usual = find_baseline(self._analysis, self.canvas.slicing, None)
+        return None if first in (None, usual) else str(first)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """Of the headline measures, if there are slices and not too many."""
+        if not (self.is_split and self.measures):
+            return None
+        try:
+            return compare_slices(
+                self._analysis, self.canvas.slicing, baseline=self.baseline, only=self.measures
+            )
+        except BadInput as refusal:
+            if refusal.code != "too_many_groups":
+                raise
+            return None
+
+    @cached_property
+    def headlines(self) -> list[Line]:
+        """The table's lines, with their differences."""
+        if self.comparison is None:
+            return self.table.lines
+        return self.table.compared(self.comparison.named, self.comparison.baseline).lines
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        """What was found on the first measure, how sure that is, and what the other measures add."""
+        if not self.headlines:
+            return []
+        first, *others = ResultsTable(self.headlines).distinct().lines
+        if not (self.comparison and first.differences):
+            return [self._values(first), *self._how_sure(first)]
+        voice = PlainVoice(self._name, self.comparison.baseline)
+        # With more than two slices, which did better on what would not fit in a sentence.
+        wins = voice.who_did_better(others) if len(first.named) <= 2 else ()
+        return [self._values(first), voice.how_clear(first.differences, noun=self._noun), *wins]
+
+    def _name(self, level: Value) -> str:
+        field = self.canvas.slicing.field.name
+        if level is None:
+            return f"no {wording.in_a_sentence(field)}"
+        return wording.level(field, self.canvas.short_name(level, _LONGEST_NAME))
+
+    def _values(self, headline: Line) -> str:
+        def written(level: Value) -> str:
+            row = headline.rows[level]
+            value = wording.number(row.value, headline.measure.unit)
+            few = f" (from only {row.size})" if 0 < row.size < _FEW and len(headline.named) > 2 else ""
+            return f"{value} with {self._name(level)}{few}" if self.is_split else value
+
+        levels = list(headline.named)
+        if len(levels) <= 2:
+            return f"{headline.label} was {wording.listing(map(written, levels))}."
+        levels.sort(key=lambda level: headline.rows[level].value or 0)
+        return f"{headline.label} ran from {written(levels[0])} to {written(levels[-1])}."
+
+    def _how_sure(self, headline: Line) -> Iterator[str]:
+        if len(headline.named) > 1:
+            return
+        (row,) = headline.named.values()
+        who = f"{row.clusters:,} {self._noun}"
+        if row.low is None or row.is_too_wide:
+            yield "There are too few data to tell how sure that is."
+        elif row.low == row.high:
+            yield "The values hardly vary, so there is no telling how sure that is."
+        else:
+            low, high = (wording.number(end, headline.measure.unit) for end in (row.low, row.high))
+            yield f"Going by {who}, the true figure is likely between {low} and {high} (95% interval)."
+
+    @cached_property
+    def _noun(self) -> str:
+        if self.comparison and self.comparison.is_paired_by_input:
+            return "inputs"
+        noun = caveats.cluster_noun(self._analysis.sample.interactions)
+        return noun.replace("threads", "unlinked inputs or sessions")

@@ -1,0 +1,111 @@
+"""The append-only log of a study's events. `seq` is an event's place in order of arrival.
+
+Statements here move many rows in one step: SQLite's driver gives up Python's lock at every row, and a busy
+process is slow to hand it back.
+
+They name the study through a subquery. Shown an id that its statistics don't know yet, PostgreSQL expects no rows,
+and scans the whole study instead of using an index.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from firststrike.model.events.check import Event
+from firststrike.store.rows.studies import StoredStudy
+from firststrike.store.tables import events, studies
+
+_FIELDS = ", ".join(Event._fields)
+_ROWS_PER_STATEMENT = 2_000
+# Neither database makes a string of more than 1 GB.
+_BODIES_PER_READ = 250
+_ADVANCE = studies.update().where(studies.c.id == sa.bindparam("study"))
+
+
+def _marks(connection: sa.Connection, count: int) -> str:
+    return ",".join(["?" if connection.dialect.name == "sqlite" else "%s"] * count)
+
+
+def find(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, Event]:
+    """The stored events among these ids."""
+    return {row.id: Event(*row) for row in _with_ids(connection, study, ids, _FIELDS)}
+
+
+def find_ids(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> set[str]:
+    """Those of these ids that are stored."""
+    return {row.id for row in _with_ids(connection, study, ids, "id")}
+
+
+def _with_ids(
+    connection: sa.Connection, study: StoredStudy, ids: Collection[str], columns: str
+) -> Iterator[Any]:
+    wanted = tuple(ids)
+    for start in range(0, len(wanted), _ROWS_PER_STATEMENT):
+        some = wanted[start : start + _ROWS_PER_STATEMENT]
+        marks = _marks(connection, len(some))
+        query = f"SELECT {columns} FROM events WHERE study_id = (SELECT {study.id:d}) AND id IN ({marks})"
+        yield from connection.exec_driver_sql(query, some)
+
+
+def _insert_rows(connection: sa.Connection, study: int, after: int, new: Sequence[Event]) -> None:
+    row = f"({study:d},{_marks(connection, 1 + len(Event._fields))})"
+    values: list[object] = []
+    for seq, event in enumerate(new, after + 1):
+        values += seq, *event
+    statement = f"INSERT INTO events (study_id, seq, {_FIELDS}) VALUES {','.join([row] * len(new))}"
+    connection.exec_driver_sql(statement, tuple(values))
+
+
+def _insert_columns(connection: sa.Connection, study: int, after: int, new: Sequence[Event]) -> None:
+    """An array for each field, since psycopg is slow to parse a statement with thousands of parameters."""
+    arrays = ", ".join(["%b::text[]"] * len(Event._fields))
+    statement = (
+        f"INSERT INTO events (study_id, seq, {_FIELDS}) SELECT %s, %s + place, {_FIELDS} "
+        f"FROM unnest({arrays}) WITH ORDINALITY AS new ({_FIELDS}, place)"
+    )
+    connection.exec_driver_sql(statement, (study, after, *map(list, zip(*new, strict=True))))
+
+
+def append(connection: sa.Connection, locked: StoredStudy, new: Sequence[Event], arrival: str) -> None:
+    """`locked` must come from `studies.lock` in this transaction."""
+    if not new:
+        return
+    insert = _insert_rows if connection.dialect.name == "sqlite" else _insert_columns
+    for start in range(0, len(new), _ROWS_PER_STATEMENT):
+        insert(connection, locked.id, locked.revision + start, new[start : start + _ROWS_PER_STATEMENT])
+    connection.execute(
+        _ADVANCE, {"study": locked.id, "revision": locked.revision + len(new), "last_arrival": arrival}
+    )
+
+
+def _joined(which: sa.ColumnElement[bool]) -> sa.Select[str]:
+    line = '{"seq":' + sa.cast(events.c.seq, sa.Text) + "," + sa.func.substr(events.c.body, 2, type_=sa.Text)
+    lines = sa.func.aggregate_strings(line, "\n")
+    study = sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+    return sa.select(lines).where(events.c.study_id == study, which)
+
+
+_RANGE = _joined(events.c.seq.between(sa.bindparam("first"), sa.bindparam("last")))
+_CHOSEN = _joined(events.c.seq.in_(sa.bindparam("seqs", expanding=True)))
+
+
+def read_lines(connection: sa.Connection, study: StoredStudy, after: int, through: int) -> Iterator[str]:
+    """Pieces of JSON Lines: the events with their `seq` added, in any order within a piece."""
+    for start in range(after, through, _BODIES_PER_READ):
+        span = {"study": study.id, "first": start + 1, "last": min(start + _BODIES_PER_READ, through)}
+        if lines := connection.scalar(_RANGE, span):
+            yield lines
+
+
+def read_bodies(connection: sa.Connection, study: StoredStudy, seqs: Sequence[int]) -> dict[int, str]:
+    """The JSON of the stored events among these, by `seq`."""
+    found = {}
+    for start in range(0, len(seqs), _BODIES_PER_READ):
+        lines = connection.scalar(
+            _CHOSEN, {"study": study.id, "seqs": seqs[start : start + _BODIES_PER_READ]}
+        )
+        for line in lines.split("\n") if lines else ():
+            seq, _, rest = line.removeprefix('{"seq":').partition(",")
+            found[int(seq)] = "{" + rest
+    return found

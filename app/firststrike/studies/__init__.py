@@ -1,1 +1,0 @@
-"""What changes a study: posted events, imports, labels, bundles and erasure."""

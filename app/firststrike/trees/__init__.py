@@ -1,0 +1,1 @@
+"""PARSEVAL, sentence by sentence. `firststrike.parseval` is its public name."""

@@ -1,0 +1,184 @@
+"""How often intervals hold a known truth, and tests cry wolf, in seeded simulated studies.
+
+docs/intervals.md gives what these print.
+"""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from firststrike import analyze
+from firststrike.analysis.stats.arms import one_group
+from firststrike.analysis.stats.differences import difference
+from tests.support.simulation import coverage, hits, p_values, quantile_at, ratio_in, sample_of
+
+STUDIES = 4000
+PEOPLE = (6, 12, 30)
+
+
+@pytest.fixture(scope="module")
+def real_people(data):
+    return analyze(data / "voxelurn" / "events.jsonl.gz").report(by="participant")
+
+
+def redrawn(real_people, metric, people, **query):
+    tops, bottoms = real_people.filter(metric=metric).select("numerator", "denominator").to_numpy().T
+    drawn = np.random.default_rng(people).integers(0, len(tops), (STUDIES, people))
+    return sample_of(tops[drawn], bottoms[drawn], axes="study cluster", query=query), tops, bottoms
+
+
+@pytest.mark.parametrize(("people", "least"), [(6, 0.92), (12, 0.90), (30, 0.86)])
+@pytest.mark.simulation
+def test_real_people_of_very_uneven_activity(real_people, people, least):
+    held = {}
+    for metric, unit in (("first_strike", "share"), ("path_length", "attempts")):
+        sample, tops, bottoms = redrawn(real_people, metric, people)
+        held[metric] = coverage(sample, ratio_in(unit), tops.sum() / bottoms.sum())
+    print("voxelurn", people, held)
+    assert min(held.values()) >= least
+
+
+@pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
+def test_the_mean_of_real_peoples_own_values(real_people, people):
+    sample, tops, bottoms = redrawn(real_people, "first_strike", people, weight="participant")
+    held = coverage(sample, ratio_in("share"), np.mean(tops / bottoms))
+    print("voxelurn, per person", people, held)
+    assert 0.93 <= held <= 0.985
+
+
+@pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
+def test_first_strike_of_people_who_do_5_to_19_negotiations(people):
+    rng = np.random.default_rng(people)
+    tries = rng.integers(5, 20, (STUDIES, people))
+    sample = sample_of(rng.binomial(tries, rng.beta(6, 3, tries.shape)), tries, axes="study cluster")
+    held = coverage(sample, ratio_in("share"), 2 / 3)
+    print("first strike", people, held)
+    assert 0.94 <= held <= (0.985 if people == 6 else 0.965)
+
+
+@pytest.mark.parametrize(("sd", "least"), [(0.5, 0.94), (1.2, 0.885)])
+@pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
+def test_path_length(people, sd, least):
+    """The truth is E[1 / chance] = 1 + exp(−0.7 + sd² / 2)."""
+    rng = np.random.default_rng(people)
+    accepts = rng.integers(10, 30, (STUDIES, people))
+    attempts = accepts + rng.negative_binomial(accepts, expit(rng.normal(0.7, sd, accepts.shape)))
+    truth = 1 + math.exp(-0.7 + sd**2 / 2)
+    held = coverage(sample_of(attempts, accepts, axes="study cluster"), ratio_in("attempts"), truth)
+    print("path length", sd, people, held)
+    assert least <= held <= 0.97
+
+
+def waits(rng, shape, *, pace_sd):
+    """Log-normal. Each person, on the second axis, has a pace, and 10 to 29 waits along the last."""
+    paces = rng.normal(5.5, pace_sd, (*shape[:2], *[1] * (len(shape) - 1)))
+    are_logged = np.arange(30) < rng.integers(10, 30, (*shape, 1))
+    return np.where(are_logged, rng.lognormal(paces, 0.6, (*shape, 30)), np.nan)
+
+
+@pytest.mark.parametrize("pace_sd", [0.3, 0.6])
+@pytest.mark.parametrize("people", PEOPLE)
+@pytest.mark.simulation
+def test_log_normal_waits(people, pace_sd):
+    sample = sample_of(
+        waits(np.random.default_rng(people), (STUDIES, people), pace_sd=pace_sd), axes="study cluster n"
+    )
+    mean = coverage(sample, ratio_in("ms"), math.exp(5.5 + (pace_sd**2 + 0.6**2) / 2))
+    median = coverage(sample, quantile_at(0.5), math.exp(5.5))
+    print("waits", pace_sd, people, "mean", mean, "median", median)
+    assert 0.93 <= mean <= 0.97
+    assert 0.92 <= median <= 0.97
+
+
+@pytest.mark.parametrize("share", [0.5, 0.95])
+@pytest.mark.parametrize("design", ["within", "between"])
+@pytest.mark.simulation
+def test_false_alarms_between_percentiles(design, share):
+    times = waits(np.random.default_rng(1), (1000, 12 if design == "within" else 24, 2), pace_sd=0.3)
+    if design == "between":
+        times[:, :12, 0] = times[:, 12:, 1] = np.nan
+    alarms = np.mean(p_values(sample_of(times, axes="study cluster condition n"), quantile_at(share)) < 0.05)
+    print("percentiles", design, share, alarms)
+    assert 0.005 <= alarms <= 0.07
+
+
+@pytest.mark.parametrize(("people", "step"), [(12, 250), (60, 100)])
+@pytest.mark.simulation
+def test_rounded_waits_raise_no_more_false_alarms_between_medians(people, step):
+    times = np.round(waits(np.random.default_rng(1), (400, people, 2), pace_sd=0.3) / step) * step
+    alarms = np.mean(p_values(sample_of(times, axes="study cluster condition n"), quantile_at(0.5)) < 0.05)
+    print("rounded", people, step, alarms)
+    assert alarms <= 0.05
+
+
+def crossed(design, *, suits, studies=2000, lift=0):
+    """24 people and 10 tasks. Each parser suits each task in its own way, and neither is better on average."""
+    rng = np.random.default_rng(24)
+    logits = rng.normal(0.7, 0.7, (studies, 24, 1, 1)) + rng.normal(0, 0.5, (studies, 1, 10, 1))
+    done = hits(rng, logits + rng.normal(0, suits, (studies, 1, 10, 2)) + [0, lift])
+    person, task, condition = np.indices(done.shape[1:])
+    absent = {
+        "within": False,
+        "between": person % 2 != condition,
+        "rotated": (person + task) % 2 != condition,
+    }
+    return np.where(absent[design], np.nan, done)
+
+
+def winners(done, **query):
+    sample = sample_of(done, axes="study cluster task condition", query=query)
+    return np.mean(p_values(sample, ratio_in("share")) < 0.05)
+
+
+@pytest.mark.parametrize("design", ["within", "between", "rotated"])
+@pytest.mark.simulation
+def test_parsers_that_suit_different_tasks_give_3_to_7_percent_false_winners(design):
+    alarms = winners(crossed(design, suits=1))
+    print("tasks", design, alarms)
+    assert 0.03 <= alarms <= 0.07
+
+
+@pytest.mark.simulation
+def test_holding_those_tasks_fixed_gives_far_more():
+    alarms = winners(crossed("within", suits=1), over="participants")
+    print("tasks held fixed", alarms)
+    assert alarms > 0.3
+
+
+@pytest.mark.simulation
+def test_tasks_that_suit_both_parsers_alike_make_the_test_cautious():
+    alarms = winners(crossed("within", suits=0))
+    print("tasks alike", alarms)
+    assert alarms < 0.05
+
+
+@pytest.mark.simulation
+def test_a_planted_difference_is_found_across_tasks():
+    assert winners(crossed("within", suits=0.5, studies=100, lift=1.5)) > 0.8
+
+
+@pytest.mark.simulation
+def test_a_share_over_people_and_tasks():
+    rng = np.random.default_rng(10)
+    done = hits(rng, rng.normal(0, 0.7, (STUDIES, 24, 1)) + rng.normal(0, 1, (STUDIES, 1, 10)))
+    held = coverage(sample_of(done, axes="study cluster task"), ratio_in("share"), 0.5)
+    print("share over tasks", held)
+    assert 0.93 <= held <= 0.97
+
+
+@pytest.mark.simulation
+def test_looking_after_each_person_from_the_6th_to_the_40th_finds_a_false_winner_far_too_often():
+    rng = np.random.default_rng(40)
+    studies = hits(rng, rng.normal(0.7, 0.7, (600, 1, 40)) + rng.normal(0, 0.3, (600, 2, 40)), 20)
+
+    def p_after(done, people):
+        return difference(*(one_group(own[:people], np.full(people, 20.0)) for own in done)).p or 1
+
+    ever = np.mean([any(p_after(done, people) < 0.05 for people in range(6, 41)) for done in studies])
+    print("looking after each", ever)
+    assert ever > 0.15
