@@ -12,6 +12,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# The fixtures whose database is of the kind that the suite runs on.
+WITH_A_DATABASE = {"install", "server", "demo", "stored", "recorded"}
 
 
 def pytest_addoption(parser):
@@ -25,6 +27,16 @@ def pytest_configure(config):
         cluster = Cluster()
         config.add_cleanup(cluster.remove)
         os.environ["FIRSTSTRIKE_TEST_POSTGRES"] = cluster.url
+
+
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, a test that has no database would only repeat itself, as would one about the browser."""
+    if config.getoption("--postgres"):
+        items[:] = [
+            item
+            for item in items
+            if WITH_A_DATABASE.intersection(item.fixturenames) and "chromium" not in item.fixturenames
+        ]
 
 
 @pytest.fixture
