@@ -50,3 +50,12 @@ def test_a_list_that_numpy_shortened_is_refused():
 @pytest.mark.parametrize(("separator", "items"), [(";", ["a|b", "c"]), ("none", ["a|b; c"])])
 def test_the_separator_can_be_chosen(separator, items):
     assert ListStyle(separator=separator).items("a|b; c") == items
+
+
+def test_rows_with_equal_lists_each_keep_their_own_scores_and_slots(read):
+    events = read("text,candidates,scores,predicted slots\na,x|y,,{'n': 1}\nb,x|y,0.6,\nc,x|y,,\n")
+    assert [event["candidates"] for event in events] == [
+        [{"id": "x", "slots": {"n": 1}}, {"id": "y"}],
+        [{"id": "x", "score": 0.6}, {"id": "y"}],
+        [{"id": "x"}, {"id": "y"}],
+    ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 from itertools import takewhile
 from typing import Any
 
@@ -55,16 +56,18 @@ def _filling(options: Options) -> dict[str, Any]:
             raise BadInput(
                 "bad_option", unknown(name, "a field that can be filled in", [*FILLABLE, "metadata.KEY"])
             )
-    own = {name: value for name, value in options.fill.items() if name in FILLABLE}
-    record = Record("filled in", tuple(own), list(own.values()))
+    of_fields = {name: value for name, value in options.fill.items() if name in FILLABLE}
+    record = Record("filled in", tuple(of_fields), list(of_fields.values()))
     table = Table(name="What is", description="", records=lambda: iter([record]), is_sparse=True)
-    as_told = Options(mapping={name: name for name in own}, dates=options.dates, decimal=options.decimal)
+    as_told = Options(
+        mapping={name: name for name in of_fields}, dates=options.dates, decimal=options.decimal
+    )
     (filling,) = RowRules(Lookahead(table, as_told)).events([record])
     if isinstance(filling, Unreadable):
         raise BadInput("bad_option", f"{filling.problem.field} can't be filled in: {filling.problem.message}")
-    if empty := own.keys() - filling.keys():
+    if empty := of_fields.keys() - filling.keys():
         raise BadInput("bad_option", f"{quoted(min(empty))} needs a value to be filled in with.")
-    return filling | {name: value for name, value in options.fill.items() if name not in own}
+    return filling | {name: value for name, value in options.fill.items() if name not in of_fields}
 
 
 def _fill(event: dict[str, Any], filling: Mapping[str, Any], used: Counter[str]) -> None:
@@ -72,7 +75,7 @@ def _fill(event: dict[str, Any], filling: Mapping[str, Any], used: Counter[str])
     for name, value in filling.items():
         holder = event
         if name.startswith(_METADATA):
-            holder = event["metadata"] = event.get("metadata") or {}
+            holder = event["metadata"] = copy(event.get("metadata")) or {}
         elif name not in allowed:
             continue
         key = name.removeprefix(_METADATA)

@@ -12,7 +12,7 @@ from firststrike.model.settings.study import Settings
 
 
 class Destination:
-    """A new study in memory. `studies.imports` has the one in the database.
+    """A new study in memory. `changes.imports` has the one in the database.
 
     Attributes:
         changes: To the study's settings.

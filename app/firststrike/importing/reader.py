@@ -129,8 +129,8 @@ class Reading:
         """The problem's message, with the column that it is in if the file is a spreadsheet."""
         if self.table is None or self.table.is_typed or problem.field is None:
             return storable(problem.message)
-        own = (column.heading for column in self.columns if column.field == problem.field)
-        return storable(f"column {quoted(next(own, problem.field))}: {problem.message}")
+        headings = (column.heading for column in self.columns if column.field == problem.field)
+        return storable(f"column {quoted(next(headings, problem.field))}: {problem.message}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,7 +99,7 @@ def _as_one(item: dict[str, Any]) -> dict[str, Any]:
         by_name.setdefault(call["id"], []).append(as_slots(call.get("slots")) or {})
     joined = {key: value for key, value in item.items() if key != "calls"}
     joined["id"] = "+".join(sorted(call["id"] for call in calls))
-    joined["slots"] = {name: own[0] if len(own) == 1 else own for name, own in by_name.items()}
+    joined["slots"] = {name: slots[0] if len(slots) == 1 else slots for name, slots in by_name.items()}
     if broken := [call["arguments"] for call in calls if "arguments" in call]:
         joined["arguments"] = broken
     return joined

@@ -6,6 +6,8 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 from firststrike.errors import quoted
 from firststrike.model.events.problems import Rejected
 
@@ -32,9 +34,7 @@ def read_time(value: object, timezone: str, field: str = "time") -> datetime:
         else:
             number = float(value)
             is_in_seconds = number <= _MILLISECONDS_ABOVE
-            instant = _EPOCH + (
-                timedelta(seconds=number) if is_in_seconds else timedelta(milliseconds=number)
-            )
+            instant = _EPOCH + (timedelta(0, number) if is_in_seconds else timedelta(milliseconds=number))
         if _FIRST_YEAR <= instant.year <= _LAST_YEAR:
             return instant
     except (OverflowError, ValueError):
@@ -60,7 +60,9 @@ def _from_iso(text: str, timezone: str, field: str) -> datetime:
 
 def write_time(instant: datetime) -> str:
     """The stored form of a UTC instant. Its fixed width makes text order time order."""
-    return f"{instant.date().isoformat()}T{instant.time().isoformat('microseconds')}Z"
+    # msgspec is three times as quick as `isoformat`, but leaves out a fraction of 0.
+    written: str = msgspec.to_builtins(instant)
+    return written if instant.microsecond else f"{written[:19]}.000000Z"
 
 
 def now() -> str:

@@ -9,13 +9,17 @@ from contextlib import closing, contextmanager
 from firststrike.errors import Unavailable
 from firststrike.model.events.batch import Batch
 from firststrike.model.events.check import Event
+from firststrike.model.events.problems import Problem
 
-_FIELDS = ", ".join(Event._fields)
+# A row for each event would be slower, and a larger lot slower to find one event in.
+_EVENTS_IN_A_LOT = 50
 # Random ids touch pages all over their index, which the cache holds for over half a million events.
-_SCHEMA = f"""
-    PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA page_size=16384; PRAGMA cache_size=-32000;
-    CREATE TABLE staged ({_FIELDS}, warnings, UNIQUE (id));
+_SCHEMA = """
+    PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-32000;
+    CREATE TABLE lots (number INTEGER PRIMARY KEY, events);
+    CREATE TABLE ids (id PRIMARY KEY, lot) WITHOUT ROWID;
     CREATE TABLE seen (digest PRIMARY KEY, count) WITHOUT ROWID;
+    BEGIN;
 """
 
 
@@ -43,32 +47,39 @@ class Staging:
 
     def find(self, ids: Collection[str]) -> dict[str, Event]:
         """The staged events among these ids."""
-        query = f"SELECT {_FIELDS} FROM staged WHERE id IN ({_marks(len(ids))})"
-        return {row[0]: Event._make(row) for row in self._connection.execute(query, list(ids))}
+        holding = f"WHERE number IN (SELECT lot FROM ids WHERE id IN ({_marks(len(ids))}))"
+        return {event.id: event for event, _ in self._read(holding, list(ids)) if event.id in ids}
 
     def add(self, batch: Batch, indexes: Sequence[int]) -> None:
         """Sets these events of the batch aside, with their warnings."""
-        values: list[object] = []
-        for index in indexes:
-            values += batch.events[index]
-            values.append(pickle.dumps(batch.warnings[index]) if index in batch.warnings else 0)
-        if indexes:
-            rows = ",".join([f"({_marks(len(Event._fields) + 1)})"] * len(indexes))
-            self._connection.execute(f"INSERT INTO staged VALUES {rows}", values)
+        for start in range(0, len(indexes), _EVENTS_IN_A_LOT):
+            some = indexes[start : start + _EVENTS_IN_A_LOT]
+            lot = pickle.dumps([(batch.warnings.get(index), *batch.events[index]) for index in some])
+            number = self._connection.execute("INSERT INTO lots (events) VALUES (?)", [lot]).lastrowid
+            ids = [batch.events[index].id for index in some]
+            rows = ",".join(["(?)"] * len(ids))
+            self._connection.execute(
+                f"INSERT INTO ids SELECT column1, ? FROM (VALUES {rows})", [number, *ids]
+            )
 
     def batches(self, *, most_events: int, most_characters: int) -> Iterator[Batch]:
         """All of them, in order. A batch ends when it reaches either limit."""
         batch, size = Batch([]), 0
-        for *fields, warnings in self._connection.execute("SELECT * FROM staged ORDER BY rowid"):
+        for event, warnings in self._read("ORDER BY number"):
             if warnings:
-                batch.warnings[len(batch.events)] = pickle.loads(warnings)
-            event = batch.events[len(batch.events)] = Event._make(fields)
+                batch.warnings[len(batch.events)] = warnings
+            batch.events[len(batch.events)] = event
             size += len(event.body)
             if len(batch.events) == most_events or size >= most_characters:
                 yield batch
                 batch, size = Batch([]), 0
         if batch.events:
             yield batch
+
+    def _read(self, which: str, values: Sequence[str] = ()) -> Iterator[tuple[Event, list[Problem] | None]]:
+        for (lot,) in self._connection.execute(f"SELECT events FROM lots {which}", values):
+            for row in pickle.loads(lot):
+                yield Event._make(row[1:]), row[0]
 
 
 def _marks(count: int) -> str:

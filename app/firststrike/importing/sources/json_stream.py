@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice, tee
 from typing import Any, TextIO
 
-from pydantic_core import from_json
+import msgspec
 
 from firststrike.errors import TooLarge
 from firststrike.model.events.problems import Problem, Unreadable
@@ -29,7 +29,7 @@ def read_body(body: bytes) -> list[Any]:
     """The events of one request, with an `Unreadable` in the place of each broken one."""
     try:
         events = _parse_whole(body)
-    except ValueError:
+    except (msgspec.DecodeError, ValueError, RecursionError):
         # Invalid UTF-8 becomes lone surrogates, which validation replaces with a warning.
         encoding = json.detect_encoding(body)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
@@ -43,7 +43,7 @@ def read_body(body: bytes) -> list[Any]:
 def _parse_whole(body: bytes) -> list[Any]:
     if len(body) > _PARSE_WHOLE_UP_TO:
         raise ValueError
-    value = from_json(body)
+    value = msgspec.json.decode(body)
     return value if isinstance(value, list) else [value]
 
 
@@ -144,10 +144,10 @@ def parse_value(source: str) -> Any:
         message = f"One JSON value holds over {_MOST_VALUES:,} others."
         return Unreadable(source, Problem("too_large", None, message))
     try:
-        return from_json(source, cache_strings="keys")
-    except (ValueError, TypeError):
+        return msgspec.json.decode(source)
+    except (msgspec.DecodeError, ValueError, RecursionError):
         pass
-    # The slower parser takes lone surrogates, which are mended later, and words its errors better.
+    # The slower parser takes NaN and lone surrogates, which are mended later, and words its errors better.
     try:
         return json.loads(source, strict=False)
     except RecursionError:

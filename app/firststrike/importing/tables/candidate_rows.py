@@ -118,8 +118,8 @@ def _metadata(rows: Sequence[Event]) -> Event:
     """A value that differs between the rows becomes a list, by rank."""
     each: list[Event] = [row["metadata"] if isinstance(row.get("metadata"), dict) else {} for row in rows]
     merged = {}
-    for key in dict.fromkeys(key for own in each for key in own):
-        found = [own.get(key) for own in each]
-        distinct = [value for value in found if value is not None]
-        merged[key] = distinct[0] if distinct and distinct.count(distinct[0]) == len(distinct) else found
+    for key in dict.fromkeys(key for metadata in each for key in metadata):
+        by_rank = [metadata.get(key) for metadata in each]
+        distinct = [value for value in by_rank if value is not None]
+        merged[key] = distinct[0] if distinct and distinct.count(distinct[0]) == len(distinct) else by_rank
     return merged

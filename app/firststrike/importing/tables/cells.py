@@ -32,7 +32,25 @@ class CellRules:
         self._cast: dict[str, float | int] = {}
 
     def read(self, cells: Sequence[Any], faults: Faults) -> list[Any]:
-        """Each cell's value, or `ABSENT`. Those that can't be read are added to `faults`."""
+        """Each cell's value, or `ABSENT`. Those that can't be read are added to `faults`.
+
+        Most columns repeat a few values, so each is read once. Rows then share a list or an object: don't change it.
+        """
+        # 1, 1.0 and true are equal in Python, but aren't read alike.
+        are_of_one_type = set(map(type, cells)) in ({str}, {int})
+        distinct = list(dict.fromkeys(cells)) if are_of_one_type else cells
+        read = self._read_each(distinct)
+        if len(distinct) < len(cells):
+            read = list(map(dict(zip(distinct, read, strict=True)).__getitem__, cells))
+        if not {BadValue, Question}.isdisjoint(map(type, read)):
+            for row, value in enumerate(read):
+                if isinstance(value, BadValue | Question):
+                    faults.setdefault(row, (self._column, value))
+                    read[row] = ABSENT
+        return read
+
+    def _read_each(self, cells: Sequence[Any]) -> list[Any]:
+        """With the error in the place of each that can't be read."""
         field = self._column.field
         if self._layout.is_guarded:
             cells = [unguard(cell) if type(cell) is str else cell for cell in cells]
@@ -61,7 +79,7 @@ class CellRules:
                     continue
                 read[row] = rule(cell)
             except (BadValue, Question) as error:
-                faults.setdefault(row, (self._column, error))
+                read[row] = error
         return read
 
     def _blanks(self) -> set[str]:

@@ -29,10 +29,10 @@ _LONGEST = 100
 
 def order_shown(text: str) -> DateOrder | None:
     """The order of day and month that a date proves, if it proves one."""
-    found = _NUMERIC_DATE.search(text)
-    if not found or (int(found[1]) > 12) == (int(found[3]) > 12):
+    date = _NUMERIC_DATE.search(text)
+    if not date or (int(date[1]) > 12) == (int(date[3]) > 12):
         return None
-    return "day-first" if int(found[1]) > 12 else "month-first"
+    return "day-first" if int(date[1]) > 12 else "month-first"
 
 
 def instant(cell: str, order: Callable[[], DateOrder | None], epoch: datetime = EXCEL_EPOCH) -> str | float:
@@ -44,7 +44,7 @@ def instant(cell: str, order: Callable[[], DateOrder | None], epoch: datetime = 
         return datetime.fromisoformat(text).isoformat()
     except ValueError:
         pass
-    text = _NUMERIC_DATE.sub(lambda found: _as_iso(found, order()), _NOISE.sub("", text), 1)
+    text = _NUMERIC_DATE.sub(lambda date: _as_iso(date, order()), _NOISE.sub("", text), 1)
     try:
         # dateutil takes what a date lacks from the default, so a whole one comes out alike under two.
         first, second = (
@@ -60,17 +60,17 @@ def instant(cell: str, order: Callable[[], DateOrder | None], epoch: datetime = 
     return first.isoformat()
 
 
-def _as_iso(found: re.Match[str], order: DateOrder | None) -> str:
-    first, second, year = int(found[1]), int(found[3]), int(found[4])
+def _as_iso(date: re.Match[str], order: DateOrder | None) -> str:
+    first, second, year = int(date[1]), int(date[3]), int(date[4])
     # No one writes the month first with dots.
-    order = order or ("day-first" if found[2] == "." or first == second else None)
+    order = order or ("day-first" if date[2] == "." or first == second else None)
     if order is None and max(first, second) <= 12:
         raise Question(
-            "ambiguous_value", f"{quoted(found.string)} could be day-first or month-first.", *ORDERS
+            "ambiguous_value", f"{quoted(date.string)} could be day-first or month-first.", *ORDERS
         )
     day, month = (first, second) if order == "day-first" else (second, first)
     if month > 12:
-        raise BadValue(f"{quoted(found.string)} is not a date" + (f" when read {order}" if order else ""))
+        raise BadValue(f"{quoted(date.string)} is not a date" + (f" when read {order}" if order else ""))
     if year < 100:
         year += 2000 if year < 69 else 1900
     return f"{year}-{month:02}-{day:02}"
@@ -102,14 +102,14 @@ def _offset(name: str | None, given: int | None) -> int | None:
 
 @cache
 def _abbreviations() -> dict[str | None, set[int]]:
-    found: dict[str | None, set[int]] = {}
+    offsets: dict[str | None, set[int]] = {}
     for name in available_timezones() - {"localtime"}:
         for month in (1, 7):
             moment = datetime(2025, month, 1, tzinfo=zone(name))
-            found.setdefault(moment.tzname(), set()).add(
+            offsets.setdefault(moment.tzname(), set()).add(
                 int((moment.utcoffset() or timedelta()).total_seconds())
             )
-    return found
+    return offsets
 
 
 def clock_of_fraction(fraction: float) -> str:

@@ -39,7 +39,7 @@ def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
     """How the file writes its ids, going by the reading under which right answers turn up among the candidates."""
     style = ahead.style
     judging = [column for column in columns if column.field in ("oracle", "accepted")]
-    records = [found.record for column in judging[:1] for found in ahead.sample(column)]
+    records = [sampled.record for column in judging[:1] for sampled in ahead.sample(column)]
     records = [record for record in records if not ahead.layout(record.headings).is_exact]
 
     style = replace(style, ids_look_like_lists=_ids_look_like_lists(ahead, columns, records))
@@ -93,7 +93,10 @@ def _ids_look_like_lists(ahead: Lookahead, columns: Sequence[Column], judged: Se
         return True
     listing = (column for column in columns if column.field in ("candidates", "oracle"))
     cells = [
-        found.text for column in listing for found in ahead.sample(column) if isinstance(found.cell, str)
+        sampled.text
+        for column in listing
+        for sampled in ahead.sample(column)
+        if isinstance(sampled.cell, str)
     ]
     tuples = [cell for cell in cells if re.fullmatch(r"""\(['"\d].*,.*\)""", cell, re.S)]
     # A tuple of one, or of an id and its score, is surely a list.

@@ -104,7 +104,7 @@ def _ignore_if_derived(column: Column, *, is_an_export: bool, is_typed: bool) ->
 
 def _columns_within(headings: Sequence[str], options: Options, fields: Sequence[str]) -> list[Column]:
     """A column for each dotted path in the mapping that leads into one of the record's cells."""
-    found = []
+    columns = []
     for typed in options.mapping:
         if "." not in typed or any(same_heading(typed, heading) for heading in headings):
             continue
@@ -116,9 +116,9 @@ def _columns_within(headings: Sequence[str], options: Options, fields: Sequence[
             ) is not None:
                 column = recognize(typed, options.mapping, fields)
                 column.at, column.path = at, steps[length:]
-                found.append(column)
+                columns.append(column)
                 break
-    return found
+    return columns
 
 
 def _number_the_first(rivals: list[Column]) -> None:

@@ -50,7 +50,13 @@ class ListStyle:
         if isinstance(value, dict):
             value = _items_of_object(value)
         items = value if isinstance(value, list) else [value]
-        return [item if type(item) is str and not self.drops_decimals else self._item(item) for item in items]
+        is_plain = not self.drops_decimals
+        return [
+            item
+            if (type(item) is str and is_plain) or (type(item) is dict and "id" in item)
+            else self._item(item)
+            for item in items
+        ]
 
     def one(self, item: Any) -> Any:
         """One id."""
@@ -62,7 +68,7 @@ class ListStyle:
 
     def _item(self, item: Any) -> Any:
         if isinstance(item, dict):
-            return item if "id" in item else _named_candidate(item)
+            return _named_candidate(item)
         if isinstance(item, list) and len(item) == 2:
             return {"id": self.one(item[0]), "score": item[1]}
         return self.one(item)
@@ -140,8 +146,8 @@ def as_objects(cell: Any) -> list[dict[str, Any] | None] | None:
     """
     if not isinstance(cell, list) or not all(item is None or isinstance(item, str) for item in cell):
         return None
-    found = [as_object(item) for item in cell]
-    return found if found.count(None) == cell.count(None) else None
+    objects = [as_object(item) for item in cell]
+    return objects if objects.count(None) == cell.count(None) else None
 
 
 def as_object(cell: Any) -> dict[str, Any] | None:

@@ -66,10 +66,10 @@ class Lookahead:
     def sample(self, column: Column) -> list[Sampled]:
         """The column's first cells that hold something. A nearly empty column is followed to the end of the file."""
         if column.heading not in self._samples:
-            found = list(self._filled(column.heading, iter(self.head)))
-            if len(found) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
-                found = list(islice(self._filled(column.heading, self._data()), _ENOUGH))
-            self._samples[column.heading] = found
+            sample = list(self._filled(column.heading, iter(self.head)))
+            if len(sample) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
+                sample = list(islice(self._filled(column.heading, self._data()), _ENOUGH))
+            self._samples[column.heading] = sample
         return self._samples[column.heading]
 
     def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
@@ -92,11 +92,11 @@ class Lookahead:
     def ids(self, record: Record, *fields: str, style: ListStyle | None = None) -> list[str]:
         """The ids in those cells. One that can't be read has none."""
         style = style or self.style
-        found: list[str] = []
+        ids: list[str] = []
         for cell in self.cells(record, *fields):
             with suppress(BadValue):
-                found += map(id_of, style.items(cell))
-        return found
+                ids += map(id_of, style.items(cell))
+        return ids
 
     def _texts(self, *fields: str) -> Iterator[str]:
         return (

@@ -12,6 +12,7 @@ from firststrike.importing.tables.headings import TIME_SPANS, Column, heading_ke
 from firststrike.importing.tables.lists import NO_SEPARATOR
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.roles import SHARED_BY_CANDIDATES
+from firststrike.model.numbers import read_number
 
 _LOOK_EMPTY = ("NA", "NaN", "nan", "NULL", "null", "N/A", "#N/A", "<NA>")
 _MEAN_NONE = (
@@ -42,7 +43,9 @@ def warn_of_odd_columns(ahead: Lookahead, columns: Sequence[Column]) -> None:
 
 
 def _warn_of_odd_ids(ahead: Lookahead, column: Column) -> None:
-    for text in dict.fromkeys(found.text for found in ahead.sample(column) if isinstance(found.cell, str)):
+    for text in dict.fromkeys(
+        sampled.text for sampled in ahead.sample(column) if isinstance(sampled.cell, str)
+    ):
         if text in ahead.options.none:
             continue
         if text in _LOOK_EMPTY:
@@ -61,8 +64,8 @@ def _warn_of_odd_ids(ahead: Lookahead, column: Column) -> None:
 
 
 def _warn_of_the_unit(ahead: Lookahead, column: Column) -> None:
-    texts = (found.text.replace(",", ".") for found in ahead.sample(column))
-    numbers = [float(text) for text in texts if re.fullmatch(r"\d{1,15}(\.\d*)?", text)]
+    read = filter(None, (read_number(sampled.text) for sampled in ahead.sample(column)))
+    numbers = [number for number, unit in read if not unit and number >= 0]
     middle = statistics.median(numbers) if numbers else None
     heading = column.heading
     if middle is not None and column.scale == 1 and middle < 10:

@@ -99,10 +99,10 @@ class _TableReading:
             )
         fields = {column.field for column in columns}
         if columns and self.ahead.fields is EVENT_FIELDS and not fields & {"text", "type"}:
-            found = ", ".join(quoted(column.heading, 30) for column in columns[:20])
+            listed = ", ".join(quoted(column.heading, 30) for column in columns[:20])
             raise Question(
                 "no_text_column",
-                f"{name} has no column for the text, only {found}.",
+                f"{name} has no column for the text, only {listed}.",
                 Answer("one of them is the text", "mapping", ("COLUMN", "text"), is_an_example=True),
                 Answer("each row answers a questionnaire", "questionnaire", "KEY", is_an_example=True),
             )
@@ -112,10 +112,10 @@ class _TableReading:
 
     def _oracle_is_yes_or_no(self) -> bool:
         sample = [
-            found for c in self.reading.columns if c.field == "oracle" for found in self.ahead.sample(c)
+            sampled for c in self.reading.columns if c.field == "oracle" for sampled in self.ahead.sample(c)
         ]
-        offered = {name for found in sample for name in self.ahead.ids(found.record, "candidates")}
-        words = {found.text for found in sample}
+        offered = {name for sampled in sample for name in self.ahead.ids(sampled.record, "candidates")}
+        words = {sampled.text for sampled in sample}
         return all(word.lower() in OUTCOMES for word in words) and not words <= offered
 
     def _rows(self) -> Iterator[Sent]:

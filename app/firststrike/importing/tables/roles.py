@@ -55,7 +55,7 @@ def _reconsider(ahead: Lookahead, column: Column, layout: Layout) -> None:
     if column.field == "accepted":
         _accepted(ahead, column, layout)
     elif column.field == "type":
-        kinds = Counter(found.text.lower() in EVENT_TYPES for found in ahead.sample(column))
+        kinds = Counter(sampled.text.lower() in EVENT_TYPES for sampled in ahead.sample(column))
         if kinds[False] > kinds[True]:
             column.keep_in_metadata("its values are not event types")
     elif column.field in ("scores", "date"):
@@ -73,15 +73,15 @@ def _started(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """Files have other things under this heading too, such as yes and no."""
     if ahead.table.is_typed and column.heading == "started":
         return
-    for found in ahead.sample(column)[:1]:
-        is_a_clock = layout.of("date") and (":" in found.text[:3] or isinstance(found.cell, float))
+    for sampled in ahead.sample(column)[:1]:
+        is_a_clock = layout.of("date") and (":" in sampled.text[:3] or isinstance(sampled.cell, float))
         try:
-            if not is_a_clock and found.text.lower() not in values.MISSING:
-                ahead.instant(found.text)
+            if not is_a_clock and sampled.text.lower() not in values.MISSING:
+                ahead.instant(sampled.text)
         except (BadValue, Question) as error:
             column.keep_in_metadata("its values are not plainly times")
             answers = error.remark.answers if isinstance(error, Question) else ()
-            text = f"{quoted(column.heading)} holds {quoted(found.text)}, so it gives no time on task."
+            text = f"{quoted(column.heading)} holds {quoted(sampled.text)}, so it gives no time on task."
             ahead.say(warning(text, *answers))
 
 
@@ -89,10 +89,10 @@ def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """Corpora also have tags under such headings, and often mean the right slots by "slots" alone."""
     if ahead.table.is_typed and column.heading in SLOT_FIELDS:
         return
-    sample = [found for found in ahead.sample(column) if found.text.lower() not in values.MISSING]
-    others = [found for found in sample if as_object(found.cell) is None]
+    sample = [sampled for sampled in ahead.sample(column) if sampled.text.lower() not in values.MISSING]
+    others = [sampled for sampled in sample if as_object(sampled.cell) is None]
     if column.field == "slots":
-        others = [found for found in others if as_objects(found.cell) is None]
+        others = [sampled for sampled in others if as_objects(sampled.cell) is None]
     if 2 * len(others) > len(sample):
         column.keep_in_metadata("its values are not objects")
         ahead.say(
@@ -112,12 +112,14 @@ def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
 
 def _accepted(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """It may hold the id that was accepted, whether one was, or its place in the list."""
-    sample = [found for found in ahead.sample(column) if found.text.lower() not in values.MISSING]
-    offered = [ahead.ids(found.record, "candidates", style=_numbers_alike(ahead)) for found in sample]
+    sample = [sampled for sampled in ahead.sample(column) if sampled.text.lower() not in values.MISSING]
+    offered = [ahead.ids(sampled.record, "candidates", style=_numbers_alike(ahead)) for sampled in sample]
     strangers = [
-        found for found, ids in zip(sample, offered, strict=True) if found.text.removesuffix(".0") not in ids
+        sampled
+        for sampled, ids in zip(sample, offered, strict=True)
+        if sampled.text.removesuffix(".0") not in ids
     ]
-    yes_or_no = [found for found in strangers if found.text.lower() in values.OUTCOMES]
+    yes_or_no = [sampled for sampled in strangers if sampled.text.lower() in values.OUTCOMES]
     is_yes_or_no = len(yes_or_no) > 20 * (len(sample) - len(yes_or_no)) and not layout.of("outcome")
     if column.is_told:
         if is_yes_or_no:
@@ -147,8 +149,8 @@ def _numbers_alike(ahead: Lookahead) -> ListStyle:
     return ListStyle(separator=ahead.options.list_separator, drops_decimals=True)
 
 
-def _is_a_place(found: Sampled, offered: Sequence[str]) -> bool:
-    number = found.text.removesuffix(".0")
+def _is_a_place(sampled: Sampled, offered: Sequence[str]) -> bool:
+    number = sampled.text.removesuffix(".0")
     is_small = number == "-1" or (number.isdecimal() and len(number) < 5 and int(number) <= len(offered))
     return is_small and bool(offered) and not any(map(str.isdecimal, offered))
 
@@ -178,14 +180,14 @@ def _counts_up(ahead: Lookahead, column: Column) -> bool:
     sample = ahead.sample(column)
     ranks: dict[str, Counter[str]] = {}
     key = ""
-    for found in sample:
-        if len(ahead.ids(found.record, "candidates")) > 1:
+    for sampled in sample:
+        if len(ahead.ids(sampled.record, "candidates")) > 1:
             return False
         # The text may stand on an interaction's first row alone.
-        if ahead.cells(found.record, "text"):
-            key = as_text(ahead.cells(found.record, *SHARED_BY_CANDIDATES))
-        ranks.setdefault(key, Counter())[found.text.removesuffix(".0")] += 1
-    in_lists = sum(own.total() for own in ranks.values() if _is_whole_list(own))
+        if ahead.cells(sampled.record, "text"):
+            key = as_text(ahead.cells(sampled.record, *SHARED_BY_CANDIDATES))
+        ranks.setdefault(key, Counter())[sampled.text.removesuffix(".0")] += 1
+    in_lists = sum(counts.total() for counts in ranks.values() if _is_whole_list(counts))
     return 2 * in_lists >= len(sample) > 0
 
 
@@ -202,17 +204,17 @@ def _is_whole_list(ranks: Counter[str]) -> bool:
 def _fits(ahead: Lookahead, column: Column, layout: Layout) -> bool:
     """A JSON log may have a key such as score or date that is about something else."""
     try:
-        for found in ahead.sample(column):
+        for sampled in ahead.sample(column):
             if column.field == "date":
-                dates.instant(found.text, lambda: dates.order_shown(found.text))  # noqa: B023
-                if not all(":" in as_text(time)[:3] for time in ahead.cells(found.record, "time")):
+                dates.instant(sampled.text, lambda: dates.order_shown(sampled.text))  # noqa: B023
+                if not all(":" in as_text(time)[:3] for time in ahead.cells(sampled.record, "time")):
                     return False
                 continue
-            scores = ahead.style.items(found.cell)
+            scores = ahead.style.items(sampled.cell)
             for score in scores:
                 values.number(as_text(score), ahead.decimal_of)
-            has_own_scores = "score" in as_text(ahead.cells(found.record, "candidates"))
-            count = len(ahead.ids(found.record, "candidates"))
+            has_own_scores = "score" in as_text(ahead.cells(sampled.record, "candidates"))
+            count = len(ahead.ids(sampled.record, "candidates"))
             if has_own_scores or not (column.number or count in (0, len(scores))):
                 return False
     except (BadValue, Question):

@@ -188,30 +188,42 @@ def _by_row(columns: Mapping[Any, Sequence[Any]], count: int) -> list[dict[Any, 
 
 def _join_lists(event: Event, parts: Mapping[tuple[str, int], list[Any]]) -> None:
     """Puts each list's parts in the event, and the scores on their candidates."""
-    in_order = sorted(parts)
-    for field, number in in_order:
+    for field, number in sorted(parts):
         event[field] = [*event.get(field, ()), *parts[field, number]]
-    scores = event.pop("scores", [])
-    if "candidates" not in event or not scores:
+    scores = event.pop("scores", None)
+    candidates = event.get("candidates")
+    if not (candidates and scores):
         return
-    numbers = [number for field, number in in_order if field == "scores"]
-    if numbers and 0 not in numbers:
-        filled = [
-            number for field, number in in_order if field == "candidates" and number and parts[field, number]
-        ]
-        scores = [next(iter(parts.get(("scores", number), ())), None) for number in filled] or scores
-    candidates = event["candidates"]
-    if len(scores) > len(candidates) > 0:
+    if parts:
+        scores = _scores_by_number(parts) or scores
+    if len(scores) > len(candidates):
         raise BadRow(f"It has {len(scores)} scores for {len(candidates)} candidates.")
-    for place, (item, score) in enumerate(zip(candidates, scores, strict=False)):
-        if score is not None:
-            candidates[place] = (
-                item | {"score": score} if type(item) is dict else {"id": item, "score": score}
-            )
+    event["candidates"] = [
+        item
+        if score is None
+        else item | {"score": score}
+        if type(item) is dict
+        else {"id": item, "score": score}
+        for item, score in zip_longest(candidates, scores)
+    ]
+
+
+def _scores_by_number(parts: Mapping[tuple[str, int], list[Any]]) -> list[Any]:
+    """Where both have a column for each place, a candidate's score is the one with its number."""
+    numbers = [number for field, number in parts if field == "scores"]
+    if not numbers or 0 in numbers:
+        return []
+    filled = [
+        number for field, number in sorted(parts) if field == "candidates" and number and parts[field, number]
+    ]
+    return [next(iter(parts.get(("scores", number), ())), None) for number in filled]
 
 
 def _put_slots_on_candidates(event: Event) -> None:
     """A cell of slots is of the row's first candidate, unless it lists each one's."""
-    cell, candidates = event.pop("slots"), event.get("candidates", [])
+    cell = event.pop("slots")
+    if "candidates" not in event:
+        return
+    candidates = event["candidates"] = list(event["candidates"])
     for place, (item, slots) in enumerate(zip(candidates, as_objects(cell) or [cell], strict=False)):
         candidates[place] = (item if isinstance(item, dict) else {"id": item}) | {"slots": slots}

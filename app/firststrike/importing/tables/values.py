@@ -1,5 +1,6 @@
 """Reads the numbers, time spans and outcomes in cells."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -20,6 +21,7 @@ _OUTCOME_WORDS = {
 }
 OUTCOMES = {word: outcome for outcome, words in _OUTCOME_WORDS.items() for word in words.split()}
 _LONGEST_WORD = 1000
+_MAY_HAVE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _DURATION = re.compile(r"(?:(\d{1,6}) days?,? )?(?:(\d{1,4}):|(?=\d+:\d\d[.,]))(\d\d?):(\d\d(?:[.,]\d+)?)")
 
 
@@ -37,12 +39,11 @@ def _plain_word(text: str) -> str:
 
 
 def cast(texts: Iterable[str], scale: float = 1) -> dict[str, float | int]:
-    """What `number` gives, for each text that Polars can cast. The point in 1.234 might mark thousands."""
-    distinct = pl.Series([text for text in set(texts) if text.isascii()], dtype=pl.String)
-    numbers = distinct.cast(pl.Float64, strict=False)
-    is_plain = numbers.is_finite() & ~distinct.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
-    pairs = zip(distinct.filter(is_plain).to_list(), numbers.filter(is_plain).to_list(), strict=True)
-    return {text: scaled(value, scale) for text, value in pairs}
+    """What `number` gives, for each text that Polars can cast."""
+    distinct = [text for text in set(texts) if text.isascii() and not _MAY_HAVE_THOUSANDS.fullmatch(text)]
+    numbers = pl.Series(distinct, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
+    pairs = zip(distinct, numbers, strict=True)
+    return {text: scaled(value, scale) for text, value in pairs if value is not None and math.isfinite(value)}
 
 
 def number(text: str, decimal_of: Callable[[str], Decimal], scale: float = 1) -> float | int:

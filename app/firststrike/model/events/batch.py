@@ -31,9 +31,9 @@ class Batch:
     dropped: Counter[str] = field(default_factory=Counter)
     from_context: Sequence[str] = ()
 
-    def warn(self, found: Iterable[Sequence[Problem]]) -> None:
+    def warn(self, warnings: Iterable[Sequence[Problem]]) -> None:
         """Adds to the warnings of each event in turn."""
-        for index, problems in enumerate(found):
+        for index, problems in enumerate(warnings):
             if problems:
                 self.warnings[index] = [*self.warnings.get(index, ()), *problems]
 

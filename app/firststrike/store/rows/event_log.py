@@ -100,12 +100,12 @@ def read_lines(connection: sa.Connection, study: StoredStudy, after: int, throug
 
 def read_bodies(connection: sa.Connection, study: StoredStudy, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of the stored events among these, by `seq`."""
-    found = {}
+    bodies = {}
     for start in range(0, len(seqs), _BODIES_PER_READ):
         lines = connection.scalar(
             _CHOSEN, {"study": study.id, "seqs": seqs[start : start + _BODIES_PER_READ]}
         )
         for line in lines.split("\n") if lines else ():
             seq, _, rest = line.removeprefix('{"seq":').partition(",")
-            found[int(seq)] = "{" + rest
-    return found
+            bodies[int(seq)] = "{" + rest
+    return bodies

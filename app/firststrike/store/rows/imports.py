@@ -53,10 +53,10 @@ class Import:
 
 def files(connection: sa.Connection, study: StoredStudy) -> list[ImportedFile]:
     """Those of every import, oldest first."""
-    found = annotations.rows(connection, study, import_files, [field.name for field in fields(ImportedFile)])
+    rows = annotations.rows(connection, study, import_files, [field.name for field in fields(ImportedFile)])
     return [
         ImportedFile(**row._asdict() | {name: json.loads(getattr(row, name)) for name in _AS_JSON})
-        for row in found
+        for row in rows
     ]
 
 
