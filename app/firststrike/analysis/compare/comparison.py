@@ -15,7 +15,7 @@ from firststrike.analysis.query.groups import Group, Groups, Split, as_split, gr
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.results import Internal, Note, Notes
-from firststrike.analysis.stats.arms import Side, by_task, side_by_side
+from firststrike.analysis.stats.arms import by_task, side_by_side
 from firststrike.analysis.stats.contrasts import equal_differences
 from firststrike.analysis.stats.crossing import two_way
 from firststrike.analysis.stats.differences import (
@@ -26,7 +26,7 @@ from firststrike.analysis.stats.differences import (
     spreads_by_task,
     t_test,
 )
-from firststrike.analysis.stats.intervals import ClusteredRatio, finite
+from firststrike.analysis.stats.intervals import ClusteredRatio
 from firststrike.errors import BadInput
 from firststrike.model.dimensions import Value
 
@@ -128,14 +128,16 @@ def differences(
     rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     for measure in measures:
-        arms = _Arms(groups, Measured(groups, measure, per_person=sample.is_per_person), noun=noun)
-        compared = [arms.row(pair) for pair in pairs]
+        measured = Measured(groups, measure, per_person=sample.is_per_person)
+        cluster_noun = noun or caveats.cluster_noun(measured.cells.frame)
+        compared = [_row(measured, pair, cluster_noun) for pair in pairs]
         # Events that lack the factor are no level of it, and must not weaken the tests of those that are.
         _correct([row for row in compared if row.condition is not None])
         _correct([row for row in compared if row.condition is None])
         rows += compared
         if by:
-            across = [arms.test(level, pairs) for level in dict.fromkeys(pair.level for pair in pairs)]
+            levels = dict.fromkeys(pair.level for pair in pairs)
+            across = [_slice_test(measured, level, pairs, cluster_noun) for level in levels]
             _correct(across)
             tests += across
     return rows, tests
@@ -180,107 +182,75 @@ def _pairs(groups: Groups, factor: str, baseline: Value) -> list[_TwoGroups]:
     return pairs
 
 
-class _Arms:
-    """One measure's sums, taken out for a group at a time."""
+def _row(measured: Measured, pair: _TwoGroups, noun: str) -> LevelDifference:
+    measure, sizes = measured.measure, measured.rows.totals()
+    row = LevelDifference(
+        metric=measure.key,
+        label=measure.label_for(measured.groups.settings),
+        unit=measure.unit,
+        condition=pair.level,
+        group=pair.slice,
+        value=measured.figure(pair.place),
+        baseline_value=measured.figure(pair.base_place),
+        notes=[],
+        selection=measured.selection(pair.place),
+        baseline_selection=measured.selection(pair.base_place),
+        sizes=(int(sizes[pair.place]), 0 if pair.base_place is None else int(sizes[pair.base_place])),
+    )
+    if measured.rows.count:
+        _compare(row, measured, pair, noun)
+    if row.difference is None:
+        lack = measure.doubt or measure.basis
+        row.notes.append(Note("not_logged", f"Not measured on both sides. {lack.needs}"))
+    return row
 
-    def __init__(self, groups: Groups, measured: Measured, *, noun: str | None) -> None:
-        self._groups, self._measured, self._measure = groups, measured, measured.measure
-        self._label = measured.measure.label_for(groups.settings)
-        self._sizes = measured.rows.totals()
-        self._noun = noun or caveats.cluster_noun(measured.cells.frame)
 
-    def _sides(self, pair: _TwoGroups) -> tuple[Side, Side]:
-        return self._measured.side(pair.place), self._measured.side(pair.base_place)
+def _compare(row: LevelDifference, measured: Measured, pair: _TwoGroups, noun: str) -> None:
+    """Fills in the row's difference and its test."""
+    side, base = measured.side(pair.place), measured.side(pair.base_place)
+    arms = side_by_side(side.people, base.people)
+    row.clusters, row.paired = len(arms[0].cell_groups), int((arms[0].active & arms[1].active).sum())
+    if row.value is None or row.baseline_value is None:
+        return
+    gap, (lowest, highest) = row.value - row.baseline_value, measured.limits
+    row.difference, row.design = gap, design_of(*arms)
+    spread = spread_of_difference(*arms)
+    if over_tasks := spreads_by_task(side, base):
+        spread = two_way(people=spread, tasks=over_tasks[0], pairs=over_tasks[1])
+    spread = spread._replace(variance=spread.variance + side.rounding + base.rounding)
+    has_few_values = side.has_few_values or base.has_few_values
+    if not has_few_values:
+        scale = max(abs(row.value), abs(row.baseline_value))
+        _, row.low, row.high, row.p, row.t, row.df = t_test(gap, spread, scale=scale, span=highest - lowest)
+    row.notes += _notes(row, arms, noun, has_few_values=has_few_values)
+    # Where a few people supply the gap, it is not on the scale of everyone's own values.
+    if row.t is not None and not any(note.code == caveats.UNEVEN for note in row.notes):
+        row.effect_size = effect_size(gap, *arms, is_paired=row.is_paired)
+    if row.t is not None and over_tasks:
+        row.notes.append(caveats.over_tasks(noun))
 
-    def _value(self, place: int | None) -> float | None:
-        if place is None or not self._measured.rows.count or self._measured.is_withheld[place]:
-            return None
-        return finite(self._measured.value[place])
 
-    def _selection(self, place: int | None) -> Selection | None:
-        if place is None or self._measure.basis.population != "interactions":
-            return None
-        return self._groups.selections[place].behind(self._measure.key)
-
-    def _has_few_values(self, pair: _TwoGroups) -> bool:
-        places = [place for place in (pair.place, pair.base_place) if place is not None]
-        return not self._measured.can_be_tested[places].all()
-
-    def row(self, pair: _TwoGroups) -> LevelDifference:
-        measure, (_, _, place, base_place) = self._measure, pair
-        row = LevelDifference(
-            metric=measure.key,
-            label=self._label,
-            unit=measure.unit,
-            condition=pair.level,
-            group=pair.slice,
-            value=self._value(place),
-            baseline_value=self._value(base_place),
-            notes=[],
-            selection=self._selection(place),
-            baseline_selection=self._selection(base_place),
-            sizes=(int(self._sizes[place]), 0 if base_place is None else int(self._sizes[base_place])),
-        )
-        if self._measured.rows.count:
-            self._compare(row, pair)
-        if row.difference is None:
-            lack = measure.doubt if isinstance(measure, Ratio) and measure.doubt else measure.basis
-            row.notes.append(Note("not_logged", f"Not measured on both sides. {lack.needs}"))
-        return row
-
-    def _compare(self, row: LevelDifference, pair: _TwoGroups) -> None:
-        """Fills in the row's difference and its test."""
-        side, base = self._sides(pair)
-        arms = side_by_side(side.people, base.people)
-        row.clusters, row.paired = len(arms[0].cell_groups), int((arms[0].active & arms[1].active).sum())
-        if row.value is None or row.baseline_value is None:
-            return
-        gap, (lowest, highest) = row.value - row.baseline_value, self._measured.limits
-        row.difference, row.design = gap, design_of(*arms)
-        spread = spread_of_difference(*arms)
-        if over_tasks := spreads_by_task(side, base):
-            spread = two_way(people=spread, tasks=over_tasks[0], pairs=over_tasks[1])
-        spread = spread._replace(variance=spread.variance + side.rounding + base.rounding)
-        if not (has_few_values := self._has_few_values(pair)):
-            scale = max(abs(row.value), abs(row.baseline_value))
-            _, row.low, row.high, row.p, row.t, row.df = t_test(
-                gap, spread, scale=scale, span=highest - lowest
-            )
-        row.notes += _notes(row, arms, self._noun, has_few_values=has_few_values)
-        # Where a few people supply the gap, it is not on the scale of everyone's own values.
-        if row.t is not None and not any(note.code == caveats.UNEVEN for note in row.notes):
-            row.effect_size = effect_size(gap, side.people, base.people, is_paired=row.is_paired)
-        if row.t is not None and over_tasks:
-            row.notes.append(caveats.over_tasks(self._noun))
-
-    def test(self, level: Value, pairs: Sequence[_TwoGroups]) -> SliceTest:
-        slices = [pair for pair in pairs if pair.level == level]
-        placed = [
-            self._sides(pair)
-            for pair in slices
-            if self._measured.rows.count and not self._has_few_values(pair)
-        ]
-        usable = [sides for sides in placed if all(side.people.has_a_variance for side in sides)]
-        test = SliceTest(
-            metric=self._measure.key, label=self._label, condition=level, slices=len(usable), notes=[]
-        )
-        figures, notes, noun = equal_differences(usable), test.notes, self._noun
-        if len(usable) < 2:
-            notes.append(Note("no_test", f"No test: it takes two slices with two {noun} on each side."))
-        elif figures is None:
-            notes.append(Note("no_test", f"No test: the {noun} are too few, or vary too little."))
-        else:
-            test.f, test.df1, test.df2, test.p = figures
-            if left_out := len(slices) - len(usable):
-                notes.append(
-                    Note("slices_left_out", f"{left_out} of {len(slices)} slices have too few data to count.")
-                )
-            every_side = [side for sides in usable for side in sides]
-            if (fewest := min(len(side.people.clusters) for side in every_side)) < FEW_CLUSTERS:
-                notes.append(Note("few_clusters", f"Only {fewest} {noun} on one side of a slice."))
-            if by_task(every_side):
-                notes.append(caveats.over_tasks(noun))
-        return test
+def _slice_test(measured: Measured, level: Value, pairs: Sequence[_TwoGroups], noun: str) -> SliceTest:
+    slices = [pair for pair in pairs if pair.level == level]
+    placed = [(measured.side(pair.place), measured.side(pair.base_place)) for pair in slices]
+    usable = [sides for sides in placed if all(side.can_be_tested for side in sides)]
+    label = measured.measure.label_for(measured.groups.settings)
+    test = SliceTest(metric=measured.measure.key, label=label, condition=level, slices=len(usable), notes=[])
+    if len(usable) < 2:
+        test.notes.append(Note("no_test", f"No test: it takes two slices with two {noun} on each side."))
+    elif (figures := equal_differences(usable)) is None:
+        test.notes.append(Note("no_test", f"No test: the {noun} are too few, or vary too little."))
+    else:
+        test.f, test.df1, test.df2, test.p = figures
+        if left_out := len(slices) - len(usable):
+            text = f"{left_out} of {len(slices)} slices have too few data to count."
+            test.notes.append(Note("slices_left_out", text))
+        every_side = [side for sides in usable for side in sides]
+        if (fewest := min(len(side.people.clusters) for side in every_side)) < FEW_CLUSTERS:
+            test.notes.append(Note("few_clusters", f"Only {fewest} {noun} on one side of a slice."))
+        if by_task(every_side):
+            test.notes.append(caveats.over_tasks(noun))
+    return test
 
 
 def _notes(row: Effect, arms: Sequence[ClusteredRatio], noun: str, *, has_few_values: bool) -> Iterator[Note]:
@@ -297,5 +267,4 @@ def _notes(row: Effect, arms: Sequence[ClusteredRatio], noun: str, *, has_few_va
         yield Note("dominated", f"One of the {noun} supplies {share:.0%} of one side's data.")
     least_even = min(arms, key=lambda arm: arm.worth[0] / arm.clusters[0])
     count, worth = int(least_even.clusters[0]), least_even.worth[0]
-    if noun == "participants" and caveats.is_uneven(count, worth, least_even.largest_share[0]):
-        yield caveats.uneven(count, worth)
+    yield from caveats.uneven_notes(count, worth, least_even.largest_share[0], noun=noun)

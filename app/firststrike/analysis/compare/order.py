@@ -59,7 +59,7 @@ def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[
     populations = sorted({measure.basis.population for measure in measures})
     groups = Groups(repeaters, ["condition", "period"], populations)
     for effect, measure in zip(effects, measures, strict=True):
-        _fill_in(effect, groups, Measured(groups, measure, per_person=sample.is_per_person))
+        _fill_in(effect, Measured(groups, measure, per_person=sample.is_per_person))
     return effects
 
 
@@ -96,12 +96,12 @@ def order_notes(sample: Sample) -> list[Note]:
     return [UNEVEN_ORDERS] if np.ptp(means) > _MOST_LATENESS * (len(means) - 1) else []
 
 
-def _fill_in(effect: Effect, groups: Groups, measured: Measured) -> None:
+def _fill_in(effect: Effect, measured: Measured) -> None:
     """The slope over the periods in each condition, averaged over the conditions."""
     conditions: dict[str, dict[int, Side]] = {}
-    for place, group in enumerate(groups.labels if measured.rows.count else ()):
+    for place, group in enumerate(measured.groups.labels):
         side = measured.side(place)
-        if side.people.has_a_variance and measured.can_be_tested[place]:
+        if side.can_be_tested:
             conditions.setdefault(group["condition"], {})[group["period"]] = side
     usable = [periods for periods in conditions.values() if len(periods) > 1]
     if not usable:

@@ -97,7 +97,7 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
         raise BadInput(
             "not_measured", f"{label} is not measured here, so it gives no plan. {measure.basis.needs}"
         )
-    sides = _usable_sides(measured, [group["condition"] for group in groups.labels], baseline=baseline)
+    sides = _usable_sides(measured, baseline)
     if not sides:
         message = f"{label} has too few data for a plan: it takes {_FEWEST_CLUSTERS} {noun} in one condition."
         raise BadInput("too_few_data", message)
@@ -145,10 +145,9 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
     )
 
 
-def _usable_sides(
-    measured: Measured, conditions: Sequence[str | None], *, baseline: str | None
-) -> list[Side]:
+def _usable_sides(measured: Measured, baseline: str | None) -> list[Side]:
     """The baseline's comes first. Events with no condition count only if all are so."""
+    conditions = [group["condition"] for group in measured.groups.labels]
     places = [place for place, name in enumerate(conditions) if name is not None] or [0]
     places.sort(key=lambda place: conditions[place] != baseline)
     sides = (measured.side(place) for place in places if not measured.has_few_values[place])

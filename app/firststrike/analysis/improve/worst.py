@@ -11,15 +11,15 @@ import polars as pl
 from firststrike.analysis.compare.comparison import paired_by_input
 from firststrike.analysis.compare.verdict import Verdict, holm
 from firststrike.analysis.measures.definition import Ratio
-from firststrike.analysis.measures.in_groups import is_withheld
+from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.query.slicing import Slicing, dimensions_of, slicing_to_draw
-from firststrike.analysis.stats.arms import Arm, arm_of, one_group
+from firststrike.analysis.stats.arms import Arm, one_group
 from firststrike.analysis.stats.cells import Subset
 from firststrike.analysis.stats.differences import difference
-from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, divide
+from firststrike.analysis.stats.intervals import ClusteredRatio, Floats
 from firststrike.model.dimensions import Value, is_key
 from firststrike.model.events.fields import Field
 
@@ -58,10 +58,10 @@ class Worst(NamedTuple):
 def worst_slices(sample: Sample, measure: Ratio) -> Worst:
     """The measure must be of interactions, and have a better direction."""
     sample = paired_by_input(sample, pl.col("condition")) or sample
-    rows = Groups(sample, [], ["interactions"]).cells("interactions").over(measure.basis.rows)
-    if is_withheld(measure, rows)[0] or not rows.count:
+    overall = Measured(Groups(sample, [], ["interactions"]), measure, per_person=False)
+    if overall.is_withheld[0] or not overall.rows.count:
         return Worst(gaps=[], tested=0)
-    whole = _Whole(sample, measure, rows)
+    whole = _Whole(sample, measure, overall.rows)
     fields = [field for field in dimensions_of(sample.log) if field.name not in _NOT_SLICES]
     keys = [field.name for field in fields if is_key(field.name)][:MOST_KEYS]
     # One pass over the log loads them all.
@@ -107,12 +107,10 @@ class _Whole:
             return
         kept = pl.when(slicing.values.is_in(largest.to_list())).then(slicing.values)
         groups = Groups(self._sample, [replace(slicing.split("slice"), values=kept)], ["interactions"])
-        cells = groups.cells("interactions")
-        rows = cells.over(measure.basis.rows)
-        ratio = rows.clustered(rows.sums(measure.numerator), rows.sums(measure.denominator))
-        sizes = rows.totals()
+        measured = Measured(groups, measure, per_person=False)
+        sizes = measured.rows.totals()
         for place, group in enumerate(groups.labels):
-            arm = arm_of(ratio, cells.cell_clusters, place)
+            arm = measured.arm(place)
             if group["slice"] is None or len(arm.clusters) < FEWEST_CLUSTERS:
                 continue
             inside, rest = self._against_the_rest(arm)
@@ -144,13 +142,8 @@ class _Whole:
         return self._ratio(inside, repeats), self._ratio(rest, repeats)
 
     def _ratio(self, sums: Floats, repeats: Floats) -> ClusteredRatio:
-        numerators, denominators = sums
-        if self._sample.is_per_person:
-            numerators, denominators = (
-                np.nan_to_num(divide(numerators, denominators)),
-                1.0 * (denominators > 0),
-            )
-        return one_group(numerators, denominators, repeats)
+        pooled = one_group(sums[0], sums[1], repeats)
+        return pooled.per_cluster() if self._sample.is_per_person else pooled
 
     def _least_p(self, gap: float, *, size: int, degrees: float) -> float:
         """A small slice that happens to hold only misses shows no variance of its inside, so the study's is a floor."""

@@ -5,21 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 from polars import col
 
-from firststrike.analysis.measures.bases import (
-    ACCEPTED,
-    ANSWERABLE,
-    COMPLETED,
-    FRAMED,
-    JUDGED,
-    LABELED,
-    NEGOTIATIONS,
-    RANKED,
-    SLOTTED,
-    TASKS,
-    TIMED,
-    TIMED_TASKS,
-    TREES,
-)
+from firststrike.analysis.measures import bases
 from firststrike.analysis.measures.definition import Basis, Measure
 from firststrike.analysis.results import Note
 from firststrike.log.derived.custom_columns import unreadable_column
@@ -44,12 +30,12 @@ ONLY_ACCEPTS = Note(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Caveat:
-    """A note on the measures over `bases`, in each group where any of their rows is `part`.
+    """A note on the measures whose basis is among `over`, in each group where any of their rows is `part`.
 
     Its text may give how many are `{part}` and `{whole}`.
     """
 
-    bases: tuple[Basis, ...] = ()
+    over: tuple[Basis, ...] = ()
     part: pl.Expr
     whole: pl.Expr = EVERY
     code: str
@@ -62,15 +48,17 @@ def _silence(setting: str, meaning: str) -> Caveat:
     if setting != "unknown":
         part &= col("negotiation_result").is_not_null()
     text = f"{{part:,}} of {{whole:,}} interactions have no outcome logged; {meaning}."
-    return Caveat(bases=(NEGOTIATIONS, ACCEPTED, TASKS), part=part, code="no_outcome", text=text)
+    return Caveat(
+        over=(bases.NEGOTIATIONS, bases.ACCEPTED, bases.TASKS), part=part, code="no_outcome", text=text
+    )
 
 
-def _flatters(*bases: Basis) -> Caveat:
+def _flatters(*over: Basis) -> Caveat:
     text = (
         "The right answer is taken to be what each participant finally accepted. That leaves out those who gave up, "
         "and so flatters the parser."
     )
-    return Caveat(bases=bases, part=bases[0].rows & ~col("by_labels"), code="flattering_oracle", text=text)
+    return Caveat(over=over, part=over[0].rows & ~col("by_labels"), code="flattering_oracle", text=text)
 
 
 CAVEATS = (
@@ -78,7 +66,7 @@ CAVEATS = (
     _silence("accept", "each counts as an accept at rank 1, unless it had no candidates"),
     _silence("unknown", "the negotiations that hold them are left out"),
     Caveat(
-        bases=(NEGOTIATIONS, ACCEPTED),
+        over=(bases.NEGOTIATIONS, bases.ACCEPTED),
         part=col("opens_negotiation") & col("stands_alone"),
         whole=col("opens_negotiation"),
         code="lone_attempts",
@@ -86,91 +74,91 @@ CAVEATS = (
         "id links, so a retry looks like a fresh start.",
     ),
     Caveat(
-        bases=(RANKED,),
+        over=(bases.RANKED,),
         part=UNRANKED_ACCEPT,
         whole=ACCEPT,
         code="unknown_ranks",
         text="{part:,} of {whole:,} accepts have an unknown rank and are left out.",
     ),
-    _flatters(JUDGED, ANSWERABLE),
+    _flatters(bases.JUDGED, bases.ANSWERABLE),
     Caveat(
-        bases=(JUDGED, ANSWERABLE, LABELED),
+        over=(bases.JUDGED, bases.ANSWERABLE, bases.LABELED),
         part=~col("judged"),
         code="unjudged",
         text="{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
     ),
-    _flatters(SLOTTED, FRAMED),
+    _flatters(bases.SLOTTED, bases.FRAMED),
     Caveat(
-        bases=(SLOTTED, FRAMED),
-        part=~SLOTTED.rows,
+        over=(bases.SLOTTED, bases.FRAMED),
+        part=~bases.SLOTTED.rows,
         code="no_right_slots",
         text="{part:,} of {whole:,} interactions are not judged with slots and are left out.",
     ),
     Caveat(
-        bases=(SLOTTED, FRAMED),
+        over=(bases.SLOTTED, bases.FRAMED),
         part=(col("slots_right") > 0) & (col("candidate_count") > 0) & TOP_SLOTS.is_null(),
         code="no_slots_given",
         text="In {part:,} of {whole:,} interactions rank 1 has no slots logged, or broken ones, so it misses them all.",
     ),
     Caveat(
-        bases=(TASKS,),
-        part=NEGOTIATIONS.rows & ~TASKS.rows.fill_null(False),
-        whole=NEGOTIATIONS.rows,
+        over=(bases.TASKS,),
+        part=bases.NEGOTIATIONS.rows & ~bases.TASKS.rows.fill_null(False),
+        whole=bases.NEGOTIATIONS.rows,
         code="no_right_answer",
         text="{part:,} of {whole:,} negotiations have no right answer, or accept an unknown id, and are left out.",
     ),
     Caveat(
-        bases=(TASKS, TIMED_TASKS),
+        over=(bases.TASKS, bases.TIMED_TASKS),
         part=col("repeats_task"),
-        whole=NEGOTIATIONS.rows,
+        whole=bases.NEGOTIATIONS.rows,
         code="repeated_tasks",
         text="{part:,} of {whole:,} negotiations are on a task that the same person had begun before. Each one counts.",
     ),
     Caveat(
-        bases=(TIMED_TASKS,),
-        part=NEGOTIATIONS.rows & ~COMPLETED,
-        whole=NEGOTIATIONS.rows,
+        over=(bases.TIMED_TASKS,),
+        part=bases.NEGOTIATIONS.rows & ~bases.COMPLETED,
+        whole=bases.NEGOTIATIONS.rows,
         code="never_accepted",
         text="{part:,} of {whole:,} negotiations end in no accept, and so are not timed.",
     ),
     Caveat(
-        bases=(TIMED_TASKS,),
-        part=ACCEPTED.rows & col("started").is_null(),
-        whole=ACCEPTED.rows,
+        over=(bases.TIMED_TASKS,),
+        part=bases.ACCEPTED.rows & col("started").is_null(),
+        whole=bases.ACCEPTED.rows,
         code="no_start",
         text="{part:,} of {whole:,} accepted negotiations have no start time and are left out.",
     ),
     Caveat(
-        bases=(TIMED_TASKS,),
-        part=COMPLETED & col("time_on_task").is_not_null() & ~TIMED_TASKS.rows,
+        over=(bases.TIMED_TASKS,),
+        part=bases.COMPLETED & col("time_on_task").is_not_null() & ~bases.TIMED_TASKS.rows,
         code="odd_start",
         text="{part:,} negotiations start after their accept, or over a week before it, and are left out. "
         "Are the task's start and the input's time from one clock?",
         explains_absence=True,
     ),
     Caveat(
-        bases=(TIMED,),
+        over=(bases.TIMED,),
         part=col("latency_ms").is_null(),
         code="untimed",
         text="{part:,} of {whole:,} interactions have no wall time and are left out.",
     ),
     Caveat(
-        bases=(TREES,),
+        over=(bases.TREES,),
         part=col("tree_parsed") == 0,
-        whole=TREES.rows,
+        whole=bases.TREES.rows,
         code="failed_parses",
         text="{part:,} of {whole:,} inputs have no usable parse, and count as misses.",
     ),
     Caveat(
-        bases=(TREES,),
+        over=(bases.TREES,),
         part=col("tree_unreadable"),
         code="unreadable_trees",
         text="{part:,} gold trees can't be read and are left out.",
     ),
     Caveat(
-        bases=(TREES,),
+        over=(bases.TREES,),
         part=col("tree_rooted"),
-        whole=TREES.rows,
+        whole=bases.TREES.rows,
         code="rooted_trees",
         text="{part:,} of {whole:,} gold trees have a ROOT or unlabeled root, which inflates the score.",
     ),
@@ -194,7 +182,7 @@ def on(measure: Measure) -> list[Caveat]:
             Caveat(part=~measure.basis.rows & ~is_unreadable, code="no_value", text=_NO_VALUE),
             Caveat(part=is_unreadable, code="no_number", text=_NO_NUMBER),
         ]
-    return [caveat for caveat in CAVEATS if measure.basis in caveat.bases]
+    return [caveat for caveat in CAVEATS if measure.basis in caveat.over]
 
 
 def cluster_noun(frame: pl.DataFrame) -> str:
@@ -227,19 +215,17 @@ def dominates(clusters: int, largest_share: float) -> bool:
     return largest_share > max(0.25, min(0.75, 2 / clusters))
 
 
-def is_uneven(clusters: int, worth: float, largest_share: float) -> bool:
-    """Whether a few people supply most of the data."""
-    return clusters >= 2 and (worth < clusters / 2 or dominates(clusters, largest_share))
-
-
-def uneven(clusters: int, worth: float) -> Note:
-    """Says how many people a pooled figure is really worth."""
+def uneven_notes(clusters: int, worth: float, largest_share: float, *, noun: str) -> list[Note]:
+    """If a few people supply most of the data, how many people the pooled figure is really worth."""
+    is_uneven = clusters >= 2 and (worth < clusters / 2 or dominates(clusters, largest_share))
+    if noun != "participants" or not is_uneven:
+        return []
     about = f"{worth:,.0f}" if worth >= 5 else f"{worth:.1f}"
-    return Note(
-        UNEVEN,
+    text = (
         f"A few people supply most of the data. Pooled, these {clusters:,} are worth about {about} people "
-        "who each did the same amount.",
+        "who each did the same amount."
     )
+    return [Note(UNEVEN, text)]
 
 
 def over_tasks(noun: str) -> Note:

@@ -28,6 +28,17 @@ class Basis:
     needs_labels: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """Withholds a value when `part` is more than `allowed` of `whole`."""
+
+    part: pl.Expr
+    whole: pl.Expr
+    allowed: float
+    note: str
+    needs: str
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Measure:
     """What every measure has. `{n}` in its label stands for the top n. `limits` narrow those of its unit."""
@@ -39,6 +50,7 @@ class Measure:
     basis: Basis
     definition: str
     limits: tuple[float, float] | None = None
+    doubt: Doubt | None = None
 
     def label_for(self, settings: Settings) -> str:
         """The label, with the study's top n."""
@@ -53,24 +65,12 @@ class Measure:
         return (1, settings.speed_scale) if self.unit == "rating" else (_FLOORS[self.unit], math.inf)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Doubt:
-    """Withholds a value when `part` is more than `allowed` of `whole`."""
-
-    part: pl.Expr
-    whole: pl.Expr
-    allowed: float
-    note: str
-    needs: str
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ratio(Measure):
     """Σ numerator / Σ denominator over the basis's rows. With no denominator, each row counts once."""
 
     numerator: pl.Expr
     denominator: pl.Expr | None = None
-    doubt: Doubt | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

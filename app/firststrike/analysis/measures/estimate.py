@@ -93,41 +93,40 @@ def _rows(sample: Sample, groups: Groups, measure: Ratio | Quantile) -> list[Row
     rows = [Row(group=group, metric=measure.key, numerator=numerator, notes=[]) for group in groups.labels]
     absent = dict(enumerate(rows))
     if measured.rows.count:
-        _add_sums(rows, groups, measured)
+        _add_sums(rows, measured)
         measurable = {
             place: absent.pop(place) for place in np.flatnonzero(np.isfinite(measured.value)).tolist()
         }
-        if isinstance(measure, Ratio) and (doubt := measure.doubt):
+        if doubt := measure.doubt:
             parts, wholes = measured.rows.totals(doubt.part), measured.rows.totals(doubt.whole)
             _note(measurable, "doubt", f"{doubt.note} {doubt.needs}", parts, wholes)
         given = {place: row for place, row in measurable.items() if not measured.is_withheld[place]}
         _add_caveats(given, measured, caveats.on(measure))
-        _add_figures(given, sample, groups, measured)
+        _add_figures(given, sample, measured)
     if absent:
         _say_why(absent.values(), groups, measure.basis)
         _add_caveats(absent, measured, [caveat for caveat in caveats.on(measure) if caveat.explains_absence])
     return rows
 
 
-def _add_sums(rows: list[Row], groups: Groups, measured: Measured) -> None:
+def _add_sums(rows: list[Row], measured: Measured) -> None:
     measure, ratio, sizes = measured.measure, measured.ratio, measured.rows.totals()
     for place, row in enumerate(rows):
         if isinstance(measure, Ratio):
             row.numerator = _whole_if_possible(ratio.numerator[place])
         row.denominator = _whole_if_possible(ratio.denominator[place])
         row.clusters, row.size = int(ratio.clusters[place]), int(sizes[place])
-        if measure.basis.population == "interactions":
-            row.selection = groups.selections[place].behind(measure.key)
+        row.selection = measured.selection(place)
 
 
 def _whole_if_possible(value: float) -> int | float:
     return int(value) if value.is_integer() else float(value)
 
 
-def _add_figures(rows: dict[int, Row], sample: Sample, groups: Groups, measured: Measured) -> None:
+def _add_figures(rows: dict[int, Row], sample: Sample, measured: Measured) -> None:
     """Each row's value and interval, and what a reader should know of the method."""
     measure, noun = measured.measure, caveats.cluster_noun(measured.cells.frame)
-    per_person = Measured(groups, measure, per_person=True)
+    per_person = Measured(measured.groups, measure, per_person=True)
     if sample.is_per_person and isinstance(measure, Ratio):
         # Someone who never succeeded has no attempts per success, and so is in no mean of people's own values.
         left_out = (measured.rows.sums(measure.numerator) != 0) & (
@@ -159,8 +158,7 @@ def _method_notes(sample: Sample, measured: Measured, row: Row, place: int, noun
         if is_ratio and noun != "participants":
             yield caveats.THREADS_AS_PEOPLE
     yield from caveats.cluster_notes(row.clusters, largest_share, has_interval=row.low is not None, noun=noun)
-    if noun == "participants" and caveats.is_uneven(row.clusters, worth, largest_share):
-        yield caveats.uneven(row.clusters, worth)
+    yield from caveats.uneven_notes(row.clusters, worth, largest_share, noun=noun)
     if measured.is_over_tasks[place] and row.low is not None:
         yield caveats.over_tasks(noun)
     # On a log scale, two or three people can put the upper end in the thousands.

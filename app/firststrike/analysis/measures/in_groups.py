@@ -3,14 +3,13 @@
 docs/intervals.md gives the method.
 """
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
-from firststrike.analysis.measures.definition import Measure, Quantile, Ratio
+from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.query.groups import Groups
-from firststrike.analysis.stats.arms import Arm, Side, arm_of
+from firststrike.analysis.query.selection import Selection
+from firststrike.analysis.stats.arms import NO_CLUSTERS, Arm, Side, arm_of
 from firststrike.analysis.stats.cells import Subset
 from firststrike.analysis.stats.crossing import Crossed, two_way
 from firststrike.analysis.stats.intervals import (
@@ -18,6 +17,7 @@ from firststrike.analysis.stats.intervals import (
     Floats,
     Spread,
     divide,
+    finite,
     log_interval,
     plain_interval,
     share_interval,
@@ -32,33 +32,28 @@ _FEWEST_BEYOND = 3
 _FEWEST_BEYOND_TO_TEST = 6
 
 
-def is_withheld(measure: Measure, rows: Subset) -> NDArray[np.bool_]:
-    """For each group, whether the measure's doubt is too great for a value to be given."""
-    if not isinstance(measure, Ratio) or measure.doubt is None:
-        return np.zeros(rows.group_count, bool)
-    return rows.totals(measure.doubt.part) > measure.doubt.allowed * rows.totals(measure.doubt.whole)
-
-
 class Measured:
     """Its arrays have an item for each group. Of a quantile, the sums are of the share at or below it."""
 
     def __init__(self, groups: Groups, measure: Ratio | Quantile, *, per_person: bool) -> None:
-        self.measure = measure
+        self.groups, self.measure = groups, measure
         self.cells = groups.cells(measure.basis.population)
         self.rows = self.cells.over(measure.basis.rows)
         self.limits = measure.limits_for(groups.settings)
-        self._groups = groups
         self._per_person = per_person and isinstance(measure, Ratio)
 
     @cached_property
     def is_withheld(self) -> NDArray[np.bool_]:
         """Whether too much is in doubt for a value to be given."""
-        return is_withheld(self.measure, self.rows)
+        doubt = self.measure.doubt
+        if doubt is None:
+            return np.zeros(self.groups.count, bool)
+        return self.rows.totals(doubt.part) > doubt.allowed * self.rows.totals(doubt.whole)
 
     @cached_property
     def _values_beyond(self) -> Floats:
         if isinstance(self.measure, Ratio):
-            return np.full(self.rows.group_count, np.inf)
+            return np.full(self.groups.count, np.inf)
         return np.round(self.rows.totals() * (1 - self.measure.share), 9)
 
     @cached_property
@@ -67,16 +62,23 @@ class Measured:
         return self._values_beyond < _FEWEST_BEYOND
 
     @cached_property
-    def can_be_tested(self) -> NDArray[np.bool_]:
-        """A percentile needs enough values beyond it."""
-        return self._values_beyond >= _FEWEST_BEYOND_TO_TEST
-
-    @cached_property
     def value(self) -> Floats:
         """NaN where there is none."""
         if isinstance(self.measure, Ratio):
             return self.ratio.value
-        return self.rows.sorted(self.measure.column).at(np.full(self.rows.group_count, self.measure.share))
+        return self.rows.sorted(self.measure.column).at(np.full(self.groups.count, self.measure.share))
+
+    def figure(self, group: int | None) -> float | None:
+        """One group's value, if it has one that may be given."""
+        if group is None or not self.rows.count or self.is_withheld[group]:
+            return None
+        return finite(self.value[group])
+
+    def selection(self, group: int | None) -> Selection | None:
+        """The interactions behind one group's value. Overall ratings and answers are none."""
+        if group is None or self.measure.basis.population != "interactions":
+            return None
+        return self.groups.selections[group].behind(self.measure.key)
 
     def _sums(self, rows: Subset) -> tuple[Floats, Floats]:
         if isinstance(self.measure, Ratio):
@@ -85,7 +87,8 @@ class Measured:
 
     @cached_property
     def _people(self) -> ClusteredRatio:
-        return self.rows.ratio(*self._sums(self.rows), per_cluster=self._per_person)
+        pooled = self.rows.clustered(*self._sums(self.rows))
+        return pooled.per_cluster() if self._per_person else pooled
 
     @cached_property
     def ratio(self) -> ClusteredRatio:
@@ -94,7 +97,7 @@ class Measured:
 
     @cached_property
     def _crossed(self) -> Crossed | None:
-        if (crossing := self._groups.crossing(self.measure.basis.population)) is None:
+        if (crossing := self.groups.crossing(self.measure.basis.population)) is None:
             return None
         sums = self._sums(crossing.pairs.over(self.measure.basis.rows))
         return Crossed(crossing, *sums, per_cluster=self._per_person)
@@ -102,7 +105,7 @@ class Measured:
     @cached_property
     def is_over_tasks(self) -> NDArray[np.bool_]:
         """Whether the interval allows for the tasks too."""
-        return self._crossed.has_enough_tasks() if self._crossed else np.zeros(self.rows.group_count, bool)
+        return self._crossed.has_enough_tasks() if self._crossed else np.zeros(self.groups.count, bool)
 
     @cached_property
     def spread(self) -> Spread:
@@ -126,24 +129,28 @@ class Measured:
             return log_interval(self.ratio, self.spread, floor=LOG_FLOORS[measure.unit])
         return plain_interval(self.ratio, self.spread, limits=self.limits)
 
+    def arm(self, group: int) -> Arm:
+        """One group's sums for each person."""
+        return arm_of(self._people, self.cells.cell_clusters, group)
+
     def side(self, group: int | None) -> Side:
         """One group, to be compared. None, or a group whose value is withheld, gives a side with no clusters."""
-        place = None if group is None or self.is_withheld[group] else group
-        rescaled = partial(self._in_its_own_unit, group=place)
-        people = rescaled(arm_of(self._people, self.cells.cell_clusters, place))
-        by_task = self._crossed.by_task(place, rescaled) if self._crossed else None
-        return Side(people, by_task, self._rounding(place))
+        if group is None or not self.rows.count or self.is_withheld[group]:
+            return Side(NO_CLUSTERS)
+        people = self.arm(group)
+        by_task = self._crossed.by_task(group) if self._crossed else None
+        if isinstance(self.measure, Ratio):
+            return Side(people, by_task)
+        if by_task:
+            tasks, pairs = (self._in_its_own_unit(arm, group) for arm in (by_task.tasks, by_task.pairs))
+            by_task = by_task._replace(tasks=tasks, pairs=pairs)
+        # At worst, it is a toss-up between two neighboring values.
+        rounding = self.rows.sorted(self.measure.column).step(group, self.value[group]) ** 2 / 4
+        has_few_values = self._values_beyond[group] < _FEWEST_BEYOND_TO_TEST
+        return Side(self._in_its_own_unit(people, group), by_task, rounding, has_few_values)
 
-    def _rounding(self, group: int | None) -> float:
-        """At worst, it is a toss-up between two neighboring values."""
-        if isinstance(self.measure, Ratio) or group is None:
-            return 0
-        return self.rows.sorted(self.measure.column).step(group, self.value[group]) ** 2 / 4
-
-    def _in_its_own_unit(self, arm: Arm, group: int | None) -> Arm:
+    def _in_its_own_unit(self, arm: Arm, group: int) -> Arm:
         """The jackknife fails on a quantile. So each cluster gets a value that moves a mean as it moves that."""
-        if isinstance(self.measure, Ratio) or group is None:
-            return arm
         surplus = arm.numerators - self.ratio.value[group] * arm.denominators
         numerators = self.value[group] * arm.denominators - self._slopes[group] * surplus
         return arm._replace(numerators=numerators)

@@ -33,6 +33,9 @@ class Arm(NamedTuple):
         return bool(np.count_nonzero(self.denominators) >= 2)
 
 
+NO_CLUSTERS = Arm(np.zeros(0, np.intp), np.zeros(0), np.zeros(0))
+
+
 class ByTask(NamedTuple):
     """A group's sums for each task, and for each pair of a person and a task. `real` are the tasks with a name."""
 
@@ -46,11 +49,18 @@ class Side(NamedTuple):
 
     Attributes:
         rounding: The variance that a percentile of rounded values has because it moves in whole steps.
+        has_few_values: It is a percentile that too few values lie beyond to test it.
     """
 
     people: Arm
     by_task: ByTask | None = None
     rounding: float = 0
+    has_few_values: bool = False
+
+    @property
+    def can_be_tested(self) -> bool:
+        """Whether it has enough people, and enough values."""
+        return self.people.has_a_variance and not self.has_few_values
 
 
 def by_task(sides: Sequence[Side]) -> list[ByTask] | None:
@@ -68,9 +78,9 @@ def one_group(numerators: Floats, denominators: Floats, repeats: Floats | None =
     return ClusteredRatio(numerators, denominators, np.zeros(len(numerators), np.intp), 1, repeats)
 
 
-def arm_of(ratio: ClusteredRatio, cell_clusters: Indexes, group: int | None) -> Arm:
-    """Takes one group out of a ratio whose cells are in order of group. None gives an arm with no clusters."""
-    start, end = (0, 0) if group is None else np.searchsorted(ratio.cell_groups, [group, group + 1])
+def arm_of(ratio: ClusteredRatio, cell_clusters: Indexes, group: int) -> Arm:
+    """Takes one group out of a ratio whose cells are in order of group."""
+    start, end = np.searchsorted(ratio.cell_groups, [group, group + 1])
     places = start + np.flatnonzero(ratio.active[start:end])
     return Arm(cell_clusters[places], ratio.cell_numerators[places], ratio.cell_denominators[places])
 

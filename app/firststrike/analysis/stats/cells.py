@@ -1,12 +1,11 @@
 """Sums and quantiles over cells. A cell is one cluster within one group."""
 
 from collections.abc import Container, Hashable, Iterable
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, Indexes, divide, renumber, sum_by
+from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, Indexes, renumber, sum_by
 from firststrike.lazy import cached_property
 
 # A log with no participants has a cell for each interaction, and keeping its sums would take too much memory.
@@ -117,15 +116,6 @@ class Subset:
         """How many of each cell's values are no more than its group's limit."""
         row_limits = pl.Series(limits[self._cell_groups])[self._row_cells] if len(limits) > 1 else limits[0]
         return self._summed(self._frame[column] <= row_limits)
-
-    def ratio(self, numerators: Floats, denominators: Floats, *, per_cluster: bool) -> ClusteredRatio:
-        """The ratio of the sums in each group or, with `per_cluster`, the mean of each cluster's own ratio."""
-        pooled = self.clustered(numerators, denominators)
-        if not per_cluster:
-            return pooled
-        # A cluster with nothing to divide by has no ratio of its own, and doesn't count.
-        mean = self.clustered(divide(numerators, denominators, otherwise=0), (denominators > 0).astype(float))
-        return replace(mean, size=pooled.denominator)
 
     def clustered(self, numerators: Floats, denominators: Floats) -> ClusteredRatio:
         """The ratio of two sets of sums over these cells."""

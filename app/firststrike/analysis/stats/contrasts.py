@@ -36,11 +36,9 @@ def weighted_sum(sides: Sequence[Side], weights: Floats, *, span: float) -> Cont
 
 
 def equal_differences(slices: Sequence[tuple[Side, Side]]) -> FTest | None:
-    """Hotelling's test that the first side less the second is alike in all slices. None if the data allow none."""
+    """Hotelling's test that the first side less the second is alike in two or more slices. None if it is undefined."""
     from scipy.special import fdtrc
 
-    if len(slices) < 2:
-        return None
     sides = [side for pair in slices for side in pair]
     count = len(slices) - 1
     # Each slice's difference less the last slice's.

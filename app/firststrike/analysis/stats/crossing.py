@@ -3,13 +3,11 @@
 The variance is clustered two ways (Cameron, Gelbach and Miller, 2011). docs/intervals.md gives the method.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firststrike.analysis.stats.arms import FEWEST_TASKS, Arm, ByTask, arm_of
+from firststrike.analysis.stats.arms import FEWEST_TASKS, ByTask, arm_of
 from firststrike.analysis.stats.cells import Cells
 from firststrike.analysis.stats.intervals import (
     ClusteredRatio,
@@ -89,10 +87,8 @@ class Crossed:
         are_enough = sum_by(cells.cell_groups, is_real, cells.group_count) >= FEWEST_TASKS
         return are_enough & np.isfinite(self.tasks.variance)
 
-    def by_task(self, group: int | None, rescaled: Callable[[Arm], Arm]) -> ByTask:
+    def by_task(self, group: int) -> ByTask:
         """One group's sums, to be compared."""
         tasks = arm_of(self.tasks, self._crossing.tasks.cell_clusters, group)
         pairs = arm_of(self.pairs, self._crossing.pairs.cell_clusters, group)
-        return ByTask(
-            rescaled(tasks), rescaled(pairs), tasks.clusters[tasks.clusters < self._crossing.task_count]
-        )
+        return ByTask(tasks, pairs, tasks.clusters[tasks.clusters < self._crossing.task_count])

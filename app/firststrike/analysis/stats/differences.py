@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from firststrike.analysis.stats.arms import Arm, Side, by_task, side_by_side
+from firststrike.analysis.stats.arms import Side, by_task, side_by_side
 from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
 
 Design = Literal["within", "between", "mixed"]
@@ -97,9 +97,11 @@ def _satterthwaite(*arms: ClusteredRatio) -> float:
     return float(variances.sum() ** 2 / (variances**2 / degrees).sum())
 
 
-def effect_size(gap: float, first: Arm, second: Arm, *, is_paired: bool) -> float | None:
+def effect_size(
+    gap: float, first: ClusteredRatio, second: ClusteredRatio, *, is_paired: bool
+) -> float | None:
     """Cohen's d: the gap over the pooled SD of people's own values or, paired, the SD of their own differences."""
-    means = [divide(arm.cell_numerators, arm.cell_denominators) for arm in side_by_side(first, second)]
+    means = [divide(arm.cell_numerators, arm.cell_denominators) for arm in (first, second)]
     samples = [values[np.isfinite(values)] for values in ([means[0] - means[1]] if is_paired else means)]
     if any(len(values) < 2 for values in samples):
         return None

@@ -95,6 +95,15 @@ class ClusteredRatio:
         weights = values if self.cell_repeats is None else values * self.cell_repeats
         return sum_by(self.cell_groups, weights, self.group_count)
 
+    def per_cluster(self) -> "ClusteredRatio":
+        """The mean of each cluster's own ratio. One with nothing to divide by has none, and doesn't count."""
+        return replace(
+            self,
+            cell_numerators=divide(self.cell_numerators, self.cell_denominators, otherwise=0),
+            cell_denominators=(self.cell_denominators > 0).astype(float),
+            size=self.denominator,
+        )
+
     def merged(self) -> "ClusteredRatio":
         """The same, with equal cells as one. A log with no participants has a cell for each interaction."""
         tops, bottoms = self.cell_numerators, self.cell_denominators
