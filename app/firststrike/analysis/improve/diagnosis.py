@@ -27,45 +27,33 @@ def confusions(interactions: pl.DataFrame) -> pl.DataFrame:
 
 def representations(interactions: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
     """For each id: recall where it is right, and precision where it comes first."""
-    right = col("right_ids")
-    judged = (
-        interactions.lazy()
-        .filter("judged")
-        .select(right, "candidates", "first_right_rank", "right_count", came_first=CAME_FIRST)
-    )
-    # With one right id its rank is known already, which spares a search of the list.
-    with_one = judged.filter(col("right_count") == 1).select(
-        right.list.first(), "came_first", in_top_n=right_within(top_n)
-    )
-    # A join, since a copy of the candidates beside each right id would take their product in memory.
-    several = judged.filter(col("right_count") > 1).with_row_index("row")
-    shown = several.select("row", right_ids=col("candidates").list.head(top_n).list.unique(), in_top_n=True)
-    with_several = (
-        several.select("row", right, "came_first")
-        .explode("right_ids")
-        .join(shown.explode("right_ids"), on=["row", "right_ids"], how="left")
-        .select(right, "came_first", col("in_top_n").fill_null(False))
-    )
-    when_right = (
-        pl.concat([with_one, with_several])
-        .group_by(representation=right)
-        .agg(
-            times_right=pl.len(),
-            missed=right.ne_missing(col("came_first")).sum(),
-            top_n_recall=col("in_top_n").mean(),
-        )
-    )
-    when_first = (
-        judged.drop_nulls("came_first")
-        .group_by(representation="came_first")
-        .agg(times_first=pl.len(), precision=right_within(1).mean())
-    )
+    judged = interactions.lazy().filter("judged")
+
+    def times(name: str, rows: pl.LazyFrame, ids: pl.Expr) -> pl.LazyFrame:
+        return rows.select(representation=ids).drop_nulls().group_by("representation").len(name)
+
+    right, has_one = col("right_ids"), col("right_count") == 1
+    shown = right.list.set_intersection(col("candidates").list.head(top_n))
+    counts = [
+        times("times_right", judged, right.explode()),
+        times("times_first", judged, CAME_FIRST),
+        times("right_first", judged, CAME_FIRST.filter(right_within(1))),
+        # With one right id its rank is known already, which spares a search of the list.
+        times("times_shown", judged, right.list.first().filter(has_one & right_within(top_n))),
+        times("times_shown", judged.remove(has_one), shown.explode()),
+    ]
+    times_right, times_first, right_first = col("times_right"), col("times_first"), col("right_first")
     return (
-        when_right.join(when_first, on="representation", how="full", coalesce=True)
+        pl.concat(counts, how="diagonal")
+        .group_by("representation")
+        .sum()
         .with_columns(
-            col("times_right", "missed", "times_first").fill_null(0),
-            recall=1 - col("missed") / col("times_right"),
+            missed=times_right - right_first,
+            recall=right_first / times_right,
+            top_n_recall=col("times_shown") / times_right,
+            precision=right_first / times_first,
         )
+        .fill_nan(None)
         .collect()
         .sort("missed", "representation", descending=[True, False])
     )
