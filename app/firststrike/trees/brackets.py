@@ -38,12 +38,10 @@ class TreeReader(dict[bytes, Step]):
 
     def __init__(self, rules: Rules, *, strict: bool) -> None:
         self.rules, self.strict = rules, strict
-        self._labels: dict[bytes, bytes | None] = {}
 
     def __missing__(self, piece: bytes) -> Step:
         if len(self) >= _PIECES_REMEMBERED:
             self.clear()
-            self._labels.clear()
         step = self[piece] = self._decode(piece)
         return step
 
@@ -66,9 +64,7 @@ class TreeReader(dict[bytes, Step]):
                 word = b""
         if closed and word is not None:
             return DROPPED if tag in self.rules.deleted else KEPT, (word, tag), closes - 1
-        if tag not in self._labels:
-            self._labels[tag] = self.rules.bracket_label(tag)
-        return OPEN, self._labels[tag], closes
+        return OPEN, self.rules.bracket_label(tag), closes
 
     def steps(self, text: bytes) -> Iterable[Step]:
         """The text as openings and words, in order."""
