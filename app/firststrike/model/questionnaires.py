@@ -8,6 +8,7 @@ import polars as pl
 
 from firststrike.errors import quoted
 from firststrike.model.dimensions import as_text, in_jsons_spelling
+from firststrike.model.numbers import read_number
 from firststrike.model.settings.design import Item, Questionnaire
 
 _NUMBER = r"-?\d{1,9}(?:[.,]\d{1,20})?"
@@ -89,8 +90,11 @@ class AnswerRules:
     def point_of(self, scale: Questionnaire, text: str) -> float | None:
         """The point on the scale that an answer names, if it names one."""
         point = _POINT.fullmatch(text)
-        number = None if point is None else float((point[1] or point[2]).replace(",", "."))
-        return number if number is not None and scale.low <= number <= scale.high else None
+        # A point has no thousands, so either mark is the decimal one.
+        read = point and read_number(
+            point[1] or point[2], lambda digits: "comma" if "," in digits else "point"
+        )
+        return read[0] if read and scale.low <= read[0] <= scale.high else None
 
     def read(self, questionnaire: str, name: str, text: str) -> CountedAnswer:
         """`text` is the answer in JSON's spelling."""
