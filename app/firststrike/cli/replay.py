@@ -9,6 +9,7 @@ from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
 from firststrike.cli.options import StudyName, assignments, takes_a_query
 from firststrike.errors import BadInput, quoted
+from firststrike.model.numbers import read_number
 
 if TYPE_CHECKING:
     from firststrike.analysis.compare.replays import Replay
@@ -84,11 +85,9 @@ def _floor(key: str, text: str) -> float:
     from firststrike.analysis.compare.replays import REPLAY_MEASURES
 
     keys = [measure.key for measure in REPLAY_MEASURES if measure.better == "higher"]
-    try:
-        floor = float(text.removesuffix("%")) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        floor = math.nan
-    if key not in keys or not 0 <= floor <= 1:
+    number, unit = read_number(text) or (math.nan, "")
+    floor = number / 100 if unit == "%" else number
+    if key not in keys or unit not in ("", "%") or not 0 <= floor <= 1:
         given = quoted(f"{key}={text}")
         raise BadInput(
             "bad_option",

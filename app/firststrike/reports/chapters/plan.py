@@ -7,6 +7,7 @@ from firststrike.analysis.compare.pilot import Kind
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.errors import BadInput, quoted
+from firststrike.model.numbers import read_number
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Plot, Point
@@ -69,11 +70,8 @@ def _suggested(measure: Ratio | Quantile, row: Row, *, step: float) -> str:
 
 
 def _number(typed: str, name: str, *, above: float = 0, under: float) -> float:
-    try:
-        value = float(typed)
-    except ValueError:
-        value = math.nan
-    if not above < value < under:
+    value, unit = read_number(typed) or (math.nan, "")
+    if unit or not above < value < under:
         limit = f" and under {under:g}" if math.isfinite(under) else ""
         raise BadInput("bad_form", f"{name} must be a number above {above:g}{limit}, not {quoted(typed)}.")
     return value
