@@ -85,7 +85,7 @@ class Section:
 class Content:
     """A chapter, built. One that shows more than sections adds to this, and has a template named after its slug."""
 
-    sections: Sequence[Section]
+    sections: Sequence[Section] = ()
 
     @property
     def is_empty(self) -> bool:

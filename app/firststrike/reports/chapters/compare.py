@@ -1,11 +1,10 @@
 """Each slice against a baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.definition import Quantile, Ratio
-from firststrike.analysis.results import Note
 from firststrike.errors import BadInput
 from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
@@ -13,7 +12,7 @@ from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import Comparison, Finding, OrderFinding, SliceFinding, of_measures
+from firststrike.reports.words.comparisons import Comparison, Finding, SliceFinding, of_measures
 from firststrike.reports.words.summary import leading_measures
 
 _PARTICIPANTS_DRAWN = 200
@@ -28,58 +27,49 @@ _FORESTS = {
 }
 
 
-@dataclass(kw_only=True)
 class Compare(Content):
     """The comparison and what the reader may choose, or else why there is none."""
 
     comparison: Comparison | None = None
-    refusal: str = ""
-    headlines: Sequence[Finding | SliceFinding] = ()
-    orders: Sequence[OrderFinding] = ()
     rows: Sequence[Finding] = ()
-    remarks: Sequence[str] = ()
-    warnings: Sequence[Note] = ()
     baselines: Sequence[str] = ()
     choice: MeasureChoice | None = None
+    refusal = ""
 
+    def __init__(self, canvas: Canvas) -> None:
+        try:
+            self.comparison = comparison = canvas.comparison
+        except BadInput as refusal:
+            if refusal.code != "too_many_groups":
+                raise
+            self.refusal = refusal.message
+            return
+        first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
+        # Within slices, the finding is whether the slices differ.
+        findings: Sequence[Finding | SliceFinding] = comparison.tested if comparison.by else comparison.named
+        self.headlines = of_measures(findings, first_keys)
+        self.orders = [
+            each for each in of_measures(comparison.order_effects, first_keys) if each.p is not None
+        ]
+        notes = dict.fromkeys([*comparison.notes, *(note for row in self.headlines for note in row.notes)])
+        self.warnings = [note for note in notes if note not in canvas.analysis.notes]
+        self.baselines = canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list()
 
-def _build(canvas: Canvas) -> Compare:
-    try:
-        comparison = canvas.comparison
-    except BadInput as refusal:
-        if refusal.code != "too_many_groups":
-            raise
-        return Compare(sections=[], refusal=refusal.message)
-    first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
-    # Within slices, the finding is whether the slices differ.
-    findings: Sequence[Finding | SliceFinding] = comparison.tested if comparison.by else comparison.named
-    leading = of_measures(findings, first_keys)
-    # The headline measures come first, so that one of them is drawn unless the reader chooses.
-    keys = dict.fromkeys(row.metric for rows in (leading, comparison.measured) for row in rows)
-    compared = [canvas.analysis.measures[key] for key in keys]
-    choice = measure_choice(canvas, "Draw", compared)
-    if choice and canvas.within:
-        shown, remarks = [choice.chosen.key], []
-        forests = [_by_slice(canvas, choice.chosen, canvas.within.field)]
-    else:
-        table = canvas.table(compared).distinct(keep=first_keys)
-        shown, remarks = table.keys, table.remarks
-        forests = _forests(canvas, first_keys)
-    has_people = canvas.drawn.interactions["participant"].count()
-    people = [_each_participant(canvas, choice.chosen)] if choice and has_people else []
-    orders = [effect for effect in comparison.order_effects if effect.p is not None]
-    notes = dict.fromkeys([*comparison.notes, *(note for row in leading for note in row.notes)])
-    return Compare(
-        sections=[Section(charts=forests, is_compact=canvas.series_count <= 2), Section(charts=people)],
-        comparison=comparison,
-        headlines=leading,
-        orders=of_measures(orders, first_keys),
-        rows=of_measures(comparison.measured, shown),
-        remarks=remarks,
-        warnings=[note for note in notes if note not in canvas.analysis.notes],
-        baselines=canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list(),
-        choice=choice,
-    )
+        # The headline measures come first, so that one of them is drawn unless the reader chooses.
+        keys = dict.fromkeys(row.metric for rows in (self.headlines, comparison.measured) for row in rows)
+        compared = [canvas.analysis.measures[key] for key in keys]
+        self.choice = choice = measure_choice(canvas, "Draw", compared)
+        if choice and canvas.within:
+            shown, self.remarks = [choice.chosen.key], []
+            forests = [_by_slice(canvas, choice.chosen, canvas.within.field)]
+        else:
+            table = canvas.table(compared).distinct(keep=first_keys)
+            shown, self.remarks = table.keys, table.remarks
+            forests = _forests(canvas, first_keys)
+        self.rows = of_measures(comparison.measured, shown)
+        has_people = canvas.drawn.interactions["participant"].count()
+        people = [_each_participant(canvas, choice.chosen)] if choice and has_people else []
+        self.sections = [Section(charts=forests, is_compact=canvas.series_count <= 2), Section(charts=people)]
 
 
 def _drawn(canvas: Canvas) -> list[Finding]:
@@ -142,6 +132,6 @@ CHAPTER = Chapter(
     slug="compare",
     title="Compare",
     applies=lambda canvas: canvas.is_split,
-    build=_build,
+    build=Compare,
     paper_heading="Conditions compared",
 )

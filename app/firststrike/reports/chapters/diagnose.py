@@ -21,13 +21,6 @@ from firststrike.reports.words import wording
 _LONGEST_TEXT_IN_A_URL = 300
 _FIRST_CHOICES = ("first_strike", "frame_accuracy", "accuracy", "perfect_recall")
 _UNSETTLED_LISTED = 5
-_GAPS = pl.Schema(
-    {
-        **dict.fromkeys(("slice", "verdict"), pl.String()),
-        "interactions": pl.Int64(),
-        **dict.fromkeys(("value", "rest", "difference", "p_holm"), pl.Float64()),
-    }
-)
 _TIMES = Heading("Times", "count")
 _WASTE = {
     "negotiations": Heading("Negotiations", "count"),
@@ -75,30 +68,28 @@ def _worst(canvas: Canvas, measure: Ratio) -> Listing:
     slices = worst.worst_slices(canvas.analysis.sample, measure)
     settled = sum(gap.verdict.is_clear for gap in slices.gaps)
     gaps = slices.gaps[: settled + _UNSETTLED_LISTED]
-    rows = [
-        (
-            f"{gap.field.label}: {gap.slice}",
-            "Worse than the rest" if gap.verdict.is_clear else "Could be chance",
-            *(gap.size, gap.value, gap.rest, gap.difference, gap.p_holm),
-        )
-        for gap in gaps
-    ]
+    columns = {
+        "slice": Heading("Slice", "text"),
+        "interactions": Heading("Size", "count"),
+        "value": Heading("Here", measure.unit),
+        "rest": Heading("The rest", measure.unit),
+        "difference": Heading("Difference", f"signed {measure.unit}"),
+        "p_holm": Heading("Holm p", "p"),
+        "verdict": Heading("Verdict", "text"),
+    }
+    rows = []
+    for gap in gaps:
+        name = f"{gap.field.label}: {gap.slice}"
+        verdict = "Worse than the rest" if gap.verdict.is_clear else "Could be chance"
+        rows.append((name, gap.size, gap.value, gap.rest, gap.difference, gap.p_holm, verdict))
     return Listing(
         key="worst-slices",
         title=f"Slices that trail in {wording.lowered(measure.label_for(canvas.settings))}",
         caption=f"A slice is the inputs that share one value, set here against all the others. "
         f"p allows for the {wording.plural(slices.tested, 'slice')} that were looked at. "
         "Slices overlap, so two rows may show one weakness.",
-        rows=pl.DataFrame(rows, _GAPS, orient="row").with_row_index("place"),
-        columns={
-            "slice": Heading("Slice", "text"),
-            "interactions": Heading("Size", "count"),
-            "value": Heading("Here", measure.unit),
-            "rest": Heading("The rest", measure.unit),
-            "difference": Heading("Difference", f"signed {measure.unit}"),
-            "p_holm": Heading("Holm p", "p"),
-            "verdict": Heading("Verdict", "text"),
-        },
+        rows=pl.DataFrame(rows, list(columns), orient="row").with_row_index("place"),
+        columns=columns,
         behind=lambda row: gaps[row["place"]].selection,
         empty=f"No slice trails the rest. A slice takes {worst.FEWEST_CLUSTERS} people, "
         "or as many inputs where no people are logged.",

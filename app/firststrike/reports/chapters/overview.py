@@ -1,18 +1,15 @@
 """The first screen: what was found, how sure that is, and what needs attention."""
 
-from dataclasses import dataclass
-
 from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.caveats import ONLY_ACCEPTS, UNEVEN
-from firststrike.analysis.people.attrition import Counts, count
-from firststrike.analysis.results import Note
+from firststrike.analysis.people.attrition import count
 from firststrike.model.dimensions import ANSWERS
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
-from firststrike.reports.document.results_table import STUDY_FAMILIES, Line, Measures
-from firststrike.reports.words.attention import Concern, Unlock, concerns, unlocks
+from firststrike.reports.document.results_table import STUDY_FAMILIES, Measures
+from firststrike.reports.words.attention import concerns, unlocks
 from firststrike.reports.words.summary import Summary, in_families
 
 # More slices than this are drawn, since their figures would not stand side by side.
@@ -21,46 +18,35 @@ _MOST_TRENDS = 4
 _SAID_ABOVE = (UNEVEN, ONLY_ACCEPTS.code, "few_clusters", "dominated", "no_interval", "too_wide")
 
 
-@dataclass(kw_only=True)
 class Overview(Content):
     """`notes` gives, for each note, the labels of the headline measures that have it."""
 
-    counts: Counts
-    summary: Summary
-    concerns: list[Concern]
-    tiles: list[Line]
-    notes: dict[Note, list[str]]
-    unlocks: list[Unlock]
-
-    @property
-    def has_task_success(self) -> bool:
-        """Then a reader must be told how it differs from first strike."""
-        return {"first_strike", "task_success"} <= {measure.key for measure in self.summary.measures}
-
-
-def _build(canvas: Canvas) -> Overview:
-    analysis, summary = canvas.analysis, Summary(canvas)
-    has_tiles = canvas.series_count <= _MOST_IN_A_TILE
-    trends = _over_time(canvas, summary.measures)
-    # A log without times has no trend, and its intervals are drawn instead.
-    sides = [] if has_tiles and trends else plots.by_slice(canvas, summary.measures)
-    others = [
-        measure for measure in in_families(analysis, *STUDY_FAMILIES) if measure not in summary.measures
-    ]
-    title = "Questionnaires and your own measures" if canvas.settings.questionnaires else "Your own measures"
-    return Overview(
-        sections=[
+    def __init__(self, canvas: Canvas) -> None:
+        self.summary = summary = Summary(canvas)
+        self.counts = count(canvas.analysis.sample.interactions)
+        self.concerns = concerns(canvas.analysis.log, summary)
+        self.unlocks = unlocks(canvas.analysis.log)
+        self.notes = {
+            note: labels for note, labels in summary.table.notes.items() if note.code not in _SAID_ABOVE
+        }
+        # Then a reader must be told how it differs from first strike.
+        self.has_task_success = {"first_strike", "task_success"} <= {each.key for each in summary.measures}
+        has_tiles = canvas.series_count <= _MOST_IN_A_TILE
+        self.tiles = summary.headlines if has_tiles else []
+        trends = _over_time(canvas, summary.measures)
+        # A log without times has no trend, and its intervals are drawn instead.
+        sides = [] if has_tiles and trends else plots.by_slice(canvas, summary.measures)
+        self.sections = [
             Section(charts=sides, is_compact=has_tiles),
-            Section(title=title, table=measure_table(canvas, others), splits=_items(canvas)),
+            _study_measures(canvas, but=summary.measures),
             Section(title="Over time", charts=trends),
-        ],
-        counts=count(analysis.sample.interactions),
-        summary=summary,
-        concerns=concerns(analysis.log, summary),
-        tiles=summary.headlines if has_tiles else [],
-        notes={note: labels for note, labels in summary.table.notes.items() if note.code not in _SAID_ABOVE},
-        unlocks=unlocks(analysis.log),
-    )
+        ]
+
+
+def _study_measures(canvas: Canvas, *, but: Measures) -> Section:
+    measures = [measure for measure in in_families(canvas.analysis, *STUDY_FAMILIES) if measure not in but]
+    title = "Questionnaires and your own measures" if canvas.settings.questionnaires else "Your own measures"
+    return Section(title=title, table=measure_table(canvas, measures), splits=_items(canvas))
 
 
 def _items(canvas: Canvas) -> list[str]:
@@ -91,4 +77,4 @@ def _over_time(canvas: Canvas, measures: Measures) -> list[Chart]:
     return charts
 
 
-CHAPTER = Chapter(slug="overview", title="Overview", applies=lambda _: True, build=_build)
+CHAPTER = Chapter(slug="overview", title="Overview", applies=lambda _: True, build=Overview)

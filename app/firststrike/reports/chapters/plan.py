@@ -1,7 +1,6 @@
 """How many people does the full study need?"""
 
 import math
-from dataclasses import dataclass
 
 from firststrike.analysis.compare.pilot import Kind
 from firststrike.analysis.measures.definition import Quantile, Ratio
@@ -18,50 +17,42 @@ from firststrike.reports.words.typed_numbers import TYPED_IN
 _DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
 
 
-@dataclass(kw_only=True)
 class Planning(Content):
-    """The form as it stands, and its plan or else why there is none."""
+    """The form as it stands, and its plan or else why there is none. With no measure to choose, there is no form."""
 
     choice: MeasureChoice | None = None
-    size: str = ""
-    unit: str = ""
-    power: str = ""
     plan: SizePlan | None = None
-    refusal: str = ""
+    refusal = ""
 
-
-def _build(canvas: Canvas) -> Planning:
-    analysis, asked = canvas.analysis, canvas.choices
-    rows = {row.metric: row for row in estimate(analysis.sample) if row.value is not None}
-    measures = list(dict.fromkeys([*leading_measures(analysis), *(analysis.measures[key] for key in rows)]))
-    if not measures:
-        return Planning(sections=[])
-    measure = next((offered for offered in measures if offered.key == asked.get("measure")), measures[0])
-    unit, step = TYPED_IN.get(measure.unit, ("", 1))
-    # A size that was typed for another measure is in another unit.
-    is_for_it = asked.get("sized", measure.key) == measure.key
-    size = (is_for_it and asked.get("size")) or _suggested(measure, rows[measure.key], step=step)
-    content = Planning(
-        sections=[],
-        choice=MeasureChoice("Measure", measures, measure),
-        size=size,
-        unit=unit.replace("%", "percentage points"),
-        power=asked.get("power") or f"{POWER * 100:g}",
-    )
-    try:
-        lowest, highest = measure.limits_for(analysis.settings)
-        content.plan = plan(
-            analysis,
-            measure=measure.key,
-            difference=_number(size, "The difference", under=(highest - lowest) / step) * step,
-            power=_number(content.power, "The power", above=5, under=100) / 100,
-            design=_DESIGNS.get(asked.get("design", "")),
+    def __init__(self, canvas: Canvas) -> None:
+        analysis, asked = canvas.analysis, canvas.choices
+        rows = {row.metric: row for row in estimate(analysis.sample) if row.value is not None}
+        measures = list(
+            dict.fromkeys([*leading_measures(analysis), *(analysis.measures[key] for key in rows)])
         )
-    except BadInput as refusal:
-        content.refusal = refusal.message
-    else:
-        content.sections = [Section(charts=[_curve(content.plan)])]
-    return content
+        if not measures:
+            return
+        measure = next((offered for offered in measures if offered.key == asked.get("measure")), measures[0])
+        self.choice = MeasureChoice("Measure", measures, measure)
+        unit, step = TYPED_IN.get(measure.unit, ("", 1))
+        self.unit = unit.replace("%", "percentage points")
+        # A size that was typed for another measure is in another unit.
+        is_for_it = asked.get("sized", measure.key) == measure.key
+        self.size = (is_for_it and asked.get("size")) or _suggested(measure, rows[measure.key], step=step)
+        self.power = asked.get("power") or f"{POWER * 100:g}"
+        lowest, highest = measure.limits_for(analysis.settings)
+        try:
+            self.plan = plan(
+                analysis,
+                measure=measure.key,
+                difference=_number(self.size, "The difference", under=(highest - lowest) / step) * step,
+                power=_number(self.power, "The power", above=5, under=100) / 100,
+                design=_DESIGNS.get(asked.get("design", "")),
+            )
+        except BadInput as refusal:
+            self.refusal = refusal.message
+        else:
+            self.sections = [Section(charts=[_curve(self.plan)])]
 
 
 def _suggested(measure: Ratio | Quantile, row: Row, *, step: float) -> str:
@@ -99,6 +90,6 @@ CHAPTER = Chapter(
     lead="Take the data so far as a pilot: how many people does it take to find a difference between two conditions?",
     entry="Design",
     applies=lambda canvas: not canvas.analysis.sample.interactions.is_empty(),
-    build=_build,
+    build=Planning,
     can_split=False,
 )

@@ -1,7 +1,7 @@
 """Replayed runs beside the live parser."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from firststrike.analysis.compare.replays import NO_PATH_LENGTH, Replay, replays
 from firststrike.analysis.measures.catalog import BY_KEY
@@ -16,22 +16,19 @@ _DRAWN = ("accuracy", "perfect_recall", "top_n_recall", "coverage", "frame_accur
 _INPUT = {"text": Heading("Text", "text"), "right": Heading("Right", "id")}
 
 
-@dataclass
 class Replays(Content):
     """Every run, and the one that is shown in full."""
 
-    runs: list[Replay]
-    chosen: Replay | None
+    chosen: Replay | None = None
 
-
-def _build(canvas: Canvas) -> Replays:
-    runs = replays(canvas.analysis)
-    if not runs:
-        return Replays([], runs, None)
-    chosen = next((run for run in runs if run.name == canvas.choices.get("run")), runs[-1])
-    changes = [_changes(chosen, is_fixed=True), _changes(chosen, is_fixed=False)]
-    sections = [Section(charts=[_side_by_side(canvas, chosen, runs)]), Section(listings=changes)]
-    return Replays(sections, runs, chosen)
+    def __init__(self, canvas: Canvas) -> None:
+        self.runs = runs = replays(canvas.analysis)
+        if runs:
+            self.chosen = chosen = next(
+                (run for run in runs if run.name == canvas.choices.get("run")), runs[-1]
+            )
+            changes = [_changes(chosen, is_fixed=True), _changes(chosen, is_fixed=False)]
+            self.sections = [Section(charts=[_side_by_side(canvas, chosen, runs)]), Section(listings=changes)]
 
 
 def _side_by_side(canvas: Canvas, chosen: Replay, runs: list[Replay]) -> Chart:
@@ -71,7 +68,7 @@ CHAPTER = Chapter(
     lead=f"The logged inputs through another parser. {NO_PATH_LENGTH}",
     entry="Diagnose",
     applies=lambda canvas: bool(canvas.analysis.log.archive.runs()),
-    build=_build,
+    build=Replays,
     can_split=False,
     # A run's results arrive without changing the log.
     is_remembered=False,

@@ -1,10 +1,9 @@
 """Acceptance criteria, growth and cost."""
 
-from dataclasses import dataclass
 from itertools import groupby
 
 from firststrike.analysis.improve.scorecard import Score, scorecard
-from firststrike.analysis.improve.spending import Spending, by_hours_spent, spending
+from firststrike.analysis.improve.spending import by_hours_spent, spending
 from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.estimate import estimate
@@ -18,14 +17,21 @@ _SIZES_DRAWN = 60
 _PLACES_SHOWN = 100
 
 
-@dataclass
 class ScaleUp(Content):
     """`places` has, for each group that is shown, a score for each criterion."""
 
-    places: list[list[Score]]
-    place_count: int
-    untested: list[str]
-    spent: Spending
+    def __init__(self, canvas: Canvas) -> None:
+        card = scorecard(canvas.analysis)
+        places = [list(scores) for _, scores in groupby(card.unpooled, lambda score: score.group)]
+        if len(places) > _PLACES_SHOWN:
+            places.sort(key=_urgency)
+        self.places, self.place_count = places[:_PLACES_SHOWN], len(places)
+        self.untested = card.untested
+        self.spent = spending(canvas.analysis)
+        self.sections = [
+            Section(title="As the repertoire grows", charts=_growth(canvas)),
+            Section(charts=[_effort(canvas)]),
+        ]
 
 
 def _applies(canvas: Canvas) -> bool:
@@ -34,27 +40,10 @@ def _applies(canvas: Canvas) -> bool:
     return has_sizes or bool(analysis.settings.criteria or analysis.log.annotations.costs)
 
 
-def _build(canvas: Canvas) -> ScaleUp:
-    card = scorecard(canvas.analysis)
-    places = [list(scores) for _, scores in groupby(card.unpooled, lambda score: score.group)]
-    if len(places) > _PLACES_SHOWN:
-        places.sort(
-            key=lambda scores: (bool(scores[0].group.keys() - {"condition"}), _has_no_failure(scores))
-        )
-    return ScaleUp(
-        sections=[
-            Section(title="As the repertoire grows", charts=_growth(canvas)),
-            Section(charts=[_effort(canvas)]),
-        ],
-        places=places[:_PLACES_SHOWN],
-        place_count=len(places),
-        untested=card.untested,
-        spent=spending(canvas.analysis),
-    )
-
-
-def _has_no_failure(scores: list[Score]) -> bool:
-    return all(score.verdict not in ("not_met", "untested") for score in scores)
+def _urgency(scores: list[Score]) -> tuple[bool, bool]:
+    """Whole conditions sort first, and then the groups with a failure."""
+    is_a_part = bool(scores[0].group.keys() - {"condition"})
+    return is_a_part, all(score.verdict not in ("not_met", "untested") for score in scores)
 
 
 def _growth(canvas: Canvas) -> list[Chart]:
@@ -93,7 +82,7 @@ CHAPTER = Chapter(
     lead="Does the parser meet your criteria in every situation, even as it grows? What did it cost to build?",
     entry="Measures",
     applies=_applies,
-    build=_build,
+    build=ScaleUp,
     paper_heading="Scale-up",
     is_remembered=False,
 )

@@ -1,8 +1,6 @@
 """Where do the parser's trees differ from the gold ones?"""
 
 import math
-from dataclasses import dataclass
-from typing import Any
 
 from polars import col
 
@@ -12,13 +10,13 @@ from firststrike.analysis.measures.catalog import BY_KEY, family
 from firststrike.analysis.measures.of_trees import LENGTH_BINS
 from firststrike.analysis.query.bins import count_bins
 from firststrike.analysis.query.matches import Match
-from firststrike.analysis.query.selection import Selection, read_selection
+from firststrike.analysis.query.selection import read_selection
 from firststrike.errors import BadInput, quoted
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, Point
-from firststrike.reports.charts.tree_drawing import TreePair, tree_pair
+from firststrike.reports.charts.tree_drawing import tree_pair
 from firststrike.reports.words import wording
 
 _LABELS_DRAWN = 12
@@ -29,41 +27,28 @@ _ERRORS = {
 }
 
 
-@dataclass
 class Trees(Content):
     """One page of the `total` selected sentences whose trees differ, among `scored` in all.
 
     Each sentence is its `seq`, its event and its trees.
     """
 
-    scored: int
-    total: int
-    selection: Selection
-    sentences: list[tuple[int, dict[str, Any], TreePair | None]]
-    page: int
-    pages: int
-
-
-def _build(canvas: Canvas) -> Trees:
-    analysis, page = canvas.analysis, _page(canvas.choices.get("page", "1"))
-    selection = read_selection(analysis.query, canvas.choices.items(), canvas.analysis.measures)
-    scored = analysis.sample.frame().filter(TREES.rows)
-    differing = scored.filter(selection.test(canvas.settings), col("tree_exact_rank") != 1)
-    shown = differing.sort("tree_length", "seq").slice((page - 1) * _SENTENCES_A_PAGE, _SENTENCES_A_PAGE)
-    events = analysis.log.events(shown["seq"].to_list())
-    charts = [*(_by_label(canvas, kind) for kind in _ERRORS), _by_length(canvas)]
-    return Trees(
-        sections=[
-            Section(charts=charts),
+    def __init__(self, canvas: Canvas) -> None:
+        analysis = canvas.analysis
+        self.page = _page(canvas.choices.get("page", "1"))
+        self.selection = read_selection(analysis.query, canvas.choices.items(), analysis.measures)
+        scored = analysis.sample.frame().filter(TREES.rows)
+        differing = scored.filter(self.selection.test(canvas.settings), col("tree_exact_rank") != 1)
+        self.scored, self.total = len(scored), len(differing)
+        self.pages = math.ceil(self.total / _SENTENCES_A_PAGE)
+        start = (self.page - 1) * _SENTENCES_A_PAGE
+        shown = differing.sort("tree_length", "seq").slice(start, _SENTENCES_A_PAGE)
+        events = analysis.log.events(shown["seq"].to_list())
+        self.sentences = [(seq, event, tree_pair(event)) for seq, event in events.items()]
+        self.sections = [
+            Section(charts=[*(_by_label(canvas, kind) for kind in _ERRORS), _by_length(canvas)]),
             Section(title="Measures", table=measure_table(canvas, family("trees"))),
-        ],
-        scored=len(scored),
-        total=len(differing),
-        selection=selection,
-        sentences=[(seq, event, tree_pair(event)) for seq, event in events.items()],
-        page=page,
-        pages=math.ceil(len(differing) / _SENTENCES_A_PAGE),
-    )
+        ]
 
 
 def _page(text: str) -> int:
@@ -109,6 +94,6 @@ CHAPTER = Chapter(
     lead="How well does the parser's first tree match the gold one? Punctuation, traces and TOP are ignored.",
     entry="Measures",
     applies=has_any(TREES),
-    build=_build,
+    build=Trees,
     paper_heading="Accuracy",
 )
