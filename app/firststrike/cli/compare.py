@@ -2,7 +2,7 @@
 
 from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
-from firststrike.cli.options import Baseline, Factor, Format, FormatOption, Slices, StudyName, takes_a_query
+from firststrike.cli.options import Baseline, Factor, Format, Slices, StudyName, takes_a_query
 from firststrike.errors import BadInput
 
 
@@ -13,7 +13,7 @@ def compare(
     factor: Factor = "condition",
     baseline: Baseline = None,
     by: Slices = None,
-    output_format: FormatOption = Format.table,
+    output_format: Format = "table",
     query: Query,
 ) -> None:
     """Compare each condition, or each value of another dimension, with a baseline."""
@@ -26,9 +26,9 @@ def compare(
         comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
     if not comparison.rows:
         raise BadInput("one_condition", f"There is nothing to compare: it takes two values of {factor}.")
-    if output_format == Format.json:
+    if output_format == "json":
         output.print_json(as_plain(comparison))
-    elif output_format == Format.csv:
+    elif output_format == "csv":
         output.write_out(comparison_csv(comparison, bom=False))
     else:
         output.print_tables(comparisons.comparison_tables(comparison))

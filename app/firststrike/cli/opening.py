@@ -1,7 +1,7 @@
 """Opens what commands work on: the database, a study, a file."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,14 +24,12 @@ def database() -> closing["Database"]:
     return closing(open_database(load_config().database_url))
 
 
-@contextmanager
-def study(slug: str) -> Iterator[tuple["Cache", "StoredStudy"]]:
+def study(slug: str) -> AbstractContextManager[tuple["Cache", "StoredStudy"]]:
     """A study that exists, in a database that exists."""
     from firststrike.config import load_config
     from firststrike.store.opening import stored_study
 
-    with stored_study(load_config().database_url, slug) as opened:
-        yield opened
+    return stored_study(load_config().database_url, slug)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The arguments and options that several commands take."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from functools import wraps
 from inspect import Parameter as Argument
 from inspect import Signature, getdoc, signature
@@ -19,17 +18,8 @@ Command = Callable[..., None]
 _WHERE = Parameter("where", str, "Any dimension as FIELD=VALUE, such as metadata.language=de.", True)
 _FILTERS = {"where": _WHERE, **PARAMETERS}
 
-
-class Format(StrEnum):
-    """How a result is printed."""
-
-    table = "table"
-    json = "json"
-    csv = "csv"
-
-
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="The study's slug.")]
-FormatOption = Annotated[Format, typer.Option("--format")]
+Format = Annotated[Literal["table", "json", "csv"], typer.Option("--format")]
 By = Annotated[
     list[str] | None,
     typer.Option(

@@ -6,7 +6,7 @@ import typer
 
 from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
-from firststrike.cli.options import Baseline, Format, FormatOption, StudyName, takes_a_query
+from firststrike.cli.options import Baseline, Format, StudyName, takes_a_query
 
 
 @takes_a_query()
@@ -21,7 +21,7 @@ def plan(
         Literal["within", "between"] | None, typer.Option(help="By default, the study's own.")
     ] = None,
     baseline: Baseline = None,
-    output_format: FormatOption = Format.table,
+    output_format: Format = "table",
     query: Query,
 ) -> None:
     """Work out from a pilot how many people it takes to find a difference between two conditions."""
@@ -41,9 +41,9 @@ def plan(
             design=design,
             baseline=baseline,
         )
-    if output_format == Format.json:
+    if output_format == "json":
         output.print_json(as_plain(planned))
-    elif output_format == Format.csv:
+    elif output_format == "csv":
         output.write_out(csv_chunks([pl.DataFrame(planned.curve)], bom=False))
     else:
         rows = [

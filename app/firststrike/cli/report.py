@@ -6,7 +6,7 @@ import typer
 
 from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.cli import opening, output
-from firststrike.cli.options import By, Format, FormatOption, StudyName, takes_a_query
+from firststrike.cli.options import By, Format, StudyName, takes_a_query
 from firststrike.errors import BadInput
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def report(
     study: StudyName,
     *,
     by: By = None,
-    output_format: FormatOption = Format.table,
+    output_format: Format = "table",
     check: Annotated[
         bool, typer.Option("--check", help="Exit 1 if an acceptance criterion is not met.")
     ] = False,
@@ -36,9 +36,9 @@ def report(
 
     groups = read_dimensions(by or ())
     with opening.analysis(study, query) as analysis:
-        if output_format == Format.json:
+        if output_format == "json":
             output.print_json(as_plain(report(analysis, by=groups)))
-        elif output_format == Format.csv:
+        elif output_format == "csv":
             output.write_out(report_csv(analysis, by=groups, bom=False))
         else:
             _print(analysis, by=groups, everything=everything)

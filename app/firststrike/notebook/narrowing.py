@@ -10,7 +10,7 @@ import numpy as np
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.query import PARAMETERS, Query, check_parameter
 from firststrike.log.study_log import Log
-from firststrike.model.dimensions import Value, dimension, is_dimension, read_value
+from firststrike.model.dimensions import Value, as_text, dimension, is_dimension, read_value
 
 
 def narrowed(log: Log, query: Query, filters: Mapping[str, Any]) -> Query:
@@ -53,10 +53,8 @@ def _read(name: str, value: Any) -> Any:
         value = value.astype("M8[us]")
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool):
-        value = str(value).lower()
+    if isinstance(value, int | float):
+        value = as_text(value)
     if isinstance(value, date):
         value = value.isoformat()
     return read_value(name, value) if is_dimension(name) else PARAMETERS[name].read(value)

@@ -24,6 +24,7 @@ from firststrike.reports.charts.figure import figure, text
 from firststrike.reports.charts.plots import measure_chart
 from firststrike.reports.document.templating import templates
 from firststrike.reports.document.text_table import TextTable, for_a_terminal
+from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS
 from firststrike.reports.exports.result_files import comparison_frame, report_frame
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import compare
@@ -179,12 +180,12 @@ class Study:
     @cached_property
     def participants(self) -> pl.DataFrame:
         """A row for each participant in each condition, with their own value of every measure."""
-        return tables.participants(self._analysis)
+        return tables.whole(PARTICIPANTS, self._analysis)
 
     @cached_property
     def answers(self) -> pl.DataFrame:
         """A row for each answer to a questionnaire's item."""
-        return tables.answers(self._analysis)
+        return tables.whole(ANSWERS, self._analysis)
 
     def _asked(self) -> list[str]:
         return [f"{name}: {value}" for name, value in self._analysis.query.pairs()]

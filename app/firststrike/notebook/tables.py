@@ -12,7 +12,7 @@ import polars.selectors as cs
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.log.derived.slot_columns import as_lists
-from firststrike.reports.exports import people, tidy
+from firststrike.reports.exports import tidy
 from firststrike.reports.exports.table import TidyTable
 
 _MOST_METADATA_COLUMNS = 500
@@ -21,7 +21,7 @@ _CANDIDATES = msgspec.json.Decoder(list[tidy.Offer])
 
 def interactions(analysis: Analysis) -> pl.DataFrame:
     """`candidates` holds the ids, and `scores` their scores, and `slots` their slots as JSON. Trees are left out."""
-    frame = _whole(tidy.INTERACTIONS, analysis)
+    frame = whole(tidy.INTERACTIONS, analysis)
     lists = [cell and _CANDIDATES.decode(cell) for cell in frame["candidates"]]
     frame = frame.with_columns(
         pl.col("oracle", "right_ids").str.json_decode(pl.List(pl.String)),
@@ -35,20 +35,11 @@ def interactions(analysis: Analysis) -> pl.DataFrame:
 def negotiations(analysis: Analysis, attempts: pl.DataFrame) -> pl.DataFrame:
     """Each with the metadata of its first attempt. `attempts` is what `interactions` gave."""
     metadata = attempts.select("id", cs.starts_with("metadata."))
-    return _whole(tidy.NEGOTIATIONS, analysis).join(metadata, on="id", how="left", maintain_order="left")
+    return whole(tidy.NEGOTIATIONS, analysis).join(metadata, on="id", how="left", maintain_order="left")
 
 
-def participants(analysis: Analysis) -> pl.DataFrame:
-    """A row for each participant in each condition."""
-    return _whole(people.PARTICIPANTS, analysis)
-
-
-def answers(analysis: Analysis) -> pl.DataFrame:
-    """A row for each answer to a questionnaire's item."""
-    return _whole(people.ANSWERS, analysis)
-
-
-def _whole(table: TidyTable, analysis: Analysis) -> pl.DataFrame:
+def whole(table: TidyTable, analysis: Analysis) -> pl.DataFrame:
+    """In one frame, with times in UTC."""
     return pl.concat(table.frames(analysis)).with_columns(
         (cs.categorical() | cs.enum()).cast(pl.String),
         cs.by_name("time", "started", require_all=False).str.to_datetime(

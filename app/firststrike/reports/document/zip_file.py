@@ -10,9 +10,6 @@ class _Outlet(io.RawIOBase):
     def __init__(self) -> None:
         self.held = bytearray()
 
-    def writable(self) -> bool:
-        return True
-
     def write(self, content: Any) -> int:
         self.held += content
         return len(content)

@@ -3,8 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
@@ -17,6 +15,8 @@ from firststrike.reports.exports.table import chunks
 
 FORMAT = 2
 MANIFEST = "firststrike-bundle.json"
+# A row's number belongs to one database.
+_NUMBER = {"id"}
 
 Member = tuple[str, Iterable[bytes]]
 
@@ -66,25 +66,20 @@ def _contents(analysis: Analysis) -> Iterator[Member]:
     log, added = analysis.log, analysis.log.annotations
     runs = log.archive.runs()
     yield "events.jsonl", event_lines(analysis)
-    yield "labels.jsonl", _lines(map(asdict, added.labels.every))
-    yield "exclusions.jsonl", _lines(_unnumbered(map(as_plain, added.exclusions)))
-    yield "enrollments.jsonl", _lines(map(asdict, added.enrollments))
-    yield "costs.jsonl", _lines(_unnumbered(map(asdict, added.costs)))
+    yield "labels.jsonl", _lines(added.labels.every)
+    yield "exclusions.jsonl", _lines(map(as_plain, added.exclusions), but=_NUMBER)
+    yield "enrollments.jsonl", _lines(added.enrollments)
+    yield "costs.jsonl", _lines(added.costs, but=_NUMBER)
     yield (
         "repertoire.jsonl",
         _lines({"id": name, "description": words} for name, words in added.descriptions.items()),
     )
     yield "tags.jsonl", _lines(tag._asdict() for tag in added.tags)
-    yield "runs.jsonl", _lines(_unnumbered(run._asdict() for run in runs))
+    yield "runs.jsonl", _lines((run._asdict() for run in runs), but=_NUMBER)
     for number, run in enumerate(runs, 1):
         yield f"run-{number}.jsonl", _lines(result._asdict() for result in log.archive.results(run))
     yield "settings.json", [json.dumps(log.settings.model_dump(), indent=1).encode()]
 
 
-def _lines(rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    return (to_json(row) + b"\n" for row in rows)
-
-
-def _unnumbered(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Numbers belong to one database."""
-    return [{name: value for name, value in row.items() if name != "id"} for row in rows]
+def _lines(rows: Iterable[object], *, but: set[str] | None = None) -> Iterator[bytes]:
+    return (to_json(row, exclude=but) + b"\n" for row in rows)

@@ -7,10 +7,9 @@ import polars as pl
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.model.events.fields import FIELDS_BY_NAME
-from firststrike.reports.document.csv_file import slices_by_size
+from firststrike.reports.document.csv_file import BYTES_AT_ONCE, slices_by_size
 
 ROWS_PER_CHUNK = 10_000
-_BYTES_PER_CHUNK = 4_000_000
 _BYTES_PER_ID = 20
 _MINUTES_AHEAD = (pl.col("wall_clock") - pl.col("time").dt.replace_time_zone(None)).dt.total_minutes()
 _WHOLE_MINUTES = pl.col("time").dt.replace_time_zone(None) + pl.duration(minutes=_MINUTES_AHEAD)
@@ -87,5 +86,5 @@ def chunks(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
     if "right_ids" in frame.columns:
         # Labels are no part of the stored event.
         sizes += pl.col("right_ids").list.len().fill_null(0) * _BYTES_PER_ID
-    least = _BYTES_PER_CHUNK // ROWS_PER_CHUNK
-    return slices_by_size(frame, sizes.clip(least), most_bytes=_BYTES_PER_CHUNK)
+    least = BYTES_AT_ONCE // ROWS_PER_CHUNK
+    return slices_by_size(frame, sizes.clip(least))

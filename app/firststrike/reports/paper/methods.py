@@ -46,7 +46,7 @@ def methods(canvas: Canvas, *, table: ResultsTable, comparison: Comparison) -> s
         *_tasks(analysis),
         *_measures(analysis, negotiations=stages.analyzed.negotiations),
         *_questionnaires(analysis),
-        *_statistics(analysis, table=table, overall=comparison, sliced=canvas.comparison),
+        *_statistics(canvas, table=table, overall=comparison),
     ]
     return " ".join(" ".join(sentences).split())
 
@@ -99,13 +99,13 @@ def _design(canvas: Canvas) -> Iterator[str]:
         sizes = met.drop_nulls().unique()["level"].to_list()
         yield f"They had {listing([f'{sizes.count(level):,}' for level in levels])} participants, in that order."
     every = "both" if len(levels) == 2 else "all of them"
+    facts = _who_met(people, repeaters=repeaters, complete=complete, every=every)
     if field.name != "condition" or canvas.analysis.query.filter_pairs():
         # The study's own design may be another, so only what was analyzed is said.
-        yield f"In the analyzed data, {_who_met(people, repeaters=repeaters, complete=complete, every=every)}."
+        yield f"In the analyzed data, {facts}."
         return
     declared = canvas.settings.design
     is_within = declared.kind == "within" if declared else 2 * repeaters >= people
-    facts = _who_met(people, repeaters=repeaters, complete=complete, every=every)
     if complete == people or (is_within and not repeaters):
         yield f"The design was within-subject{':' if repeaters else ', but'} {facts}."
     elif is_within:
@@ -244,10 +244,8 @@ def _questionnaires(analysis: Analysis) -> Iterator[str]:
             yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."
 
 
-def _statistics(
-    analysis: Analysis, *, table: ResultsTable, overall: Comparison, sliced: Comparison
-) -> Iterator[str]:
-    """`sliced` is the comparison within slices or, if there are none, `overall` again."""
+def _statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison) -> Iterator[str]:
+    analysis, sliced = canvas.analysis, canvas.comparison
     labels = {
         key: wording.lowered(analysis.measures[key].label_for(analysis.settings)) for key in overall.primary
     }
@@ -257,8 +255,9 @@ def _statistics(
         yield f"The data gave no value of {listing(absent)}."
     if table.lines:
         yield from _intervals(analysis, [row for line in table.lines for row in line.cells])
-    for name in sliced.binned:
-        yield f"The values of {wording.in_a_sentence(name)} were put in bins of about equal size."
+    for cut in (canvas.slicing, canvas.within):
+        if cut and cut.is_binned:
+            yield f"The values of {wording.in_a_sentence(cut.field.name)} were put in bins of about equal size."
     if tested := [row for row in overall.named if row.verdict.is_tested]:
         yield from _tests(analysis, overall, tested)
         yield _corrections(overall)

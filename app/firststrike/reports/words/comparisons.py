@@ -92,8 +92,6 @@ class Comparison:
     interim: bool
     notes: Notes
     is_paired_by_input: Internal[bool]
-    # The dimensions whose numbers were put in bins.
-    binned: Internal[list[str]]
 
     @property
     def measured(self) -> list[Finding]:
@@ -206,7 +204,6 @@ def compare_slices(
         interim=short is not None,
         notes=notes,
         is_paired_by_input=paired is not None,
-        binned=[cut.field.name for cut in (factor, *by) if cut.is_binned],
     )
 
 
