@@ -1,6 +1,5 @@
 """What an import found: the fate of every row, and the figures that its events would give."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -135,11 +134,6 @@ class Preview:
         figures = {}
         for measure in (*map(BY_KEY.__getitem__, _HEADLINE), *questionnaire_measures(self.settings)):
             # Values alone, since intervals would take longer than all the rest.
-            measured = Measured(groups, measure, per_person=False)
-            if (
-                measured.rows.count
-                and math.isfinite(value := measured.value[0])
-                and not measured.is_withheld[0]
-            ):
-                figures[measure.label_for(analysis.settings)] = wording.number(float(value), measure.unit)
+            if (value := Measured(groups, measure, per_person=False).figure(0)) is not None:
+                figures[measure.label_for(analysis.settings)] = wording.number(value, measure.unit)
         return Headline(basis, figures)
