@@ -62,6 +62,19 @@ def test_only_events_are_shared_with_other_origins(study):
     assert "access-control-allow-origin" not in study.http.get(f"{study.path}/report", headers=origin).headers
 
 
+@pytest.mark.parametrize("file", ["firststrike.mjs", "firststrike-study.mjs"])
+def test_a_public_page_may_import_the_client_from_a_private_address(server, file):
+    origin = {"Origin": "https://app.example"}
+    asked = origin | {
+        "Access-Control-Request-Method": "GET",
+        "Access-Control-Request-Private-Network": "true",
+    }
+    preflight = server.http.options(f"/static/client/{file}", headers=asked).raise_for_status()
+    assert preflight.headers["access-control-allow-private-network"] == "true"
+    module = server.http.get(f"/static/client/{file}", headers=origin).raise_for_status()
+    assert module.headers["access-control-allow-origin"] == "*"
+
+
 def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key(install):
     study = install.serve(FIRSTSTRIKE_ADMIN_TOKEN="open sesame").new_study()
     with httpx.Client(base_url=study.server.url) as stranger:
@@ -106,6 +119,7 @@ def test_a_cookie_lasts_14_days_holds_no_key_and_ends_with_its_token(install, mo
         assert "sesame" not in cookie
         assert [status(first, cookie, days) for days in (0, 13.9, 14.1)] == [200, 200, 401]
         assert status(second, cookie) == 401
+        assert status(first, f"owner.{int(signed_in_at) + 3600}.{'0' * 64}") == 401, "the form of 0.1.0"
         assert {status(first, damaged) for damaged in ("", "owner", "é.é.é", f"x{cookie}")} == {401}
 
 

@@ -28,7 +28,8 @@ class Surroundings:
         self._app_for_any_site = CORSMiddleware(
             app,
             allow_origins=["*"],
-            allow_methods=["POST"],
+            # A public page asks first even for the client, if this server is at a private address.
+            allow_methods=["GET", "POST"],
             allow_headers=["authorization", "content-encoding"],
             allow_private_network=True,
             expose_headers=["Retry-After"],

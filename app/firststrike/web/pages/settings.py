@@ -133,7 +133,7 @@ def delete(request: Request, study: str, form: Form) -> Response:
     if stored := services(request).read(studies.find, study):
         page = open_page(request, stored)
         if form.get("confirm", "").strip() != stored.slug:
-            refusal = BadInput("bad_form", "Nothing was deleted. To delete this study, type its short name.")
-            return _show(page.refusing(refusal, part="delete"))
+            message = f"Nothing was deleted. To delete this study, type its short name, {stored.slug}."
+            return _show(page.refusing(BadInput("bad_form", message), part="delete"))
         removal.delete_study(page.server.cache, stored)
     return redirect(request, "/")
