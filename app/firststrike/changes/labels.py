@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import polars as pl
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -36,6 +36,7 @@ _Target = tuple[str | None, ...]
 # An interaction, a labeler and a role.
 _Seat = tuple[str, str, str]
 _PROBLEMS_LISTED = 20
+_ON_ARRIVAL = ""
 
 
 class SentLabel(BaseModel):
@@ -64,19 +65,15 @@ class SentLabel(BaseModel):
         return 2 if self.interaction else int(self.situation is not None)
 
 
-class _Wanted(NamedTuple):
-    """A label to store, unless it repeats what its labeler already says."""
-
-    label: Label
-    has_own_time: bool
-
-
 @dataclass(frozen=True, kw_only=True)
 class LabelPlan:
-    """`known` is the labels that the study had. `repeats` counts the items that only said what another says."""
+    """The labels to store. One that was sent with no time has the time `_ON_ARRIVAL`.
+
+    `known` is the labels that the study had. `repeats` counts the items that only said what another says.
+    """
 
     known: Labels
-    wanted: list[_Wanted]
+    wanted: list[Label]
     repeats: int
     rejected: list[IndexedProblem]
 
@@ -192,27 +189,26 @@ def _answer(sent: SentLabel) -> str:
     return f"{sent.oracle}{slots}"
 
 
-def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: Log) -> list[_Wanted]:
+def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: Log) -> list[Label]:
     reached = [(interaction, sent) for sent in kept for interaction in targets[sent.target]]
     most_precise: dict[_Seat, int] = {}
     for interaction, sent in reached:
         key = (interaction, sent.labeler, sent.role)
         most_precise[key] = max(most_precise.get(key, 0), sent.precision)
-    arrival, wanted = now(), []
+    wanted = []
     for interaction, sent in reached:
         if sent.precision == most_precise[interaction, sent.labeler, sent.role]:
             for role in _roles(sent, interaction, log):
-                time = sent.time or arrival
                 label = Label(
                     interaction,
                     sent.labeler,
                     tuple(sent.oracle or ()),
                     status=sent.status,
                     role=role,
-                    time=time,
+                    time=sent.time or _ON_ARRIVAL,
                     oracle_slots=sent.oracle_slots,
                 )
-                wanted.append(_Wanted(label, has_own_time=sent.time is not None))
+                wanted.append(label)
     return wanted
 
 
@@ -238,8 +234,8 @@ def store_labels(connection: Connection, locked: StoredStudy, plan: LabelPlan) -
     """Stores what is new in the plan."""
     known = annotations.labels(connection, locked, plan.known)
     # Someone may have been erased since the log was loaded.
-    present = event_log.find_ids(connection, locked, {label.interaction for label, _ in plan.wanted})
-    new = _new([wanted for wanted in plan.wanted if wanted.label.interaction in present], known)
+    present = event_log.find_ids(connection, locked, {label.interaction for label in plan.wanted})
+    new = _new([label for label in plan.wanted if label.interaction in present], known)
     annotations.add_labels(connection, locked, new)
     return LabelReceipt(
         stored=len(new),
@@ -259,22 +255,23 @@ def _says_the_same(current: Label | None, label: Label) -> bool:
     return replace(current, time=label.time) == label
 
 
-def _new(wanted: Sequence[_Wanted], known: Labels) -> list[Label]:
-    last = {_seat(label): label for label, _ in wanted}
-    seen = {
-        label for interaction in {seat[0] for seat in last} for label in known.history.get(interaction, ())
-    }
+def _new(wanted: Sequence[Label], known: Labels) -> list[Label]:
+    last = {_seat(label): label for label in wanted}
+    interactions = {label.interaction for label in wanted}
+    seen = {label for interaction in interactions for label in known.history.get(interaction, ())}
     current = {seat: known.of(*seat) for seat in last}
     # A list that changes its mind, and ends where things already stand, has been sent before.
     settled = {
         seat for seat in set(map(_seat, seen)) & last.keys() if _says_the_same(current[seat], last[seat])
     }
-    new = []
-    for label, has_own_time in wanted:
+    arrival, new = now(), []
+    for label in wanted:
         seat = _seat(label)
-        if has_own_time and label in seen:
-            continue
-        if not has_own_time and (seat in settled or _says_the_same(current[seat], label)):
+        if label.time == _ON_ARRIVAL:
+            if seat in settled or _says_the_same(current[seat], label):
+                continue
+            label = replace(label, time=arrival)
+        elif label in seen:
             continue
         new.append(label)
         seen.add(label)
@@ -301,14 +298,11 @@ def plan_file(log: Log, source: Source, options: Options, *, labeler: str | None
 
 def withdrawal_of(plan: LabelPlan) -> LabelPlan:
     """Takes back those of the plan's labels that still stand. What each of them replaced stands again."""
-    known, arrival = plan.known, now()
-    wanted = []
-    for label, _ in plan.wanted:
+    known, wanted = plan.known, []
+    for label in plan.wanted:
         if _says_the_same(known.of(*_seat(label)), label):
-            earlier = _replaced_by(label, known) or replace(
-                label, oracle=(), oracle_slots=None, status="withdrawn"
-            )
-            wanted.append(_Wanted(replace(earlier, time=arrival), has_own_time=False))
+            withdrawn = replace(label, oracle=(), oracle_slots=None, status="withdrawn")
+            wanted.append(replace(_replaced_by(label, known) or withdrawn, time=_ON_ARRIVAL))
     return LabelPlan(known=known, wanted=wanted, repeats=0, rejected=[])
 
 

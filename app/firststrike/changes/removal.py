@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from firststrike.changes.applying import apply
 from firststrike.errors import Unavailable
 from firststrike.store import erasure, upkeep
 from firststrike.store.cache import Cache
@@ -11,8 +12,7 @@ from firststrike.store.rows.studies import StoredStudy
 
 def erase_participant(cache: Cache, study: StoredStudy, participant: str) -> dict[str, int]:
     """From the tables, this process's memory and SQLite's files. Returns how many records of each kind went."""
-    with cache.database.write() as connection:
-        counts = erasure.erase(connection, study, participant)
+    counts = apply(cache.database, study, erasure.erase, participant)
     cache.forget(study)
     upkeep.purge(cache.database)
     return counts
@@ -20,8 +20,7 @@ def erase_participant(cache: Cache, study: StoredStudy, participant: str) -> dic
 
 def undo_import(cache: Cache, study: StoredStudy, number: int) -> int:
     """Returns how many events went. They are purged as an erasure's are, since it could no longer find them."""
-    with cache.database.write() as connection:
-        removed = imports.undo(connection, study, number)
+    removed = apply(cache.database, study, imports.undo, number)
     cache.forget(study)
     # The import is undone, even if a long reader keeps old copies in the log for now.
     with suppress(Unavailable):

@@ -47,8 +47,7 @@ class Replayer:
             )
         self._database, self._study, self._log = database, study, analysis.log
         self.name, self.parser, self.restart = name, parser, restart
-        with database.read() as connection:
-            earlier = None if restart else runs.find(connection, study, name)
+        earlier = None if restart else {run.name: run for run in analysis.log.archive.runs()}.get(name)
         results = analysis.log.archive.results(earlier) if earlier else []
         if earlier and earlier.parser != shown(parser):
             message = f"The run {quoted(name)} was made with {earlier.parser}. Choose another name, or pass --restart."

@@ -2,8 +2,9 @@
 
 import gc
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from threading import Condition, Lock
+from typing import Any
 
 from cachetools import LRUCache, cached
 
@@ -22,14 +23,14 @@ class Loaded:
     """A study's log, and the slow pages drawn from it. Both go when any event, annotation or setting changes.
 
     Attributes:
-        page: Gives the page that was kept under a key, or else draws it. Those who ask at once share one drawing.
+        page: Gives what was kept under a key, or else draws it. Those who ask at once share one drawing.
     """
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.pages = LRUCache[Hashable, bytes](_PAGE_BYTES_KEPT, getsizeof=len)
+        self.pages = LRUCache[Hashable, Any](_PAGE_BYTES_KEPT, getsizeof=len)
         remembered = cached(self.pages, key=lambda key, _: key, condition=Condition())
-        self.page: Callable[[Hashable, Callable[[], bytes]], bytes] = remembered(lambda _, draw: draw())
+        self.page: Callable[[Hashable, Callable[[], Sized]], Any] = remembered(lambda _, draw: draw())
 
 
 class _Entry:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ WAIT_S = 3
 # write-ahead log less often. Other work goes without, since deleting a study would then hold all of it in memory.
 _TO_ADD_EVENTS = ("cache_size=-32000", "temp_store=MEMORY", "wal_autocheckpoint=8000")
 _OLDEST_SQLITE = (3, 35)
+_VALUES_AT_ONCE = 5000
 # Insufficient privilege, and no schema to create in.
 _NO_RIGHTS = ("42501", "3F000")
 # A pooler refuses these at start-up and shares sessions, so they are set in each transaction. Only a setting that
@@ -60,7 +61,7 @@ class Database:
                 raise self._no_rights(error) from None
             raise  # Our own fault, which no retry would mend.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            raise self.unavailable(error) from None
+            raise self._unavailable(error) from None
 
     @contextmanager
     def write(self, *, adds_events: bool = False) -> Iterator[sa.Connection]:
@@ -72,7 +73,7 @@ class Database:
             yield connection
             connection.commit()
 
-    def unavailable(self, error: Exception) -> Unavailable:
+    def _unavailable(self, error: Exception) -> Unavailable:
         """The driver's error as one line."""
         cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
         return Unavailable(
@@ -91,6 +92,12 @@ class Database:
         """Closes the idle connections. A later use opens new ones."""
         self.engine.dispose()
         self._for_events.dispose()
+
+
+def in_parts(values: Iterable[Any]) -> Iterator[list[Any]]:
+    """In order, and no more at a time than one statement can take."""
+    ordered = sorted(values)
+    return (ordered[start : start + _VALUES_AT_ONCE] for start in range(0, len(ordered), _VALUES_AT_ONCE))
 
 
 def _read_url(text: str) -> sa.URL:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from firststrike.errors import NotFound, quoted
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
 from firststrike.store import redaction, segments, tables
+from firststrike.store.database import in_parts
 from firststrike.store.rows import annotations, event_log, runs, studies
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy
@@ -19,19 +21,15 @@ from firststrike.store.tables import events, owned_by, problems, tombstones
 
 Mention = tuple[Literal["participant", "event"], str]
 _NAMED = re.compile(r'"(participant|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
-_AT_ONCE = 5000
 
 
 def mentions(payload: str) -> set[Mention]:
     """Whom an event names, even if it is broken JSON."""
     named: set[Mention] = set()
     for field, written in _NAMED.findall(payload):
-        try:
-            named.add(
-                ("participant" if field == "participant" else "event", storable(str(json.loads(written))))
-            )
-        except ValueError:
-            continue
+        with suppress(ValueError):
+            name = storable(str(json.loads(written)))
+            named.add(("participant" if field == "participant" else "event", name))
     return named
 
 
@@ -39,17 +37,12 @@ def _digest(study: StoredStudy, mention: Mention) -> str:
     return hashlib.blake2b(":".join(mention).encode(), key=study.salt.encode(), digest_size=16).hexdigest()
 
 
-def _in_parts(values: Iterable[Any]) -> Iterator[Sequence[Any]]:
-    ordered = sorted(values)
-    return (ordered[start : start + _AT_ONCE] for start in range(0, len(ordered), _AT_ONCE))
-
-
 def erased(connection: sa.Connection, study: StoredStudy, among: Iterable[Mention]) -> set[Mention]:
     """Those of the mentions that were erased from the study."""
     by_digest = {_digest(study, mention): mention for mention in set(among)}
     buried = sa.select(tombstones.c.digest).where(owned_by(tombstones, study.id))
     matches = (
-        connection.scalars(buried.where(tombstones.c.digest.in_(part))) for part in _in_parts(by_digest)
+        connection.scalars(buried.where(tombstones.c.digest.in_(part))) for part in in_parts(by_digest)
     )
     return {by_digest[digest] for digests in matches for digest in digests}
 
@@ -57,18 +50,18 @@ def erased(connection: sa.Connection, study: StoredStudy, among: Iterable[Mentio
 def bury(connection: sa.Connection, locked: StoredStudy, dead: Collection[Mention]) -> None:
     """Keeps a keyed hash of each, by which a resend is known."""
     new = set(dead) - erased(connection, locked, dead)
-    for part in _in_parts(_digest(locked, mention) for mention in new):
+    for part in in_parts(_digest(locked, mention) for mention in new):
         # With RETURNING, SQLAlchemy sends many rows in one statement.
         rows = [{"study_id": locked.id, "digest": digest} for digest in part]
         connection.execute(tombstones.insert().returning(tombstones.c.study_id), rows)
 
 
-def erase(connection: sa.Connection, study: StoredStudy, participant: str) -> dict[str, int]:
+def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> dict[str, int]:
     """How many records of each kind went. Erasing someone again is harmless.
 
     Rows are matched here and deleted by their keys. Given a subquery, PostgreSQL may run it again for every row.
     """
-    locked, name = studies.lock(connection, study), storable(participant)
+    name = storable(participant)
     ids = _their_events(connection, locked, name)
     event_ids = set(ids.values())
     dead: set[Mention] = {("participant", name), *(("event", event_id) for event_id in event_ids)}
@@ -130,7 +123,7 @@ def _undone_ids_naming(connection: sa.Connection, study: StoredStudy, name: str)
 
 def _delete(connection: sa.Connection, key: sa.Column[Any], values: Iterable[Any], *also: Any) -> int:
     deletion = key.table.delete().where(*also)
-    return sum(connection.execute(deletion.where(key.in_(part))).rowcount for part in _in_parts(values))
+    return sum(connection.execute(deletion.where(key.in_(part))).rowcount for part in in_parts(values))
 
 
 def _delete_about(

@@ -25,15 +25,11 @@ def asset_path(name: str) -> str:
     return f"/assets/{version(_FILES[name][0])}/{name}"
 
 
-def _read(name: str) -> bytes:
-    package, file, _ = _FILES[name]
-    return paths.in_package(package, file).read_bytes()
-
-
 @cache
 def packed(name: str) -> bytes:
     """One of the files, gzipped."""
-    return gzip.compress(_read(name), 6)
+    package, file, _ = _FILES[name]
+    return gzip.compress(paths.in_package(package, file).read_bytes(), 6)
 
 
 @router.get("/assets/{release}/{name}")
@@ -45,7 +41,7 @@ def asset(request: Request, release: str, name: str) -> Response:
     headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
     if "gzip" in request.headers.get("accept-encoding", ""):
         return Response(packed(name), 200, headers | {"Content-Encoding": "gzip"}, _FILES[name][2])
-    return Response(_read(name), 200, headers, _FILES[name][2])
+    return Response(gzip.decompress(packed(name)), 200, headers, _FILES[name][2])
 
 
 @router.api_route("/static/client/firststrike.mjs", methods=["GET", "HEAD"])

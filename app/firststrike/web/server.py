@@ -70,5 +70,10 @@ def run(host: str, port: int, *, demo: bool = False) -> None:
 
 def _warm_up() -> None:
     """Does the work that would otherwise keep the first reader waiting."""
-    import_module("firststrike.web.assets").packed("plotly.js")
+    from firststrike.reports.document.templating import templates
+    from firststrike.web.assets import packed
+
+    packed("plotly.js")
     import_module("scipy.special")
+    for name in templates.list_templates():
+        templates.get_template(name)

@@ -22,7 +22,7 @@ Lookup = Callable[Concatenate[Connection, P], Result]
 
 @dataclass(eq=False)
 class Job:
-    """`total` is 0 if it isn't known. A title holds only our own words, since viewers see it too."""
+    """A long import or export. `total` is 0 if it isn't known. Viewers see the title, so it has only our words."""
 
     study: int
     title: str
@@ -34,20 +34,6 @@ class Job:
         self.done += count
 
 
-class Jobs(list[Job]):
-    """The long imports and exports that are under way, for the pages that started them to show."""
-
-    @contextmanager
-    def running(self, study: int, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Gives a function that advances the job."""
-        job = Job(study, title, total)
-        self.append(job)
-        try:
-            yield job.advance
-        finally:
-            self.remove(job)
-
-
 class Services:
     """Made once, when the server starts."""
 
@@ -56,7 +42,7 @@ class Services:
         self.database = database
         self.cache = Cache(database, config.cache_mb)
         self.writer = Writer(database)
-        self.jobs = Jobs()
+        self.jobs: list[Job] = []
         self.failed_sign_ins = RateLimit(config.failed_sign_ins_per_minute, "failed sign-ins")
         self.wrong_keys = RateLimit(10 * config.failed_sign_ins_per_minute, "wrong keys")
         self.events = RateLimit(config.events_per_minute, "events")
@@ -71,6 +57,16 @@ class Services:
     async def read_ahead(self, lookup: Lookup[P, Result], *arguments: P.args, **options: P.kwargs) -> Result:
         """As `read`, ahead of the pages."""
         return await ahead_of_pages(lambda: self.read(lookup, *arguments, **options))
+
+    @contextmanager
+    def running(self, study: int, title: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Lists a job for the study's pages to show, and gives the function that advances it."""
+        job = Job(study, title, total)
+        self.jobs.append(job)
+        try:
+            yield job.advance
+        finally:
+            self.jobs.remove(job)
 
 
 def services(request: Request) -> Services:

@@ -36,6 +36,12 @@ def rows(
     return connection.execute(sa.select(*columns).filter_by(study_id=study.id).order_by(table.c.id)).all()
 
 
+def records(connection: sa.Connection, study: StoredStudy, table: sa.Table) -> list[dict[str, Any]]:
+    """As `rows`, with every column by name, but for the study's id."""
+    names = [column.name for column in table.c if column.name != "study_id"]
+    return [row._asdict() for row in rows(connection, study, table, names)]
+
+
 def has_any(connection: sa.Connection, study: StoredStudy, among: Iterable[sa.Table]) -> bool:
     """Whether the study has a row in any of these tables."""
     return any(

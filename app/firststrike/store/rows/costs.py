@@ -1,7 +1,5 @@
 """A study's development log."""
 
-from dataclasses import fields
-
 import sqlalchemy as sa
 
 from firststrike.errors import NotFound
@@ -13,8 +11,7 @@ from firststrike.store.rows.studies import StoredStudy
 
 def every(connection: sa.Connection, study: StoredStudy) -> list[Cost]:
     """In the order in which they were entered."""
-    names = [field.name for field in fields(Cost)]
-    return [Cost(**row._asdict()) for row in annotations.rows(connection, study, tables.costs, names)]
+    return [Cost(**row) for row in annotations.records(connection, study, tables.costs)]
 
 
 def add(connection: sa.Connection, study: StoredStudy, new: NewCost) -> Cost:
@@ -23,7 +20,7 @@ def add(connection: sa.Connection, study: StoredStudy, new: NewCost) -> Cost:
     return every(connection, study)[-1]
 
 
-def remove(connection: sa.Connection, study: StoredStudy, number: int, *, missing_ok: bool = False) -> None:
+def remove(connection: sa.Connection, study: StoredStudy, number: int) -> None:
     """Raises `NotFound` if there is no such entry."""
-    if not annotations.remove(connection, study, tables.costs, id=number) and not missing_ok:
+    if not annotations.remove(connection, study, tables.costs, id=number):
         raise NotFound("not_found", f"This study has no cost number {number}.")

@@ -9,12 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from firststrike.model.annotations import Assigned, Enrollment
+from firststrike.store.database import in_parts
 from firststrike.store.rows import annotations
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import enrollments, owned_by
 
 _COLUMNS = [field.name for field in fields(Enrollment)]
-_NAMES_AT_ONCE = 5000
 
 
 def _enrollment(row: sa.Row[Any]) -> Enrollment:
@@ -57,9 +57,6 @@ def update(connection: sa.Connection, locked: StoredStudy, participant: str, **t
 
 def note_events(connection: sa.Connection, locked: StoredStudy, of: Collection[str], arrival: str) -> None:
     """These participants were just heard from. An event's own time won't do, since their clock may be wrong."""
-    names = sorted(of)
-    for start in range(0, len(names), _NAMES_AT_ONCE):
-        are_theirs = enrollments.c.participant.in_(names[start : start + _NAMES_AT_ONCE])
-        connection.execute(
-            enrollments.update().where(owned_by(enrollments, locked.id), are_theirs).values(seen=arrival)
-        )
+    heard_from = enrollments.update().where(owned_by(enrollments, locked.id)).values(seen=arrival)
+    for names in in_parts(of):
+        connection.execute(heard_from.where(enrollments.c.participant.in_(names)))

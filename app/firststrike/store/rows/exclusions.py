@@ -1,7 +1,7 @@
 """A study's exclusions."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import sqlalchemy as sa
 
@@ -15,9 +15,7 @@ from firststrike.store.rows.studies import StoredStudy
 
 def every(connection: sa.Connection, study: StoredStudy) -> list[Exclusion]:
     """In the order in which they were made."""
-    names = [field.name for field in fields(Exclusion)]
-    rows = annotations.rows(connection, study, tables.exclusions, names)
-    return [Exclusion.from_row(row._asdict()) for row in rows]
+    return list(map(Exclusion.from_row, annotations.records(connection, study, tables.exclusions)))
 
 
 def add(
@@ -31,7 +29,7 @@ def add(
     return every(connection, study)[-1]
 
 
-def lift(connection: sa.Connection, study: StoredStudy, number: int, *, missing_ok: bool = False) -> None:
+def lift(connection: sa.Connection, study: StoredStudy, number: int) -> None:
     """What it matched counts again."""
-    if not annotations.remove(connection, study, tables.exclusions, id=number) and not missing_ok:
+    if not annotations.remove(connection, study, tables.exclusions, id=number):
         raise NotFound("not_found", f"This study has no exclusion number {number}.")

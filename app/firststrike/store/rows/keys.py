@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import sqlalchemy as sa
@@ -16,6 +16,8 @@ from firststrike.model.times import now
 from firststrike.store.rows import annotations, studies
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import keys
+
+_SHOWN = ("id", "name", "role", "created")
 
 
 class NewKey(BaseModel):
@@ -54,7 +56,7 @@ def issue(
 ) -> IssuedKey:
     """Only the hash of its secret is stored."""
     secret = _secret(study, new, seed or secrets.token_hex(24))
-    row = {"study_id": studies.lock(connection, study).id, "created": now(), "digest": digest(secret)}
+    row = {"study_id": study.id, "created": now(), "digest": digest(secret)}
     connection.execute(keys.insert(), row | new.model_dump())
     return IssuedKey(**vars(every(connection, study)[-1]), key=secret)
 
@@ -73,20 +75,15 @@ def _secret(study: StoredStudy, new: NewKey, seed: str) -> str:
 
 def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = False) -> list[Key]:
     """Oldest first. With `anonymous`, holders go by the pseudonyms that their labels have."""
-    issued = [
-        Key(*row) for row in annotations.rows(connection, study, keys, [field.name for field in fields(Key)])
-    ]
+    issued = [Key(*row) for row in annotations.rows(connection, study, keys, _SHOWN)]
     if anonymous:
         return [replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER)) for key in issued]
     return issued
 
 
-def revoke(connection: sa.Connection, study: StoredStudy, number: int, *, missing_ok: bool = False) -> None:
+def revoke(connection: sa.Connection, study: StoredStudy, number: int) -> None:
     """Raises `NotFound` if there is no such key."""
-    if (
-        not connection.execute(keys.delete().filter_by(study_id=study.id, id=number)).rowcount
-        and not missing_ok
-    ):
+    if not connection.execute(keys.delete().filter_by(study_id=study.id, id=number)).rowcount:
         raise NotFound("not_found", f"This study has no key number {number}.")
 
 

@@ -18,18 +18,14 @@ def every(connection: sa.Connection, study: StoredStudy) -> list[Run]:
     return [Run._make(row) for row in annotations.rows(connection, study, runs, Run._fields)]
 
 
-def find(connection: sa.Connection, study: StoredStudy, name: str) -> Run | None:
-    """The run of that name."""
-    return next((run for run in every(connection, study) if run.name == name), None)
-
-
 def start(
     connection: sa.Connection, study: StoredStudy, name: str, parser: str, created: str | None = None
 ) -> Run:
     """The run of that name, new or not."""
     studies.lock(connection, study)
-    if run := find(connection, study, name):
-        return run
+    for run in every(connection, study):
+        if run.name == name:
+            return run
     annotations.add(connection, study, runs, [{"name": name, "parser": parser, "created": created or now()}])
     return every(connection, study)[-1]
 
@@ -42,16 +38,12 @@ def delete(connection: sa.Connection, study: StoredStudy, **which: int | str) ->
 def record(connection: sa.Connection, study: StoredStudy, run: Run, results: Sequence[RunResult]) -> None:
     """Replaces earlier results for these inputs, and skips inputs that have been erased meanwhile."""
     studies.lock(connection, study)
-    ids = list(event_log.find_ids(connection, study, [result.interaction for result in results]))
+    ids = event_log.find_ids(connection, study, [result.interaction for result in results])
     if ids and run in every(connection, study):
-        connection.execute(
-            run_results.delete().filter_by(run_id=run.id).where(run_results.c.interaction.in_(ids))
-        )
-        kept = set(ids)
-        connection.execute(
-            run_results.insert(),
-            [{"run_id": run.id, **r._asdict()} for r in results if r.interaction in kept],
-        )
+        earlier = run_results.delete().filter_by(run_id=run.id).where(run_results.c.interaction.in_(ids))
+        connection.execute(earlier)
+        rows = [{"run_id": run.id, **result._asdict()} for result in results if result.interaction in ids]
+        connection.execute(run_results.insert(), rows)
 
 
 def results(connection: sa.Connection, run: Run, *, after: str) -> list[RunResult]:

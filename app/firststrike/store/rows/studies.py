@@ -78,7 +78,7 @@ def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) 
     statement = studies.insert().values(
         slug=name,
         settings=_stored(Settings(title=name).changed(changes)),
-        ingest_key=new_ingest_key(),
+        ingest_key=_new_ingest_key(),
         created=now(),
         revision=0,
         salt=secrets.token_hex(16),
@@ -89,7 +89,7 @@ def create(connection: sa.Connection, slug: object, changes: Mapping[str, Any]) 
         raise Conflict("study_exists", f"A study with the slug {quoted(name)} already exists.") from None
 
 
-def new_ingest_key() -> str:
+def _new_ingest_key() -> str:
     """128 random bits, after a prefix that says what it is."""
     return INGEST_PREFIX + secrets.token_hex(16)
 
@@ -109,11 +109,10 @@ def get(connection: sa.Connection, slug: str) -> StoredStudy:
     """Raises `NotFound` if there is no such study."""
     if study := find(connection, slug):
         return study
-    raise no_such_study(slug)
+    raise _no_such_study(slug)
 
 
-def no_such_study(slug: str) -> NotFound:
-    """The refusal for an unknown slug."""
+def _no_such_study(slug: str) -> NotFound:
     return NotFound("no_such_study", f"There is no study {quoted(slug)}.")
 
 
@@ -121,7 +120,7 @@ def lock(connection: sa.Connection, study: StoredStudy) -> StoredStudy:
     """The study as it is now, held against other writers until the transaction ends."""
     row = connection.execute(_LOCK, {"study": study.id}).one_or_none()
     if row is None:
-        raise no_such_study(study.slug)
+        raise _no_such_study(study.slug)
     return _study(row)
 
 
@@ -203,4 +202,4 @@ def delete(connection: sa.Connection, study: StoredStudy) -> None:
 
 def rotate_ingest_key(connection: sa.Connection, study: StoredStudy) -> StoredStudy:
     """The old key stops working at once."""
-    return update(connection, lock(connection, study), ingest_key=new_ingest_key())
+    return update(connection, study, ingest_key=_new_ingest_key())

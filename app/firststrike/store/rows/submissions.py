@@ -8,10 +8,8 @@ from firststrike.store.tables import submissions
 
 def is_known(connection: sa.Connection, study: StoredStudy, digest: str) -> bool:
     """Whether that form has been taken before."""
-    return (
-        connection.execute(submissions.select().filter_by(study_id=study.id, digest=digest)).first()
-        is not None
-    )
+    taken = connection.execute(submissions.select().filter_by(study_id=study.id, digest=digest))
+    return taken.first() is not None
 
 
 def record(connection: sa.Connection, locked: StoredStudy, digest: str) -> None:

@@ -83,7 +83,7 @@ def _add_route(export: Export) -> None:
     def get_export(request: Request, study: NamedStudy) -> Response:
         # As a parameter, it would be held until the download ends.
         analysis = analysis_of(request, services(request).cache.load(study))
-        content = export.with_progress(analysis, partial(services(request).jobs.running, study.id))
+        content = export.with_progress(analysis, partial(services(request).running, study.id))
         return _send(analysis, export.name, content, export.media_type)
 
 

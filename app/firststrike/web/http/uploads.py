@@ -1,8 +1,8 @@
 """Reads uploaded files within a limit, and only after access is settled."""
 
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -27,15 +27,17 @@ async def _read_upload(request: Request) -> AsyncIterator[FormData]:
 Upload = Annotated[FormData, Depends(_read_upload)]
 
 
-def uploaded(form: FormData, stack: ExitStack) -> list[Source]:
-    """The files, on disk until `stack` closes. The browser sends them again to confirm, so none is kept here."""
-    folder = Path(stack.enter_context(TemporaryDirectory()))
-    sources: list[Source] = []
-    for upload in form.getlist("file"):
-        if isinstance(upload, UploadFile) and upload.filename:
-            sources.append(Source(folder / str(len(sources)), storable(upload.filename)[-200:]))
-            with sources[-1].path.open("wb") as copy:
-                shutil.copyfileobj(upload.file, copy)
-    if not sources:
+@contextmanager
+def uploaded(form: FormData) -> Iterator[list[Source]]:
+    """The files, on disk until the block ends. The browser sends them again to confirm, so none is kept here."""
+    files = [file for file in form.getlist("file") if isinstance(file, UploadFile) and file.filename]
+    if not files:
         raise BadInput("no_file", "Choose a file first.")
-    return sources
+    with TemporaryDirectory() as folder:
+        yield [_saved(file, Path(folder, str(number))) for number, file in enumerate(files)]
+
+
+def _saved(file: UploadFile, path: Path) -> Source:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file.file, copy)
+    return Source(path, storable(str(file.filename))[-200:])

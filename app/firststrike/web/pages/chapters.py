@@ -103,7 +103,7 @@ def change_the_scale_up(page: StudyPage, form: Form) -> Response:
         if given.get("action") == "add-cost":
             page.apply(form, costs.add, _cost(given, page.analysis))
         elif "remove-cost" in given:
-            page.apply(form, costs.remove, read_number(given["remove-cost"]), missing_ok=True)
+            page.remove(costs.remove, read_number(given["remove-cost"]))
         else:
             page.apply(form, edit_settings, partial(_new_settings, given, page.analysis.measures))
     except BadInput as refusal:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -119,8 +118,7 @@ def change_a_task(page: StudyPage, form: Form) -> Response:
 def upload_tasks(page: StudyPage, form: Upload) -> Response:
     """Adds the file's tasks. One whose id is known takes the columns that the file has."""
     try:
-        with ExitStack() as stack:
-            source = uploaded(form, stack)[0]
+        with uploaded(form) as (source, *_):
             (tasks, fields, unused), content = read_tasks(source), {"file": source.fingerprint}
     except Refusal as refusal:
         return design_page(page.refusing(refusal, part="tasks"))

@@ -85,7 +85,7 @@ def _summaries(cache: Cache, newest_first: Sequence[StoredStudy]) -> dict[int, M
         try:
             loaded = cache.load(study) if study.events <= room else cache.held(study)
             if loaded:
-                cards[study.id] = Markup(loaded.page("card", partial(_card, loaded)).decode())
+                cards[study.id] = loaded.page("card", partial(_card, loaded))
         except Exception:
             # One damaged study must not hide the way to the others, nor to its own Settings page.
             logging.getLogger(__name__).exception("The study %s can't be summed up.", study.slug)
@@ -93,7 +93,7 @@ def _summaries(cache: Cache, newest_first: Sequence[StoredStudy]) -> dict[int, M
     return cards
 
 
-def _card(loaded: Loaded) -> bytes:
+def _card(loaded: Loaded) -> Markup:
     canvas = Canvas(Analysis(loaded.log))
     summary = Summary(canvas)
     card = templates.get_template("parts/study_card.html").render(
@@ -102,7 +102,7 @@ def _card(loaded: Loaded) -> bytes:
         counts=count(canvas.analysis.sample.interactions),
         concerns=[*in_the_log(loaded.log), *too_few(summary)],
     )
-    return card.encode(errors="replace")
+    return Markup(card)
 
 
 def _slug_from(title: str, *, digest: str) -> str:

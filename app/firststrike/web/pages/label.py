@@ -1,6 +1,5 @@
 """The labeling queue, uploads of labels and of a repertoire, and the settling of disagreements."""
 
-from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -80,8 +79,7 @@ def upload(page: StudyPage, form: Upload) -> Response:
     """A spreadsheet of labels. The page that answers can take it back."""
     log = page.loaded.log
     try:
-        with ExitStack() as stack:
-            source = uploaded(form, stack)[0]
+        with uploaded(form) as (source, *_):
             labeler = str(form.get("labeler", "")) or None
             plan = plan_file(log, source, Options(), labeler=labeler)
             content = (labeler, source.fingerprint)
@@ -107,8 +105,8 @@ def undo_upload(page: StudyPage, form: Form) -> Response:
 def preview_repertoire(page: StudyPage, form: Upload) -> Response:
     """Stores nothing. The page carries the rows to the next step, so that no file is kept here."""
     try:
-        with ExitStack() as stack:
-            described = read_repertoire(uploaded(form, stack)[0])
+        with uploaded(form) as (source, *_):
+            described = read_repertoire(source)
     except Refusal as refusal:
         return _show(page.refusing(refusal))
     log = page.analysis.log

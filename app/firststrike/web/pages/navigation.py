@@ -8,6 +8,7 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.groups import sort_keys
 from firststrike.analysis.query.slicing import dimensions_of
 from firststrike.lazy import cached_property
+from firststrike.log.study_log import Log
 from firststrike.model.dimensions import dimension
 from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.catalog import CHAPTERS
@@ -116,8 +117,9 @@ _EVERY_PAGE = (
 TABS = {tab.path: tab for tab in _EVERY_PAGE}
 
 
-def paths_to_show(canvas: Canvas) -> list[str]:
-    """Those of the pages that have something to show for the study."""
+def paths_to_show(log: Log, split: str) -> list[str]:
+    """Those of the pages that have something to show for the whole study."""
+    canvas = Canvas(Analysis(log), {"split": split})
     return [tab.path for tab in _EVERY_PAGE if tab.applies is None or tab.applies(canvas)]
 
 

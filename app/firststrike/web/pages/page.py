@@ -1,9 +1,10 @@
 """What every page of a study shares: its analysis, its links and its frame."""
 
-import json
 import zlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Annotated, Any, ParamSpec, TypeVar
 from urllib.parse import urlencode
 
@@ -15,13 +16,13 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.query import Query, is_parameter, read_query
 from firststrike.analysis.query.selection import Selection
 from firststrike.changes.applying import Change, apply
-from firststrike.errors import BadInput, Conflict, Refusal
+from firststrike.errors import BadInput, Conflict, NotFound, Refusal
 from firststrike.lazy import cached_property
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
 from firststrike.store.cache import Loaded
-from firststrike.store.database import Connection, Database
+from firststrike.store.database import Connection
 from firststrike.store.rows import problems, submissions
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, caller
@@ -66,11 +67,6 @@ class Page:
     def server(self) -> Services:
         """The one that took the request."""
         return services(self.request)
-
-    @property
-    def database(self) -> Database:
-        """The server's."""
-        return self.server.database
 
     @property
     def role(self) -> Role:
@@ -130,12 +126,7 @@ class Page:
         if not (can_load or has_only_trials or len(loaded.log.interactions)):
             return list(TABS)
         split = self.canvas.choices.get("split", "") if current.can_split else ""
-
-        def work_out() -> bytes:
-            return json.dumps(paths_to_show(Canvas(Analysis(loaded.log), {"split": split}))).encode()
-
-        paths: list[str] = json.loads(loaded.page(("paths", split), work_out))
-        return paths
+        return list(loaded.page(("paths", split), partial(paths_to_show, loaded.log, split)))
 
     @cached_property
     def stamp(self) -> str:
@@ -229,7 +220,12 @@ class Page:
             submissions.record(connection, locked, digest)
             return change(connection, locked, *arguments, **options)
 
-        return apply(self.database, self.study, change_once)
+        return apply(self.server.database, self.study, change_once)
+
+    def remove(self, change: Change[[int], None], number: int) -> None:
+        """Removes a record. No number is used twice, so a repeat finds nothing to remove."""
+        with suppress(NotFound):
+            apply(self.server.database, self.study, change, number)
 
     def redirect(self, path: str, **changes: Any) -> Response:
         """To a page of this study, with the filters kept, once a form has done its work."""

@@ -95,5 +95,5 @@ def exclude(page: StudyPage, form: Form) -> Response:
 @router.post("/exclusions/{number}/lift")
 def lift(page: StudyPage, number: Number) -> Response:
     """What it matched counts again."""
-    page.apply(number, exclusions.lift, number, missing_ok=True)
+    page.remove(exclusions.lift, number)
     return page.redirect("exclusions")

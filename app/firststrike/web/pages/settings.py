@@ -94,7 +94,7 @@ def change_keys(page: StudyPage, form: Form) -> Response:
         page.apply(form, studies.rotate_ingest_key)
         return page.redirect("settings", done="rotated")
     if "revoke" in form:
-        page.apply(form, keys.revoke, read_number(form["revoke"]), missing_ok=True)
+        page.remove(keys.revoke, read_number(form["revoke"]))
         return page.redirect("settings", done="revoked")
     try:
         new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})

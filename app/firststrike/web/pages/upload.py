@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -25,7 +25,7 @@ from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
 from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.plain_errors import plain
-from firststrike.web.services import Number, services
+from firststrike.web.services import Number
 
 router = APIRouter(prefix="/studies/{study}/import")
 _EVENTS_SHOWN = 8
@@ -38,7 +38,7 @@ class _PageWatcher(Watcher):
         self._refused: dict[Reading, RefusedRows] = {}
 
     def progress(self, title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
-        return services(self._page.request).jobs.running(self._page.study.id, title, total)
+        return self._page.server.running(self._page.study.id, title, total)
 
     def refused(self, reading: Reading, refused: Refused) -> None:
         if self._keeps_refused:
@@ -69,12 +69,11 @@ def upload(page: StudyPage, form: Upload) -> Response:
     action, skip_bad, said = form.get("action"), "skip_bad" in form, upload_form.said(form)
     sources: list[Source] = []
     try:
-        with ExitStack() as stack:
-            sources = uploaded(form, stack)
+        with uploaded(form) as sources:
             watcher = _PageWatcher(page, sources, keeps_refused=action == "refused")
             preview = run_import(
                 *upload_form.options(said, sources),
-                IntoStudy(page.database, page.study.slug, {}),
+                IntoStudy(page.server.database, page.study.slug, {}),
                 watcher,
                 skip_bad=skip_bad,
                 dry_run=action != "store",
@@ -109,8 +108,7 @@ def _as_remark(refusal: Refusal) -> Remark:
 
 
 def _show(page: Page, said: Mapping[str, Any], **context: Any) -> Response:
-    with page.database.read() as connection:
-        listed = imports.every(connection, page.study, anonymous=page.query.anonymous)
+    listed = page.server.read(imports.every, page.study, anonymous=page.query.anonymous)
     menus = upload_form.menus(page.study.settings, said)
     return page.respond("import.html", tab="import", imports=listed[::-1], said=said, menus=menus, **context)
 
@@ -119,5 +117,5 @@ def _show(page: Page, said: Mapping[str, Any], **context: Any) -> Response:
 def undo(page: StudyPage, number: Number) -> Response:
     """No number is used twice, so a repeat finds nothing to undo."""
     with suppress(NotFound):
-        removal.undo_import(services(page.request).cache, page.study, number)
+        removal.undo_import(page.server.cache, page.study, number)
     return page.redirect("import", undone=number)
