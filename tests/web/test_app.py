@@ -1,4 +1,6 @@
 import mimetypes
+import subprocess
+import sys
 from contextlib import closing
 
 from starlette.testclient import TestClient
@@ -14,3 +16,15 @@ def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(install):
     with closing(Database(install.database_url)) as database:
         reply = TestClient(create_app(Config(), database)).get("/static/js/page.js")
     assert reply.headers["content-type"].startswith("text/javascript")
+
+
+def test_the_allocators_are_told_to_return_memory_before_polars_reads_their_options(tmp_path):
+    script = """
+import sys
+from firststrike.cli import main
+from firststrike.web import server
+server.return_memory_promptly = lambda: sys.exit(f"Polars is loaded: {'polars' in sys.modules}")
+main()"""
+    command = [sys.executable, "-c", script, "serve", "--port", "0"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert done.stderr == "Polars is loaded: False\n"

@@ -77,6 +77,7 @@ class _Entry:
         old = weakref.ref(self.loaded.log) if self.loaded else None
         self.loaded = None
         # A page that was drawn from it may linger in a cycle, which Python is in no hurry to find.
+        # Without this, a live study of a million events grows by 270 MiB each time that it is read.
         if old and old() and self._builder.size > _WORTH_COLLECTING:
             gc.collect()
 

@@ -9,6 +9,7 @@ from importlib import import_module
 from firststrike.config import Config, load_config
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
+from firststrike.web.memory import return_memory_promptly
 
 # By then the server answers, and has taken whatever events were waiting for it.
 _WARM_UP_AFTER_S = 2
@@ -32,6 +33,7 @@ def _listen(config: Config, host: str, port: int) -> socket.socket:
 
 def run(host: str, port: int, *, demo: bool = False) -> None:
     """Serves until it is told to stop. With `demo`, a simulated study and the playground too."""
+    return_memory_promptly()
     config = load_config()
     listener = _listen(config, host, port)
     # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
