@@ -94,7 +94,7 @@ def change_keys(page: StudyPage, form: Form) -> Response:
         page.apply(form, studies.rotate_ingest_key)
         return page.redirect("settings", done="rotated")
     if "revoke" in form:
-        page.apply(form, keys.revoke, read_number(form["revoke"]), missing_ok=True)
+        page.remove(keys.revoke, read_number(form["revoke"]))
         return page.redirect("settings", done="revoked")
     try:
         new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
@@ -133,7 +133,7 @@ def delete(request: Request, study: str, form: Form) -> Response:
     if stored := services(request).read(studies.find, study):
         page = open_page(request, stored)
         if form.get("confirm", "").strip() != stored.slug:
-            refusal = BadInput("bad_form", "Nothing was deleted. To delete this study, type its short name.")
-            return _show(page.refusing(refusal, part="delete"))
+            message = f"Nothing was deleted. To delete this study, type its short name, {stored.slug}."
+            return _show(page.refusing(BadInput("bad_form", message), part="delete"))
         removal.delete_study(page.server.cache, stored)
     return redirect(request, "/")
