@@ -15,7 +15,7 @@ from firststrike.model.events.problems import Problem
 _EVENTS_IN_A_LOT = 50
 # Random ids touch pages all over their index, which the cache holds for over half a million events.
 _SCHEMA = """
-    PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-32000;
+    PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA page_size=16384; PRAGMA cache_size=-32000;
     CREATE TABLE lots (number INTEGER PRIMARY KEY, events);
     CREATE TABLE ids (id PRIMARY KEY, lot) WITHOUT ROWID;
     CREATE TABLE seen (digest PRIMARY KEY, count) WITHOUT ROWID;
