@@ -8,8 +8,6 @@ import polars as pl
 from firststrike.model.formula_guard import FORMULA
 
 BYTES_AT_ONCE = 4_000_000
-# As `guard`, for every text.
-_GUARDED = pl.col(pl.String).str.replace(f"^({FORMULA})", "'${1}")
 
 
 def csv_chunks(frames: Iterable[pl.DataFrame], *, bom: bool = True) -> Iterator[bytes]:
@@ -21,11 +19,18 @@ def csv_chunks(frames: Iterable[pl.DataFrame], *, bom: bool = True) -> Iterator[
         sizes = pl.sum_horizontal(pl.repeat(1, pl.len(), dtype=pl.Int64), pl.col(pl.String).str.len_bytes())
         for part in slices_by_size(text, sizes):
             content = io.BytesIO()
-            part.with_columns(_GUARDED).write_csv(
+            _guarded(part).write_csv(
                 content, include_bom=header and bom, include_header=header, line_terminator="\r\n"
             )
             yield content.getvalue()
             header = False
+
+
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    """As `guard`, for every text. Looking is six times as quick as replacing, and few columns need that."""
+    needs_it = frame.select(pl.col(pl.String).str.contains(f"^{FORMULA}").any())
+    names = [column.name for column in needs_it if column.item()]
+    return frame.with_columns(pl.selectors.by_name(names).str.replace(f"^({FORMULA})", "'${1}"))
 
 
 def slices_by_size(frame: pl.DataFrame, sizes: pl.Expr) -> Iterator[pl.DataFrame]:

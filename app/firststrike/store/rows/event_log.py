@@ -79,15 +79,11 @@ def append(connection: sa.Connection, locked: StoredStudy, new: Sequence[Event],
     )
 
 
-def _joined(which: sa.ColumnElement[bool]) -> sa.Select[str]:
-    line = '{"seq":' + sa.cast(events.c.seq, sa.Text) + "," + sa.func.substr(events.c.body, 2, type_=sa.Text)
-    lines = sa.func.aggregate_strings(line, "\n")
-    study = sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
-    return sa.select(lines).where(events.c.study_id == study, which)
-
-
-_RANGE = _joined(events.c.seq.between(sa.bindparam("first"), sa.bindparam("last")))
-_CHOSEN = _joined(events.c.seq.in_(sa.bindparam("seqs", expanding=True)))
+_OF_THE_STUDY = events.c.study_id == sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+_LINE = '{"seq":' + sa.cast(events.c.seq, sa.Text) + "," + sa.func.substr(events.c.body, 2, type_=sa.Text)
+_RANGE = sa.select(sa.func.aggregate_strings(_LINE, "\n")).where(
+    _OF_THE_STUDY, events.c.seq.between(sa.bindparam("first"), sa.bindparam("last"))
+)
 
 
 def read_lines(connection: sa.Connection, study: StoredStudy, after: int, through: int) -> Iterator[str]:
@@ -100,12 +96,16 @@ def read_lines(connection: sa.Connection, study: StoredStudy, after: int, throug
 
 def read_bodies(connection: sa.Connection, study: StoredStudy, seqs: Sequence[int]) -> dict[int, str]:
     """The JSON of the stored events among these, by `seq`."""
-    bodies = {}
+    bodies: dict[int, str] = {}
+    joined = "group_concat" if connection.dialect.name == "sqlite" else "string_agg"
     for start in range(0, len(seqs), _BODIES_PER_READ):
-        lines = connection.scalar(
-            _CHOSEN, {"study": study.id, "seqs": seqs[start : start + _BODIES_PER_READ]}
+        some = seqs[start : start + _BODIES_PER_READ]
+        # Both lists are in the order in which the rows were read.
+        query = (
+            f"SELECT {joined}(CAST(seq AS text), ','), {joined}(body, '\n') FROM events "
+            f"WHERE study_id = (SELECT {study.id:d}) AND seq IN ({_marks(connection, len(some))})"
         )
-        for line in lines.split("\n") if lines else ():
-            seq, _, rest = line.removeprefix('{"seq":').partition(",")
-            bodies[int(seq)] = "{" + rest
+        numbers, lines = connection.exec_driver_sql(query, tuple(some)).one()
+        if numbers:
+            bodies.update(zip(map(int, numbers.split(",")), lines.split("\n"), strict=True))
     return bodies
