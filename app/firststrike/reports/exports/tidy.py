@@ -65,8 +65,6 @@ def _with_stored(
 
 def _texts(parts: list[msgspec.Raw]) -> pl.Series:
     """The JSON of each; null where the event has none."""
-    if parts.count(_ABSENT) == len(parts):
-        return pl.Series(dtype=pl.String).clear(len(parts))
     return pl.Series([None if part is _ABSENT else str(part, "utf-8") for part in parts], dtype=pl.String)
 
 
