@@ -58,10 +58,15 @@ class Export:
     def with_progress(self, analysis: Analysis, show: ShowProgress) -> Iterator[bytes]:
         """Its content. `show` is told how many lines there will be, and gives the function that counts them."""
         lines = _LINES[self.name](analysis) if self.name in _LINES else 0
-        with show(f"Writing {self.name}", lines) as advance:
-            for chunk in self.content(analysis):
-                advance(chunk.count(b"\n"))
-                yield chunk
+        return _counted(self.content(analysis), show(f"Writing {self.name}", lines))
+
+
+def _counted(content: Iterator[bytes], bar: AbstractContextManager[Callable[[int], None]]) -> Iterator[bytes]:
+    """Apart from `with_progress`, which as a generator would hold the analysis to the end."""
+    with bar as advance:
+        for chunk in content:
+            advance(chunk.count(b"\n"))
+            yield chunk
 
 
 def _table_csv(table: TidyTable, analysis: Analysis) -> Iterator[bytes]:

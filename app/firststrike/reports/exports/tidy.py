@@ -1,9 +1,9 @@
 """The tidy tables about interactions, and the list of all tables."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
-from typing import TypeVar
+from functools import partial
+from itertools import starmap
 
 import msgspec
 import polars as pl
@@ -16,14 +16,13 @@ from firststrike.analysis.improve.labeling import labels
 from firststrike.analysis.measures import bases, catalog
 from firststrike.log.derived.slot_columns import changed_texts, slots_at
 from firststrike.log.dimension_values import dimension_values
-from firststrike.log.study_log import Archive
 from firststrike.model.annotations import Label
 from firststrike.model.events.fields import DIMENSIONS
 from firststrike.model.slots import slots_of
 from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS, RATINGS
+from firststrike.reports.exports.stored_chunks import with_stored
 from firststrike.reports.exports.table import TIME, TidyColumn, TidyTable, chunks, field_column
 
-_Shape = TypeVar("_Shape")
 _IN_UTC = "%Y-%m-%dT%H:%M:%S%.6f+00:00"
 _ABSENT = msgspec.Raw()
 
@@ -48,19 +47,6 @@ class Offer(msgspec.Struct, gc=False):
 
 class _StoredOffers(msgspec.Struct, gc=False):
     candidates: list[Offer]
-
-
-def _with_stored(
-    archive: Archive, interactions: pl.DataFrame, shape: type[_Shape]
-) -> Iterator[tuple[pl.DataFrame, list[_Shape]]]:
-    """Each chunk with its stored events, in that shape. Reading them takes half the time, so a thread does it ahead."""
-    decode, parts = msgspec.json.Decoder(shape).decode, list(chunks(interactions))
-    with ThreadPoolExecutor(1, "export") as thread:
-        readings = (thread.submit(archive.bodies, chunk["seq"].to_list()) for chunk in parts)
-        coming = next(readings)
-        for chunk in parts:
-            reading, coming = coming, next(readings, coming)
-            yield chunk, list(map(decode, reading.result().values()))
 
 
 def _texts(parts: list[msgspec.Raw]) -> pl.Series:
@@ -94,22 +80,26 @@ def _as_json(lists: str) -> pl.Expr:
 
 
 def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
-    log, by_labels = analysis.log, analysis.oracle == "labels"
+    rows, log = analysis.sample.interactions, analysis.log
+    rows = rows.with_columns(first_attempt=log.interactions["id"].gather(rows["first_row"]))
+    filled_in = partial(_with_stored_fields, by_labels=analysis.oracle == "labels")
+    return starmap(filled_in, with_stored(log.archive, rows, _StoredFields))
+
+
+def _with_stored_fields(chunk: pl.DataFrame, stored: list[_StoredFields], *, by_labels: bool) -> pl.DataFrame:
     was_relabeled = col("oracle_slots").ne_missing(col("logged_slots")) & by_labels
     was_changed = col("accepted_slots").ne_missing(slots_at(col("accepted_rank")))
-    for chunk, stored in _with_stored(log.archive, analysis.sample.interactions, _StoredFields):
-        by_labelers = _as_objects(chunk, pl.when(was_relabeled).then("oracle_slots"))
-        as_logged = _texts([event.oracle_slots for event in stored])
-        yield chunk.with_columns(
-            first_attempt=log.interactions["id"].gather(chunk["first_row"]),
-            candidates=_texts([event.candidates for event in stored]),
-            metadata=_texts([event.metadata for event in stored]),
-            oracle_tree=pl.Series([event.oracle_tree for event in stored], dtype=pl.String),
-            oracle_slots=pl.when(was_relabeled).then(by_labelers).otherwise(as_logged),
-            accepted_slots=_as_objects(chunk, pl.when(was_changed).then("accepted_slots")),
-            # Labels in this column would switch a re-imported study to the labels oracle.
-            oracle=_as_json("oracle" if by_labels else "logged_oracle"),
-        )
+    by_labelers = _as_objects(chunk, pl.when(was_relabeled).then("oracle_slots"))
+    as_logged = _texts([event.oracle_slots for event in stored])
+    return chunk.with_columns(
+        candidates=_texts([event.candidates for event in stored]),
+        metadata=_texts([event.metadata for event in stored]),
+        oracle_tree=pl.Series([event.oracle_tree for event in stored], dtype=pl.String),
+        oracle_slots=pl.when(was_relabeled).then(by_labelers).otherwise(as_logged),
+        accepted_slots=_as_objects(chunk, pl.when(was_changed).then("accepted_slots")),
+        # Labels in this column would switch a re-imported study to the labels oracle.
+        oracle=_as_json("oracle" if by_labels else "logged_oracle"),
+    )
 
 
 INTERACTIONS = TidyTable(
@@ -212,21 +202,24 @@ REPHRASINGS = TidyTable(
 
 def _candidates(analysis: Analysis) -> Iterator[pl.DataFrame]:
     logged = analysis.sample.interactions.filter(bases.LOGGED.rows)
-    for chunk, stored in _with_stored(analysis.log.archive, logged, _StoredOffers):
-        offers = [offer for event in stored for offer in event.candidates or [Offer()]]
-        rows = chunk.with_row_index("row")
-        right = rows["row", "right_ids"].drop_nulls().explode("right_ids", empty_as_null=False)
-        right = right.select("row", candidates="right_ids", is_right=True).unique()
-        each = rows.select(
-            *("row", "id", "participant", "condition", "situation", "accepted_rank", "candidates"),
-            rank=pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32),
-            has_oracle=col("right_ids").is_not_null(),
-        ).explode("candidates", "rank", empty_as_null=True)
-        yield each.join(right, on=["row", "candidates"], how="left", maintain_order="left").with_columns(
-            label=pl.Series([offer.label for offer in offers], dtype=pl.String),
-            score=pl.Series([offer.score for offer in offers], dtype=pl.Float64),
-            slots=_texts([offer.slots for offer in offers]),
-        )
+    return starmap(_one_for_each_offer, with_stored(analysis.log.archive, logged, _StoredOffers))
+
+
+def _one_for_each_offer(chunk: pl.DataFrame, stored: list[_StoredOffers]) -> pl.DataFrame:
+    offers = [offer for event in stored for offer in event.candidates or [Offer()]]
+    rows = chunk.with_row_index("row")
+    right = rows["row", "right_ids"].drop_nulls().explode("right_ids", empty_as_null=False)
+    right = right.select("row", candidates="right_ids", is_right=True).unique()
+    each = rows.select(
+        *("row", "id", "participant", "condition", "situation", "accepted_rank", "candidates"),
+        rank=pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32),
+        has_oracle=col("right_ids").is_not_null(),
+    ).explode("candidates", "rank", empty_as_null=True)
+    return each.join(right, on=["row", "candidates"], how="left", maintain_order="left").with_columns(
+        label=pl.Series([offer.label for offer in offers], dtype=pl.String),
+        score=pl.Series([offer.score for offer in offers], dtype=pl.Float64),
+        slots=_texts([offer.slots for offer in offers]),
+    )
 
 
 CANDIDATES = TidyTable(
