@@ -155,6 +155,7 @@ READ_OTHERWISE = [
     ('{"text": "a", "predicted": "x", "confidence": 0.5}', {"candidates": ["x"], "confidence": 0.5}),
     ('{"text": "a", "accepted": ""}', {"accepted": ""}),
     ('"text","session"\n"a",NA\n', {"session": "NA"}),
+    ('"text","condition"\n"a",NA\n', {"condition": "NA"}),
     ('text,gold\na,"c(1, 2)"\n', {"oracle": ["c(1, 2)"]}),
     ("text,gold\na,x || y\n", {"oracle": ["x", "y"]}),
     ("text,gold\na,mañana\n".encode("cp1252"), {"oracle": ["mañana"]}),
@@ -165,6 +166,12 @@ READ_OTHERWISE = [
 def test_a_row_that_the_first_release_read_otherwise_is_already_there(load, study, content, row):
     study.post(as_first_released({"text": "a", **row}))
     assert "0 stored, 1 already there" in load("log", content)
+
+
+def test_a_row_with_an_unrecorded_events_text_but_another_answer_and_no_time_is_asked_about(load, study):
+    study.post(as_first_released({"text": "a", "candidates": ["x"]}))
+    assert "--equal-rows new" in load("log", "text,candidates\na,y\n", status=1)
+    assert "1 stored, 0 already there" in load("log", "text,candidates\na,y\n", "--equal-rows", "new")
 
 
 def test_a_row_with_another_time_than_an_unrecorded_events_is_new(load, study):

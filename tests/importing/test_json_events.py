@@ -66,3 +66,8 @@ def test_an_array_cut_short_keeps_its_whole_events_and_says_so(ending):
 def test_events_carry_the_line_on_which_they_begin():
     assert [line for line, _ in read_stream(io.StringIO('[\n{"a":\n1},\n\n{"a": 2}\n]'))] == [2, 5]
     assert [line for line, _ in read_stream(io.StringIO('{"a": 1}\n\n{"a": 2}\n'))] == [1, 3]
+
+
+def test_a_body_with_nan_is_one_event_however_its_lines_are_broken():
+    (event,) = read_body(b'{"text":"a","candidates":[{"id":"a","score":NaN},\n {"id":"b"}]}')
+    assert [candidate["id"] for candidate in event["candidates"]] == ["a", "b"]

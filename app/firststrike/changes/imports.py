@@ -6,7 +6,7 @@ from typing import Any
 
 from firststrike.changes import ingest
 from firststrike.errors import BadInput, Conflict
-from firststrike.importing.again import described, identity
+from firststrike.importing.again import described
 from firststrike.importing.destination import Destination
 from firststrike.importing.preview import Preview
 from firststrike.importing.study_files.bundle_file import Bundle
@@ -55,10 +55,10 @@ class IntoStudy(Destination):
         with self._database.read() as connection:
             return event_log.find(connection, self._study, ids) if self._study and self._study.events else {}
 
-    def unrecorded(self) -> Counter[int]:
+    def unrecorded(self) -> Iterable[Event]:
         """See `Destination`."""
         with self._database.read() as connection:
-            return Counter(map(identity, imports.unrecorded(connection, self._study) if self._study else ()))
+            yield from imports.unrecorded(connection, self._study) if self._study else ()
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
         """See `Destination`."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -25,6 +24,8 @@ from firststrike.store.staging import Staging
 
 _OPENING = 10
 _WHO_SAID_WHAT = ("text", "participant", "condition")
+_LIKE_STORED_EVENTS = "Some rows have the person, time, condition and text of stored events"
+_THE_SAME = Answer("they are the same interactions", "equal_rows", "same")
 _NOT_THE_SAME = Answer("they are other interactions that happen to be equal", "equal_rows", "new")
 # These name other files, or are not the user's.
 _NOT_KEPT = ("qrels", "gold", "defined")
@@ -56,8 +57,13 @@ class Recognizer:
         return named
 
     @cached_property
-    def _unrecorded(self) -> Counter[int]:
-        return Counter() if self._are_all_new else self._into.unrecorded()
+    def _unrecorded(self) -> dict[int, list[int]]:
+        """By identity, what came of each stored event that no import's record holds."""
+        results: dict[int, list[int]] = {}
+        for event in () if self._are_all_new else self._into.unrecorded():
+            identity, result = _marks_of(event)
+            results.setdefault(identity, []).append(result)
+        return results
 
     def revise(self, receipt: Receipt, batch: Batch, events: Sequence[Any]) -> None:
         """`receipt` went by ids. A row that was once read another way has another made id, but the same identity."""
@@ -67,14 +73,27 @@ class Recognizer:
         for index, event in batch.events.items():
             if events[index] is batch.sent[index] or index in receipt.rejected:
                 continue
-            if self._unrecorded and self._unrecorded[identity(event)]:
-                self._unrecorded[identity(event)] -= 1
-                if is_new.pop(index, False):
-                    receipt.duplicates.append(index)
-                    text = "Some rows have the person, time, condition and text of stored events, which stay as they are."
-                    file.reading.say(warning(text, _NOT_THE_SAME))
+            is_known = self._unrecorded and self._takes_an_unrecorded(event, has_a_new_id=index in is_new)
+            if is_known and is_new.pop(index, False):
+                receipt.duplicates.append(index)
+                file.reading.say(warning(f"{_LIKE_STORED_EVENTS}, which stay as they are.", _NOT_THE_SAME))
             file.anonymous[index in is_new] += event.sent_time is None
         receipt.stored = list(is_new)
+
+    def _takes_an_unrecorded(self, event: Event, *, has_a_new_id: bool) -> bool:
+        """Whether it is one of them. Each is taken once. With no time, another answer may well be another event."""
+        identity, result = _marks_of(event)
+        results, reading = self._unrecorded.get(identity), self._file.reading
+        if not results:
+            return False
+        if result in results:
+            results.remove(result)
+            return True
+        if has_a_new_id and event.sent_time is None and not reading.options.equal_rows:
+            text = f"{reading.name}: {_LIKE_STORED_EVENTS}, but other candidates or outcomes."
+            raise Question("equal_rows", text, _THE_SAME, _NOT_THE_SAME)
+        results.pop()
+        return True
 
 
 def _lacks_an_id(event: Any) -> bool:
@@ -91,11 +110,15 @@ def content_digest(event: dict[str, Any]) -> str:
     return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
 
 
-def identity(event: Event) -> int:
-    """Stands for who said what, when and in which condition, within this process."""
+def _marks_of(event: Event) -> tuple[int, int]:
+    """Hashes of who said what, when and in which condition, and of what came of it."""
     content = json.loads(event.body)
-    who = (event.type, event.participant, event.interaction)
-    return hash((*who, event.sent_time, content.get("condition"), content.get("text")))
+    # The first release took R's NA for a name.
+    names = (None if (name := content.get(field)) == "NA" else name for field in ("participant", "condition"))
+    identity = (event.type, event.interaction, event.sent_time, content.get("text"), *names)
+    offered = (candidate["id"] for candidate in content.get("candidates", ()))
+    result = (content.get("outcome"), content.get("accepted") or None, content.get("accepted_rank"), *offered)
+    return hash(identity), hash(result)
 
 
 def said(options: Options) -> dict[str, Any]:
@@ -225,8 +248,7 @@ def _check_the_overlap(
     is_a_version = is_known or not new or shared in (*sizes, sum(sizes))
     text = f"{shared:,} of the rows equal rows of another file, and have no id or time to tell them apart."
     if sizes and not is_a_version:
-        same = Answer("they are the same interactions", "equal_rows", "same")
-        raise Question("equal_rows", f"{reading.name}: {text}", same, _NOT_THE_SAME)
+        raise Question("equal_rows", f"{reading.name}: {text}", _THE_SAME, _NOT_THE_SAME)
     reading.say(warning(f"{text} They count once.", _NOT_THE_SAME))
 
 

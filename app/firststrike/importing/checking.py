@@ -1,11 +1,10 @@
 """Checks the events of one file as the server would, sets the new ones aside, and accounts for every row."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
-
-from pydantic_core import from_json
 
 from firststrike.errors import quoted, unknown
 from firststrike.importing.advice import read_as, warning
@@ -68,7 +67,7 @@ class FileChecker:
         self._has_time.update([event.sent_time is not None for event in new if event.type == "interaction"])
         for event in new:
             if event.type == "answers":
-                self._check_the_response(from_json(event.body))
+                self._check_the_response(json.loads(event.body))
         for index in sorted(batch.warnings.keys() & receipt.stored):
             for problem in batch.warnings[index]:
                 self._preview.warn(problem.message, problem.code)

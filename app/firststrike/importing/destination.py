@@ -1,6 +1,5 @@
 """Where an import's events go."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -34,9 +33,9 @@ class Destination:
         """The stored events among these ids."""
         return {}
 
-    def unrecorded(self) -> Counter[int]:
-        """How many of its events have each identity, among those with a made id that no import's record holds."""
-        return Counter()
+    def unrecorded(self) -> Iterable[Event]:
+        """Its events that have a made id, but that no import's record holds."""
+        return ()
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
         """The ids of those that an erasure keeps out."""

@@ -9,6 +9,7 @@ from itertools import islice, tee
 from typing import Any, TextIO
 
 import msgspec
+from pydantic_core import from_json
 
 from firststrike.errors import TooLarge
 from firststrike.model.events.problems import Problem, Unreadable
@@ -29,7 +30,7 @@ def read_body(body: bytes) -> list[Any]:
     """The events of one request, with an `Unreadable` in the place of each broken one."""
     try:
         events = _parse_whole(body)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except ValueError:
         # Invalid UTF-8 becomes lone surrogates, which validation replaces with a warning.
         encoding = json.detect_encoding(body)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
@@ -43,7 +44,7 @@ def read_body(body: bytes) -> list[Any]:
 def _parse_whole(body: bytes) -> list[Any]:
     if len(body) > _PARSE_WHOLE_UP_TO:
         raise ValueError
-    value = msgspec.json.decode(body)
+    value = from_json(body)
     return value if isinstance(value, list) else [value]
 
 

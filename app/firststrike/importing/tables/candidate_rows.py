@@ -8,7 +8,7 @@ from firststrike.errors import BadInput
 from firststrike.importing.reader import Sent
 from firststrike.importing.tables.lists import id_of
 from firststrike.importing.tables.roles import SHARED_BY_CANDIDATES
-from firststrike.importing.tables.rows import BadRow
+from firststrike.importing.tables.rows import BadRow, Event
 from firststrike.importing.tables.table import as_text
 from firststrike.importing.tables.values import OUTCOMES
 from firststrike.model.events.schema import MAX_LIST
@@ -16,7 +16,6 @@ from firststrike.model.events.schema import MAX_LIST
 # Where rows only say whether they are right and none is, the right answer is unknown but was missed.
 NOT_OFFERED = "(not among the candidates)"
 _RANK = "candidate_rank"
-Event = dict[str, Any]
 
 
 def joined(rows: Iterator[Sent], *, oracle_is_yes_or_no: bool) -> Iterator[Sent]:

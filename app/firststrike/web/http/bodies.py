@@ -81,7 +81,7 @@ async def _read_form(request: Request) -> MultiDict:
         raise TooLarge("too_many_fields", "A form has at most 10,000 fields.") from None
 
 
-def read_number(text: str) -> int:
+def record_number(text: str) -> int:
     """The number of a record, as one of our forms' buttons sends it."""
     if not (text.isdecimal() and len(text) < 10):
         raise BadInput("bad_form", f"{quoted(text)} is not the number of a record. Reload the page.")

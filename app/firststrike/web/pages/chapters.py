@@ -26,7 +26,7 @@ from firststrike.reports.words.attention import at_ingest
 from firststrike.reports.words.typed_numbers import read_value
 from firststrike.store.rows import costs, runs
 from firststrike.web.http.access import COOKIE, Role, open_to
-from firststrike.web.http.bodies import Form, edited, read_number
+from firststrike.web.http.bodies import Form, edited, record_number
 from firststrike.web.http.downloads import Download
 from firststrike.web.pages.connect import snippets
 from firststrike.web.pages.navigation import path_of
@@ -103,7 +103,7 @@ def change_the_scale_up(page: StudyPage, form: Form) -> Response:
         if given.get("action") == "add-cost":
             page.apply(form, costs.add, _cost(given, page.analysis))
         elif "remove-cost" in given:
-            page.remove(costs.remove, read_number(given["remove-cost"]))
+            page.remove(costs.remove, record_number(given["remove-cost"]))
         else:
             page.apply(form, edit_settings, partial(_new_settings, given, page.analysis.measures))
     except BadInput as refusal:
@@ -149,7 +149,7 @@ def _cost(given: dict[str, str], analysis: Analysis) -> NewCost:
 @router.post("/replay/delete")
 def delete_run(page: StudyPage, form: Form) -> Response:
     """By its number, since a newer run may have taken its name."""
-    page.apply(form, partial(runs.delete, id=read_number(form.get("run", ""))))
+    page.apply(form, partial(runs.delete, id=record_number(form.get("run", ""))))
     return page.redirect("replay")
 
 

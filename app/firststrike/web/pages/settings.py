@@ -14,7 +14,7 @@ from firststrike.model.dimensions import METADATA
 from firststrike.model.settings.study import CustomMeasure, Settings, parsed, timezones
 from firststrike.store.rows import keys, studies
 from firststrike.store.rows.keys import IssuedKey, NewKey
-from firststrike.web.http.bodies import Form, edited, new_token, read_number
+from firststrike.web.http.bodies import Form, edited, new_token, record_number
 from firststrike.web.http.responses import redirect
 from firststrike.web.pages.page import Page, StudyPage, open_page
 from firststrike.web.plain_errors import label_of
@@ -94,7 +94,7 @@ def change_keys(page: StudyPage, form: Form) -> Response:
         page.apply(form, studies.rotate_ingest_key)
         return page.redirect("settings", done="rotated")
     if "revoke" in form:
-        page.remove(keys.revoke, read_number(form["revoke"]))
+        page.remove(keys.revoke, record_number(form["revoke"]))
         return page.redirect("settings", done="revoked")
     try:
         new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
