@@ -72,8 +72,15 @@ def _in_time_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     old, whole = frames[0], pl.concat(frames)
     earliest = whole["time"][len(old) :].min()
     settled = (old["time"] <= earliest).sum() if earliest else len(old)
-    rest = whole[settled:].sort("time", maintain_order=True)
-    return pl.concat([old[:settled], rest], rechunk=True)
+    order = whole["time"][settled:].to_frame().select(pl.arg_sort_by("time", maintain_order=True)).to_series()
+
+    def in_order(column: pl.Series) -> pl.Series | pl.Expr:
+        if column.null_count() == len(column):
+            return pl.lit(None, column.dtype).alias(column.name)
+        return pl.concat([column[:settled], column[settled:].rechunk().gather(order)], rechunk=True)
+
+    # A column at a time, since sorting the frame would hold one more copy of it.
+    return whole.with_columns([in_order(column) for column in whole])
 
 
 def _linked(feedback: pl.DataFrame, interactions: pl.DataFrame) -> pl.DataFrame:
