@@ -108,3 +108,20 @@ def test_a_title_in_japanese_makes_a_study(server):
         True,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "name"), [("settings", "f_beta"), ("design", "hold_minutes"), ("scale-up", "budget_hours")]
+)
+def test_a_decimal_comma_that_is_typed_in_a_browser_is_kept(server, tab, path, name):
+    study = server.new_study(design={"conditions": ["a", "b"]})
+    study.post(said())
+    page = tab.open(f"{study.url}/{path}")
+    page.evaluate("() => document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    field = page.locator(f"input[name={name}]")
+    field.clear()
+    field.press_sequentially("7,5")
+    with page.expect_navigation():
+        field.press("Enter")
+    settings = study.http.get(study.path).json()
+    assert (settings["design"] if path == "design" else settings)[name] == 7.5

@@ -141,10 +141,10 @@ class ResultsTable:
                 labels.setdefault(note, []).append(label)
         return labels
 
-    def footnotes(self, *, most: int | None = None, without: Collection[str] = ()) -> list[str]:
-        """Each note after at `most` so many of its measures, `without` the texts that are said elsewhere."""
+    def footnotes(self, *, without: Collection[str] = ()) -> list[str]:
+        """Each note after its measures, `without` the texts that are said elsewhere."""
         return [
-            f"{wording.listing(labels, most=most)}: {note}"
+            f"{wording.listing(labels)}: {note}"
             for note, labels in self.notes.items()
             if note.text not in without
         ]

@@ -84,7 +84,11 @@ class Paper:
         if results.comparison.interim:
             self._notes.insert(0, _INTERIM)
         said = [note.text for note in results.comparison.notes]
-        self._cautions = results.table.footnotes(most=_MOST_MEASURES_NAMED, without=said)
+        self._cautions = [
+            f"{note} This concerns {wording.listing(labels, most=_MOST_MEASURES_NAMED)}."
+            for note, labels in results.table.notes.items()
+            if note.text not in said
+        ]
         charts = by_slice(self._canvas, [line.measure for line in results.leading.lines])
         self._main = _PaperPart(charts, self._with_notes(results.tables()))
         self._flow = self._with_notes(flow_tables(analysis))

@@ -21,6 +21,7 @@ from starlette.datastructures import MultiDict
 from firststrike.errors import BadInput, TooLarge, Undecodable, quoted
 from firststrike.importing.sources.opening import GZIP_MAGIC
 from firststrike.model.events.schema import MAX_BODY_BYTES
+from firststrike.model.numbers import read_number
 from firststrike.model.settings.study import parsed
 from firststrike.web.http.limits import ahead_of_pages
 
@@ -114,6 +115,15 @@ def edited(form: Mapping[str, str]) -> dict[str, str]:
         for name, value in form.items()
         if not name.startswith(_AS_SHOWN) and value != form.get(_AS_SHOWN + name)
     }
+
+
+def with_numbers(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """With these fields read as people type numbers. One that is no number stays, for its model to refuse.
+
+    Such fields are text on the page: a browser drops the comma that is typed into a number field, so 7,5 becomes 75.
+    """
+    read = {name: read_number(fields[name]) for name in names if fields.get(name)}
+    return {**fields, **{name: number[0] for name, number in read.items() if number and not number[1]}}
 
 
 JsonObject = Annotated[dict[str, Any], Depends(_read_object)]

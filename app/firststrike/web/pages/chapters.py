@@ -124,7 +124,7 @@ def _new_settings(
     if "situations" in given:
         changes["situations"] = [line.strip() for line in given["situations"].splitlines() if line.strip()]
     if "budget_hours" in given:
-        changes["budget_hours"] = given["budget_hours"] or 0
+        changes["budget_hours"] = read_value(given["budget_hours"] or "0", unit="number")
     return changes
 
 

@@ -17,7 +17,7 @@ from firststrike.model.settings.design import MAX_ITEMS, TEMPLATES, Design, Item
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import studies
-from firststrike.web.http.bodies import Form, edited
+from firststrike.web.http.bodies import Form, edited, with_numbers
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages.page import Page, StudyPage
 
@@ -76,6 +76,7 @@ def save_conditions(page: StudyPage, form: Form) -> Response:
     def edit(settings: Settings) -> dict[str, Any]:
         fields = _design_fields(settings.design) | edited(form)
         given = {name: fields[name].strip() or None for name in Design.model_fields}
+        given = with_numbers(given, "participants", "hold_minutes")
         conditions = [line.strip() for line in fields["conditions"].splitlines() if line.strip()]
         if len(conditions) == 1 and "," in conditions[0]:
             raise BadInput("bad_form", "Put each condition on a line of its own.")
@@ -212,7 +213,7 @@ def _edited_questionnaires(known: Sequence[Questionnaire], fields: _Fields) -> l
     items = [item for number in range(1, MAX_ITEMS + 4) if (item := _item(fields, number))]
     if not items:
         raise BadInput("bad_form", "A questionnaire needs at least one item.")
-    new = parsed(Questionnaire, {"key": old.key, "items": items, **scale})
+    new = parsed(Questionnaire, {"key": old.key, "items": items, **with_numbers(scale, "low", "high")})
     if new != old and _version_of(old) != fields.get("version"):
         message = "This questionnaire has changed since the page was opened. Save again to replace it with what is below."
         raise Conflict("old_form", message)

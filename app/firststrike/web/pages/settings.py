@@ -14,13 +14,14 @@ from firststrike.model.dimensions import METADATA
 from firststrike.model.settings.study import CustomMeasure, Settings, parsed, timezones
 from firststrike.store.rows import keys, studies
 from firststrike.store.rows.keys import IssuedKey, NewKey
-from firststrike.web.http.bodies import Form, edited, new_token, record_number
+from firststrike.web.http.bodies import Form, edited, new_token, record_number, with_numbers
 from firststrike.web.http.responses import redirect
 from firststrike.web.pages.page import Page, StudyPage, open_page
 from firststrike.web.plain_errors import label_of
 from firststrike.web.services import services
 
 router = APIRouter(prefix="/studies/{study}")
+_NUMBERS = [name for name, field in Settings.model_fields.items() if field.annotation in (int, float)]
 _DONE = {
     "saved": "Saved.",
     "revoked": "Revoked.",
@@ -55,7 +56,7 @@ def _show(page: Page, issued: IssuedKey | None = None) -> Response:
 def save_settings(page: StudyPage, form: Form) -> Response:
     """If one is refused, the form keeps what was typed."""
     try:
-        page.apply(form, studies.change_settings, edited(form))
+        page.apply(form, studies.change_settings, with_numbers(edited(form), *_NUMBERS))
     except BadInput as refusal:
         return _show(page.refusing(refusal, form, "settings"))
     return page.redirect("settings", done="saved")
