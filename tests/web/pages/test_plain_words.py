@@ -114,7 +114,7 @@ def test_a_title_in_japanese_makes_a_study(server):
     ("path", "name"), [("settings", "f_beta"), ("design", "hold_minutes"), ("scale-up", "budget_hours")]
 )
 def test_a_decimal_comma_that_is_typed_in_a_browser_is_kept(server, tab, path, name):
-    study = server.new_study(design={"conditions": ["a", "b"]})
+    study = server.new_study(design={"kind": "within", "conditions": ["a", "b"]})
     study.post(said())
     page = tab.open(f"{study.url}/{path}")
     page.evaluate("() => document.querySelectorAll('details').forEach((part) => (part.open = true))")
