@@ -3,7 +3,7 @@ import { watchProgress } from "./progress.js";
 
 const form = document.getElementById("upload");
 const preview = () => document.getElementById("preview");
-let latest = 0;
+let latest = 0, chosen = "";
 
 async function send(action) {
   const body = new FormData(form), turn = ++latest;
@@ -52,6 +52,10 @@ form.addEventListener("submit", (event) => {
   send(event.submitter.value);
 });
 form.addEventListener("change", ({ target }) => {
+  // What was said of one file must not be taken for another's. A mended file keeps its choices.
+  const names = JSON.stringify([...form.elements.file.files].map((file) => file.name));
+  if (names !== chosen) preview().replaceChildren();
+  chosen = names;
   // Skipping changes nothing in how the files are read, and a large file takes long to check.
   if (target.name === "skip_bad") form.querySelector("[value=store]").disabled = !target.checked;
   else if (form.elements.file.files.length) send("preview");

@@ -187,9 +187,8 @@ LEFT = """
     labels.oracle_slots run_results.slots exclusions.where
     exclusions.participant exclusions.session exclusions.start exclusions.end exclusions.created costs.date
     costs.condition keys.role keys.created keys.digest tombstones.digest submissions.digest segments.format
-    imports.time imports.settings_before imports.origin_before import_files.fingerprint import_files.headings
-    import_files.texts import_files.opening
-    import_files.conditions import_files.unit import_files.account import_spans.table_name
+    imports.time imports.settings_before imports.origin_before import_files.fingerprint import_files.options
+    import_files.texts import_files.conditions import_files.account made_files.path import_spans.table_name
     import_spans.arrival import_spans.warnings
 """
 
@@ -201,9 +200,7 @@ def test_every_text_column_is_redacted_or_is_left_on_purpose():
         for column in table.columns
         if isinstance(column.type, sa.Text) and table.name not in DELETED
     }
-    assert texts - set(
-        map(str, (*redaction.FREE_TEXT, *redaction.NAMES, tables.import_files.c.options))
-    ) == set(LEFT.split())
+    assert texts - set(map(str, (*redaction.FREE_TEXT, *redaction.NAMES))) == set(LEFT.split())
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,14 @@
-"""Imports as records: accounted for, recognized and undone. Counts are by hand."""
+"""Imports as records: accounted for and undone. Counts are by hand."""
+
+import json
 
 import pytest
 
-from firststrike.importing.again import content_digest
 from tests.support.database import every_row
 from tests.support.logs import messy_log, said
 
 LOG = "who,said\nann,a\nbo,b\n"
 MAPPED = ("--map", "who=participant", "--map", "said=text")
-
-
-@pytest.fixture
-def load(study):
-    """Imports a text under a name, and gives all that the command printed."""
-
-    def load(name, content, *options, status=0):
-        install = study.server.install
-        (install.folder / study.slug).mkdir(exist_ok=True)
-        path = install.write(f"{study.slug}/{name}", content)
-        done = install.run("import", study.slug, path, *options, status=status)
-        return done.stderr + done.stdout
-
-    return load
 
 
 @pytest.mark.parametrize(
@@ -77,6 +64,56 @@ def test_undoing_takes_back_just_what_was_added(load, study):
     assert study.report()["counts"]["interactions"] == 3
 
 
+def test_an_undo_leaves_what_a_longer_file_holds(load, study):
+    load("short.csv", "text\na\nb\n")
+    load("long.csv", "text\na\nb\nc\n")
+    printed = study.server.install.run("undo-import", study.slug, 1).stdout
+    assert "0 events removed. Another import holds the other 2" in printed
+    assert [(found["number"], found["events"]) for found in study.get("imports").json()] == [(2, 3)]
+    study.send("imports/2", None, 204, "DELETE")
+    assert study.events() == []
+
+
+@pytest.mark.parametrize("is_posted_first", [True, False])
+def test_an_undo_leaves_what_was_posted_too(load, study, is_posted_first):
+    steps = [lambda: study.post({"id": "1", "text": "a"}), lambda: load("log.csv", "id,text\n1,a\n2,b\n")]
+    for step in steps if is_posted_first else reversed(steps):
+        step()
+    study.send("imports/1", None, 204, "DELETE")
+    assert [event["id"] for event in study.events()] == ["1"]
+
+
+def test_the_same_rows_again_make_no_second_import(load, study):
+    load("log.csv", "text\na\nb\n")
+    load("log.jsonl", '{"text": "a"}\n{"text": "b"}\n')
+    assert len(study.get("imports").json()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("log.csv", "who,said,wait\nann,a,1\nbo,b,slow\n"),
+        ("log.jsonl", '{"who": "ann", "said": "a", "wait": 1}\n{"who": "bo", "said": "b", "wait": "slow"}\n'),
+    ],
+)
+@pytest.mark.parametrize("again", [(), MAPPED])
+def test_refused_rows_carry_their_options(install, name, content, again):
+    options = (*MAPPED, "--map", "wait=latency_s", "--fill", "condition=c", "--skip-bad")
+    install.run("import", "s", install.write(name, content), *options)
+    refused = install.folder / name.replace(".", ".refused.")
+    refused.write_bytes(refused.read_bytes().replace(b"slow", b"2"))
+    install.run("import", "s", refused, *again)
+    mended = json.loads(install.run("export", "s", "events.jsonl").stdout.splitlines()[1])
+    del mended["id"], mended["time"]
+    assert mended == {
+        "type": "interaction",
+        "participant": "bo",
+        "condition": "c",
+        "text": "b",
+        "latency_ms": 2000,
+    }
+
+
 def test_a_number_is_never_used_again(load, study):
     load("log.csv", LOG, *MAPPED)
     study.send("imports/1", None, 204, "DELETE")
@@ -110,75 +147,6 @@ def test_undoing_a_bundle_takes_back_its_annotations_and_settings(server, load, 
     assert study.report() == before
     load("bundle.zip", original.get("bundle.zip").content)
     assert (study.values(), len(study.get("labels").json())) == (original.values(), 1)
-
-
-def test_a_renamed_file_is_read_as_it_was_before(load):
-    load("first.csv", LOG, *MAPPED, "--condition-per-file")
-    assert "0 stored, 2 already there" in load("copy.csv", LOG)
-
-
-def test_a_longer_file_with_the_same_columns_is_too(load):
-    load("first.csv", LOG, *MAPPED)
-    assert "1 stored, 2 already there" in load("later.csv", LOG + "cy,c\n", "--dates", "day-first")
-
-
-def test_an_edited_copy_is_pointed_out(load):
-    load("log.csv", "text\na\nb\n")
-    assert "If it is an edited copy" in load("noted.csv", "text,note\na,1\nb,2\n")
-
-
-def test_a_file_is_not_doubled_by_reading_it_another_way(load):
-    load("log.csv", LOG, "--map", "said=text")
-    assert "Undo that import first" in load("log.csv", LOG, *MAPPED, status=1)
-
-
-@pytest.mark.parametrize("field", ["condition", "participant"])
-def test_one_file_may_give_several_conditions_or_people(load, field):
-    load("log.csv", "text\na\nb\n", "--fill", f"{field}=a")
-    assert "2 stored" in load("log.csv", "text\na\nb\n", "--fill", f"{field}=b")
-
-
-def test_equal_rows_in_another_file_are_asked_about_and_then_count_once_each(load, study):
-    load("monday.csv", "text\nhello\na\n")
-    assert "--equal-rows new" in load("tuesday.csv", "text\nhello\nb\n", status=1)
-    load("tuesday.csv", "text\nhello\nb\n", "--equal-rows", "new")
-    load("tuesday.csv", "text\nhello\nb\n")
-    assert [event["text"] for event in study.events()] == ["hello", "a", "hello", "b"]
-
-
-def as_first_released(row):
-    return row | {"id": f"{content_digest(row)}-1"}
-
-
-# Each file, and the row that 21e81cb made of it, from which its id came.
-READ_OTHERWISE = [
-    ('{"text": "a", "predicted": "x", "confidence": 0.5}', {"candidates": ["x"], "confidence": 0.5}),
-    ('{"text": "a", "accepted": ""}', {"accepted": ""}),
-    ('"text","session"\n"a",NA\n', {"session": "NA"}),
-    ('"text","condition"\n"a",NA\n', {"condition": "NA"}),
-    ('text,gold\na,"c(1, 2)"\n', {"oracle": ["c(1, 2)"]}),
-    ("text,gold\na,x || y\n", {"oracle": ["x", "y"]}),
-    ("text,gold\na,mañana\n".encode("cp1252"), {"oracle": ["mañana"]}),
-]
-
-
-@pytest.mark.parametrize(("content", "row"), READ_OTHERWISE)
-def test_a_row_that_the_first_release_read_otherwise_is_already_there(load, study, content, row):
-    study.post(as_first_released({"text": "a", **row}))
-    assert "0 stored, 1 already there" in load("log", content)
-
-
-def test_a_row_with_an_unrecorded_events_text_but_another_answer_and_no_time_is_asked_about(load, study):
-    study.post(as_first_released({"text": "a", "candidates": ["x"]}))
-    assert "--equal-rows new" in load("log", "text,candidates\na,y\n", status=1)
-    assert "1 stored, 0 already there" in load("log", "text,candidates\na,y\n", "--equal-rows", "new")
-
-
-def test_a_row_with_another_time_than_an_unrecorded_events_is_new(load, study):
-    study.post(as_first_released({"text": "a", "time": "2026-03-01T09:00:00"}))
-    assert "1 stored, 1 already there" in load(
-        "log", "text,time,n\na,2026-03-01 09:01,1\na,2026-03-01 09:00,2\n"
-    )
 
 
 def test_rejected_events_can_be_mended_and_sent_again(study):

@@ -12,7 +12,7 @@ CASES = 22
 ANSWERS = {
     "list-commas.csv": ["--list-separator", ","],
     "long-ranked-rows.csv": ["--map", "doc=candidates"],
-    "two-files-a.csv": ["--equal-rows", "new"],
+    "two-files-a.csv": ["--add"],
     "chosen-index.csv": ["--map", "choice=accepted_index"],
 }
 

@@ -26,7 +26,8 @@ def start(install, *arguments):
 
 def stored(install):
     with closing(Database(install.database_url)) as database, database.read() as connection:
-        return studies.get(connection, "s").events
+        study = studies.get(connection, "s")
+    return study.events + len(study.hidden)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
@@ -52,7 +53,7 @@ def test_a_stopped_import_says_that_part_is_stored_and_a_second_one_finishes(ins
 
 
 @pytest.mark.slow
-def test_a_killed_import_is_listed_as_interrupted_until_it_is_finished(install):
+def test_a_killed_import_is_listed_and_counts_in_no_figure_until_it_is_finished(install):
     study = install.serve().new_study(slug="s")
     install.write("log.jsonl", [said()] * 60_000)
     with start(install, "import", "s", "log.jsonl") as command:
@@ -60,7 +61,9 @@ def test_a_killed_import_is_listed_as_interrupted_until_it_is_finished(install):
         command.kill()
     (cut_short,) = study.get("imports").json()
     assert (cut_short["status"], cut_short["events"]) == ("interrupted", stored(install))
+    assert study.report()["counts"]["interactions"] == 0
     install.run("import", "s", "log.jsonl")
+    assert study.report()["counts"]["interactions"] == 60_000
     assert [(found["status"], found["events"]) for found in study.get("imports").json()] == [
         ("finished", 60_000)
     ]

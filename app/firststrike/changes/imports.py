@@ -1,22 +1,27 @@
 """Stores an import in the database, with the record by which it can be recognized and undone."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import polars as pl
+from pyroaring import BitMap
 
 from firststrike.changes import ingest
+from firststrike.changes.applying import apply
 from firststrike.errors import BadInput, Conflict
-from firststrike.importing.again import described
+from firststrike.importing import marks
 from firststrike.importing.destination import Destination
 from firststrike.importing.preview import Preview
 from firststrike.importing.study_files.bundle_file import Bundle
-from firststrike.model.annotations import ImportedFile
+from firststrike.model.annotations import held_by
 from firststrike.model.events.batch import Batch
 from firststrike.model.events.check import Event
 from firststrike.model.settings.study import check_slug
 from firststrike.model.times import now
-from firststrike.store import erasure, loading
-from firststrike.store.database import Connection, Database
+from firststrike.store import erasure, loading, made_files, upkeep
+from firststrike.store.database import Connection, Database, in_parts
 from firststrike.store.rows import (
     annotations,
     costs,
@@ -40,25 +45,37 @@ class IntoStudy(Destination):
         with database.read() as connection:
             self._study = study = studies.find(connection, slug)
             if study:
-                self.earlier = imports.files(connection, study)
+                self.revision, self.earlier = study.revision, imports.files(connection, study)
                 self.enrolled = {
                     enrollment.participant for enrollment in enrollments.every(connection, study)
                 }
+        self._imported = held_by(self.earlier)
         super().__init__(changes, study.settings if study else None)
-        self.is_empty = not (study and study.events)
         if study and study.events and self.settings != study.settings:
             message = f"--set is for a new or empty study, and {slug} has other settings. Change them there."
             raise BadInput("study_exists", message)
 
-    def find(self, ids: Collection[str]) -> dict[str, Event]:
+    def posted(self, ids: Collection[str]) -> dict[str, Event]:
         """See `Destination`."""
+        if not self._study or len(self._imported) == self._study.events + len(self._study.hidden):
+            return {}
         with self._database.read() as connection:
-            return event_log.find(connection, self._study, ids) if self._study and self._study.events else {}
+            seqs = BitMap(event_log.seqs_of(connection, self._study, ids).values()) - self._imported
+        return {event.id: event for _, event in self.events(seqs)}
 
-    def unrecorded(self) -> Iterable[Event]:
+    def alike(self, rows: pl.DataFrame) -> BitMap:
+        """See `Destination`. The columns of a large study load in a moment, unlike its events."""
+        reader = loading.EventReader(self._database, self._study) if self._study else None
+        stretches = reader.read(0, ["seq", "id", "time", "text"]) if reader else ()
+        may_be_one = marks.may_be_among(rows)
+        return BitMap(seq for events in stretches for seq in events.filter(may_be_one)["seq"])
+
+    def events(self, seqs: BitMap) -> Iterator[tuple[int, Event]]:
         """See `Destination`."""
-        with self._database.read() as connection:
-            yield from imports.unrecorded(connection, self._study) if self._study else ()
+        for part in in_parts(seqs) if self._study else ():
+            with self._database.read() as connection:
+                some = event_log.at(connection, cast(StoredStudy, self._study), part)
+            yield from some
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
         """See `Destination`."""
@@ -67,7 +84,7 @@ class IntoStudy(Destination):
 
     def check_room_for_a_bundle(self, preview: Preview) -> None:
         """There is room in a new or empty study, and in one that holds this same bundle or part of it."""
-        has_other_events = self._study and self._study.events > preview.duplicates
+        has_other_events = self._study and self._study.events + len(self._study.hidden) > preview.duplicates
         if has_other_events or (self._is_annotated() and preview.new + preview.erased):
             raise Conflict(
                 "study_exists", f"The study {self._slug} holds other data. Import a bundle into a new study."
@@ -78,61 +95,104 @@ class IntoStudy(Destination):
             return bool(self._study and annotations.has_any(connection, self._study, imports.ANNOTATIONS))
 
     def store(self, preview: Preview, batches: Iterable[Batch], advance: Callable[[int], None]) -> None:
-        """In short transactions, so that live ingest goes on."""
-        files, changes = list(map(described, preview.files)), dict(self.changes)
-        if preview.settings != self.settings and not preview.bundle:
-            changes["no_outcome"] = preview.settings.no_outcome
+        """In short transactions, so that live ingest goes on. The events count only once the last is in."""
+        preview.stored = 0
         with self._database.write() as connection:
-            study = studies.find(connection, self._slug) or studies.create(connection, self._slug, changes)
-            if changes:
-                study = studies.change_settings(connection, study, changes)
-            preview.stored, preview.number = 0, imports.unfinished(connection, study, files)
-        # A bundle that is all there has had its turn: what the owner has changed since stays.
-        is_all_there = (
-            preview.duplicates and not (preview.new + preview.erased or preview.number) and study.annotations
-        )
+            study = studies.find(connection, self._slug) or studies.create(
+                connection, self._slug, self.changes
+            )
+            if self.changes:
+                study = studies.change_settings(connection, study, self.changes)
+            made_files.note(connection, study, preview.refused_files)
+            if preview.replacement.given_up:
+                self._replace(connection, studies.lock(connection, study), preview, batches, advance)
+            else:
+                self._begin(connection, studies.lock(connection, study), preview)
+        if preview.replacement.given_up:
+            upkeep.purge(self._database, insists=False)
+            return
         with loading.preparing(self._database, self._slug) as prepare:
             for batch in batches:
                 with self._database.write(adds_events=True) as connection:
-                    stored = self._append(connection, studies.lock(connection, study), batch, preview, files)
-                preview.stored += stored
+                    self._append(connection, studies.lock(connection, study), batch, preview)
                 prepare()
                 advance(len(batch.events))
-        bundle = None if is_all_there or self._is_annotated() else preview.bundle
-        with self._database.write() as connection:
-            if bundle:
-                locked = studies.lock(connection, study)
-                preview.number = preview.number or imports.begin(connection, locked, files, expected=0)
-                with imports.adding_annotations(connection, locked, preview.number):
-                    studies.replace_settings(connection, locked, preview.settings)
-                    _annotate(connection, locked, bundle)
-            if preview.number:
-                imports.finish(connection, study, preview.number)
+        if preview.number:
+            # A bundle that was annotated has had its turn: what the owner has changed since stays.
+            bundle = None if self._is_annotated() else preview.bundle
+            apply(self._database, study, _finish, preview, preview.number, bundle)
 
-    def _append(
+    def _begin(self, connection: Connection, locked: StoredStudy, preview: Preview) -> None:
+        """Makes its record, unless it is only an earlier file again."""
+        records = [replace(file.record, account=dict(+file.account)) for file in preview.files]
+        there = [(file.holds & self._imported) - preview.replacement.removed for file in preview.files]
+        relied_on = BitMap.union(preview.replacement.removed, *there)
+        if not relied_on <= held_by(imports.files(connection, locked)):
+            message = "The study's earlier imports changed while the files were checked. Import them again."
+            raise Conflict("study_changed", message)
+        is_a_repeat = all(not seqs or any(seqs == file.events for file in self.earlier) for seqs in there)
+        is_a_first_bundle = preview.bundle and not (preview.duplicates and locked.annotations)
+        is_new = preview.new or preview.replacement.given_up or is_a_first_bundle or not is_a_repeat
+        if is_new or imports.unfinished(connection, locked, records):
+            preview.number = imports.begin(connection, locked, records, expected=preview.new)
+            imports.hold(connection, locked, preview.number, there)
+
+    def _replace(
         self,
         connection: Connection,
         locked: StoredStudy,
-        batch: Batch,
         preview: Preview,
-        files: list[ImportedFile],
-    ) -> int:
-        """The record is written with the events, so it is right however the import ends."""
-        arrival = now()
+        batches: Iterable[Batch],
+        advance: Callable[[int], None],
+    ) -> None:
+        """All in the caller's one transaction."""
+        plan, successors = preview.replacement, dict[int, int]()
+        self._begin(connection, locked, preview)
+        event_log.delete(connection, locked, plan.removed)
+        for batch in batches:
+            seq_of = self._append(connection, studies.lock(connection, locked), batch, preview)
+            successors |= {plan.predecessors[at]: seq_of[at] for at in seq_of if at in plan.predecessors}
+            advance(len(batch.events))
+        annotations.move(connection, locked, plan.new_ids)
+        imports.hand_over(connection, locked, plan.given_up, removed=plan.removed, successors=successors)
+        imports.finish(connection, locked, cast(int, preview.number))
+
+    def _append(
+        self, connection: Connection, locked: StoredStudy, batch: Batch, preview: Preview
+    ) -> dict[int, int]:
+        """The record is written with the events, so it is right however the import ends. Returns their seqs by place."""
+        arrival, places = now(), batch.sent
         # The ids were looked up when they were checked, so only what came since could repeat one.
-        is_as_checked = locked.revision == (self._study.revision if self._study else 0) + (
-            preview.stored or 0
-        )
-        batch.sent = [event.id for event in batch.events.values()]
+        is_as_checked = locked.revision == self.revision + (preview.stored or 0)
+        batch.sent = ids = [event.id for event in batch.events.values()]
         (receipt,) = ingest.append_batches(connection, locked, [batch], arrival, are_new=is_as_checked)
-        if receipt.stored:
-            preview.number = preview.number or imports.begin(connection, locked, files, expected=preview.new)
+        seq_of = {places[index]: seq for seq, index in enumerate(receipt.stored, locked.revision + 1)}
+        if receipt.duplicates:
+            # Another process stored them meanwhile. If that was an import, both hold them.
+            seqs, imported = (
+                event_log.seqs_of(connection, locked, ids),
+                held_by(imports.files(connection, locked)),
+            )
+            seq_of |= {places[at]: seqs[ids[at]] for at in receipt.duplicates if seqs[ids[at]] in imported}
+        if preview.number:
+            stored = BitMap(seq_of)
+            more = [BitMap(map(seq_of.__getitem__, file.holds & stored)) for file in preview.files]
+            imports.hold(connection, locked, preview.number, more)
             with_warnings = batch.warnings.keys() & receipt.stored
             warned = Counter(problem.code for index in with_warnings for problem in batch.warnings[index])
-            imports.add_events(
-                connection, locked, preview.number, len(receipt.stored), arrival=arrival, warned=warned
-            )
-        return len(receipt.stored)
+            imports.note_warnings(connection, locked, preview.number, warned, arrival=arrival)
+        preview.stored = (preview.stored or 0) + len(receipt.stored)
+        return seq_of
+
+
+def _finish(
+    connection: Connection, locked: StoredStudy, preview: Preview, number: int, bundle: Bundle | None
+) -> None:
+    imports.finish(connection, locked, number)
+    if bundle:
+        with imports.adding_annotations(connection, locked, number):
+            studies.replace_settings(connection, locked, preview.settings)
+            _annotate(connection, locked, bundle)
 
 
 def _annotate(connection: Connection, study: StoredStudy, bundle: Bundle) -> None:

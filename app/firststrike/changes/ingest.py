@@ -1,5 +1,6 @@
 """Stores checked batches of events, and records what went wrong with them."""
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from firststrike.model.times import now
 from firststrike.store import erasure
 from firststrike.store.database import Connection, Database
 from firststrike.store.erasure import Mention
-from firststrike.store.rows import enrollments, event_log, problems, studies
+from firststrike.store.rows import enrollments, event_log, imports, problems, studies
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy
 
@@ -39,6 +40,8 @@ def store_batches(
             raise Outdated
         arrival = now()
         receipts = append_batches(connection, locked, batches, arrival)
+        if locked.last_import:
+            _take_from_imports(connection, locked, batches, receipts)
         # Only here, since an import is no sign that anyone is at work.
         if locked.settings.design:
             new = (
@@ -50,6 +53,15 @@ def store_batches(
                 connection, locked, {own.participant for own in new if own.participant}, arrival
             )
         return receipts
+
+
+def _take_from_imports(
+    connection: Connection, locked: StoredStudy, batches: Sequence[Batch], receipts: Sequence[Receipt]
+) -> None:
+    """An imported event that is posted too must outlast any undo."""
+    pairs = zip(batches, receipts, strict=True)
+    if repeated := {batch.events[index].id for batch, receipt in pairs for index in receipt.duplicates}:
+        imports.release(connection, locked, event_log.seqs_of(connection, locked, repeated).values())
 
 
 def append_batches(
@@ -95,6 +107,8 @@ def _mentions(event: Event) -> set[Mention]:
     found: set[Mention] = {("event", event.id)}
     if event.participant is not None:
         found.add(("participant", event.participant))
+    elif session := json.loads(event.body).get("session"):
+        found.add(("session", session))
     if event.interaction is not None:
         found.add(("event", event.interaction))
     return found
@@ -110,7 +124,7 @@ def _refuse_the_erased(connection: Connection, locked: StoredStudy, batches: Seq
 
     # An interaction of theirs that we see only now must keep its feedback out too.
     theirs = {batch.events[index].id for batch, index, own in named if own & erased and index in batch.events}
-    unseen = theirs - event_log.find(connection, locked, theirs).keys()
+    unseen = theirs - event_log.seqs_of(connection, locked, theirs).keys()
     late: set[Mention] = {("event", name) for name in unseen}
     erasure.bury(connection, locked, late)
     erased |= late

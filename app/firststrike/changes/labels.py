@@ -234,7 +234,7 @@ def store_labels(connection: Connection, locked: StoredStudy, plan: LabelPlan) -
     """Stores what is new in the plan."""
     known = annotations.labels(connection, locked, plan.known)
     # Someone may have been erased since the log was loaded.
-    present = event_log.find_ids(connection, locked, {label.interaction for label in plan.wanted})
+    present = event_log.seqs_of(connection, locked, {label.interaction for label in plan.wanted})
     new = _new([label for label in plan.wanted if label.interaction in present], known)
     annotations.add_labels(connection, locked, new)
     return LabelReceipt(
@@ -321,6 +321,6 @@ class Tags(BaseModel):
 
 def set_tags(connection: Connection, locked: StoredStudy, sent: Tags) -> None:
     """Replaces one interaction's failure tags."""
-    if not event_log.find_ids(connection, locked, [sent.interaction]):
+    if not event_log.seqs_of(connection, locked, [sent.interaction]):
         raise NotFound("no_such_interaction", f"No interaction has the id {quoted(sent.interaction)}.")
     annotations.set_tags(connection, locked, sent.interaction, sent.tags)

@@ -1,35 +1,42 @@
 """Removes a participant, an import or a whole study, for good."""
 
-from contextlib import suppress
+import re
 
 from firststrike.changes.applying import apply
-from firststrike.errors import Unavailable
-from firststrike.store import erasure, upkeep
+from firststrike.store import erasure, made_files, upkeep
 from firststrike.store.cache import Cache
+from firststrike.store.database import Connection
+from firststrike.store.erasure import Erasure
 from firststrike.store.rows import imports, studies
+from firststrike.store.rows.imports import Undone
 from firststrike.store.rows.studies import StoredStudy
 
 
-def erase_participant(cache: Cache, study: StoredStudy, participant: str) -> dict[str, int]:
-    """From the tables, this process's memory and SQLite's files. Returns how many records of each kind went."""
-    counts = apply(cache.database, study, erasure.erase, participant)
+def erase_participant(cache: Cache, study: StoredStudy, participant: str) -> Erasure:
+    """From the tables, this process's memory and every file that we manage."""
+    erased = apply(cache.database, study, erasure.erase, participant)
     cache.forget(study)
     upkeep.purge(cache.database)
-    return counts
+    return erased
 
 
-def undo_import(cache: Cache, study: StoredStudy, number: int) -> int:
-    """Returns how many events went. They are purged as an erasure's are, since it could no longer find them."""
-    removed = apply(cache.database, study, imports.undo, number)
+def undo_import(cache: Cache, study: StoredStudy, number: int) -> Undone:
+    """Its events are purged as an erasure's are, since that could no longer find them."""
+    undone = apply(cache.database, study, imports.undo, number)
     cache.forget(study)
-    # The import is undone, even if a long reader keeps old copies in the log for now.
-    with suppress(Unavailable):
-        upkeep.purge(cache.database)
-    return removed
+    upkeep.purge(cache.database, insists=False)
+    return undone
 
 
-def delete_study(cache: Cache, study: StoredStudy) -> None:
-    """With all its events and annotations. Its log is never loaded, so no study is too large to delete."""
-    with cache.database.write() as connection:
-        studies.delete(connection, study)
+def delete_study(cache: Cache, study: StoredStudy) -> int:
+    """Returns how many files went with it. Its log is never loaded, so no study is too large to delete."""
+    files = apply(cache.database, study, _delete)
     cache.forget(study)
+    upkeep.purge(cache.database)
+    return files
+
+
+def _delete(connection: Connection, locked: StoredStudy) -> int:
+    files = made_files.delete(connection, locked, re.compile("."))
+    studies.delete(connection, locked)
+    return files

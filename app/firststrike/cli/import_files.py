@@ -58,9 +58,10 @@ def import_files(
     questionnaire: Annotated[
         str | None, _flag("--questionnaire", "Each row is one person's answers to this questionnaire.", "KEY")
     ] = None,
-    equal_rows: Annotated[
-        Literal["same", "new"] | None, typer.Option(help="What rows are that equal another file's.")
+    replace: Annotated[
+        list[int] | None, _flag("--replace", "The files take this import's place.", "NUMBER")
     ] = None,
+    add: Annotated[bool, _flag("--add", "They are more data, though like an earlier file.")] = False,
     settings: Annotated[
         list[str] | None, _flag("--set", "For a new or empty study.", "SETTING=VALUE")
     ] = None,
@@ -94,7 +95,8 @@ def import_files(
             empty_is_none=empty_is_none,
             row_per_candidate=row_per_candidate,
             questionnaire=questionnaire,
-            equal_rows=equal_rows,
+            replace=replace or (),
+            add=add,
             qrels=opening.source(qrels, stack, encoding) if qrels else None,
             gold=opening.source(gold, stack) if gold else None,
             n_best=n_best,
@@ -141,10 +143,11 @@ def list_imports(study: StudyName) -> None:
 def undo_import(
     study: StudyName, number: Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=2**31 - 1)]
 ) -> None:
-    """Take back just what one import added."""
+    """Remove the events that only this import holds."""
     from firststrike.changes import removal
     from firststrike.reports.words.wording import plural
 
     with opening.study(study) as (cache, stored):
-        removed = removal.undo_import(cache, stored, number)
-    print(f"{study}: import {number} is undone, and its {plural(removed, 'event')} removed.")
+        undone = removal.undo_import(cache, stored, number)
+    kept = f" Another import holds the other {undone.kept:,}, which stay." if undone.kept else ""
+    print(f"{study}: import {number} is undone, and {plural(undone.removed, 'event')} removed.{kept}")

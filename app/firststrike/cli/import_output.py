@@ -30,9 +30,14 @@ class PrintedImport(Watcher):
         self._files.close()
         if failure and (preview := self._storing):
             undo = f" Or take it back: {self._undo(preview)}" if preview.number else ""
-            say(
+            stopped = (
                 f"The import stopped with at least {preview.stored or 0:,} of {preview.new:,} events stored. "
-                f"Run the same command again to store the rest; nothing is stored twice.{undo}"
+                f"Run the same command again to store the rest; until then they count in no figure.{undo}"
+            )
+            say(
+                "The import stopped. A replace is all or nothing."
+                if preview.replacement.given_up
+                else stopped
             )
 
     def progress(self, title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -51,7 +56,8 @@ class PrintedImport(Watcher):
         _explain(preview)
         _show_the_headline(preview)
         for reading, rows in self._refused.items():
-            say(f"The refused are in {_keep(reading, rows)}.")
+            preview.refused_files.append(_keep(reading, rows))
+            say(f"The refused are in {preview.refused_files[-1]}.")
         self._storing = preview
 
     def finish(self, preview: Preview, *, skip_bad: bool) -> None:
@@ -72,7 +78,7 @@ class PrintedImport(Watcher):
         print(
             f"{self._study}: {stored:,} {done}, {preview.duplicates:,} already there, {preview.refused:,} refused."
         )
-        if preview.number:
+        if preview.number and not preview.replacement.given_up:
             say(f"To take it back: {self._undo(preview)}")
 
     def _undo(self, preview: Preview) -> str:

@@ -29,7 +29,8 @@ class Answer(NamedTuple):
         if self.option == "fill":
             return f"--fill {shlex.quote('='.join(self.value))}"
         flag = f"--{self.option.replace('_', '-')}"
-        return flag if self.value is True else f"{flag} {shlex.quote(str(self.value))}"
+        values = self.value if isinstance(self.value, list) else [self.value]
+        return flag if self.value is True else " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)
 
     def as_keyword(self) -> str:
         """Such as dates='day-first'."""
@@ -47,15 +48,18 @@ def read_as(case: str, heading: str, field: str) -> Answer:
 
 @dataclass(frozen=True)
 class Remark:
-    """Something that was decided, or with `is_warning` something odd."""
+    """Something that was decided, or with `is_warning` something odd. Each of its `details` is a line."""
 
     text: str
     answers: Sequence[Answer] = ()
     is_warning: bool = False
+    details: Sequence[str] = ()
 
     def in_words(self, spell: Callable[[Answer], str] = Answer.as_flag) -> str:
         """The text, and a sentence for each answer."""
-        return " ".join([self.text, *(f"If {answer.case}, say {spell(answer)}." for answer in self.answers)])
+        answers = (f"If {answer.case}, say {spell(answer)}." for answer in self.answers)
+        lines = [self.text, *(f"    {detail}" for detail in self.details), *answers]
+        return ("\n" if self.details else " ").join(lines)
 
 
 def warning(text: str, *answers: Answer) -> Remark:
@@ -66,6 +70,6 @@ def warning(text: str, *answers: Answer) -> Remark:
 class Question(BadInput):
     """The file can't be read without an answer. Skipping some rows would be no fix."""
 
-    def __init__(self, code: str, text: str, *answers: Answer) -> None:
-        self.remark = Remark(text, answers)
+    def __init__(self, code: str, text: str, *answers: Answer, details: Sequence[str] = ()) -> None:
+        self.remark = Remark(text, answers, details=details)
         super().__init__(code, self.remark.in_words())

@@ -9,6 +9,7 @@ from firststrike.importing.advice import Answer, Remark, warning
 from firststrike.importing.amendments import amended
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reader, Reading, head_of
+from firststrike.importing.refused import carried_options
 from firststrike.importing.sources import json_file, table_file
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.study_files import answer_file
@@ -48,43 +49,28 @@ def _are_our_own(keys: Collection[str]) -> bool:
     return len(synonyms) > 1 or any(key in _ONLY_OURS for key in synonyms)
 
 
-class Files:
-    """Files that were given together. Some may only serve the others, as gold trees do."""
-
-    def __init__(self, sources: Sequence[Source], options: Options) -> None:
-        self.options = options
-        self.sources = [_in(source, options.encoding) for source in sources]
-        self._readers = {source: reader_of(source, options) for source in self.sources}
-        stems = [source.stem for source in self._readers]
-        if options.condition_per_file and (
-            twin := next((stem for stem in stems if stems.count(stem) > 1), None)
-        ):
-            raise BadInput(
-                "bad_option", f"Two files are named {quoted(twin)}, so they would be one condition."
-            )
-
-    def __iter__(self) -> Iterator[Reading]:
-        return filter(None, (self.open(source, self.options) for source in self.sources))
-
-    def open(self, source: Source, options: Options) -> Reading | None:
-        """One of them as events, under options that may be its own."""
-        reader = (
-            self._readers[source] if options.mapping == self.options.mapping else reader_of(source, options)
-        )
-        alike = [other for other in self.sources if other == source or self._readers[other] is reader]
+def open_files(given: Sequence[Source], options: Options) -> Iterator[Reading]:
+    """Each as events. Some may only serve the others, as gold trees do."""
+    sources = [_in(source, options.encoding) for source in given]
+    readers = {source: reader_of(source, options) for source in sources}
+    stems = [source.stem for source in readers]
+    if options.condition_per_file and (twin := next((stem for stem in stems if stems.count(stem) > 1), None)):
+        raise BadInput("bad_option", f"Two files are named {quoted(twin)}, so they would be one condition.")
+    for source in sources:
+        reader, its_options = readers[source], options
+        alike = [other for other in sources if readers[other] is reader]
         if options.condition_per_file:
             alike = [source] if reader in _OF_OTHER_TOOLS else alike
-            options = replace(
-                options, condition_per_file=False, fill={**options.fill, "condition": source.stem}
-            )
-        decoded = _in(source, options.encoding)
-        reading = reader.read(decoded, alike, options)
-        if reading is None:
-            return None
-        reading.source, reading.options = source, options
-        if doubt := _doubt_of_the_encoding(decoded):
-            reading.remarks.append(doubt)
-        return amended(reading)
+            fill = {**options.fill, "condition": source.stem}
+            its_options = replace(options, condition_per_file=False, fill=fill)
+        reading = reader.read(source, alike, its_options)
+        if reading and (carried := carried_options(reading, options)):
+            its_options = carried
+            reading = reader_of(source, carried).read(source, alike, carried)
+        if reading:
+            reading.source, reading.options = source, its_options
+            reading.remarks += filter(None, [_doubt_of_the_encoding(source)])
+            yield amended(reading)
 
 
 def _in(source: Source, encoding: str | None) -> Source:

@@ -1,4 +1,4 @@
-"""Checks the events of one file as the server would, sets the new ones aside, and accounts for every row."""
+"""Checks the events of one file as the server would, sets the good ones aside, and accounts for every row."""
 
 import json
 from collections import Counter
@@ -8,11 +8,11 @@ from typing import Any
 
 from firststrike.errors import quoted, unknown
 from firststrike.importing.advice import read_as, warning
-from firststrike.importing.again import Recognizer
 from firststrike.importing.destination import Destination
+from firststrike.importing.marks import content_digest
 from firststrike.importing.preview import EXAMPLES_KEPT, CheckedFile, Preview, Refused
 from firststrike.importing.reader import Reading, Sent
-from firststrike.model.events.batch import Batch, Receipt, check_batch, sort_out
+from firststrike.model.events.batch import check_batch, sort_out
 from firststrike.model.events.problems import Problem
 from firststrike.model.questionnaires import AnswerRules
 from firststrike.store.staging import Staging
@@ -24,7 +24,7 @@ class FileChecker:
     """It fills in `file`, and the counts of the preview."""
 
     def __init__(self, reading: Reading, into: Destination, preview: Preview, staging: Staging) -> None:
-        self.file = CheckedFile(reading)
+        self.file = CheckedFile(reading, is_a_bundle=preview.bundle is not None)
         self._into, self._preview, self._staging = into, preview, staging
         self._settings = preview.bundle.settings_to_check_by if preview.bundle else preview.settings
         self._answer_rules = AnswerRules(self._settings.questionnaires)
@@ -32,45 +32,58 @@ class FileChecker:
 
     def refusals(self, advance: Callable[[int], None]) -> Iterator[Refused]:
         """Goes through the file. Raises `Question` if it can't be read without one."""
-        reading = self.file.reading
-        recognizer, remaining = Recognizer(self.file, self._into, self._staging), reading.events()
+        file, reading, remaining = self.file, self.file.reading, self.file.reading.events()
+        self._staging.start_file()
         while chunk := list(islice(remaining, _EVENTS_AT_ONCE)):
-            events, warnings = [sent.event for sent in chunk], [sent.warnings for sent in chunk]
-            batch = check_batch(recognizer.with_ids(events), self._settings)
-            batch.warn(warnings)
+            batch = check_batch(self._with_ids([sent.event for sent in chunk]), self._settings)
+            batch.warn(sent.warnings for sent in chunk)
             batch.from_context = reading.from_context
             ids = {event.id for event in batch.events.values()}
-            receipt = sort_out(batch, self._staging.find(ids) | self._into.find(ids))
-            recognizer.revise(receipt, batch, events)
-            self._staging.add(batch, receipt.stored)
-            self._count_the_good(chunk, batch, receipt)
+            receipt = sort_out(batch, self._staging.find(ids) | self._into.posted(ids))
+            file.places |= self._staging.add(
+                [(batch.events[at], batch.warnings.get(at), chunk[at].size) for at in receipt.stored]
+            )
+            # Until `count` finds them new.
+            file.account["already there"] += sum(
+                chunk[at].size for at in (*receipt.stored, *receipt.duplicates)
+            )
+            self._preview.duplicates += len(receipt.stored) + len(receipt.duplicates)
             for index, problem in sorted(receipt.rejected.items()):
                 yield self._count_refused(chunk[index], problem)
             advance(sum(sent.size for sent in chunk))
-        self.file.account.update(reading.passed_over)
+        file.holds = file.places.copy()
+        file.account.update(reading.passed_over)
+
+    def _with_ids(self, events: list[Any]) -> list[Any]:
+        """Gives each event that has no id one from its content, and from how often that came in the file."""
+        nameless = [
+            at for at, event in enumerate(events) if isinstance(event, dict) and event.get("id") in (None, "")
+        ]
+        digests = [content_digest(events[at]) for at in nameless]
+        for at, digest, count in zip(nameless, digests, self._staging.count(digests), strict=True):
+            events[at] = events[at] | {"id": f"{digest}-{count}"}
+        return events
+
+    def count(self) -> None:
+        """Once it is settled which of its events are to be stored, counts and warns of those."""
+        preview, account, remaining = self._preview, self.file.account, self._staging.read(self.file.places)
+        while chunk := [staged for _, staged in islice(remaining, _EVENTS_AT_ONCE)]:
+            erased = self._into.erased_among([self.file.as_stored(event) for event, _, _ in chunk])
+            preview.duplicates -= len(chunk)
+            for event, warnings, size in chunk:
+                is_erased = self.file.ids.get(event.id, event.id) in erased
+                account["already there"] -= size
+                account["erased" if is_erased else "stored"] += size
+                preview.erased += is_erased
+                preview.new += not is_erased
+                self._has_time[event.sent_time is not None] += event.type == "interaction"
+                if event.type == "answers":
+                    self._check_the_response(json.loads(event.body))
+                for problem in warnings or ():
+                    preview.warn(problem.message, problem.code)
         if self._has_time[True] and self._has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
-            self._preview.warn(message, "no_time", self._has_time[False])
-
-    def _count_the_good(self, chunk: list[Sent], batch: Batch, receipt: Receipt) -> None:
-        new = [batch.events[index] for index in receipt.stored]
-        erased_ids = self._into.erased_among(new)
-        erased = (
-            [index for index in receipt.stored if batch.events[index].id in erased_ids] if erased_ids else []
-        )
-        fates = {"already there": receipt.duplicates, "stored": receipt.stored, "erased": erased}
-        sizes = {fate: sum(chunk[index].size for index in indexes) for fate, indexes in fates.items()}
-        self.file.account.update(sizes | {"stored": sizes["stored"] - sizes["erased"]})
-        self._preview.new += len(new) - len(erased)
-        self._preview.erased += len(erased)
-        self._preview.duplicates += len(receipt.duplicates)
-        self._has_time.update([event.sent_time is not None for event in new if event.type == "interaction"])
-        for event in new:
-            if event.type == "answers":
-                self._check_the_response(json.loads(event.body))
-        for index in sorted(batch.warnings.keys() & receipt.stored):
-            for problem in batch.warnings[index]:
-                self._preview.warn(problem.message, problem.code)
+            preview.warn(message, "no_time", self._has_time[False])
 
     def _check_the_response(self, response: dict[str, Any]) -> None:
         warn, design, condition = self._preview.warn, self._settings.design, response.get("condition")
@@ -95,9 +108,6 @@ class FileChecker:
 def _advise(reading: Reading, sent: Sent, problem: Problem) -> None:
     """Some refusals are more likely a misread column than a bad row."""
     column = next((column for column in reading.columns if column.field == problem.field), None)
-    if problem.code == "id_conflict" and reading.table is None:
-        text = "Some of its events are in the study already, with other content."
-        reading.say(warning(f"{text} If they came from a shorter log, undo that import and repeat this one."))
     if column is None or not isinstance(sent.event, dict):
         return
     if problem.code == "id_conflict":

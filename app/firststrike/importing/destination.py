@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+import polars as pl
+from pyroaring import BitMap
+
 from firststrike.importing.preview import Preview
 from firststrike.model.annotations import ImportedFile
 from firststrike.model.events.batch import Batch
@@ -15,12 +18,13 @@ class Destination:
 
     Attributes:
         changes: To the study's settings.
+        revision: The `seq` of its last event.
         earlier: The files of its earlier imports.
         enrolled: The names of those who enrolled.
         bodies: The JSON of the events that were stored.
     """
 
-    is_empty = True
+    revision = 0
     earlier: Sequence[ImportedFile] = ()
     enrolled: Collection[str] = ()
 
@@ -29,12 +33,16 @@ class Destination:
         self.settings = (settings or Settings()).changed(changes)
         self.bodies: list[str] = []
 
-    def find(self, ids: Collection[str]) -> dict[str, Event]:
-        """The stored events among these ids."""
+    def posted(self, ids: Collection[str]) -> dict[str, Event]:
+        """The stored events among these ids that no import holds."""
         return {}
 
-    def unrecorded(self) -> Iterable[Event]:
-        """Its events that have a made id, but that no import's record holds."""
+    def alike(self, rows: pl.DataFrame) -> BitMap:
+        """The `seq` of at least those stored events that rows with these marks may be."""
+        return BitMap()
+
+    def events(self, seqs: BitMap) -> Iterable[tuple[int, Event]]:
+        """The stored events among these, each with its `seq`."""
         return ()
 
     def erased_among(self, events: Sequence[Event]) -> set[str]:
@@ -45,6 +53,6 @@ class Destination:
         """Raises `Conflict` if the study holds other data."""
 
     def store(self, preview: Preview, batches: Iterable[Batch], advance: Callable[[int], None]) -> None:
-        """Keeps `preview.stored` and `preview.number` up to date."""
+        """A batch's `sent` has its events' places. Keeps `preview.stored` and `preview.number` up to date."""
         self.bodies += (event.body for batch in batches for event in batch.events.values())
         preview.stored = len(self.bodies)

@@ -1,8 +1,8 @@
 """What the user may say about files that can't be read without guessing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal
 
 from firststrike.errors import BadInput
 from firststrike.importing.sources.opening import Source, check_encoding
@@ -10,7 +10,8 @@ from firststrike.model.numbers import Decimal
 from firststrike.model.settings.design import Questionnaire
 
 DateOrder = Literal["day-first", "month-first"]
-EqualRows = Literal["same", "new"]
+# These name other files, settle a doubt, or are not the user's.
+_NOT_OF_THE_READING = ("qrels", "gold", "replace", "add", "defined")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +41,8 @@ class Options:
     empty_is_none: bool = False
     row_per_candidate: bool = False
     questionnaire: str | None = None
-    equal_rows: EqualRows | None = None
+    replace: Sequence[int] = ()
+    add: bool = False
     qrels: Source | None = None
     gold: Source | None = None
     n_best: bool = False
@@ -54,3 +56,8 @@ class Options:
             raise BadInput(
                 "bad_option", "The condition can be filled in or be each file's name, but not both."
             )
+
+    def said(self) -> dict[str, Any]:
+        """Those that were given, and that say how a file is read."""
+        names = (each.name for each in fields(self) if each.name not in _NOT_OF_THE_READING)
+        return {name: value for name in names if (value := getattr(self, name))}

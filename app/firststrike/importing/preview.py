@@ -1,8 +1,15 @@
 """What an import found: the fate of every row, and the figures that its events would give."""
 
+import hashlib
+import json
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
+from pyroaring import BitMap
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.measures.catalog import BY_KEY
@@ -13,11 +20,17 @@ from firststrike.analysis.query.groups import groups_of
 from firststrike.errors import BadInput, Refusal
 from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.study_files.bundle_file import Bundle
+from firststrike.lazy import cached_property
 from firststrike.log.in_memory import log_of
+from firststrike.model.annotations import ImportedFile
+from firststrike.model.events.check import Event
 from firststrike.model.settings.study import Settings
+from firststrike.model.times import write_time
 from firststrike.reports.words import wording
 
 EXAMPLES_KEPT = 20
+# The same rows under another of these are more data.
+_SET_APART = ("condition", "participant", "session")
 _HEADLINE = ("first_strike", "task_success", "path_length", "perfect_recall", "top_n_recall", "latency_p50")
 
 
@@ -35,15 +48,49 @@ class CheckedFile:
 
     Attributes:
         account: What became of its rows or lines: "title", "header", "empty", "stored" and so on.
-        anonymous: Its rows that have neither an id nor a time, by whether they are new. Only content tells such
-            a row from another.
-        opening: The text, participant and condition of its first events, by which an edited copy is known.
+        places: Those in the staging of its events that are to be stored.
+        holds: Those, and the places of the events that it has but that were there already.
+        ids: The ids that it uses, where the study has others for them.
+        dated: When the rows with no time that it replaces were imported.
     """
 
     reading: Reading
+    is_a_bundle: bool = False
     account: Counter[str] = field(default_factory=Counter)
-    anonymous: Counter[bool] = field(default_factory=Counter)
-    opening: list[str] = field(default_factory=list)
+    places: BitMap = field(default_factory=BitMap)
+    holds: BitMap = field(default_factory=BitMap)
+    ids: dict[str, str] = field(default_factory=dict)
+    dated: datetime | None = None
+
+    @cached_property
+    def record(self) -> ImportedFile:
+        """What is kept of it, once it is read. Headings and options are hashed, since they may name a person."""
+        reading, options = self.reading, self.reading.options
+        texts, conditions = (
+            [column.heading for column in reading.columns if column.field == name]
+            for name in ("text", "condition")
+        )
+        conditions += (value for name, value in sorted(options.fill.items()) if name in _SET_APART)
+        sheet = reading.table.sheet if reading.table else None
+        return ImportedFile(
+            name=reading.name,
+            fingerprint=reading.fingerprint,
+            options=_digest(json.dumps(options.said(), sort_keys=True)),
+            texts=_digest(ascii([sheet, *texts, *filter(None, [options.questionnaire])])),
+            conditions=_digest(ascii(conditions)) if conditions else None,
+            is_one_log=not self.is_a_bundle,
+        )
+
+    def as_stored(self, event: Event) -> Event:
+        """One of its events, under the ids that the study has and at the time of the row that it replaces."""
+        changes = {
+            name: self.ids[own] for name in ("id", "interaction") if (own := getattr(event, name)) in self.ids
+        }
+        dated = {"time": write_time(self.dated)} if self.dated and event.sent_time is None else {}
+        if not (changes or dated):
+            return event
+        body = msgspec.json.decode(event.body, type=dict[str, msgspec.Raw]) | changes | dated
+        return event._replace(**changes, body=msgspec.json.encode(body).decode())
 
     def in_words(self, *, stored: str = "stored") -> str:
         """Such as "5 rows: 1 header, 3 stored, 0 already there, 1 refused"."""
@@ -55,6 +102,27 @@ class CheckedFile:
             for kind in (*first, *always, *others)
         )
         return f"{wording.plural(self.account.total(), self.reading.unit)}: {', '.join(parts)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@dataclass
+class Replacement:
+    """What an import takes the place of. Stored events are named by their `seq`.
+
+    Attributes:
+        given_up: By an earlier file's id, the events that it will no longer hold.
+        removed: The events that go.
+        predecessors: By a staged row's place, the event that it succeeds.
+        new_ids: For events that had a made id, the one that their successors bring.
+    """
+
+    given_up: dict[int, BitMap] = field(default_factory=dict)
+    removed: BitMap = field(default_factory=BitMap)
+    predecessors: dict[int, int] = field(default_factory=dict)
+    new_ids: dict[str, str] = field(default_factory=dict)
 
 
 class Headline(NamedTuple):
@@ -72,6 +140,7 @@ class Preview:
         settings: Those that the study will have.
         readings: The files that were opened. `files` are those that were checked to the end.
         examples, warnings: Only the first few.
+        refused_files: Where the refused rows were saved.
         first_events: The JSON of the first new events.
         error: Why the files couldn't be read to the end, or don't belong in the study.
         stored: How many events are stored so far. None until storing begins.
@@ -82,12 +151,14 @@ class Preview:
     bundle: Bundle | None = None
     readings: list[Reading] = field(default_factory=list)
     files: list[CheckedFile] = field(default_factory=list)
+    replacement: Replacement = field(default_factory=Replacement)
     new: int = 0
     duplicates: int = 0
     refused: int = 0
     erased: int = 0
     examples: list[Refused] = field(default_factory=list)
     warnings: Counter[str] = field(default_factory=Counter)
+    refused_files: list[Path] = field(default_factory=list)
     first_events: list[str] = field(default_factory=list)
     error: Refusal | None = None
     stored: int | None = None

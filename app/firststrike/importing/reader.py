@@ -95,8 +95,6 @@ class Reading:
         size: How many of those there are, if that is known.
         columns: How each column was read.
         passed_over: How many rows gave no event, by why: "title", "header", "empty" and so on.
-        headings: Those of the first record.
-        no_outcome: What the format needs that setting of the study to be, if it matters.
         from_context: As in a `Batch`.
     """
 

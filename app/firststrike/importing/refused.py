@@ -1,8 +1,13 @@
 """Writes the refused rows of a file in a form that can be mended and imported again."""
 
 import csv
+import json
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import TextIO
 
+from firststrike.importing.options import Options
 from firststrike.importing.preview import Refused
 from firststrike.importing.reader import Reading
 from firststrike.importing.tables.layout import REFUSED_BECAUSE, is_our_own
@@ -10,6 +15,11 @@ from firststrike.importing.tables.table import Record, as_text
 from firststrike.model.events.batch import as_sent
 from firststrike.model.events.tidy import storable
 from firststrike.model.formula_guard import guard
+from firststrike.model.settings.study import parsed
+
+# The column that carries the options under which the rows were read, less those that only fit the first file.
+_READ_WITH = "read_with"
+_NOT_CARRIED = ("encoding", "sheet", "header_row")
 
 
 class RefusedRows:
@@ -18,6 +28,8 @@ class RefusedRows:
     def __init__(self, reading: Reading, file: TextIO) -> None:
         self.file, self._has_a_header = file, False
         table = reading.table
+        said = {name: value for name, value in reading.options.said().items() if name not in _NOT_CARRIED}
+        self._carried = {_READ_WITH: json.dumps(said, ensure_ascii=False)} if said else {}
         self._csv = None
         if table and not table.is_typed:
             self._csv = csv.writer(file, delimiter=table.separator.strip(" ") or ",")
@@ -29,7 +41,9 @@ class RefusedRows:
             if self._csv:
                 self._csv.writerows(self._rows(record, refused.explanation))
             else:
-                self._write_line(record.fault or dict(zip(record.headings, record.cells, strict=True)))
+                self._write_line(
+                    record.fault or dict(zip(record.headings, record.cells, strict=True)) | self._carried
+                )
         if not refused.sent.records:
             self._write_line(refused.sent.event)
 
@@ -38,16 +52,29 @@ class RefusedRows:
 
     def _rows(self, record: Record, explanation: str) -> list[list[str]]:
         names = record.headings
-        kept = [place for place, name in enumerate(names) if name != REFUSED_BECAUSE]
+        kept = [place for place, name in enumerate(names) if name not in (REFUSED_BECAUSE, _READ_WITH)]
         cells = [storable(as_text(cell)) for cell in record.cells]
         # Our own files are guarded already.
         if not is_our_own(names):
             cells = [guard(cell) for cell in cells]
         surplus = cells[len(names) :]
         cells += [""] * (len(names) - len(cells))
-        row = [*(cells[place] for place in kept), guard(explanation), *surplus]
+        row = [*(cells[place] for place in kept), *self._carried.values(), guard(explanation), *surplus]
         if self._has_a_header:
             return [row]
         self._has_a_header = True
         self.file.write("\ufeff")
-        return [[*(storable(guard(names[place])) for place in kept), REFUSED_BECAUSE], row]
+        return [[*(storable(guard(names[place])) for place in kept), *self._carried, REFUSED_BECAUSE], row]
+
+
+def carried_options(reading: Reading, given: Options) -> Options | None:
+    """The options that a file of refused rows carries, under any that are given now. None for another file."""
+    for record in islice(reading.table.records(), 10) if reading.table else ():
+        cell = as_text(dict(zip(record.headings, record.cells, strict=False)).get(_READ_WITH))
+        if record.kind == "data" and cell.startswith("{"):
+            with suppress(ValueError):
+                carried = parsed(Options, json.loads(cell))
+                said = carried.said() | given.said()
+                said["mapping"] = {**carried.mapping, **given.mapping, _READ_WITH: "ignore"}
+                return replace(replace(given, **said), condition_per_file=False)
+    return None

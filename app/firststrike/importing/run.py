@@ -3,13 +3,14 @@
 Every event is checked and set aside on disk, and only then is any stored.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from firststrike.errors import Refusal
-from firststrike.importing import again
-from firststrike.importing.advice import Remark, warning
+from firststrike.errors import BadInput, Refusal
+from firststrike.importing import corrections
+from firststrike.importing.again import Recognizer
+from firststrike.importing.catalog import open_files
 from firststrike.importing.checking import FileChecker
 from firststrike.importing.destination import Destination
 from firststrike.importing.options import Options
@@ -17,13 +18,13 @@ from firststrike.importing.preview import Preview, Refused
 from firststrike.importing.reader import Reading
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.study_files.bundle_file import is_bundle, read_bundle
-from firststrike.model.settings.study import Settings
+from firststrike.model.events.batch import Batch
 from firststrike.store.staging import Staging, open_staging
 
 # A transaction rewrites most of the index of random ids, so it should be large. But live ingest waits for it.
 _EVENTS_AT_ONCE, _CHARACTERS_AT_ONCE = 20_000, 16_000_000
 # More would make an import's memory grow with its file.
-_EVENTS_PREVIEWED, _CHARACTERS_PREVIEWED = 20_000, 64_000_000
+_CHARACTERS_PREVIEWED = 64_000_000
 
 
 class Watcher:
@@ -48,69 +49,73 @@ def run_import(
     *,
     skip_bad: bool = False,
     dry_run: bool = False,
-    recall: bool = True,
 ) -> Preview:
-    """Stores nothing if the preview has an `obstacle`. Only a failure while storing is raised.
-
-    With `recall`, an option that is not given is as it was when the study last had such a file.
-    """
+    """Stores nothing if the preview has an `obstacle`. Only a failure while storing is raised."""
     preview = Preview(into.settings)
-    with open_staging() as staging:
+    with open_staging(after=into.revision) as staging:
         try:
-            _check(_readings(given, options, into, preview, recall=recall), into, preview, staging, watcher)
+            preview.readings.extend(_readings(given, options, into, preview))
+            _check(options, into, preview, staging, watcher)
         except Refusal as refusal:
             preview.error = refusal
         if dry_run or preview.obstacle(skip_bad=skip_bad):
             return preview
         watcher.before_storing(preview)
-        batches = staging.batches(most_events=_EVENTS_AT_ONCE, most_characters=_CHARACTERS_AT_ONCE)
         with watcher.progress("Storing", preview.new) as advance:
-            into.store(preview, batches, advance)
+            into.store(preview, _batches(preview, staging, _CHARACTERS_AT_ONCE), advance)
     return preview
 
 
 def _readings(
-    given: Sequence[Source] | Reading, options: Options, into: Destination, preview: Preview, *, recall: bool
-) -> Iterator[Reading]:
+    given: Sequence[Source] | Reading, options: Options, into: Destination, preview: Preview
+) -> Iterable[Reading]:
     if isinstance(given, Reading):
-        yield given
-    elif len(given) == 1 and is_bundle(given[0]):
-        preview.bundle = read_bundle(given[0])
-        preview.settings = preview.bundle.settings.changed(into.changes)
-        yield preview.bundle.events
-    else:
-        options = replace(options, defined=into.settings.questionnaires)
-        yield from again.open_recalling(given, options, into.earlier, recall=recall)
+        return [given]
+    if len(given) > 1 or not is_bundle(given[0]):
+        return open_files(given, replace(options, defined=into.settings.questionnaires))
+    if options.replace:
+        raise BadInput(
+            "bad_option", "A bundle is a whole study, and replaces no import. Give it a new study."
+        )
+    preview.bundle = read_bundle(given[0])
+    preview.settings = preview.bundle.settings.changed(into.changes)
+    return [preview.bundle.events]
 
 
-def _check(
-    readings: Iterator[Reading], into: Destination, preview: Preview, staging: Staging, watcher: Watcher
-) -> None:
-    preview.readings.extend(readings)
-    for reading in preview.readings:
-        checker = FileChecker(reading, into, preview, staging)
-        with watcher.progress("Checking", reading.size) as advance:
+def _check(options: Options, into: Destination, preview: Preview, staging: Staging, watcher: Watcher) -> None:
+    recognizer = Recognizer(preview, into, staging, options.replace)
+    checkers = [FileChecker(reading, into, preview, staging) for reading in preview.readings]
+    for checker in checkers:
+        with watcher.progress("Checking", checker.file.reading.size) as advance:
             for refused in checker.refusals(advance):
-                watcher.refused(reading, refused)
-        again.check_against_other_files(checker.file, preview.files, into.earlier)
-        _settle_no_outcome(reading, into, preview)
-        preview.files.append(checker.file)
+                watcher.refused(checker.file.reading, refused)
+    preview.files += (checker.file for checker in checkers)
+    doubts = recognizer.run()
+    for checker in checkers:
+        checker.count()
     if preview.bundle:
         into.check_room_for_a_bundle(preview)
-    first = next(staging.batches(most_events=_EVENTS_PREVIEWED, most_characters=_CHARACTERS_PREVIEWED), None)
-    preview.first_events = [event.body for event in first.events.values()] if first else []
+    if doubts:
+        preview.files.clear()
+        raise corrections.question(doubts, options.replace)
+    first = next(_batches(preview, staging, _CHARACTERS_PREVIEWED), Batch([]))
+    preview.first_events = [event.body for event in first.events.values()]
 
 
-def _settle_no_outcome(reading: Reading, into: Destination, preview: Preview) -> None:
-    """In an empty study, the first file whose format depends on that setting sets it, unless the user did."""
-    needed = reading.no_outcome
-    if needed in (None, preview.settings.no_outcome):
-        return
-    is_undecided = "no_outcome" not in into.changes and preview.settings.no_outcome == Settings().no_outcome
-    meaning = f"an interaction with no outcome counts as {needed}ed"
-    if into.is_empty and is_undecided and not any(file.reading.no_outcome for file in preview.files):
-        preview.settings = preview.settings.changed({"no_outcome": needed})
-        reading.say(Remark(f"To suit this format, the study is set so that {meaning}."))
-    else:
-        text = f"This format needs a study in which {meaning}, and this one is set otherwise."
-        reading.say(warning(f"{text} Import it into a study of its own, or first strike will be wrong."))
+def _batches(preview: Preview, staging: Staging, most_characters: int) -> Iterator[Batch]:
+    """The events that are to be stored. A batch's `sent` has their places."""
+    places: list[int] = []
+    batch, size = Batch(places), 0
+    for file in preview.files:
+        for place, (event, warnings, _) in staging.read(file.places):
+            if warnings:
+                batch.warnings[len(places)] = warnings
+            batch.events[len(places)] = file.as_stored(event)
+            places.append(place)
+            size += len(event.body)
+            if len(places) == _EVENTS_AT_ONCE or size >= most_characters:
+                yield batch
+                places = []
+                batch, size = Batch(places), 0
+    if places:
+        yield batch

@@ -2,11 +2,12 @@
 
 import datetime
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pyroaring import BitMap
 
 from firststrike.errors import BadInput
 from firststrike.model.dimensions import Value, dimension, read_value
@@ -246,22 +247,35 @@ class ImportedFile:
     """One file of an import.
 
     Attributes:
-        fingerprint, headings: Hashes of its content and of its header.
+        fingerprint, options: Hashes of its content and of how it was to be read.
         texts, conditions: Hashes of where those came from: a sheet, a column, or what was filled in.
-        opening: A hash of who said what in its first events.
-        options: None once they are forgotten, because they named someone who was erased.
-        account: What became of its rows, or whatever its `unit` is.
-        anonymous_rows: How many had neither an id nor a time.
+        account: What became of its rows or lines.
+        events: The `seq` of each event that it holds.
+        is_one_log: False if its events came from any number of files, as a bundle's did.
     """
 
+    id: int = 0
     number: int = 0
     name: str
-    fingerprint: str
-    headings: str
-    texts: str
-    conditions: str | None
-    opening: str
-    options: Mapping[str, Any] | None
-    unit: str
-    account: Mapping[str, int]
-    anonymous_rows: int
+    fingerprint: str = ""
+    options: str = ""
+    texts: str = ""
+    conditions: str | None = None
+    account: Mapping[str, int] = field(default_factory=dict)
+    events: BitMap = field(default_factory=BitMap)
+    is_one_log: bool = True
+
+    @property
+    def as_read(self) -> tuple[str, str]:
+        """Equal for the same file under the same options."""
+        return self.fingerprint, self.options
+
+    def rereads(self, earlier: Self) -> bool:
+        """Whether it is that file under other options, which give no other texts, condition or person."""
+        is_the_file = self.fingerprint == earlier.fingerprint != "" and self.options != earlier.options
+        return is_the_file and self.texts == earlier.texts and earlier.conditions in (None, self.conditions)
+
+
+def held_by(files: Iterable[ImportedFile]) -> BitMap:
+    """The events that any of them holds."""
+    return BitMap.union(BitMap(), *(file.events for file in files))

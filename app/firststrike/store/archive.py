@@ -69,8 +69,10 @@ class StoredArchive(Archive):
             )
 
     def decoded(self, after: int, wanted: Sequence[str] = _ALL_BUT_METADATA) -> Iterator[pl.DataFrame]:
-        """See `EventReader.read`."""
-        yield from self._reader.read(after, wanted)
+        """See `EventReader.read`. The events of an unfinished import are left out."""
+        is_hidden = pl.col("seq").is_in(pl.Series(self._study.hidden.to_array(), dtype=pl.Int64).implode())
+        for events in self._reader.read(after, list(dict.fromkeys(["seq", *wanted]))):
+            yield events.filter(~is_hidden) if self._study.hidden else events
         # An empty read, which raises if anything was removed meanwhile.
         with self._read():
             pass

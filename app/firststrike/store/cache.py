@@ -40,7 +40,7 @@ class _Entry:
         self.erasures, self.slot_match = study.erasures, study.settings.slot_match
         self.loaded: Loaded | None = None
         self.lock = Lock()
-        self._database = database
+        self._database, self._left_out = database, study.hidden
         self._builder, self._archive = LogBuilder(study.settings), StoredArchive(database, study)
         self._annotations, self._annotations_version = Annotations(), -1
 
@@ -50,12 +50,15 @@ class _Entry:
         return self._builder.size + (int(loaded.pages.currsize) if loaded else 0)
 
     def load(self, study: StoredStudy) -> Loaded:
+        if study.revision >= self._builder.last_seq and not self._left_out <= study.hidden:
+            # An import has finished, whose events were passed over.
+            self._builder = LogBuilder(study.settings)
         builder = self._builder
         if study.revision > builder.last_seq:
             self._free_the_log()
             archive = StoredArchive(self._database, study)
             builder.add(archive.decoded(builder.last_seq), last_seq=study.revision)
-            self._archive = archive
+            self._archive, self._left_out = archive, study.hidden
         # An event changes no annotation but when its participant was last seen.
         if self._annotations_version < study.annotations or (
             not self.loaded and self._annotations.enrollments

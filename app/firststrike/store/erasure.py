@@ -5,32 +5,43 @@ import json
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import sqlalchemy as sa
+from pyroaring import BitMap
 
 from firststrike.errors import NotFound, quoted
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
-from firststrike.store import redaction, segments, tables
+from firststrike.store import made_files, redaction, tables
 from firststrike.store.database import in_parts
-from firststrike.store.rows import annotations, event_log, runs, studies
+from firststrike.store.rows import annotations, event_log, imports, runs
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import events, owned_by, problems, tombstones
 
-Mention = tuple[Literal["participant", "event"], str]
-_NAMED = re.compile(r'"(participant|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
+Mention = tuple[Literal["participant", "session", "event"], str]
+_NAMED = re.compile(r'"(participant|session|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """How many records of each kind were `erased`, and the participants who stay although their names are `similar`."""
+
+    erased: dict[str, int]
+    similar: list[str]
 
 
 def mentions(payload: str) -> set[Mention]:
-    """Whom an event names, even if it is broken JSON."""
+    """Whom an event names, even if it is broken JSON. Its session tells only if it names no participant."""
     named: set[Mention] = set()
     for field, written in _NAMED.findall(payload):
         with suppress(ValueError):
             name = storable(str(json.loads(written)))
-            named.add(("participant" if field == "participant" else "event", name))
-    return named
+            named.add((field if field in ("participant", "session") else "event", name))
+    has_a_participant = any(kind == "participant" for kind, _ in named)
+    return {mention for mention in named if not (has_a_participant and mention[0] == "session")}
 
 
 def _digest(study: StoredStudy, mention: Mention) -> str:
@@ -56,40 +67,88 @@ def bury(connection: sa.Connection, locked: StoredStudy, dead: Collection[Mentio
         connection.execute(tombstones.insert().returning(tombstones.c.study_id), rows)
 
 
-def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> dict[str, int]:
-    """How many records of each kind went. Erasing someone again is harmless.
+def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> Erasure:
+    """Erasing someone again is harmless.
 
     Rows are matched here and deleted by their keys. Given a subquery, PostgreSQL may run it again for every row.
     """
     name = storable(participant)
-    ids = _their_events(connection, locked, name)
+    similar = _similar_names(connection, locked, name)
+    sessions = _their_sessions(connection, locked, name)
+    ids = _their_events(connection, locked, name, sessions)
     event_ids = set(ids.values())
     dead: set[Mention] = {("participant", name), *(("event", event_id) for event_id in event_ids)}
+    dead.update(("session", session) for session in sessions)
     annotated = event_ids | _undone_ids_naming(connection, locked, name)
+    excluded = annotations.rows(connection, locked, tables.exclusions, ("id", "participant", "session"))
+    exclusions = [number for number, who, session in excluded if who == name or session in sessions]
     counts = {
         "labels": _delete_about(connection, locked, tables.labels, annotated),
         "tags": _delete_about(connection, locked, tables.tags, annotated),
         "replay_results": _delete_results(connection, locked, annotated),
-        "exclusions": annotations.remove(connection, locked, tables.exclusions, participant=name),
+        "exclusions": _delete(connection, tables.exclusions.c.id, exclusions),
         "enrollments": annotations.remove(connection, locked, tables.enrollments, participant=name),
-        "rejected": _delete(connection, problems.c.id, _their_problems(connection, locked, name, dead)),
-        "events": _delete(connection, events.c.seq, ids, owned_by(events, locked.id)),
+        "rejected": _delete(
+            connection, problems.c.id, _their_problems(connection, locked, name, dead, similar)
+        ),
+        "events": event_log.delete(connection, locked, BitMap(ids)),
+        # A session such as 1 could be any number in a row.
+        "refused_rows": made_files.drop_refused_rows(
+            connection, locked, [name, *(s for s in sessions if len(s) > 3)]
+        ),
     }
-    if not any(counts.values()) and not erased(connection, locked, dead):
-        raise NotFound("no_such_participant", f"Nothing in this study names the participant {quoted(name)}.")
-    segments.delete_holding(connection, locked, ids)
+    if not (
+        any(counts.values())
+        or erased(connection, locked, dead)
+        or made_files.copies(connection, locked, name)
+    ):
+        hint = f" Did you mean {quoted(similar[0])}?" if similar else ""
+        raise NotFound(
+            "no_such_participant", f"Nothing in this study names the participant {quoted(name)}.{hint}"
+        )
+    counts["files"] = made_files.delete(connection, locked, redaction.mentioning(name))
     counts["exclusions"] += redaction.clear_exclusions(connection, locked, name)
+    imports.release(connection, locked, ids)
     redaction.redact(connection, locked, name)
     # The next trial must still work.
     bury(connection, locked, dead - {("participant", TRIAL_PARTICIPANT)})
-    studies.note_removal(connection, locked, events=counts["events"])
-    return counts
+    return Erasure(counts, similar)
 
 
-def _their_events(connection: sa.Connection, study: StoredStudy, name: str) -> dict[int, str]:
-    """By seq, the ids of their events and of the feedback on those."""
+def _similar_names(connection: sa.Connection, study: StoredStudy, name: str) -> list[str]:
+    """Those of other participants that differ only in letter case or in the spaces around them."""
+    named = (
+        sa.select(table.c.participant).where(owned_by(table, study.id))
+        for table in (events, tables.enrollments)
+    )
+    others = set(connection.scalars(sa.union(*named))) - {name, None}
+    return sorted(other for other in others if other.strip().casefold() == name.strip().casefold())
+
+
+def _session(connection: sa.Connection) -> sa.ColumnElement[Any]:
+    as_json = sa.type_coerce if connection.dialect.name == "sqlite" else sa.cast
+    session: sa.ColumnElement[Any] = as_json(events.c.body, sa.JSON)["session"].as_string()
+    return session
+
+
+def _their_sessions(connection: sa.Connection, study: StoredStudy, name: str) -> set[str]:
+    """Less any that someone else has too, as when every person's first is called 1."""
+    sessions = sa.select(_session(connection)).where(owned_by(events, study.id))
+    theirs, others = (
+        sessions.where(whose) for whose in (events.c.participant == name, events.c.participant != name)
+    )
+    return set(connection.scalars(sa.except_(theirs, others))) - {None}
+
+
+def _their_events(
+    connection: sa.Connection, study: StoredStudy, name: str, sessions: set[str]
+) -> dict[int, str]:
+    """By seq, the ids of their events, of those in their sessions, and of the feedback on either."""
     listed = sa.select(events.c.seq, events.c.id, events.c.interaction).where(owned_by(events, study.id))
     theirs = {row.seq: row.id for row in connection.execute(listed.where(events.c.participant == name))}
+    for part in in_parts(sessions):
+        in_a_session = listed.where(events.c.participant.is_(None), _session(connection).in_(part))
+        theirs |= {row.seq: row.id for row in connection.execute(in_a_session)}
     their_ids = set(theirs.values()) | _their_rejected_ids(connection, study, name)
     # Feedback has no participant, so one that was sent with it is in its metadata.
     names_them = events.c.body.contains(
@@ -107,7 +166,7 @@ def _their_rejected_ids(connection: sa.Connection, study: StoredStudy, name: str
     payloads = connection.scalars(sa.select(problems.c.payload).filter_by(study_id=study.id, kind="rejected"))
     theirs = (named for named in map(mentions, payloads) if ("participant", name) in named)
     ids = {value for named in theirs for kind, value in named if kind == "event"}
-    return ids - event_log.find_ids(connection, study, ids)
+    return ids - event_log.seqs_of(connection, study, ids).keys()
 
 
 def _undone_ids_naming(connection: sa.Connection, study: StoredStudy, name: str) -> set[str]:
@@ -118,7 +177,7 @@ def _undone_ids_naming(connection: sa.Connection, study: StoredStudy, name: str)
     for table in (tables.labels, tables.tags, tables.run_results):
         named = connection.scalars(sa.select(table.c.interaction).where(owned_by(table, study.id)))
         ids.update(filter(pattern.search, named))
-    return ids - event_log.find_ids(connection, study, ids)
+    return ids - event_log.seqs_of(connection, study, ids).keys()
 
 
 def _delete(connection: sa.Connection, key: sa.Column[Any], values: Iterable[Any], *also: Any) -> int:
@@ -142,18 +201,19 @@ def _delete_results(connection: sa.Connection, study: StoredStudy, ids: Collecti
 
 
 def _their_problems(
-    connection: sa.Connection, study: StoredStudy, name: str, dead: set[Mention]
+    connection: sa.Connection, study: StoredStudy, name: str, dead: set[Mention], similar: Collection[str]
 ) -> list[int]:
     kept = connection.execute(sa.select(problems.c.id, problems.c.payload).filter_by(study_id=study.id))
-    return [number for number, payload in kept if _may_be_theirs(payload, name, dead)]
+    return [number for number, payload in kept if _may_be_theirs(payload, name, dead, similar)]
 
 
-def _may_be_theirs(payload: str, name: str, dead: set[Mention]) -> bool:
+def _may_be_theirs(payload: str, name: str, dead: set[Mention], similar: Collection[str]) -> bool:
     """Errs toward yes: the name may stand under a misspelt field, or past where the payload was cut."""
     named = mentions(payload)
     if named & dead:
         return True
-    if any(kind == "participant" and other.casefold() != name.casefold() for kind, other in named):
+    people = (other for kind, other in named if kind == "participant")
+    if any(other in similar or other.casefold() != name.casefold() for other in people):
         return False
     spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
     return (

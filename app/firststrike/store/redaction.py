@@ -43,20 +43,13 @@ def mentioning(name: str) -> re.Pattern[str]:
 
 
 def redact(connection: sa.Connection, study: StoredStudy, name: str) -> None:
-    """Notes keep their other words. Their labels and key stay, under a name that is nobody's.
-
-    An import's options are forgotten if they hold the name, since they would no longer read its file.
-    """
+    """Notes keep their other words. Their labels and key stay, under a name that is nobody's."""
     as_a_word, stand_in = mentioning(name), f"erased-{secrets.token_hex(3)}"
     as_a_name = re.compile(f"^{re.escape(name)}$|{as_a_word.pattern}", re.IGNORECASE)
     for column in FREE_TEXT:
         _replace(connection, study, column, as_a_word, by=ERASED)
     for column in NAMES:
         _replace(connection, study, column, as_a_name, by=stand_in)
-    for number, options in annotations.rows(connection, study, tables.import_files, ("id", "options")):
-        said = json.dumps(json.loads(options), ensure_ascii=False)
-        if as_a_word.search(said) or json.dumps(name, ensure_ascii=False) in said:
-            connection.execute(tables.import_files.update().filter_by(id=number).values(options="null"))
 
 
 def _replace(

@@ -5,9 +5,11 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any
+
+from pyroaring import BitMap
 
 from firststrike.errors import Unavailable
-from firststrike.model.events.batch import Batch
 from firststrike.model.events.check import Event
 from firststrike.model.events.problems import Problem
 
@@ -16,23 +18,28 @@ _EVENTS_IN_A_LOT = 50
 # Random ids touch pages all over their index, which the cache holds for over half a million events.
 _SCHEMA = """
     PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA page_size=16384; PRAGMA cache_size=-32000;
-    CREATE TABLE lots (number INTEGER PRIMARY KEY, events);
-    CREATE TABLE ids (id PRIMARY KEY, lot) WITHOUT ROWID;
+    CREATE TABLE lots (first INTEGER PRIMARY KEY, events);
+    CREATE TABLE ids (id PRIMARY KEY, place) WITHOUT ROWID;
     CREATE TABLE seen (digest PRIMARY KEY, count) WITHOUT ROWID;
     BEGIN;
 """
 
 
-class Staging:
-    """The events that an import has checked, but not yet stored."""
+# An event, its warnings, and how many of its file's rows or lines it took.
+Staged = tuple[Event, list[Problem] | None, int]
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+
+class Staging:
+    """The events that an import has checked, but not yet stored. Each has a place, counted on from `after`."""
+
+    def __init__(self, connection: sqlite3.Connection, after: int) -> None:
+        self._connection, self._next = connection, after + 1
         connection.executescript(_SCHEMA)
 
     def start_file(self) -> None:
-        """Equal rows are counted within each file."""
+        """`count` and `find` go by one file."""
         self._connection.execute("DELETE FROM seen")
+        self._connection.execute("DELETE FROM ids")
 
     def count(self, digests: Sequence[str]) -> list[int]:
         """For each digest, how often it has come in this file, itself included."""
@@ -47,39 +54,40 @@ class Staging:
 
     def find(self, ids: Collection[str]) -> dict[str, Event]:
         """The staged events among these ids."""
-        holding = f"WHERE number IN (SELECT lot FROM ids WHERE id IN ({_marks(len(ids))}))"
-        return {event.id: event for event, _ in self._read(holding, list(ids)) if event.id in ids}
+        places = self._connection.execute(
+            f"SELECT place FROM ids WHERE id IN ({_marks(len(ids))})", list(ids)
+        )
+        return {event.id: event for _, event in self.events(BitMap(place for (place,) in places))}
 
-    def add(self, batch: Batch, indexes: Sequence[int]) -> None:
-        """Sets these events of the batch aside, with their warnings."""
-        for start in range(0, len(indexes), _EVENTS_IN_A_LOT):
-            some = indexes[start : start + _EVENTS_IN_A_LOT]
-            lot = pickle.dumps([(batch.warnings.get(index), *batch.events[index]) for index in some])
-            number = self._connection.execute("INSERT INTO lots (events) VALUES (?)", [lot]).lastrowid
-            ids = [batch.events[index].id for index in some]
-            rows = ",".join(["(?)"] * len(ids))
+    def add(self, staged: Sequence[Staged]) -> BitMap:
+        """Sets them aside, and returns their places."""
+        first = self._next
+        for start in range(0, len(staged), _EVENTS_IN_A_LOT):
+            some = staged[start : start + _EVENTS_IN_A_LOT]
+            lot = pickle.dumps([(warnings, size, *event) for event, warnings, size in some])
+            self._connection.execute("INSERT INTO lots VALUES (?, ?)", [self._next, lot])
+            rows = ",".join(f"(?, {offset})" for offset in range(len(some)))
             self._connection.execute(
-                f"INSERT INTO ids SELECT column1, ? FROM (VALUES {rows})", [number, *ids]
+                f"INSERT INTO ids SELECT column1, column2 + ? FROM (VALUES {rows})",
+                [self._next, *(event.id for event, _, _ in some)],
             )
+            self._next += len(some)
+        return BitMap(range(first, self._next))
 
-    def batches(self, *, most_events: int, most_characters: int) -> Iterator[Batch]:
-        """All of them, in order. A batch ends when it reaches either limit."""
-        batch, size = Batch([]), 0
-        for event, warnings in self._read("ORDER BY number"):
-            if warnings:
-                batch.warnings[len(batch.events)] = warnings
-            batch.events[len(batch.events)] = event
-            size += len(event.body)
-            if len(batch.events) == most_events or size >= most_characters:
-                yield batch
-                batch, size = Batch([]), 0
-        if batch.events:
-            yield batch
+    def read(self, places: BitMap) -> Iterator[tuple[int, Staged]]:
+        """In order, each with its place."""
+        first, lot = 0, list[tuple[Any, ...]]()
+        for place in places:
+            if place >= first + len(lot):
+                query = "SELECT first, events FROM lots WHERE first <= ? ORDER BY first DESC LIMIT 1"
+                first, pickled = self._connection.execute(query, [place]).fetchone()
+                lot = pickle.loads(pickled)
+            row = lot[place - first]
+            yield place, (Event._make(row[2:]), row[0], row[1])
 
-    def _read(self, which: str, values: Sequence[str] = ()) -> Iterator[tuple[Event, list[Problem] | None]]:
-        for (lot,) in self._connection.execute(f"SELECT events FROM lots {which}", values):
-            for row in pickle.loads(lot):
-                yield Event._make(row[1:]), row[0]
+    def events(self, places: BitMap) -> Iterator[tuple[int, Event]]:
+        """As `read`, but only the events."""
+        return ((place, event) for place, (event, _, _) in self.read(places))
 
 
 def _marks(count: int) -> str:
@@ -87,12 +95,12 @@ def _marks(count: int) -> str:
 
 
 @contextmanager
-def open_staging() -> Iterator[Staging]:
+def open_staging(*, after: int) -> Iterator[Staging]:
     """The file is gone when the block ends."""
     # An empty name makes a private temporary file, which is deleted however the process ends.
     with closing(sqlite3.connect("")) as connection:
         try:
-            yield Staging(connection)
+            yield Staging(connection, after)
         except sqlite3.OperationalError as error:
             message = f"The temporary file for this import failed: {error}. TMPDIR says where it goes."
             raise Unavailable("no_scratch_space", message) from None

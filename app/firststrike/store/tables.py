@@ -40,6 +40,8 @@ studies = sa.Table(
     sa.Column("erased_events", sa.BigInteger, nullable=False, server_default="0"),
     # The number of its latest import, undone or not.
     sa.Column("last_import", sa.Integer, nullable=False, server_default="0"),
+    # The seqs of the events that only unfinished imports hold, as a Roaring bitmap. They count in no figure.
+    sa.Column("hidden", sa.LargeBinary),
     sqlite_autoincrement=True,
 )
 
@@ -160,22 +162,24 @@ imports = sa.Table(
     _study_id(),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     *_texts("time"),
-    sa.Column("events", sa.BigInteger, nullable=False),
     sa.Column("expected", sa.BigInteger, nullable=False),
     sa.Column("is_finished", sa.Boolean, nullable=False),
     # What a bundle replaced.
     sa.Column("settings_before", sa.Text),
     sa.Column("origin_before", sa.Text),
 )
-# `imports.ImportedFile` explains the columns.
+# `ImportedFile` explains the columns. `events` is a Roaring bitmap.
 import_files = _owned(
     "import_files",
     sa.Column("number", sa.Integer, nullable=False),
-    *_texts("name", "fingerprint", "headings", "texts", "opening", "options", "unit", "account"),
+    *_texts("name", "fingerprint", "texts", "options", "account"),
     sa.Column("conditions", sa.Text),
-    sa.Column("anonymous_rows", sa.BigInteger, nullable=False),
+    sa.Column("events", sa.LargeBinary),
+    sa.Column("is_one_log", sa.Boolean),
 )
-# The rows that an import added to a table, by `seq` or `id`. For events, also their warnings' counts by code.
+# See `made_files.py`. A path is a JSON string, since it may hold any bytes.
+made_files = _owned("made_files", *_texts("path"))
+# The rows that an import added to a table of annotations, by `id`. For events, only their warnings' counts by code.
 import_spans = _owned(
     "import_spans",
     sa.Column("number", sa.Integer, nullable=False),

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from firststrike.errors import Unavailable
@@ -27,17 +27,18 @@ def copy_sqlite(source: Path, target: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def purge(database: Database) -> None:
-    """Rewrites the file and empties its log. Zeroing deleted rows would miss the copies left by page splits."""
+def purge(database: Database, *, insists: bool = True) -> None:
+    """Rewrites the file and empties its log. Zeroing deleted rows would miss the copies left by page splits.
+
+    Unless it `insists`, a long reader may keep old copies in the log for now.
+    """
     if not database.is_sqlite:
         return
-    with database.read() as connection:
+    with suppress(*() if insists else (Unavailable,)), database.read() as connection:
         connection.exec_driver_sql("VACUUM")
         deadline = time.monotonic() + _PURGE_WAIT_S
         while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
             if time.monotonic() > deadline:
-                message = (
-                    "The records are deleted, but a reader holds the old copies in SQLite's log. Erase again."
-                )
+                message = "The records are deleted, but a reader holds old copies in SQLite's log. Try again."
                 raise Unavailable("purge_blocked", message)
             time.sleep(0.1)

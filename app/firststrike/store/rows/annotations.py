@@ -80,6 +80,15 @@ def labels(connection: sa.Connection, study: StoredStudy, known: Labels) -> Labe
     return known.extended(new, last_number=stored[-1].id) if stored else known
 
 
+def move(connection: sa.Connection, study: StoredStudy, new_ids: Mapping[str, str]) -> None:
+    """The labels and tags of each interaction follow it to its new id."""
+    for table in (tables.labels, tables.tags):
+        stored = rows(connection, study, table, ("id", "interaction"))
+        if moves := [{"number": number, "new": new_ids[old]} for number, old in stored if old in new_ids]:
+            move = table.update().filter_by(id=sa.bindparam("number"))
+            connection.execute(move.values(interaction=sa.bindparam("new")), moves)
+
+
 def descriptions(connection: sa.Connection, study: StoredStudy) -> dict[str, str]:
     """By representation."""
     return dict(rows(connection, study, tables.repertoire, ("representation", "description")))

@@ -11,10 +11,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from pyroaring import BitMap
 
 from firststrike.model.events.check import Event
+from firststrike.store import segments
+from firststrike.store.database import in_parts
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.store.tables import events, studies
+from firststrike.store.tables import events, owned_by, studies
 
 _FIELDS = ", ".join(Event._fields)
 _ROWS_PER_STATEMENT = 2_000
@@ -29,23 +32,42 @@ def _marks(connection: sa.Connection, count: int) -> str:
 
 def find(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, Event]:
     """The stored events among these ids."""
-    return {row.id: Event(*row) for row in _with_ids(connection, study, ids, _FIELDS)}
+    return {row.id: Event(*row) for row in _rows(connection, study, _FIELDS, "id", ids)}
 
 
-def find_ids(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> set[str]:
-    """Those of these ids that are stored."""
-    return {row.id for row in _with_ids(connection, study, ids, "id")}
+def seqs_of(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, int]:
+    """The `seq` of each of these ids that is stored."""
+    return {row.id: row.seq for row in _rows(connection, study, "id, seq", "id", ids)}
 
 
-def _with_ids(
-    connection: sa.Connection, study: StoredStudy, ids: Collection[str], columns: str
+def at(connection: sa.Connection, study: StoredStudy, seqs: Collection[int]) -> list[tuple[int, Event]]:
+    """The stored events among these in order, each with its `seq`."""
+    return sorted(
+        (row[0], Event._make(row[1:])) for row in _rows(connection, study, f"seq, {_FIELDS}", "seq", seqs)
+    )
+
+
+def _rows(
+    connection: sa.Connection, study: StoredStudy, columns: str, key: str, values: Collection[Any]
 ) -> Iterator[Any]:
-    wanted = tuple(ids)
+    wanted = tuple(values)
     for start in range(0, len(wanted), _ROWS_PER_STATEMENT):
         some = wanted[start : start + _ROWS_PER_STATEMENT]
         marks = _marks(connection, len(some))
-        query = f"SELECT {columns} FROM events WHERE study_id = (SELECT {study.id:d}) AND id IN ({marks})"
-        yield from connection.exec_driver_sql(query, some)
+        query = f"SELECT {columns} FROM events WHERE study_id = (SELECT {study.id:d}) AND {key} IN ({marks})"
+        yield from connection.exec_driver_sql(query, some).all()
+
+
+def delete(connection: sa.Connection, locked: StoredStudy, seqs: BitMap) -> int:
+    """Returns how many went. Every process then finds that what it has cached of the log is stale."""
+    deletion = events.delete().where(owned_by(events, locked.id))
+    count = sum(
+        connection.execute(deletion.where(events.c.seq.in_(part))).rowcount for part in in_parts(seqs)
+    )
+    segments.delete_holding(connection, locked, seqs)
+    counters = {"erasures": studies.c.erasures + 1, "erased_events": studies.c.erased_events + count}
+    connection.execute(studies.update().filter_by(id=locked.id).values(counters))
+    return count
 
 
 def _insert_rows(connection: sa.Connection, study: int, after: int, new: Sequence[Event]) -> None:

@@ -1,22 +1,26 @@
-"""The record of each import, from which it can be listed, recognized and undone."""
+"""The record of each import, from which it can be listed, recognized, replaced and undone.
+
+A file *holds* the imported events that it has, whether it stored them or found them there. An event that was posted
+is held by no file, and so no import can remove it.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
+from pyroaring import BitMap
 
 from firststrike.errors import Conflict, NotFound
-from firststrike.model.annotations import ImportedFile
-from firststrike.model.events.check import Event
+from firststrike.model.annotations import ImportedFile, held_by
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import now
-from firststrike.store import segments, tables
-from firststrike.store.rows import annotations, problems, studies
+from firststrike.store import tables
+from firststrike.store.rows import annotations, event_log, problems, studies
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import events, import_files, import_spans, imports, owned_by
 
@@ -30,14 +34,11 @@ ANNOTATIONS = (
     tables.costs,
     tables.runs,
 )
-# Twenty digits of a hash, and a number.
-_MADE_ID = "_" * 20 + "-%"
-_AS_JSON = ("options", "account")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Import:
-    """It has stored `events` of the `expected`. One that is still running is listed as interrupted, too.
+    """`events` counts those that it holds and no earlier import does. One that is still running is interrupted, too.
 
     `rows` has an entry for each of the `files`: how many of its rows were header, empty, stored and so on.
     """
@@ -51,57 +52,56 @@ class Import:
     rows: list[Mapping[str, int]]
 
 
+class Undone(NamedTuple):
+    """How many of an import's events were removed, and how many stay because another import holds them."""
+
+    removed: int
+    kept: int
+
+
 def files(connection: sa.Connection, study: StoredStudy) -> list[ImportedFile]:
     """Those of every import, oldest first."""
     rows = annotations.rows(connection, study, import_files, [field.name for field in fields(ImportedFile)])
     return [
-        ImportedFile(**row._asdict() | {name: json.loads(getattr(row, name)) for name in _AS_JSON})
+        ImportedFile(
+            **row._asdict() | {"account": json.loads(row.account), "events": BitMap.deserialize(row.events)}
+        )
         for row in rows
     ]
 
 
 def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = False) -> list[Import]:
     """Oldest first. With `anonymous`, the files' names are hidden, since they are often people's."""
-    by_number: dict[int, list[ImportedFile]] = {}
-    for file in files(connection, study):
-        by_number.setdefault(file.number, []).append(file)
-    return [
-        Import(
-            number=row.number,
-            files=[
-                "a file" if anonymous else PurePath(file.name).name for file in by_number.get(row.number, ())
-            ],
-            events=row.events,
-            time=row.time,
-            status="finished" if row.is_finished else "interrupted",
-            expected=row.expected,
-            rows=[file.account for file in by_number.get(row.number, ())],
+    listed, counted, all_files = [], BitMap(), files(connection, study)
+    for row in connection.execute(imports.select().filter_by(study_id=study.id).order_by(imports.c.number)):
+        its_files = [file for file in all_files if file.number == row.number]
+        added = held_by(its_files) - counted
+        counted |= added
+        listed.append(
+            Import(
+                number=row.number,
+                files=["a file" if anonymous else PurePath(file.name).name for file in its_files],
+                events=len(added),
+                time=row.time,
+                status="finished" if row.is_finished else "interrupted",
+                expected=row.expected,
+                rows=[file.account for file in its_files],
+            )
         )
-        for row in connection.execute(
-            imports.select().filter_by(study_id=study.id).order_by(imports.c.number)
-        )
-    ]
+    return listed
 
 
-def unrecorded(connection: sa.Connection, study: StoredStudy) -> Iterator[Event]:
-    """The events whose ids look made from their content, but that no import's record holds. Schema 0007 kept none."""
-    spans = sa.select(import_spans).filter_by(study_id=study.id, table_name=events.name)
-    is_recorded = spans.where(events.c.seq.between(import_spans.c.first, import_spans.c.last)).exists()
-    chosen = sa.select(*events.c[Event._fields]).where(
-        owned_by(events, study.id), events.c.id.like(_MADE_ID), ~is_recorded
-    )
-    return map(Event._make, connection.execute(chosen.execution_options(yield_per=1000)))
+def _unfinished(connection: sa.Connection, study: StoredStudy) -> Sequence[int]:
+    numbers = sa.select(imports.c.number).filter_by(study_id=study.id, is_finished=False)
+    return connection.scalars(numbers.order_by(imports.c.number)).all()
 
 
 def unfinished(connection: sa.Connection, study: StoredStudy, given: Sequence[ImportedFile]) -> int | None:
     """The number of an interrupted import of the same files under the same options, which this one continues."""
-    interrupted = sa.select(imports.c.number).filter_by(study_id=study.id, is_finished=False)
-    numbers = connection.scalars(interrupted.order_by(imports.c.number)).all()
-    known = files(connection, study) if numbers else []
-    wanted = [(file.fingerprint, file.options) for file in given]
-    for number in numbers:
-        if [(file.fingerprint, file.options) for file in known if file.number == number] == wanted:
-            return int(number)
+    known, wanted = files(connection, study), [file.as_read for file in given]
+    for number in _unfinished(connection, study):
+        if [file.as_read for file in known if file.number == number] == wanted:
+            return number
     return None
 
 
@@ -113,39 +113,80 @@ def begin(
         return number
     number = studies.update(connection, locked, last_import=locked.last_import + 1).last_import
     key = {"study_id": locked.id, "number": number}
-    connection.execute(
-        imports.insert(), key | {"time": now(), "events": 0, "expected": expected, "is_finished": False}
-    )
-    rows = [
-        asdict(file) | key | {name: json.dumps(getattr(file, name)) for name in _AS_JSON} for file in given
-    ]
-    connection.execute(import_files.insert(), rows)
+    connection.execute(imports.insert(), key | {"time": now(), "expected": expected, "is_finished": False})
+    for file in given:
+        row = vars(file) | key | {"account": json.dumps(file.account), "events": file.events.serialize()}
+        del row["id"]
+        connection.execute(import_files.insert(), row)
     return number
 
 
-def _update(connection: sa.Connection, study: StoredStudy, number: int, **values: Any) -> None:
-    if not connection.execute(
-        imports.update().filter_by(study_id=study.id, number=number).values(**values)
-    ).rowcount:
-        raise Conflict(
-            "import_undone", f"Import {number} was undone while it ran, so nothing of it is stored."
-        )
+def hold(connection: sa.Connection, locked: StoredStudy, number: int, more: Sequence[BitMap]) -> None:
+    """Adds to the events of each of the import's files in turn. They are hidden until it is finished."""
+    its_files = [file for file in files(connection, locked) if file.number == number]
+    _update(connection, locked, number, is_finished=False)
+    for file, seqs in zip(its_files, more, strict=True):
+        _set_events(connection, file, file.events | seqs)
+    _hide_the_unfinished(connection, locked)
 
 
-def add_events(
+def release(connection: sa.Connection, locked: StoredStudy, seqs: Iterable[int]) -> None:
+    """No file holds these events any more, since they were erased, or posted too."""
+    released = BitMap(seqs)
+    for file in files(connection, locked):
+        _set_events(connection, file, file.events - released)
+    _hide_the_unfinished(connection, locked)
+
+
+def hand_over(
     connection: sa.Connection,
     locked: StoredStudy,
-    number: int,
-    count: int,
+    replaced: Mapping[int, BitMap],
     *,
-    arrival: str,
-    warned: Counter[str],
+    removed: BitMap,
+    successors: Mapping[int, int],
 ) -> None:
-    """Notes the events that were appended since `locked` was read, and their warnings by code."""
-    _update(connection, locked, number, events=imports.c.events + count)
-    span = {"table_name": events.name, "first": locked.revision + 1, "last": locked.revision + count}
-    details = {"arrival": arrival, "warnings": json.dumps(warned)}
-    connection.execute(import_spans.insert(), {"study_id": locked.id, "number": number} | span | details)
+    """After a replace. `replaced` has the events that each file gave up, by its id.
+
+    Any other file that held a removed event now holds its successor, if it has one.
+    """
+    known, succeeded = files(connection, locked), BitMap(successors)
+    for file in known:
+        kept = file.events - replaced.get(file.id, BitMap())
+        _set_events(connection, file, (kept - removed) | BitMap(successors[seq] for seq in kept & succeeded))
+        if file.id in replaced and not kept:
+            annotations.remove(connection, locked, import_files, id=file.id)
+    for number in {file.number for file in known} - {file.number for file in files(connection, locked)}:
+        _forget(connection, locked, number)
+
+
+def _set_events(connection: sa.Connection, file: ImportedFile, seqs: BitMap) -> None:
+    if seqs != file.events:
+        seqs.run_optimize()
+        connection.execute(import_files.update().filter_by(id=file.id).values(events=seqs.serialize()))
+
+
+def _hide_the_unfinished(connection: sa.Connection, locked: StoredStudy) -> None:
+    numbers, known = _unfinished(connection, locked), files(connection, locked)
+    hidden = held_by(file for file in known if file.number in numbers)
+    hidden -= held_by(file for file in known if file.number not in numbers)
+    if hidden != studies.lock(connection, locked).hidden:
+        studies.update(connection, locked, hidden=hidden.serialize() if hidden else None)
+        annotations.touch(connection, locked)
+
+
+def note_warnings(
+    connection: sa.Connection, locked: StoredStudy, number: int, warned: Counter[str], *, arrival: str
+) -> None:
+    """Counts the warnings of one transaction's events by code, so that an undo can take them back."""
+    span = {
+        "table_name": events.name,
+        "first": 0,
+        "last": 0,
+        "arrival": arrival,
+        "warnings": json.dumps(warned),
+    }
+    connection.execute(import_spans.insert(), {"study_id": locked.id, "number": number} | span)
 
 
 @contextmanager
@@ -169,34 +210,46 @@ def adding_annotations(connection: sa.Connection, locked: StoredStudy, number: i
     )
 
 
-def finish(connection: sa.Connection, study: StoredStudy, number: int) -> None:
-    """It is no longer listed as interrupted."""
-    _update(connection, study, number, is_finished=True)
+def _update(connection: sa.Connection, study: StoredStudy, number: int, **values: Any) -> None:
+    update = imports.update().filter_by(study_id=study.id, number=number).values(**values)
+    if not connection.execute(update).rowcount:
+        raise Conflict(
+            "import_undone", f"Import {number} was undone while it ran, so nothing of it is stored."
+        )
 
 
-def undo(connection: sa.Connection, study: StoredStudy, number: int) -> int:
-    """Removes what the import added, and its record. Returns how many events went.
+def finish(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
+    """From now on its events count."""
+    _update(connection, locked, number, is_finished=True)
+    _hide_the_unfinished(connection, locked)
+
+
+def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> Undone:
+    """Removes the import's record, and the events that only it holds.
 
     Labels and the like that were added later stay, and count again if the same events come back.
     """
-    locked = studies.lock(connection, study)
-    key = {"study_id": locked.id, "number": number}
-    record = connection.execute(imports.select().filter_by(**key)).one_or_none()
+    record = connection.execute(imports.select().filter_by(study_id=locked.id, number=number)).one_or_none()
     if record is None:
         raise NotFound("no_such_import", f"This study has no import number {number}.")
-    removed = 0
-    for span in connection.execute(import_spans.select().filter_by(**key)).all():
-        table = tables.metadata.tables[span.table_name]
-        within = table.c["seq" if table is events else "id"].between(span.first, span.last)
-        deleted = connection.execute(table.delete().where(owned_by(table, locked.id), within)).rowcount
-        if table is events:
-            removed += deleted
-            segments.delete_holding(connection, locked, (span.first, span.last))
-            problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
-    for table in (import_spans, import_files, imports):
-        annotations.remove(connection, locked, table, number=number)
-    if record.settings_before is not None and removed == locked.events:
+    its_events = held_by(file for file in files(connection, locked) if file.number == number)
+    _forget(connection, locked, number)
+    removed = event_log.delete(connection, locked, its_events - held_by(files(connection, locked)))
+    _hide_the_unfinished(connection, locked)
+    if record.settings_before is not None and removed == locked.events + len(locked.hidden):
         studies.replace_settings(connection, locked, Settings.model_validate_json(record.settings_before))
         studies.update(connection, locked, origin=record.origin_before)
-    studies.note_removal(connection, locked, events=removed)
-    return removed
+    return Undone(removed, len(its_events) - removed)
+
+
+def _forget(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
+    """Its record goes, and the warnings and annotations that it added."""
+    for span in connection.execute(import_spans.select().filter_by(study_id=locked.id, number=number)).all():
+        table = tables.metadata.tables[span.table_name]
+        if table is events:
+            problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
+        else:
+            within = table.c.id.between(span.first, span.last)
+            connection.execute(table.delete().where(owned_by(table, locked.id), within))
+    for table in (import_spans, import_files, imports):
+        annotations.remove(connection, locked, table, number=number)

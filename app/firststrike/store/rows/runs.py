@@ -38,9 +38,11 @@ def delete(connection: sa.Connection, study: StoredStudy, **which: int | str) ->
 def record(connection: sa.Connection, study: StoredStudy, run: Run, results: Sequence[RunResult]) -> None:
     """Replaces earlier results for these inputs, and skips inputs that have been erased meanwhile."""
     studies.lock(connection, study)
-    ids = event_log.find_ids(connection, study, [result.interaction for result in results])
+    ids = event_log.seqs_of(connection, study, [result.interaction for result in results]).keys()
     if ids and run in every(connection, study):
-        earlier = run_results.delete().filter_by(run_id=run.id).where(run_results.c.interaction.in_(ids))
+        earlier = (
+            run_results.delete().filter_by(run_id=run.id).where(run_results.c.interaction.in_(list(ids)))
+        )
         connection.execute(earlier)
         rows = [{"run_id": run.id, **result._asdict()} for result in results if result.interaction in ids]
         connection.execute(run_results.insert(), rows)

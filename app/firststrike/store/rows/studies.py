@@ -3,10 +3,11 @@
 import json
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import sqlalchemy as sa
+from pyroaring import BitMap
 
 from firststrike.analysis.measures.settings_check import check_measures
 from firststrike.analysis.people.assignment import what_would_unbalance
@@ -40,11 +41,12 @@ class StoredStudy:
     erasures: int
     erased_events: int
     last_import: int
+    hidden: BitMap = field(repr=False)
 
     @property
     def events(self) -> int:
-        """How many it holds."""
-        return self.revision - self.erased_events
+        """How many it holds that count."""
+        return self.revision - self.erased_events - len(self.hidden)
 
     @property
     def stamp(self) -> str:
@@ -64,7 +66,9 @@ class StoredStudy:
 
 
 def _study(row: sa.Row[Any]) -> StoredStudy:
-    return StoredStudy(**{**row._asdict(), "settings": Settings.model_validate_json(row.settings)})
+    hidden = BitMap.deserialize(row.hidden) if row.hidden else BitMap()
+    settings = Settings.model_validate_json(row.settings)
+    return StoredStudy(**{**row._asdict(), "settings": settings, "hidden": hidden})
 
 
 def _stored(settings: Settings) -> str:
@@ -135,11 +139,6 @@ def update(connection: sa.Connection, study: StoredStudy, **values: Any) -> Stor
     return _study(connection.execute(statement).one())
 
 
-def note_removal(connection: sa.Connection, locked: StoredStudy, *, events: int) -> None:
-    """Tells every process that what it has cached of the log is stale."""
-    update(connection, locked, erasures=locked.erasures + 1, erased_events=locked.erased_events + events)
-
-
 def change_settings(connection: sa.Connection, study: StoredStudy, changes: Mapping[str, Any]) -> StoredStudy:
     """Applies `changes` to the settings as they are now. Raises `BadInput` or `Conflict`."""
     old = lock(connection, study).settings
@@ -165,7 +164,7 @@ def _check_the_balance(old: Settings, new: Settings, plans: Sequence[str]) -> No
 
 def assigned_plans(connection: sa.Connection, study: StoredStudy) -> list[str]:
     """The stored steps of each person who is enrolled, and not excluded by name."""
-    made = sa.select(*exclusions.c[*(field.name for field in fields(Exclusion))]).filter_by(study_id=study.id)
+    made = sa.select(*exclusions.c[*(each.name for each in fields(Exclusion))]).filter_by(study_id=study.id)
     excluded = {name for row in connection.execute(made) for name in Exclusion.from_row(row._asdict()).people}
     enrolled = sa.select(enrollments.c.participant, enrollments.c.steps).filter_by(study_id=study.id)
     return [steps for participant, steps in connection.execute(enrolled) if participant not in excluded]

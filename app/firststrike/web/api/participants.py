@@ -1,6 +1,5 @@
 """A study's participants: enrolling and finishing, the list of them, exclusions and erasure."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from fastapi import Request
@@ -13,6 +12,7 @@ from firststrike.changes.applying import apply, excluding
 from firststrike.changes.enrollment import Assignment, Completion, Who
 from firststrike.model.annotations import Exclusion, NewExclusion
 from firststrike.model.settings.study import parsed
+from firststrike.store.erasure import Erasure
 from firststrike.store.rows import exclusions, studies
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.api.openapi import FILTERS, json_body, study_router
@@ -33,13 +33,6 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 router = study_router("Participants")
 _WHO = json_body(Who, a_participant={"participant": "p03"})
-
-
-@dataclass(frozen=True)
-class Erasure:
-    """How many records of each kind were removed."""
-
-    erased: dict[str, int]
 
 
 @router.post("/enrollments", openapi_extra=_WHO)
@@ -75,7 +68,7 @@ def list_participants(analysis: Filtered) -> Roster:
 @router.delete("/participants/{participant:any_text}")
 def erase_participant(request: Request, study: NamedStudy, participant: str) -> Erasure:
     """Removes their events, enrollment, labels, replay results and rejected payloads for good, and refuses resends."""
-    return Erasure(removal.erase_participant(services(request).cache, study, participant))
+    return removal.erase_participant(services(request).cache, study, participant)
 
 
 @router.get("/exclusions", openapi_extra=FILTERS)

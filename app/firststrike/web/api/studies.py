@@ -134,7 +134,7 @@ def list_imports(request: Request, study: NamedStudy, anonymous: bool = False) -
 
 @router.delete("/{study}/imports/{number}", status_code=204)
 def undo_import(request: Request, study: NamedStudy, number: Number) -> None:
-    """Takes back just what the import added."""
+    """Removes the events that no other import holds, and that were not posted too."""
     removal.undo_import(services(request).cache, study, number)
 
 

@@ -26,7 +26,6 @@ _DONE = {
     "saved": "Saved.",
     "revoked": "Revoked.",
     "rotated": "The ingest key is new. Give it to your apps.",
-    "erased": "Erased.",
 }
 
 
@@ -114,10 +113,10 @@ def erase(page: StudyPage, form: Form) -> Response:
     try:
         if participant != form.get("again"):
             raise BadInput("bad_form", "Nothing was erased: the two names differ.")
-        removal.erase_participant(page.server.cache, page.study, _unquoted(participant))
+        erasure = removal.erase_participant(page.server.cache, page.study, _unquoted(participant))
     except (BadInput, NotFound) as refusal:
         return _show(page.refusing(refusal, part="erase"))
-    return page.redirect("settings", done="erased")
+    return page.redirect("settings#erase", done="erased", similar=len(erasure.similar), **erasure.erased)
 
 
 def _unquoted(typed: str) -> str:
@@ -136,5 +135,6 @@ def delete(request: Request, study: str, form: Form) -> Response:
         if form.get("confirm", "").strip() != stored.slug:
             message = f"Nothing was deleted. To delete this study, type its short name, {stored.slug}."
             return _show(page.refusing(BadInput("bad_form", message), part="delete"))
-        removal.delete_study(page.server.cache, stored)
+        files = removal.delete_study(page.server.cache, stored)
+        return redirect(request, f"/?deleted={stored.events}&files={files}")
     return redirect(request, "/")

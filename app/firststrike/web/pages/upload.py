@@ -11,7 +11,6 @@ from fastapi import APIRouter, Response
 from firststrike.changes import removal
 from firststrike.changes.imports import IntoStudy
 from firststrike.errors import BadInput, NotFound, Refusal
-from firststrike.importing import again
 from firststrike.importing.advice import Question, Remark
 from firststrike.importing.preview import Preview, Refused
 from firststrike.importing.reader import Reading
@@ -20,6 +19,7 @@ from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
 from firststrike.model.events.tidy import storable
 from firststrike.store.rows import imports
+from firststrike.store.rows.imports import Undone
 from firststrike.web.http.downloads import Download
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
@@ -77,7 +77,6 @@ def upload(page: StudyPage, form: Upload) -> Response:
                 watcher,
                 skip_bad=skip_bad,
                 dry_run=action != "store",
-                recall=not said,
             )
         if action == "refused" and not preview.error:
             return watcher.download()
@@ -85,9 +84,6 @@ def upload(page: StudyPage, form: Upload) -> Response:
         preview = Preview(page.study.settings, error=refusal)
     # Until they may be skipped, refused rows are listed, and need no message.
     error = preview.obstacle(skip_bad=True) if action == "store" and preview.stored is None else preview.error
-    if len(preview.readings) == 1 and "condition_per_file" not in said:
-        # What was recalled is put in the controls, where it can be changed.
-        said = again.said(preview.readings[0].options) | said
     return _show(
         page,
         said,
@@ -116,6 +112,7 @@ def _show(page: Page, said: Mapping[str, Any], **context: Any) -> Response:
 @router.post("/{number}/undo")
 def undo(page: StudyPage, number: Number) -> Response:
     """No number is used twice, so a repeat finds nothing to undo."""
+    undone = Undone(0, 0)
     with suppress(NotFound):
-        removal.undo_import(page.server.cache, page.study, number)
-    return page.redirect("import", undone=number)
+        undone = removal.undo_import(page.server.cache, page.study, number)
+    return page.redirect("import", undone=number, **undone._asdict())

@@ -12,19 +12,9 @@ from firststrike.model.dimensions import ANSWERS
 from firststrike.model.events.fields import SENT_FIELDS, Kind
 from firststrike.model.settings.study import Settings, parsed
 
-_TEXTS = (
-    "encoding",
-    "sheet",
-    "header_row",
-    "dates",
-    "decimal",
-    "list_separator",
-    "equal_rows",
-    "gold",
-    "questionnaire",
-)
-_WORD_LISTS = ("blank", "none")
-_SWITCHES = ("empty_is_none", "row_per_candidate", "condition_per_file", "n_best")
+_TEXTS = ("encoding", "sheet", "header_row", "dates", "decimal", "list_separator", "gold", "questionnaire")
+_WORD_LISTS = ("blank", "none", "replace")
+_SWITCHES = ("empty_is_none", "row_per_candidate", "condition_per_file", "n_best", "add")
 _OWN_WORDS = {
     "text": "Text: what was typed",
     "candidates": "Candidates, best first",

@@ -1,0 +1,214 @@
+"""How a file differs from an earlier one that had some of its rows, and whether it looks like a corrected copy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import polars as pl
+from polars import col
+from pyroaring import BitMap
+
+from firststrike.errors import quoted
+from firststrike.importing import marks
+from firststrike.importing.advice import Answer, Question, Remark
+from firststrike.importing.marks import EventsAt, among, places_in
+from firststrike.importing.preview import CheckedFile
+from firststrike.model.annotations import ImportedFile
+from firststrike.model.events.check import Event
+from firststrike.model.events.fields import OUTCOME_FIELDS, SENT_FIELDS
+from firststrike.model.settings.study import Settings
+from firststrike.reports.words.wording import plural
+
+POSTED = ImportedFile(name="the events that were posted", is_one_log=False)
+_EXAMPLES = 5
+_LABELS = {field.name: field.label.lower() for field in SENT_FIELDS}
+# Schema 0007 kept no hash of a file, and its release read every other field in ways of its own.
+_ALWAYS_READ_ALIKE = {*OUTCOME_FIELDS, "text", "time", "candidates", "oracle", "latency_ms", "speed_rating"}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Correction:
+    """A file, by its `name`, against an earlier one.
+
+    Attributes:
+        paired: The `place` of each row that is or rewords one of the earlier file's, and that of its `twin`.
+        changed: The places of those that differ.
+        further: Those that are stored if the file is more data: the changed, and any that may be equal by chance.
+        gone: The earlier file's events that this one lacks. `added` counts the reverse.
+    """
+
+    name: str
+    earlier: ImportedFile
+    paired: pl.DataFrame
+    changed: BitMap
+    further: BitMap
+    gone: BitMap
+    added: int
+    is_doubtful: bool
+    examples: list[str]
+
+    @property
+    def _against(self) -> str:
+        number, name = self.earlier.number, self.earlier.name
+        return f"{name} of import {number}" if number else name
+
+    @property
+    def _counts(self) -> str:
+        same = plural(len(self.paired) - len(self.changed), "row is", "rows are")
+        return (
+            f"{same} the same, {len(self.changed):,} changed, {len(self.gone):,} gone and {self.added:,} new"
+        )
+
+    def as_replaced(self) -> str:
+        """For a file that takes the earlier one's place."""
+        return f"It replaces {self._against}: {self._counts}."
+
+    def as_a_doubt(self) -> str:
+        """For one that might."""
+        return f"{self.name} may be a corrected copy of {self._against}: {self._counts}."
+
+
+def question(doubts: Sequence[Correction], named: Sequence[int]) -> Question:
+    """`named` are the imports that the user has said to replace."""
+    numbers = sorted({*named, *(doubt.earlier.number for doubt in doubts)} - {0})
+    text = " ".join(["Nothing was stored.", *(doubt.as_a_doubt() for doubt in doubts[:_EXAMPLES])])
+    further = plural(sum(len(doubt.further) + doubt.added for doubt in doubts), "more row")
+    answers = [Answer(f"it is more data, and should add {further}", "add")]
+    if all(doubt.earlier.number for doubt in doubts):
+        answers.insert(
+            0, Answer(f"it should replace import {' and '.join(map(str, numbers))}", "replace", numbers)
+        )
+    else:
+        text += " Only an earlier import can be replaced, so leave out any rows that should not count twice."
+    return Question("corrected_copy", text, *answers, details=doubts[0].examples)
+
+
+@dataclass(frozen=True)
+class Comparer:
+    """`rows` and `known` are the marks of the file and of what was there, and `pairs` their twins."""
+
+    file: CheckedFile
+    rows: pl.DataFrame
+    pairs: pl.DataFrame
+    known: pl.DataFrame
+    events_at: EventsAt
+    settings: Settings
+
+    def against(self, earlier: ImportedFile, shared: BitMap) -> Correction:
+        """`shared` are the earlier file's events that this one has, and that no likelier file explains."""
+        recognized, old = places_in(self.pairs, "twin"), _events_to_compare(earlier, shared)
+        missing = marks.marks_of(self.events_at(old - recognized))
+        reworded = marks.reworded(
+            self.rows, pl.concat([self.known.filter(among("place", old & recognized)), missing]), self.pairs
+        )
+        gone = old - recognized - places_in(reworded, "twin")
+        if shared and not earlier.is_one_log:
+            gone &= BitMap(range(shared.min(), shared.max()))
+        kept = self.pairs.filter(among("twin", shared))
+        paired = pl.concat([kept.select("place", "twin"), reworded]).sort("place")
+        changed = self._edited(kept.filter(~col("is_equal")), earlier) | places_in(reworded)
+        added = self.rows.filter(~among("place", places_in(self.pairs) | changed))
+        by_chance = places_in(kept.filter("is_anonymous"))
+
+        # A small part of a long file is no copy of it, unless it brings rows of its own.
+        size = min(len(old), len(self.rows)) if len(added) else len(old)
+        is_mostly_the_same = 2 * len(old & recognized) >= size or self.file.record.rereads(earlier)
+        is_unchanged = earlier.as_read == self.file.record.as_read and added.is_empty()
+        lacks_rows = gone and not is_unchanged and not _is_a_window(missing, kept, added)
+        return Correction(
+            name=self.file.reading.name,
+            earlier=earlier,
+            paired=paired,
+            changed=changed,
+            further=changed | by_chance,
+            gone=gone,
+            added=len(added),
+            is_doubtful=bool(changed or (lacks_rows and (is_mostly_the_same or by_chance))),
+            examples=self._examples(paired.filter(among("place", changed)), gone),
+        )
+
+    def _edited(self, unequal: pl.DataFrame, earlier: ImportedFile) -> BitMap:
+        """A release may read a cell better than the one before did, and that is no edit."""
+        edited, reading = BitMap(), self.file.reading
+        for place, row, twin in marks.with_events(unequal, self.events_at):
+            fields = self._differences(twin, row).keys()
+            is_unrecorded = earlier.number and not earlier.fingerprint
+            edits = fields & _ALWAYS_READ_ALIKE if is_unrecorded else fields
+            if edits and earlier.as_read != self.file.record.as_read:
+                edited.add(place)
+            elif fields and earlier.number not in reading.options.replace:
+                text = f"Some rows were read otherwise in import {earlier.number}, and stay as they are."
+                reading.say(Remark(text, [Answer("they should be read anew", "replace", [earlier.number])]))
+        return edited
+
+    def _differences(self, old: Event, new: Event) -> dict[str, tuple[Any, Any]]:
+        """By field, what it was and what it is."""
+        before, after = (_cells(event, self.settings) for event in (old, new))
+        ignored = {*self.file.reading.from_context, *(["time"] if old.sent_time == new.sent_time else [])}
+        return {
+            name: (before.get(name), after.get(name))
+            for name in before | after
+            if before.get(name) != after.get(name) and name not in ignored
+        }
+
+    def _examples(self, changed: pl.DataFrame, gone: BitMap) -> list[str]:
+        lines = []
+        for _, row, twin in marks.with_events(changed.head(_EXAMPLES), self.events_at):
+            changes = (
+                f"{_LABELS.get(name, name)} was {_shown(was)} and is {_shown(now)}"
+                for name, (was, now) in islice(self._differences(twin, row).items(), _EXAMPLES)
+            )
+            lines.append(f"{_named(twin)}: {'; '.join(changes)}.")
+        return lines + [
+            f"{_named(event)} is gone." for _, event in self.events_at(BitMap(islice(gone, _EXAMPLES)))
+        ]
+
+
+def _events_to_compare(earlier: ImportedFile, shared: BitMap) -> BitMap:
+    """Where many logs are held as one, this one's are in its stretch, or just at either end of it."""
+    if earlier.is_one_log or not shared:
+        return earlier.events
+    return earlier.events & BitMap(range(shared.min() - 1, shared.max() + 2)) if earlier.number else shared
+
+
+def _is_a_window(gone: pl.DataFrame, kept: pl.DataFrame, added: pl.DataFrame) -> bool:
+    """Whether the gone rows are all on one side of the kept ones in time, and the added ones on the other."""
+    parts = (gone, kept, added)
+    if not all(len(part) and part["is_timed"].all() for part in parts):
+        return False
+    first, last = (
+        pl.Series([pick(part["time"]) for part in parts]) for pick in (pl.Series.min, pl.Series.max)
+    )
+    return bool((last[:2] <= first[1:]).all() or (last[1:] <= first[:2]).all())
+
+
+def _cells(event: Event, settings: Settings) -> dict[str, Any]:
+    """Its content as flat as a row. With no outcome, it has the one that the study gives it."""
+    content = marks.content_of(event)
+    if event.type == "interaction" and not content.keys() & OUTCOME_FIELDS:
+        if settings.no_outcome == "reject":
+            content["outcome"] = "reject"
+        elif settings.no_outcome == "accept" and content.get("candidates") != []:
+            content |= {"outcome": "accept", "accepted_rank": 1}
+    for holder, prefix in (("metadata", "the column"), ("answers", "the answer to")):
+        content |= {f"{prefix} {quoted(key)}": value for key, value in content.pop(holder, {}).items()}
+    if offered := content.get("candidates"):
+        content["candidates"] = [candidate["id"] for candidate in offered]
+        for part in ("score", "label", "tree", "slots"):
+            content[f"the candidates' {part}"] = [
+                candidate[part] for candidate in offered if part in candidate
+            ]
+    return content
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        value = "|".join(map(str, value))
+    return "empty" if value in (None, "") else quoted(value)
+
+
+def _named(event: Event) -> str:
+    text = marks.content_of(event).get("text")
+    what = f"The {event.type}" if text is None else quoted(text)
+    return f"{what} by {quoted(event.participant)}" if event.participant else what

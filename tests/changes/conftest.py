@@ -1,0 +1,15 @@
+import pytest
+
+
+@pytest.fixture
+def load(study):
+    """Imports a text under a name, and gives all that the command printed."""
+
+    def load(name, content, *options, status=0):
+        install = study.server.install
+        (install.folder / study.slug).mkdir(exist_ok=True)
+        path = install.write(f"{study.slug}/{name}", content)
+        done = install.run("import", study.slug, path, *options, status=status)
+        return done.stderr + done.stdout
+
+    return load

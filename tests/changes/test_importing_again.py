@@ -1,0 +1,295 @@
+"""A second file against an earlier one. Counts are by hand, and a replace is held to a first import of the new file."""
+
+import json
+import random
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from firststrike.changes import removal
+from firststrike.changes.imports import IntoStudy
+from firststrike.importing.options import Options
+from firststrike.importing.run import Watcher, run_import
+from firststrike.importing.sources.opening import Source
+from firststrike.store.cache import Cache
+from firststrike.store.migrate import open_database
+from firststrike.store.rows import event_log, imports, studies
+
+_SLUGS = count()
+
+
+def rows(first, last, *columns):
+    """Rows with these of the columns id, participant and time, beside what was said and offered."""
+    whole = (
+        {"id": f"r{n}", "participant": f"p{n % 3}", "time": f"2026-03-01 09:{n:02}:17"}
+        for n in range(first, last)
+    )
+    return [
+        {name: row[name] for name in columns} | {"text": f"say {n}", "candidates": "a|b", "accepted": "a"}
+        for n, row in enumerate(whole, first)
+    ]
+
+
+def edited(table, at, **cells):
+    return [row | cells if n == at else row for n, row in enumerate(table)]
+
+
+def as_csv(table):
+    return "".join(",".join(row) + "\n" for row in [table[0], *map(dict.values, table)])
+
+
+class Importer:
+    """One study, into which tables are imported without a command."""
+
+    def __init__(self, database, folder):
+        self.database, self.folder, self.slug = database, folder, f"s{next(_SLUGS)}"
+
+    def __call__(self, *tables, watcher=None, **options):
+        sources = []
+        for name, table in zip("abc", tables, strict=False):
+            (self.folder / f"{name}.csv").write_text(as_csv(table))
+            sources.append(Source(self.folder / f"{name}.csv", f"{name}.csv"))
+        into = IntoStudy(self.database, self.slug, {})
+        return run_import(sources, Options(**options), into, watcher or Watcher())
+
+    @property
+    def study(self):
+        with self.database.read() as connection:
+            return studies.get(connection, self.slug)
+
+    @property
+    def events(self):
+        with self.database.read() as connection:
+            stored = event_log.at(connection, self.study, range(self.study.revision + 1))
+        return [json.loads(event.body) | ({} if event.sent_time else {"time": None}) for _, event in stored]
+
+    @property
+    def texts(self):
+        return sorted(int(event["text"].split()[1]) for event in self.events)
+
+    @property
+    def numbers(self):
+        with self.database.read() as connection:
+            return [each.number for each in imports.every(connection, self.study)]
+
+    def undo(self, number):
+        removal.undo_import(Cache(self.database), self.study, number)
+
+
+@pytest.fixture
+def new_importer(server, tmp_path):
+    with closing(open_database(server.install.database_url)) as database:
+        yield lambda: Importer(database, tmp_path)
+
+
+@pytest.fixture
+def put(new_importer):
+    return new_importer()
+
+
+KINDS = [(), ("participant",), ("participant", "time"), ("id", "participant", "time"), ("id",)]
+EDITS = {
+    "a cell": (
+        lambda table: edited(table, 7, accepted="b"),
+        "29 rows are the same, 1 changed, 0 gone and 0 new",
+    ),
+    "a text": (
+        lambda table: edited(table, 7, text="said 7"),
+        "29 rows are the same, 1 changed, 0 gone and 0 new",
+    ),
+    "the first text": (lambda table: edited(table, 0, text="said 0"), "1 changed, 0 gone and 0 new"),
+    "two cells": (lambda table: edited(table, 7, text="x 7", candidates="a"), "29 rows are the same"),
+    "rows gone": (lambda table: table[:5] + table[7:], "28 rows are the same, 0 changed, 2 gone and 0 new"),
+    "first rows gone": (lambda table: table[3:], "27 rows are the same, 0 changed, 3 gone and 0 new"),
+    "a column": (lambda table: [row | {"lab": "n"} for row in table], "0 rows are the same, 30 changed"),
+}
+
+
+def without_ids(events):
+    return [event | {"id": None} for event in events]
+
+
+@pytest.mark.parametrize("columns", KINDS)
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_corrected_copy_is_stored_only_as_a_replacement(put, new_importer, columns, edit):
+    change, counts = EDITS[edit]
+    table, fresh = rows(0, 30, *columns), new_importer()
+    put(table)
+    before, message = put.events, put(change(table)).error.message
+    assert counts in message
+    assert "--replace 1" in message
+    assert "--add" in message
+    assert put.events == before
+    put(change(table), replace=[1])
+    fresh(change(table))
+    assert (without_ids(put.events), put.numbers) == (without_ids(fresh.events), [2])
+    assert put(change(table)).stored == 0
+
+
+def test_what_differs_is_shown(put):
+    put(rows(0, 30, "participant"))
+    message = put(edited(rows(0, 29, "participant"), 7, accepted="b")).error.message
+    assert "'say 7' by 'p1': accepted was 'a' and is 'b'." in message
+    assert "'say 29' by 'p2' is gone." in message
+
+
+@pytest.mark.parametrize("columns", KINDS)
+@pytest.mark.parametrize(("first", "last"), [(0, 30), (0, 40), (30, 50)])
+def test_the_same_rows_more_rows_and_other_rows_add_what_is_new(put, columns, first, last):
+    put(rows(0, 30, *columns))
+    assert put(rows(first, last, *columns)).stored == last - 30
+    assert put.texts == list(range(last))
+
+
+@pytest.mark.parametrize("columns", [("time",), ("id", "participant", "time")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_windows_of_a_timed_log_add_what_is_new(put, columns, order):
+    for first in (0, 5, 30)[::order]:
+        put(rows(first, first + 30, *columns))
+    assert put.texts == list(range(60))
+
+
+def test_a_reworded_row_in_a_later_window_is_asked_about(put):
+    put(rows(0, 30, "time"))
+    assert "1 changed" in put(edited(rows(25, 60, "time"), 2, text="said 27")).error.message
+
+
+def test_a_copy_whose_seconds_a_spreadsheet_dropped_is_asked_about(put):
+    put(table := rows(0, 30, "time"))
+    assert "30 changed" in put([row | {"time": row["time"][:-3]} for row in table]).error.message
+
+
+def test_a_file_that_is_read_another_way_is_asked_about(put):
+    put(rows(0, 30))
+    assert "--replace 1" in put(rows(0, 30), fill={"condition": "a", "participant": "p"}).error.message
+
+
+@pytest.mark.parametrize("field", ["condition", "participant"])
+def test_one_file_may_give_several_conditions_or_people(put, field):
+    put(rows(0, 2), fill={field: "a"})
+    assert put(rows(0, 2), fill={field: "b"}).stored == 2
+
+
+@pytest.mark.parametrize("columns", KINDS[1:])
+def test_adding_keeps_both_versions_of_a_changed_row(put, columns):
+    put(table := rows(0, 30, *columns))
+    assert put(edited(table, 7, accepted="b"), add=True).stored == 1
+    assert put(edited(table, 7, accepted="b")).stored == 0
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_rows_with_no_id_time_or_person_may_be_equal_by_chance(put, together):
+    monday, tuesday = rows(0, 10), rows(9, 20)
+    files = [monday, tuesday] if together else [tuesday]
+    if not together:
+        put(monday)
+    assert "should add 11 more rows" in put(*files).error.message
+    put(*files, add=True)
+    assert put(tuesday + rows(20, 21)).stored == 1
+    assert put.texts == sorted([*range(21), 9])
+
+
+def test_feedback_follows_an_added_row_whose_id_was_taken(load, study):
+    def log(text):
+        return [{"id": "1", "text": text}, {"type": "feedback", "interaction": "1", "accepted": text}]
+
+    load("monday.jsonl", log("a"))
+    load("tuesday.jsonl", log("b"), "--add")
+    assert "0 stored, 2 already there" in load("tuesday.jsonl", log("b"))
+    assert [(row["text"], row["accepted"]) for row in study.table("interactions.csv")] == [
+        ("a", "a"),
+        ("b", "b"),
+    ]
+
+
+def test_replacing_one_file_of_an_import_spares_its_others(put):
+    put(rows(0, 10, "participant"), rows(10, 20, "participant"))
+    put(rows(11, 20, "participant"), replace=[1])
+    assert (put.texts, put.numbers) == ([*range(10), *range(11, 20)], [1, 2])
+
+
+def test_an_unlike_file_replaces_the_whole_import_but_not_what_another_holds(put):
+    put(rows(0, 5))
+    put(rows(0, 10), rows(10, 20))
+    put(rows(40, 42), replace=[2])
+    assert (put.texts, put.numbers) == ([*range(5), 40, 41], [1, 3])
+
+
+def test_a_row_taken_out_of_a_log_that_grew_is_not_kept_by_its_shorter_version(put):
+    put(rows(0, 20, "time"))
+    put(table := rows(0, 30, "time"))
+    assert "--replace 2" in put(table[:5] + table[6:]).error.message
+    put(table[:5] + table[6:], replace=[2])
+    assert put.texts == [*range(5), *range(6, 30)]
+
+
+def test_another_import_holds_the_corrected_row_in_the_place_of_the_old(put):
+    put(table := rows(0, 20, "time"))
+    put(rows(10, 30, "time"))
+    put(edited(table, 15, accepted="b"), replace=[1])
+    put.undo(3)
+    assert put.texts == list(range(10, 30))
+    assert [event["text"] for event in put.events if event["accepted"] == "b"] == ["say 15"]
+
+
+def test_a_replace_that_fails_half_way_changes_nothing(put):
+    class Failing(Watcher):
+        def progress(self, title, total):
+            return closing(self) if title == "Storing" else super().progress(title, total)
+
+        def __call__(self, _):
+            raise KeyboardInterrupt
+
+        def close(self):
+            pass
+
+    put(table := rows(0, 30))
+    before = put.events
+    with pytest.raises(KeyboardInterrupt):
+        put(edited(table, 7, accepted="b"), replace=[1], watcher=Failing())
+    assert (put.events, put.numbers) == (before, [1])
+
+
+def test_only_an_import_that_is_there_can_be_replaced(put):
+    assert "no import number 4" in put(rows(0, 2), replace=[4]).error.message
+
+
+@pytest.mark.parametrize("ids", [(), ("id",)])
+def test_labels_and_tags_stay_with_their_rows(load, study, ids):
+    load("log.csv", as_csv(rows(0, 9, "participant")))
+    for event in study.events()[2:5]:
+        study.send("labels", [{"interaction": event["id"], "labeler": "ann", "oracle": [event["text"]]}])
+    study.http.post(f"{study.page}/tags", data={"interaction": event["id"], "tag": "typo"})
+    corrected = edited(edited(rows(0, 9, *ids, "participant"), 2, accepted="b"), 3, text="said 3")[1:]
+    load("log.csv", as_csv(corrected), "--replace", "1")
+    text_of = {event["id"]: event["text"] for event in study.events()}
+    labeled = {text_of[label["interaction"]]: label["oracle"] for label in study.get("labels").json()}
+    assert labeled == {"say 2": ["say 2"], "said 3": ["say 3"], "say 4": ["say 4"]}
+
+
+def test_a_row_with_no_id_is_recognized_among_posted_events(load, study):
+    study.post({"id": "live", "text": "a", "time": "2026-03-01T09:00:05Z"})
+    assert "1 stored, 1 already there" in load(
+        "log.csv", "text,time\na,2026-03-01 09:00:05\nb,2026-03-01 09:00:06\n"
+    )
+
+
+def test_a_posted_event_is_never_replaced(load, study):
+    study.post({"id": "1", "text": "a"})
+    assert "already names an event with other content" in load("log.csv", "id,text\n1,b\n", status=1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_run_of_replacements_gives_the_last_file(put, new_importer, seed):
+    draw, fresh = random.Random(seed), new_importer()
+    columns = KINDS[seed % len(KINDS)]
+    table = [row | {"text": f"say {draw.randrange(4)}"} for row in rows(0, 20, *columns)]
+    put(table)
+    for number in range(1, 4):
+        table = [row | {"accepted": draw.choice("aaab")} for row in table if draw.random() < 0.9]
+        table.insert(draw.randrange(len(table)), *rows(20 + number, 21 + number, *columns))
+        put(table, replace=[number])
+    fresh(table)
+    assert without_ids(put.events) == without_ids(fresh.events)
+    assert put(table).stored == 0
