@@ -1,7 +1,9 @@
 """A second file against an earlier one. Counts are by hand, and a replace is held to a first import of the new file."""
 
+import io
 import json
 import random
+import zipfile
 from contextlib import closing
 from itertools import count
 
@@ -165,6 +167,17 @@ def test_a_file_that_is_read_another_way_is_asked_about(put):
     assert "--replace 1" in put(rows(0, 30), fill={"condition": "a", "participant": "p"}).error.message
 
 
+@pytest.mark.parametrize("is_forgotten", [True, False])
+@pytest.mark.parametrize(
+    "options",
+    [{"fill": {"condition": "a"}}, {"mapping": {"participant": "ignore"}}, {"mapping": {"time": "ignore"}}],
+)
+def test_a_longer_file_is_not_doubled_when_one_of_the_two_lacks_an_option(put, options, is_forgotten):
+    first, second = (options, {}) if is_forgotten else ({}, options)
+    put(rows(0, 20, "participant", "time"), **first)
+    assert "20 changed, 0 gone and 10 new" in put(rows(0, 30, "participant", "time"), **second).error.message
+
+
 @pytest.mark.parametrize("field", ["condition", "participant"])
 def test_one_file_may_give_several_conditions_or_people(put, field):
     put(rows(0, 2), fill={field: "a"})
@@ -260,12 +273,14 @@ def test_labels_and_tags_stay_with_their_rows(load, study, ids):
     load("log.csv", as_csv(rows(0, 9, "participant")))
     for event in study.events()[2:5]:
         study.send("labels", [{"interaction": event["id"], "labeler": "ann", "oracle": [event["text"]]}])
-    study.http.post(f"{study.page}/tags", data={"interaction": event["id"], "tag": "typo"})
+    study.send("tags", {"interaction": study.events()[3]["id"], "tags": ["typo"]}, method="PUT")
     corrected = edited(edited(rows(0, 9, *ids, "participant"), 2, accepted="b"), 3, text="said 3")[1:]
     load("log.csv", as_csv(corrected), "--replace", "1")
     text_of = {event["id"]: event["text"] for event in study.events()}
     labeled = {text_of[label["interaction"]]: label["oracle"] for label in study.get("labels").json()}
     assert labeled == {"say 2": ["say 2"], "said 3": ["say 3"], "say 4": ["say 4"]}
+    tags = zipfile.ZipFile(io.BytesIO(study.get("bundle.zip").content)).read("tags.jsonl")
+    assert text_of[json.loads(tags)["interaction"]] == "said 3"
 
 
 def test_a_row_with_no_id_is_recognized_among_posted_events(load, study):

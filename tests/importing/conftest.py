@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from firststrike.importing.catalog import Files
+from firststrike.importing.catalog import open_files
 from firststrike.importing.options import Options
 from firststrike.importing.sources.opening import Source
 from firststrike.model.events.check import check_event
@@ -18,7 +18,7 @@ class Read:
 
     def __call__(self, content, **options):
         self.path.write_bytes(content.encode() if isinstance(content, str) else content)
-        (self.reading,) = Files([Source(self.path, "log")], Options(**options))
+        (self.reading,) = open_files([Source(self.path, "log")], Options(**options))
         return [self._shown(sent) for sent in self.reading.events()]
 
     def _shown(self, sent):

@@ -1,7 +1,7 @@
 import pytest
 
 from firststrike.errors import BadInput
-from firststrike.importing.catalog import Files
+from firststrike.importing.catalog import open_files
 from firststrike.importing.options import Options
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.study_files.task_file import read_tasks
@@ -18,7 +18,7 @@ def source(tmp_path):
 
 
 def events(source, **options):
-    (reading,) = Files([source], Options(**options))
+    (reading,) = open_files([source], Options(**options))
     return [sent.event for sent in reading.events()]
 
 
@@ -60,7 +60,7 @@ def items(source, *, is_worded=True, **options):
     texts = ("It understood me.", "It was quick.") if is_worded else ("", "")
     worded = [{"key": f"q{number}", "text": text} for number, text in enumerate(texts, 1)]
     scale = Questionnaire(key="sus", low=1, high=5, score="mean", items=worded)
-    (reading,) = Files([source], Options(questionnaire="sus", defined=[scale], **options))
+    (reading,) = open_files([source], Options(questionnaire="sus", defined=[scale], **options))
     (sent,) = reading.events()
     return sent.event["answers"], [remark.text for remark in reading.remarks if remark.is_warning]
 

@@ -8,6 +8,8 @@ from firststrike.store.database import Database
 from tests.released import surface
 from tests.released.replies import breaks
 
+# CHANGELOG.md says what to use in their place.
+REPLACED_FLAGS = {"--equal-rows"}
 NEVER_MADE_BY_USERS = {"Study", "Binding", "Attempt", "Enrollment", "Step", "Task"}
 
 
@@ -23,7 +25,7 @@ def test_every_route_keeps_its_parameters_and_their_choices(release, recorded):
 def test_every_command_keeps_its_flags(release, install):
     filters = surface.flags_in(install.run("--help").stdout)
     for command, flags in release.names["commands"].items():
-        unlisted = set(flags) - surface.flags_in(install.run(command, "--help").stdout)
+        unlisted = set(flags) - REPLACED_FLAGS - surface.flags_in(install.run(command, "--help").stdout)
         if unlisted:
             assert unlisted <= filters, command
             surface.try_flags(install, command, unlisted)

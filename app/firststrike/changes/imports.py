@@ -11,7 +11,6 @@ from pyroaring import BitMap
 from firststrike.changes import ingest
 from firststrike.changes.applying import apply
 from firststrike.errors import BadInput, Conflict
-from firststrike.importing import marks
 from firststrike.importing.destination import Destination
 from firststrike.importing.preview import Preview
 from firststrike.importing.study_files.bundle_file import Bundle
@@ -63,12 +62,11 @@ class IntoStudy(Destination):
             seqs = BitMap(event_log.seqs_of(connection, self._study, ids).values()) - self._imported
         return {event.id: event for _, event in self.events(seqs)}
 
-    def alike(self, rows: pl.DataFrame) -> BitMap:
+    def seqs(self, where: pl.Expr) -> BitMap:
         """See `Destination`. The columns of a large study load in a moment, unlike its events."""
         reader = loading.EventReader(self._database, self._study) if self._study else None
         stretches = reader.read(0, ["seq", "id", "time", "text"]) if reader else ()
-        may_be_one = marks.may_be_among(rows)
-        return BitMap(seq for events in stretches for seq in events.filter(may_be_one)["seq"])
+        return BitMap(seq for events in stretches for seq in events.filter(where)["seq"])
 
     def events(self, seqs: BitMap) -> Iterator[tuple[int, Event]]:
         """See `Destination`."""

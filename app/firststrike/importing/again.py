@@ -39,7 +39,9 @@ class Recognizer:
         if not self._into.revision and len(files) == 1:
             return []
         staged = [marks.marks_of(self._events(file.places)) for file in files]
-        alike, imported = self._into.alike(pl.concat(staged)), held_by(self._earlier)
+        imported, options = held_by(self._earlier), {file.record.options for file in files}
+        read_otherwise = held_by(file for file in self._earlier if {file.options} != options)
+        alike = self._into.seqs(marks.may_be_among(pl.concat(staged), read_otherwise))
         # Two posts with no time may be alike by chance.
         self._known = marks.marks_of(self._events(alike)).filter(col("is_timed") | among("place", imported))
         self._earlier.append(replace(POSTED, events=alike - imported))
@@ -73,7 +75,7 @@ class Recognizer:
 
         likest_first = sorted(self._earlier, key=likeness, reverse=True)
         known = known.sort(among("place", likest_first[0].events), descending=True, maintain_order=True)
-        pairs = marks.twins(rows, known)
+        pairs = marks.twins(rows, known, self._earlier)
         comparer = Comparer(file, rows, pairs, known, self._events, self._preview.settings)
         corrections, unexplained = [], places_in(pairs, "twin")
         for earlier in likest_first:

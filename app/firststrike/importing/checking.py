@@ -39,7 +39,8 @@ class FileChecker:
             batch.warn(sent.warnings for sent in chunk)
             batch.from_context = reading.from_context
             ids = {event.id for event in batch.events.values()}
-            receipt = sort_out(batch, self._staging.find(ids) | self._into.posted(ids))
+            posted = self._into.posted(ids)
+            receipt = sort_out(batch, self._staging.find(ids) | posted)
             file.places |= self._staging.add(
                 [(batch.events[at], batch.warnings.get(at), chunk[at].size) for at in receipt.stored]
             )
@@ -49,6 +50,8 @@ class FileChecker:
             )
             self._preview.duplicates += len(receipt.stored) + len(receipt.duplicates)
             for index, problem in sorted(receipt.rejected.items()):
+                if not (index in batch.events and batch.events[index].id in posted):
+                    _advise(reading, chunk[index], problem)
                 yield self._count_refused(chunk[index], problem)
             advance(sum(sent.size for sent in chunk))
         file.holds = file.places.copy()
@@ -101,7 +104,6 @@ class FileChecker:
         self._preview.refused += 1
         if len(self._preview.examples) < EXAMPLES_KEPT:
             self._preview.examples.append(refused)
-        _advise(self.file.reading, sent, problem)
         return refused
 
 

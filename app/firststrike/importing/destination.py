@@ -37,8 +37,8 @@ class Destination:
         """The stored events among these ids that no import holds."""
         return {}
 
-    def alike(self, rows: pl.DataFrame) -> BitMap:
-        """The `seq` of at least those stored events that rows with these marks may be."""
+    def seqs(self, where: pl.Expr) -> BitMap:
+        """Those of the stored events whose `seq`, `id`, `time` and `text` meet a condition."""
         return BitMap()
 
     def events(self, seqs: BitMap) -> Iterable[tuple[int, Event]]:

@@ -12,7 +12,7 @@ import polars as pl
 from polars import col
 from pyroaring import BitMap
 
-from firststrike.model.annotations import ImportedFile
+from firststrike.model.annotations import ImportedFile, held_by
 from firststrike.model.events.check import Event
 from firststrike.model.events.schema import MAX_NAME
 
@@ -22,7 +22,7 @@ _MADE_ID = r"^[0-9a-f]{20}-\d+"
 # It ends the id of a row that was added although its own id was taken.
 _TAG = re.compile(r"~[0-9a-f]{8}$")
 _EVENTS_AT_ONCE = 5000
-_HASHED = ("content", "kind", "who", "condition", "offered")
+_HASHED = ("content", "kind", "who", "condition", "offered", "shape")
 _MARKS = {
     "place": pl.UInt32,
     **dict.fromkeys(("id", "text", "time"), pl.String),
@@ -120,27 +120,28 @@ def _marks(place: int, event: Event) -> tuple[Any, ...]:
         (participant, session),
         condition,
         tuple(candidate["id"] for candidate in content.get("candidates", ())),
+        (is_timed, participant is None, session is None, condition is None),
     )
     is_anonymous = not (is_timed or participant or session or event.interaction)
     return place, event.id, content.get("text"), time, is_timed, is_anonymous, *map(hash, hashed)
 
 
-def may_be_among(rows: pl.DataFrame) -> pl.Expr:
+def may_be_among(rows: pl.DataFrame, read_otherwise: BitMap) -> pl.Expr:
     """True for at least each decoded event that could be the twin of a row with these marks."""
-    minute = col("time").dt.truncate("1m")
+    minute, text = col("time").dt.truncate("1m"), col("text").hash()
     minutes = rows.filter("is_timed").select(minute.unique()).to_series()
-    texts = rows.filter(~col("is_timed"))["text"]
     return (
         _id_key(col("id")).is_in(rows["key"].implode())
         | minute.is_in(minutes.implode())
-        | col("text").hash().is_in(texts.implode())
+        | text.is_in(rows.filter(~col("is_timed"))["text"].implode())
+        | (text.is_in(rows["text"].implode()) & among("seq", read_otherwise))
     )
 
 
-def twins(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
+def twins(new: pl.DataFrame, old: pl.DataFrame, files: Sequence[ImportedFile]) -> pl.DataFrame:
     """The marks of each new row that is recognized, the place of its `twin`, and whether the two are equal.
 
-    Of several old rows that would do, the first is taken.
+    Of several old rows that would do, the first is taken. `files` are those that hold them.
     """
     when: pl.Expr = pl.when("is_timed").then("time")
     # A spreadsheet program that saves a file may drop its seconds.
@@ -148,6 +149,15 @@ def twins(new: pl.DataFrame, old: pl.DataFrame) -> pl.DataFrame:
         when = when.dt.truncate("1m")
     steps = [("key", "content"), ("content",), ("key",), ("kind", *_IDENTITY)]
     pairs = _paired(new.with_columns(when=when), old.with_columns(when=when), steps)
+    # Where one file lacks the time, person or condition, only most of its texts together can tell.
+    left = new.filter(~among("place", places_in(pairs)))
+    is_unlike = ~among("place", places_in(pairs, "twin")) & ~col("shape").is_in(left["shape"].implode())
+    by_text = _paired(left, old.filter(is_unlike), [("kind", "text")])
+    met = places_in(by_text, "twin")
+    copied = held_by(
+        file for file in files if file.is_one_log and 2 * len(met & file.events) > len(file.events)
+    )
+    pairs = pl.concat([pairs, by_text.filter(among("twin", copied))])
     pairs = pairs.join(new, on="place").join(old.select(twin="place", was="content"), on="twin")
     return pairs.with_columns(is_equal=col("content") == col("was")).sort("place")
 

@@ -71,14 +71,30 @@ def test_a_sheet_with_its_own_headings_is_mapped_imported_and_undone(tab, study,
     assert (study.events(), study.get("imports").json()) == ([], [])
 
 
-def test_a_file_seen_before_is_read_as_it_was_then(tab, study, tmp_path):
-    content = "text,who\nhello,ann\n"
-    page = choose(tab, study, tmp_path, log_csv=content)
+@pytest.mark.parametrize(
+    ("answer", "button", "accepted"),
+    [("It should replace import 1", "Replace", ["b", "a"]), ("It is more data", "Import", ["a", "a", "b"])],
+)
+def test_a_corrected_copy_shows_what_differs_and_waits_for_a_choice(
+    tab, study, tmp_path, answer, button, accepted
+):
+    content = "user,text,accepted\nann,hello,a\nbo,bye,a\n"
+    store(choose(tab, study, tmp_path, log_csv=content))
+    page = choose(tab, study, tmp_path, log_csv=content.replace("hello,a", "hello,b"))
+    expect(page.get_by_role("alert")).to_contain_text("'hello' by 'ann': accepted was 'a' and is 'b'.")
+    page.get_by_role("button", name=answer).click()
+    page.get_by_role("button", name=button, exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Stored")
+    assert [event["accepted"] for event in study.events()] == accepted
+
+
+def test_the_choices_for_one_file_are_not_kept_for_the_next(tab, study, tmp_path):
+    page = choose(tab, study, tmp_path, log_csv="text,who\nhello,ann\n")
     read_as(page, "who", "participant")
-    store(page)
-    page = choose(tab, study, tmp_path, renamed_csv=content)
-    expect(page.locator("#summary")).to_have_text("0 new, 1 already there, 0 refused")
-    expect(page.get_by_label("Read who as")).to_have_value("participant")
+    (tmp_path / "other.csv").write_text("text,who\nbye,a cat\nhi,a dog\n")
+    page.get_by_label("Files").set_input_files(tmp_path / "other.csv")
+    expect(page.locator("#summary")).to_contain_text("2 new")
+    expect(page.get_by_label("Read who as")).to_have_value("")
 
 
 def test_a_clash_is_marked_and_costs_no_choice(tab, study, tmp_path):
