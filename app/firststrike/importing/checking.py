@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from firststrike.errors import quoted, unknown
@@ -69,21 +69,27 @@ class FileChecker:
 
     def count(self) -> None:
         """Once it is settled which of its events are to be stored, counts and warns of those."""
-        preview, account, remaining = self._preview, self.file.account, self._staging.read(self.file.places)
+        preview, remaining = self._preview, self._staging.read(self.file.places)
         while chunk := [staged for _, staged in islice(remaining, _EVENTS_AT_ONCE)]:
-            erased = self._into.erased_among([self.file.as_stored(event) for event, _, _ in chunk])
+            events, warnings, sizes = zip(*chunk, strict=True)
+            erased = self._into.erased_among(events)
+            of_the_erased = sum(size for event, _, size in chunk if event.id in erased)
+            fates = {
+                "stored": sum(sizes) - of_the_erased,
+                "erased": of_the_erased,
+                "already there": -sum(sizes),
+            }
+            self.file.account.update(fates)
+            preview.new += len(chunk) - len(erased)
+            preview.erased += len(erased)
             preview.duplicates -= len(chunk)
-            for event, warnings, size in chunk:
-                is_erased = self.file.ids.get(event.id, event.id) in erased
-                account["already there"] -= size
-                account["erased" if is_erased else "stored"] += size
-                preview.erased += is_erased
-                preview.new += not is_erased
-                self._has_time[event.sent_time is not None] += event.type == "interaction"
-                if event.type == "answers":
-                    self._check_the_response(json.loads(event.body))
-                for problem in warnings or ():
-                    preview.warn(problem.message, problem.code)
+            self._has_time.update(
+                [event.sent_time is not None for event in events if event.type == "interaction"]
+            )
+            for response in (event for event in events if event.type == "answers"):
+                self._check_the_response(json.loads(response.body))
+            for problem in chain.from_iterable(filter(None, warnings)):
+                preview.warn(problem.message, problem.code)
         if self._has_time[True] and self._has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
             preview.warn(message, "no_time", self._has_time[False])

@@ -83,12 +83,12 @@ class CheckedFile:
 
     def as_stored(self, event: Event) -> Event:
         """One of its events, under the ids that the study has and at the time of the row that it replaces."""
+        if not (self.ids or self.dated):
+            return event
         changes = {
             name: self.ids[own] for name in ("id", "interaction") if (own := getattr(event, name)) in self.ids
         }
         dated = {"time": write_time(self.dated)} if self.dated and event.sent_time is None else {}
-        if not (changes or dated):
-            return event
         body = msgspec.json.decode(event.body, type=dict[str, msgspec.Raw]) | changes | dated
         return event._replace(**changes, body=msgspec.json.encode(body).decode())
 

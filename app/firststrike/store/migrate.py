@@ -23,6 +23,9 @@ def open_database(url: str) -> Database:
     if (file := database.file) and not os.access(file.parent, os.W_OK):
         cause = "is not writable" if file.parent.is_dir() else "does not exist"
         raise BadInput("bad_database", f"The database's folder {file.parent} {cause}.")
+    if file and not file.exists():
+        # It holds participants' words, so other accounts must not read it.
+        file.touch(0o600)
     with database.read() as connection:
         version = _version(connection)
         if database.is_sqlite:
