@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.figures import Figure
-from benchmarks.servers import Server
+from benchmarks.servers import AS_OWNER, Server
 from benchmarks.tree_scoring import COMMAND
 from firststrike.web.assets import asset_path
 
@@ -47,6 +47,7 @@ def measure(url: str, logs: Sequence[Path], folder: Path) -> Iterator[Figure]:
 
         def visits(address: str) -> tuple[float, float]:
             with browser.new_context(viewport={"width": 1400, "height": 900}, bypass_csp=True) as context:
+                context.set_extra_http_headers(AS_OWNER)
                 page = context.new_page()
                 cold, _, warm = (_seconds(page, address) for _ in range(3))
                 return cold, warm

@@ -5,12 +5,17 @@ import http.client
 import json
 import os
 import re
+import secrets
 import socket
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+# With a token, a server writes no key file in the checkout.
+_TOKEN = secrets.token_hex(24)
+AS_OWNER = {"Authorization": f"Bearer {_TOKEN}"}
 
 
 class Server:
@@ -21,7 +26,7 @@ class Server:
         started = time.perf_counter()
         self.process = subprocess.Popen(
             [*command, "--port", str(self.port)],
-            env=inherited | {"FIRSTSTRIKE_DATABASE_URL": database_url},
+            env=inherited | {"FIRSTSTRIKE_DATABASE_URL": database_url, "FIRSTSTRIKE_ADMIN_TOKEN": _TOKEN},
             stderr=subprocess.DEVNULL,
         )
         while True:
@@ -44,9 +49,9 @@ class Server:
     def open(self, path: str, body: Any = None, *, method: str = "GET") -> http.client.HTTPResponse:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         if body is None:
-            connection.request(method, path)
+            connection.request(method, path, headers=AS_OWNER)
         else:
-            connection.request("POST", path, json.dumps(body))
+            connection.request("POST", path, json.dumps(body), AS_OWNER)
         response = connection.getresponse()
         if response.status >= 300:
             raise RuntimeError(f"{path}: {response.status} {response.read(500)!r}")

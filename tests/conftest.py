@@ -132,6 +132,13 @@ def tab(chromium):
     assert tab.faults == []
 
 
+@pytest.fixture
+def guest_tab(tab):
+    """A browser that has not signed in."""
+    tab.signs_in = False
+    return tab
+
+
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     install = Install(tmp_path_factory.mktemp("demo"))

@@ -44,11 +44,11 @@ def test_the_simulated_study_fills_every_page_and_is_marked_everywhere(demo):
 
 
 @pytest.mark.slow
-def test_typing_in_the_playground_moves_its_own_dashboard(tab, demo):
+def test_typing_in_the_playground_moves_its_own_dashboard(guest_tab, demo):
     before = demo.report()
-    dashboard = tab.context.new_page()
+    dashboard = guest_tab.context.new_page()
     dashboard.goto(f"{demo.server.url}/studies/playground")
-    page = tab.open(f"{demo.server.url}/playground")
+    page = guest_tab.open(f"{demo.server.url}/playground")
     for text, prompt in (("zzz", "didn't understand"), (page.inner_text("#goal"), "Did you mean")):
         page.get_by_label("What you say").fill(text)
         page.keyboard.press("Enter")
@@ -113,13 +113,15 @@ def take_part(tab, url, *, tasks, answers):
 
 
 @pytest.mark.slow
-def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(tab, install):
+def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(guest_tab, install):
     study = install.serve("demo").study("playground")
     url = f"{study.server.url}/playground"
     first = [("right", "retry", "right"), ("right", "right", "give up")]
-    take_part(tab, f"{url}?participant=ann", tasks=first, answers=[(5, 1, 2, 5), (4, 2, 2, 4)])
+    take_part(guest_tab, f"{url}?participant=ann", tasks=first, answers=[(5, 1, 2, 5), (4, 2, 2, 4)])
     second = [("wrong", "wrong", "wrong"), ("retry", "right", "right")]
-    take_part(tab, f"{url}?PROLIFIC_PID=bob&SESSION_ID=s", tasks=second, answers=[(3, 3, 2, 3), (1, 4, 5, 3)])
+    take_part(
+        guest_tab, f"{url}?PROLIFIC_PID=bob&SESSION_ID=s", tasks=second, answers=[(3, 3, 2, 3), (1, 4, 5, 3)]
+    )
 
     # Of 12 tasks, 9 are accepted at once and 8 end right, 6 of them at once. The 11 accepts take 13 attempts.
     by_hand = {
@@ -133,18 +135,18 @@ def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figu
     # The four responses score 100, 75, 50 and 25.
     assert figures["questionnaire.experience"] == 62.5
     # Each condition has six of the tasks, and is accepted at once in four or in five.
-    shown = tab.open(study.url).locator("#tile-first_strike .value").all_inner_texts()
+    shown = guest_tab.open(study.url).locator("#tile-first_strike .value").all_inner_texts()
     assert sorted(shown) == ["66.7%", "83.3%"]
 
-    page = tab.open(f"{study.url}/participants")
+    page = guest_tab.open(f"{study.url}/participants")
     expect(page.locator("#arms tbody td:nth-child(3)")).to_have_text(["1", "1"])
     expect(page.locator("#people tbody tr").first).to_contain_text("Failed an attention check")
     expect(page.locator("#people tbody td:nth-child(6)")).to_contain_text(["50.0%", "83.3%"])
 
 
-def test_a_reload_in_the_middle_of_a_task_brings_it_back(tab, install):
+def test_a_reload_in_the_middle_of_a_task_brings_it_back(guest_tab, install):
     study = install.serve("demo").study("playground")
-    page = tab.open(f"{study.server.url}/playground?participant=ann")
+    page = guest_tab.open(f"{study.server.url}/playground?participant=ann")
     page.get_by_role("button", name="I agree").click()
     expect(page.locator("#stage")).to_contain_text("Practice")
     say(page, "zzz")

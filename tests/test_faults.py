@@ -196,6 +196,7 @@ def test_schemathesis_finds_no_server_error(install):
     options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 15 --seed 1"
     options += " --generation-database none --request-timeout 120"
     command = [Path(sys.executable).with_name("st"), "run", f"{server.url}/openapi.json", *options.split()]
+    command += ["--header", f"Authorization: Bearer {server.key}"]
     # Deleting the study would leave nothing but 404s to find.
     command += ["--exclude-name", "DELETE /api/v1/studies/{study}", "--suppress-health-check", "all"]
     done = subprocess.run(command, cwd=install.folder, capture_output=True, text=True)

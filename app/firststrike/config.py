@@ -1,11 +1,19 @@
-"""The server's configuration, read from FIRSTSTRIKE_* environment variables."""
+"""The server's configuration: FIRSTSTRIKE_* environment variables, and the file of the owner's key."""
+
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, Unavailable
 
 INGEST_PREFIX = "fsi_"
+KEY_FILE = Path("firststrike.key")
 
 
 class Config(BaseSettings):
@@ -41,3 +49,26 @@ def load_config() -> Config:
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput("bad_config", f"FIRSTSTRIKE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+
+
+def read_or_make_key() -> str:
+    """The owner's key of a server that has no admin token. Servers that start at once get the same one."""
+    try:
+        if not KEY_FILE.exists():
+            _make_key_file()
+        key = KEY_FILE.read_text("ascii", errors="replace").strip()
+    except OSError as error:
+        cause = f"Can't keep the owner's key in {KEY_FILE.absolute()}: {error.strerror}."
+        raise Unavailable("no_key_file", f"{cause} Fix that, or set FIRSTSTRIKE_ADMIN_TOKEN.") from None
+    if not re.fullmatch(r"fso_[0-9a-f]{48}", key):
+        raise BadInput("bad_key_file", f"{KEY_FILE.absolute()} holds no key. Delete it to get a new one.")
+    return key
+
+
+def _make_key_file() -> None:
+    # A temporary file has mode 0600 from the start. A link shows it whole, and never replaces another server's.
+    with tempfile.NamedTemporaryFile(dir=".", prefix=f"{KEY_FILE}.", buffering=0) as draft:
+        draft.write(f"fso_{secrets.token_hex(24)}".encode())
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            os.link(draft.name, KEY_FILE)

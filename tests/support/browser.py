@@ -1,5 +1,7 @@
 from urllib.parse import urlsplit
 
+from tests.support.servers import STARTED
+
 ALL_DRAWN = "() => !document.querySelector('.plot:not([data-drawn])')"
 _SHORTER_TIMERS = """{
   const set = setTimeout;
@@ -7,13 +9,25 @@ _SHORTER_TIMERS = """{
 }"""
 
 
+def sign_in(context, server):
+    with server.client() as client:
+        cookies = client.get("/sign-in", params={"key": server.key}).cookies
+    context.add_cookies(
+        [{"name": name, "value": value, "url": server.url} for name, value in cookies.items()]
+    )
+
+
 class Tab:
-    """A page that records what must never happen: errors, dialogs and requests to other hosts."""
+    """A page that records what must never happen: errors, dialogs and requests to other hosts.
+
+    It signs in to a server that made its own key, as its owner would, unless `signs_in` is set to false.
+    """
 
     def __init__(self, browser):
         self.context = browser.new_context(viewport={"width": 1400, "height": 900}, ignore_https_errors=True)
         self.page = self.context.new_page()
         self.faults = []
+        self.signs_in = True
         self.page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("dialog", lambda dialog: (self.faults.append("a dialog opened"), dialog.dismiss()))
@@ -25,6 +39,9 @@ class Tab:
             self.faults.append(f"outside request: {request.url}")
 
     def open(self, url):
+        server = STARTED.get(urlsplit(url).port)
+        if self.signs_in and server and not server.token:
+            sign_in(self.context, server)
         assert self.page.goto(url).status == 200, url
         return self.drawn()
 

@@ -19,6 +19,8 @@ from tests.support.forks import Fork
 COMMAND = os.environ.get("FIRSTSTRIKE_TEST_COMMAND", str(Path(sys.executable).with_name("firststrike")))
 # Python and the libraries read these as they start.
 _READ_AT_THE_START = ("PYTHON", "LC_", "LANG", "POLARS", "COLUMNS")
+# By their ports, so that a browser's tab can sign in to the one that it opens.
+STARTED = {}
 
 
 def start(arguments, *, cwd, env, stdout, stderr):
@@ -106,13 +108,16 @@ class Server:
         )
         assert self.process.poll() is None, self.log.read_text()
         self.url, self.port = found[0], int(found[1])
-        token = self.environment.get("FIRSTSTRIKE_ADMIN_TOKEN")
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.http = httpx.Client(
-            base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False
-        )
+        self.token = self.environment.get("FIRSTSTRIKE_ADMIN_TOKEN")
+        self.key = self.token or (self.install.folder / "firststrike.key").read_text()
+        self.http = self.client(Authorization=f"Bearer {self.key}")
+        STARTED[self.port] = self
         self.http.get("/healthz").raise_for_status()
         return self
+
+    def client(self, **headers):
+        """With no headers, it is someone on this machine who has no key."""
+        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False)
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

@@ -19,11 +19,16 @@ _LABELED = 300
 _LABELING_DAY = "2026-03-10T09:00:00.000000Z"
 
 
+def is_the_demos(study: StoredStudy) -> bool:
+    """An import makes a study the user's own: it may bring real people's data, and a bundle sets the origin."""
+    return bool(study.origin and study.slug.startswith(("demo", "playground")) and not study.last_import)
+
+
 def _study_of(database: Database, origin: Origin, slug: str, title: str) -> StoredStudy:
     """Found by its origin, since a user's own study may have the slug that we would like."""
     with database.write() as connection:
         existing = studies.every(connection)
-        if made := next((study for study in existing if study.origin == origin), None):
+        if made := next((study for study in filter(is_the_demos, existing) if study.origin == origin), None):
             return made
         taken = {study.slug for study in existing}
         free = next(name for n in count(1) if (name := slug if n == 1 else f"{slug}-{n}") not in taken)

@@ -45,5 +45,5 @@ def _refusal(server: str, error: urllib.error.HTTPError) -> Refusal:
             "not_firststrike", f"{server} answered {error.code}, and not as a firststrike server does."
         )
     if code == "no_key":
-        message = "This server needs a key. Pass a viewer's key, or the admin token, as key."
+        message = "This server needs a key. Pass as key a viewer's, its admin token, or what is in its firststrike.key."
     return Refusal(code, message)

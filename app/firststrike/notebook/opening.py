@@ -176,7 +176,7 @@ def open_study(
     Args:
         study: Its slug.
         url: The address of the server that has it. Without one, the database is read directly.
-        key: A viewer's key or the admin token, if the server needs one.
+        key: A viewer's key or the owner's. The demo's studies need none.
         database: A SQLite file's path, or a database's URL. By default it is the one that the commands use.
         anonymous: Gives the form for sharing, with the pseudonyms that the study's exports have.
     """

@@ -42,9 +42,9 @@ _API = (events, participants_api, studies, reports, files, labels, openapi)
 _PAGES = (assets, home, chapters, interactions, label, participants, upload, design, connect, settings)
 
 
-def create_app(config: Config, database: Database, *, demo: bool = False) -> FastAPI:
+def create_app(config: Config, database: Database, owner_key: str, *, demo: bool = False) -> FastAPI:
     """With `demo`, it also serves the playground."""
-    services = Services(config, database)
+    services = Services(config, database, owner_key)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -6,7 +6,7 @@ import sys
 import threading
 from importlib import import_module
 
-from firststrike.config import Config, load_config
+from firststrike.config import Config, load_config, read_or_make_key
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
 from firststrike.web.memory import return_memory_promptly
@@ -18,10 +18,7 @@ _WARM_UP_AFTER_S = 2
 def _listen(config: Config, host: str, port: int) -> socket.socket:
     """Opens the port first, so that a taken one is named before any slow work."""
     if config.admin_token is None and not is_loopback(host):
-        message = (
-            f"Serving on {host} would open every study to the network. Set FIRSTSTRIKE_ADMIN_TOKEN first."
-        )
-        raise BadInput("no_admin_token", message)
+        raise BadInput("no_admin_token", f"To serve on {host}, set FIRSTSTRIKE_ADMIN_TOKEN first.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -36,6 +33,7 @@ def run(host: str, port: int, *, demo: bool = False) -> None:
     return_memory_promptly()
     config = load_config()
     listener = _listen(config, host, port)
+    owner_key = config.admin_token or read_or_make_key()
     # What is imported lives for good, so collecting garbage among it would only slow the start and every pause.
     gc.disable()
     import uvicorn
@@ -45,13 +43,15 @@ def run(host: str, port: int, *, demo: bool = False) -> None:
     from firststrike.web.app import create_app
 
     database = open_database(config.database_url)
-    app = create_app(config, database, demo=demo)
+    app = create_app(config, database, owner_key, demo=demo)
     gc.freeze()
     gc.enable()
     demo_slug = seed(database).slug if demo else None
     host, port = listener.getsockname()[:2]
     address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
     print(f"firststrike is at {address} with its data in {database.place}", file=sys.stderr, flush=True)
+    if not config.admin_token:
+        print(f"  Sign in as its owner: {address}/sign-in?key={owner_key}", file=sys.stderr, flush=True)
     if demo_slug:
         print(f"  A simulated study: {address}/studies/{demo_slug}", file=sys.stderr)
         print(f"  Type into the tutor: {address}/playground", file=sys.stderr, flush=True)

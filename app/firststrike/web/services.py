@@ -37,8 +37,9 @@ class Job:
 class Services:
     """Made once, when the server starts."""
 
-    def __init__(self, config: Config, database: Database) -> None:
+    def __init__(self, config: Config, database: Database, owner_key: str) -> None:
         self.config = config
+        self.owner_key = owner_key
         self.database = database
         self.cache = Cache(database, config.cache_mb)
         self.writer = Writer(database)

@@ -66,7 +66,7 @@ def test_a_download_that_cannot_be_finished_is_cut_off_and_says_so(study):
     transport = httpx.HTTPTransport(socket_options=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 65_536)])
     received = bytearray()
     with (
-        httpx.Client(transport=transport) as client,
+        httpx.Client(transport=transport, headers=study.http.headers) as client,
         client.stream("GET", f"{study.server.url}{study.path}/events.jsonl") as reply,
     ):
         study.http.delete(study.path).raise_for_status()

@@ -29,12 +29,13 @@ def bearer(key):
 
 
 @pytest.mark.parametrize("headers", ELSEWHERE)
-def test_without_a_token_only_local_requests_are_the_owners(study, headers):
-    assert study.http.get(f"{study.path}/report", headers=headers).status_code == 403
-    assert study.http.delete(study.path, headers=headers).status_code == 403
-    study.post(said(), 403, headers=headers)
-    assert study.post(said(), headers=headers | bearer(study.key))["stored"] == 1
-    assert study.post(said(), headers=headers, params={"key": study.key})["stored"] == 1
+def test_only_a_local_request_may_go_without_a_key(study, headers):
+    with study.server.client(**headers) as stranger:
+        events = f"{study.path}/events"
+        assert stranger.post("/api/v1/studies", json={"slug": "theirs"}).status_code == 401
+        assert stranger.post(events, json=said()).status_code == 401
+        assert stranger.post(events, json=said(), headers=bearer(study.key)).json()["stored"] == 1
+        assert stranger.post(events, json=said(), params={"key": study.key}).json()["stored"] == 1
 
 
 def test_an_ingest_key_posts_to_its_own_study_and_nothing_else(server, study):
@@ -87,6 +88,8 @@ def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key
             "/api/v1/studies/nothing",
         ):
             assert stranger.get(path).status_code == 401
+        assert stranger.post(f"{study.path}/events", json=said()).status_code == 401
+        assert stranger.post("/api/v1/studies", json={"slug": "theirs"}).status_code == 401
         for path in ("/healthz", "/sign-in", "/static/icon.svg"):
             assert stranger.get(path).status_code == 200
         assert stranger.get(study.path, params={"key": "open sesame"}).status_code == 401
@@ -99,6 +102,7 @@ def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key
             f"{study.page}/delete", data={"confirm": study.slug}, headers={"Origin": "https://a.example"}
         )
         assert forged.status_code == 403
+        assert stranger.post("/sign-out", headers={"Origin": "https://a.example"}).status_code == 403
         stranger.post("/sign-out")
         assert stranger.get(study.page).status_code == 401
 
@@ -106,7 +110,7 @@ def test_with_a_token_everything_but_health_sign_in_and_static_files_needs_a_key
 def test_a_cookie_lasts_14_days_holds_no_key_and_ends_with_its_token(install, monkeypatch):
     with closing(open_database(install.database_url)) as database:
         first, second = (
-            TestClient(create_app(Config(admin_token=token), database)) for token in ("sesame", "new")
+            TestClient(create_app(Config(admin_token=token), database, token)) for token in ("sesame", "new")
         )
         cookie = first.post("/sign-in", data={"key": "sesame"}, follow_redirects=False).cookies[COOKIE]
         first.cookies.clear()

@@ -1,24 +1,18 @@
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import need
 from tests.support.logs import said
-from tests.support.postgres import free_port
-from tests.support.routes import every_route
-from tests.support.servers import wait_for
+from tests.support.proxy import nginx
+from tests.support.routes import INGEST, every_request
 
 TOKEN = "the-admin-token"
-# Written out by hand: opening a route means adding it here too. api: and page: stand for a study's two prefixes.
-PUBLIC = """GET/healthz GET/sign-in POST/sign-in POST/sign-out GET/assets/{release}/{name}
-    GET/static/client/firststrike_client.py GET/static/client/firststrike.mjs HEAD/static/client/firststrike.mjs"""
+# Written out by hand: opening a route means adding it here too.
 OPEN = {
-    "ingest": "POSTapi:events POSTapi:otlp/v1/traces POSTapi:enrollments POSTapi:completions",
+    "ingest": INGEST,
     "labeler": "GET/ GETpage: GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
     "viewer": """GET/ GETpage: GETpage:accuracy GETpage:negotiation GETpage:speed GETpage:trees GETpage:compare
         GETpage:scale-up GETpage:diagnose GETpage:agreement GETpage:replay GETpage:interactions GETpage:negotiations/{seq}
@@ -52,15 +46,9 @@ def test_every_route_with_every_kind_of_key(install):
         kinds |= {prefix + role: issue(owner, role)["key"] for role in ("viewer", "labeler")} | {
             f"{prefix}ingest": owner.key
         }
-    routes = every_route()
-    assert len(routes) > 70
     with httpx.Client(base_url=server.url) as client:
-        for route, method in ((each, method) for each in routes for method in each.methods):
-            name = method + re.sub(
-                r"^(/api/v1)?/studies/\{study\}/?", lambda m: "api:" if m[1] else "page:", route.path
-            )
-            path = re.sub(r"\{.*?\}", "1", route.path.replace("{study}", study.slug))
-            for kind, key in kinds.items() if name not in PUBLIC.split() else ():
+        for name, method, path in every_request(study.slug):
+            for kind, key in kinds.items():
                 reply = client.request(method, path, headers=bearer(key))
                 allowed = (
                     name in OPEN.get(kind.removeprefix("other ") if name == "GET/" else kind, "").split()
@@ -117,45 +105,27 @@ def test_rate_limits(install):
 @pytest.mark.parametrize("strips", ["", "/"])
 @pytest.mark.slow
 def test_behind_nginx_with_tls_and_a_prefix_as_the_docs_give_it(install, tab, tmp_path, strips):
-    nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-    need(nginx and shutil.which("openssl"), "nginx and openssl are not installed")
     server = install.serve(
         FIRSTSTRIKE_ADMIN_TOKEN=TOKEN, FIRSTSTRIKE_ROOT_PATH="/lab", FIRSTSTRIKE_BEHIND_PROXY="true"
     )
-    study, port = server.new_study(), free_port()
+    study = server.new_study()
     study.post([said(outcome="accept"), said("q", outcome="give_up")])
-    certify = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
-    subprocess.run(certify.split(), cwd=tmp_path, check=True, capture_output=True)
     location = re.search(
         r"```nginx\n(.*?)```", (Path(__file__).parents[3] / "docs" / "deployment.md").read_text(), re.S
     )[1]
-    folders = "".join(
-        f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (tmp_path / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {folders} server {{ "
-        f"listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; "
-        f"{location.replace('http://127.0.0.1:8000', server.url + strips)} }} }}"
-    )
-    with subprocess.Popen([nginx, "-p", tmp_path, "-c", tmp_path / "nginx.conf", "-e", "stderr"]) as proxy:
-        try:
-            wait_for((tmp_path / "nginx.pid").exists)
-            base = f"https://localhost:{port}/lab"
-            page = tab.open(f"{base}{study.page}/negotiation")
-            page.get_by_label("Key").fill(TOKEN)
-            page.keyboard.press("Enter")
-            expect(page.locator(".plot[data-drawn]").first).to_be_visible(timeout=20_000)
-            assert [(cookie["secure"], cookie["path"]) for cookie in tab.context.cookies()] == [
-                (True, "/lab")
-            ]
-            assert page.locator("a[href^='/']:not([href^='/lab/'])").count() == 0
-            page.get_by_role("link", name="Settings").click()
-            page.get_by_label("Whose key").fill("someone")
-            page.keyboard.press("Enter")
-            expect(page.locator("#issued")).to_contain_text("fsv_")
-            assert f"{base}{study.path}/events" in tab.open(f"{base}{study.page}/connect").inner_text("#curl")
-        finally:
-            proxy.terminate()
+    with nginx(tmp_path, location.replace("http://127.0.0.1:8000", server.url + strips), tls=True) as port:
+        base = f"https://localhost:{port}/lab"
+        page = tab.open(f"{base}{study.page}/negotiation")
+        page.get_by_label("Key").fill(TOKEN)
+        page.keyboard.press("Enter")
+        expect(page.locator(".plot[data-drawn]").first).to_be_visible(timeout=20_000)
+        assert [(cookie["secure"], cookie["path"]) for cookie in tab.context.cookies()] == [(True, "/lab")]
+        assert page.locator("a[href^='/']:not([href^='/lab/'])").count() == 0
+        page.get_by_role("link", name="Settings").click()
+        page.get_by_label("Whose key").fill("someone")
+        page.keyboard.press("Enter")
+        expect(page.locator("#issued")).to_contain_text("fsv_")
+        assert f"{base}{study.path}/events" in tab.open(f"{base}{study.page}/connect").inner_text("#curl")
 
 
 def test_a_labeler_who_signs_in_from_the_studys_link_reaches_their_queue(install, tab):

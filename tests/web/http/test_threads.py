@@ -16,7 +16,7 @@ from tests.support.servers import wait_for
 
 
 def test_ingest_and_health_answer_while_every_page_thread_is_stuck(install):
-    app = create_app(Config(), open_database(install.database_url))
+    app = create_app(Config(), open_database(install.database_url), "key")
     stuck, release = [], threading.Event()
 
     @app.get("/slow-page")
@@ -33,7 +33,7 @@ def test_ingest_and_health_answer_while_every_page_thread_is_stuck(install):
         try:
             key = http.post("/api/v1/studies", json={"slug": "s"}).json()["ingest_key"]
             for _ in range(50):
-                pool.submit(http.get, "/slow-page")
+                pool.submit(http.get, "/slow-page", headers={"Authorization": "Bearer key"})
             wait_for(lambda: len(stuck) == PAGE_THREADS)
             batch = gzip.compress(json.dumps([said()] * 2000).encode())
             assert (

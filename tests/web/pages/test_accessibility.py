@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from firststrike.web.pages.navigation import TABS
-from tests.support.browser import ALL_DRAWN, Tab
+from tests.support.browser import ALL_DRAWN, Tab, sign_in
 from tests.support.logs import messy_log
 
 AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
@@ -100,6 +100,7 @@ def phone(chromium, server):
     study = server.new_study(title="On a phone")
     study.post(messy_log(1))
     context = chromium.new_context(viewport={"width": 390, "height": 700}, is_mobile=True, has_touch=True)
+    sign_in(context, server)
     page = context.new_page()
     page.goto(f"{study.url}/negotiation")
     page.wait_for_function(ALL_DRAWN)

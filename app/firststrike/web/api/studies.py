@@ -62,6 +62,7 @@ def _reply(study: StoredStudy) -> StudyReply:
     status_code=201,
     openapi_extra=json_body(NewStudy, a_pilot={"slug": "pilot", "timezone": "Europe/Berlin"}),
 )
+@open_to(Role.guest)
 def create_study(request: Request, body: JsonObject) -> StudyReply:
     """Only `slug` is required. The reply holds the key with which apps post events."""
     with services(request).database.write() as connection:

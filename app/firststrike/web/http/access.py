@@ -11,7 +11,8 @@ from typing import Any, TypeVar, cast
 from fastapi import Request, Response
 from itsdangerous import BadSignature, TimestampSigner
 
-from firststrike.config import INGEST_PREFIX
+from firststrike.config import INGEST_PREFIX, KEY_FILE
+from firststrike.demo.seed import is_the_demos
 from firststrike.errors import Forbidden, Unauthorized, quoted
 from firststrike.store.rows import keys, studies
 from firststrike.store.rows.studies import StoredStudy
@@ -20,18 +21,24 @@ from firststrike.web.http.limits import RateLimit
 from firststrike.web.services import services
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
-# It holds no key: only who signed in and when, signed with the admin token.
+# It holds no key: only who signed in and when, signed with the owner's key.
 COOKIE = "firststrike_session"
 _SESSION_S = 14 * 24 * 3600
+# A stranger may read this, so it names no folder.
+NO_KEY = (
+    f"This needs a key. Sign in, or send it as Authorization: Bearer KEY. The owner's is in {KEY_FILE}, "
+    "in the folder where the server was started, unless the server was given an admin token."
+)
 
 
 class Role(StrEnum):
-    """What a key lets its holder do. docs/deployment.md describes each."""
+    """What a caller may do. A guest is local and has no key. docs/deployment.md describes each."""
 
     owner = "owner"
     viewer = "viewer"
     labeler = "labeler"
     ingest = "ingest"
+    guest = "guest"
     anyone = "anyone"
 
 
@@ -73,10 +80,12 @@ async def guard(request: Request) -> None:
     """Runs before every route, and refuses a caller who may not reach it."""
     roles = _OPENED.get(request.scope["endpoint"], frozenset())
     if Role.anyone in roles:
+        _refuse_cross_site_form(request)
         return
     who = await _identify(request)
-    if who.role != Role.owner:
-        assert who.study is not None
+    if who.role == Role.guest and roles.isdisjoint((Role.guest, Role.ingest)):
+        who = await _guest_in_the_demo(request)
+    if who.study:
         if who.role not in roles:
             raise Forbidden("forbidden", _MAY[who.role])
         if request.path_params.get("study", who.study.slug) != who.study.slug:
@@ -98,26 +107,26 @@ async def _identify(request: Request) -> Caller:
     if key := request.query_params.get("key"):
         # Only an ingest key may travel in a URL, where logs and histories keep it.
         return await _ingest_key_holder(request, key)
-    token = services(request).config.admin_token
-    if token is None:
-        if reason := origins.why_not_local(request):
-            raise Forbidden(
-                "not_local",
-                f"This request has no key, and {reason}. To post events, send the study's ingest key. "
-                "To use the dashboard from elsewhere, set FIRSTSTRIKE_ADMIN_TOKEN.",
-            )
-        return OWNER
-    who = await _signed_in(request, token)
-    if not who:
-        raise Unauthorized("no_key", "This server needs a key. Send it as Authorization: Bearer KEY.")
-    if request.method not in ("GET", "HEAD"):
-        refuse_cross_site(request)
-    return who
+    if who := await _signed_in(request):
+        _refuse_cross_site_form(request)
+        return who
+    if services(request).config.admin_token or not origins.is_local(request):
+        raise Unauthorized("no_key", NO_KEY)
+    return Caller(Role.guest)
 
 
-def refuse_cross_site(request: Request) -> None:
+async def _guest_in_the_demo(request: Request) -> Caller:
+    """A guest is the owner of the demo's studies, but can't import, or make a key that would outlast an import."""
+    study = await services(request).read_ahead(studies.find, request.path_params.get("study", ""))
+    is_barred = request.method == "POST" and request.scope["path"].endswith(("/import", "/keys"))
+    if is_barred or not (study and is_the_demos(study)):
+        raise Unauthorized("no_key", NO_KEY)
+    return OWNER
+
+
+def _refuse_cross_site_form(request: Request) -> None:
     """A cookie must not let another site's page send our forms."""
-    if origins.is_cross_site(request):
+    if request.method not in ("GET", "HEAD") and origins.is_cross_site(request):
         raise Forbidden("cross_site", "This form was sent from another site's page.")
 
 
@@ -126,13 +135,14 @@ def _wrong_key() -> Unauthorized:
 
 
 async def holder_of(request: Request, key: str, failures: RateLimit) -> Caller:
-    """Only the admin token might be guessed, so only that is ever held back by `failures`."""
+    """Only an admin token might be guessed, so only that is ever held back by `failures`."""
     if key.startswith(INGEST_PREFIX):
         return await _ingest_key_holder(request, key)
     config = services(request).config
     address = origins.address(request, config.behind_proxy)
-    if config.admin_token and hmac.compare_digest(key.encode(errors="replace"), config.admin_token.encode()):
-        failures.check(address)
+    if hmac.compare_digest(key.encode(errors="replace"), services(request).owner_key.encode()):
+        if config.admin_token:
+            failures.check(address)
         return OWNER
     if who := await _named_key_holder(request, keys.digest(key)):
         return who
@@ -154,15 +164,15 @@ async def _ingest_key_holder(request: Request, key: str) -> Caller:
     raise _wrong_key()
 
 
-def _signer(token: str) -> TimestampSigner:
-    return TimestampSigner(token, salt=COOKIE, digest_method=hashlib.sha256)
+def _signer(request: Request) -> TimestampSigner:
+    return TimestampSigner(services(request).owner_key, salt=COOKIE, digest_method=hashlib.sha256)
 
 
-def start_session(request: Request, response: Response, token: str, who: Caller) -> None:
+def start_session(request: Request, response: Response, who: Caller) -> None:
     """Starlette's sessions can't do this: the cookie must be Secure just when the browser is on HTTPS."""
     response.set_cookie(
         COOKIE,
-        _signer(token).sign(who.holder).decode(),
+        _signer(request).sign(who.holder).decode(),
         max_age=_SESSION_S,
         path=origins.root(request) or "/",
         secure=origins.scheme(request) == "https",
@@ -171,10 +181,10 @@ def start_session(request: Request, response: Response, token: str, who: Caller)
     )
 
 
-async def _signed_in(request: Request, token: str) -> Caller | None:
+async def _signed_in(request: Request) -> Caller | None:
     """None unless the cookie is ours, has not expired, and is of a key that still stands."""
     try:
-        holder = _signer(token).unsign(request.cookies.get(COOKIE, ""), max_age=_SESSION_S).decode()
+        holder = _signer(request).unsign(request.cookies.get(COOKIE, ""), max_age=_SESSION_S).decode()
     except BadSignature:
         return None
     return OWNER if holder == OWNER.holder else await _named_key_holder(request, holder)

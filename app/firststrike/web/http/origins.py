@@ -35,15 +35,15 @@ def is_cross_site(request: Request) -> bool:
     return source is not None and _split(source)[1] not in our_hosts
 
 
-def why_not_local(request: Request) -> str | None:
-    """Why a request with no key can't be taken for the owner's, or None if it can."""
-    if not is_loopback(_split(f"//{request.headers.get('host', '')}")[0]):
-        return "its Host is not local"
-    if any(name in _PROXY_HEADERS or name.startswith("x-forwarded-") for name in request.headers):
-        return "it came through a proxy"
-    if is_cross_site(request):
-        return "it comes from another site's page"
-    return None
+def is_local(request: Request) -> bool:
+    """Whether it seems to be from a user of this machine. A proxy that adds no headers seems so too."""
+    headers = request.headers
+    if any(name in _PROXY_HEADERS or name.startswith("x-forwarded-") for name in headers):
+        return False
+    # Another site may link to a page, since it can't read what the link opens.
+    is_a_link = request.method == "GET" and headers.get("sec-fetch-mode") == "navigate"
+    host, _ = _split(f"//{headers.get('host', '')}")
+    return is_loopback(host) and (is_a_link or not is_cross_site(request))
 
 
 def address(request: Request, behind_proxy: bool) -> str:

@@ -59,7 +59,8 @@ async def answer_failure(request: Request, error: Exception) -> Response:
     if code == "no_key" and request.method == "GET":
         return redirect(request, f"/sign-in?{urlencode({'next': here})}")
     message = storable(plain(refusal).sentence)
-    response = render(request, "error.html", status=status, code=code, message=message, here=here, path=path)
+    template = "sign_in.html" if code == "no_key" else "error.html"
+    response = render(request, template, status=status, code=code, message=message, here=here, path=path)
     response.headers.update(headers)
     return response
 

@@ -7,6 +7,7 @@ import secrets
 import time
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
@@ -16,9 +17,9 @@ from markupsafe import Markup
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.people.attrition import count
 from firststrike.demo.parsers import PARSERS, parser
-from firststrike.demo.seed import playground_study
+from firststrike.demo.seed import is_the_demos, playground_study
 from firststrike.demo.tutor import repertoire
-from firststrike.errors import BadInput, Conflict, Unauthorized, quoted
+from firststrike.errors import BadInput, Conflict, Refusal, Unauthorized, quoted
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.templating import templates
 from firststrike.reports.words.attention import at_ingest, in_the_log, too_few
@@ -26,15 +27,7 @@ from firststrike.reports.words.summary import Summary
 from firststrike.store.cache import Cache, Loaded
 from firststrike.store.rows import problems, studies, submissions
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.web.http.access import (
-    COOKIE,
-    Role,
-    caller,
-    holder_of,
-    open_to,
-    refuse_cross_site,
-    start_session,
-)
+from firststrike.web.http.access import COOKIE, NO_KEY, OWNER, Role, caller, holder_of, open_to, start_session
 from firststrike.web.http.bodies import Form, form_digest, new_token
 from firststrike.web.http.origins import root
 from firststrike.web.http.responses import redirect, render
@@ -50,10 +43,12 @@ _MOST_STUDIES, _MOST_EVENTS = 24, 300_000
 
 
 @router.get("/")
-@open_to(Role.viewer, Role.labeler)
+@open_to(Role.viewer, Role.labeler, Role.guest)
 def studies_page(request: Request) -> Response:
     """A key for one study goes straight to that study."""
     who = caller(request)
+    if who.role == Role.guest and not request.app.state.demo:
+        raise Unauthorized("no_key", NO_KEY)
     if who.study is None:
         return _show(request, typed={})
     home = "/label" if who.role == Role.labeler else ""
@@ -61,8 +56,9 @@ def studies_page(request: Request) -> Response:
 
 
 def _show(request: Request, *, typed: dict[str, str], error: Plain | None = None) -> Response:
+    is_owner = caller(request).role == Role.owner
     with services(request).database.read() as connection:
-        every = studies.every(connection)
+        every = [study for study in studies.every(connection) if is_owner or is_the_demos(study)]
         concerns = {study.id: list(at_ingest(problems.totals(connection, study))) for study in every}
     newest_first = sorted(every, key=lambda study: study.last_arrival or study.created, reverse=True)
     return render(
@@ -113,6 +109,7 @@ def _slug_from(title: str, *, digest: str) -> str:
 
 
 @router.post("/studies")
+@open_to(Role.guest)
 def create(request: Request, form: Form) -> Response:
     """With no slug typed, one is made from the title."""
     title = form.get("title", "").strip()
@@ -135,32 +132,33 @@ def create(request: Request, form: Form) -> Response:
 
 @router.get("/sign-in")
 @open_to(Role.anyone)
-def sign_in_page(request: Request, next: str = "/") -> Response:
-    """A server with no admin token needs no sign-in."""
-    if services(request).config.admin_token is None:
-        return redirect(request, "/")
-    return render(request, "sign_in.html", next=next, error=None)
+async def sign_in_page(request: Request, next: str = "/", key: str = "") -> Response:
+    """With `key`, it is the link that the server printed. That always moves on, to get the key out of the address bar."""
+    if not key:
+        return render(request, "sign_in.html", next=next, code=None)
+    response = redirect(request, "/")
+    with suppress(Refusal):
+        if await holder_of(request, key, services(request).failed_sign_ins) == OWNER:
+            start_session(request, response, OWNER)
+    return response
 
 
 @router.post("/sign-in")
 @open_to(Role.anyone)
 async def sign_in(request: Request, form: Form) -> Response:
     """Goes on to `next`, if that is a path of this server."""
-    refuse_cross_site(request)
-    token, target = services(request).config.admin_token, form.get("next", "/")
+    key, target = form.get("key", "").strip(), form.get("next", "/")
     try:
-        who = await holder_of(request, form.get("key", "").strip(), services(request).failed_sign_ins)
+        who = await holder_of(request, key, services(request).failed_sign_ins)
     except Unauthorized:
         who = None
-    if token is None or who is None or who.role == Role.ingest:
-        return render(
-            request, "sign_in.html", status=401, next=target, error="That key does not sign anyone in here."
-        )
+    if who is None or who.role == Role.ingest:
+        return render(request, "sign_in.html", status=401, next=target, code="wrong_key")
     if who.role == Role.labeler and who.study and not target.startswith(f"/studies/{who.study.slug}/label"):
         # Whatever link they followed, their queue is all that they may see.
         target = "/"
     response = redirect(request, target if _LOCAL_PATH.fullmatch(target) else "/")
-    start_session(request, response, token, who)
+    start_session(request, response, who)
     return response
 
 
@@ -168,13 +166,13 @@ async def sign_in(request: Request, form: Form) -> Response:
 @open_to(Role.anyone)
 def sign_out(request: Request) -> Response:
     """Clears the cookie."""
-    refuse_cross_site(request)
     response = redirect(request, "/sign-in")
     response.delete_cookie(COOKIE, path=root(request) or "/")
     return response
 
 
 @playground.get("")
+@open_to(Role.guest)
 def playground_page(request: Request) -> Response:
     """The study, for a link that names a participant. Otherwise free typing, with the goals in a new order."""
     shared: dict[str, Any] = {
@@ -190,6 +188,7 @@ def playground_page(request: Request) -> Response:
 
 
 @playground.get("/parse")
+@open_to(Role.guest)
 def parse(condition: str, text: Annotated[str, Query(max_length=300)], situation: str = "") -> dict[str, Any]:
     """For the page's script."""
     if condition not in PARSERS:
