@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+from pyroaring import BitMap
+
 from firststrike.errors import quoted, unknown
 from firststrike.importing.advice import read_as, warning
 from firststrike.importing.destination import Destination
@@ -15,7 +17,7 @@ from firststrike.importing.reader import Reading, Sent
 from firststrike.model.events.batch import check_batch, sort_out
 from firststrike.model.events.problems import Problem
 from firststrike.model.questionnaires import AnswerRules
-from firststrike.store.staging import Staging
+from firststrike.store.staging import Staged, Staging
 
 _EVENTS_AT_ONCE = 1_000
 
@@ -28,6 +30,7 @@ class FileChecker:
         self._into, self._preview, self._staging = into, preview, staging
         self._settings = preview.bundle.settings_to_check_by if preview.bundle else preview.settings
         self._answer_rules = AnswerRules(self._settings.questionnaires)
+        self._all_are_new = not into.revision and len(preview.readings) == 1
         self._has_time: Counter[bool] = Counter()
 
     def refusals(self, advance: Callable[[int], None]) -> Iterator[Refused]:
@@ -41,14 +44,15 @@ class FileChecker:
             ids = {event.id for event in batch.events.values()}
             posted = self._into.posted(ids)
             receipt = sort_out(batch, self._staging.find(ids) | posted)
-            file.places |= self._staging.add(
-                [(batch.events[at], batch.warnings.get(at), chunk[at].size) for at in receipt.stored]
-            )
-            # Until `count` finds them new.
+            staged = [(batch.events[at], batch.warnings.get(at), chunk[at].size) for at in receipt.stored]
+            file.places |= self._staging.add(staged)
+            # Until they are found to be new.
             file.account["already there"] += sum(
                 chunk[at].size for at in (*receipt.stored, *receipt.duplicates)
             )
             self._preview.duplicates += len(receipt.stored) + len(receipt.duplicates)
+            if self._all_are_new and staged:
+                self._count_as_new(staged)
             for index, problem in sorted(receipt.rejected.items()):
                 if not (index in batch.events and batch.events[index].id in posted):
                     _advise(reading, chunk[index], problem)
@@ -69,30 +73,34 @@ class FileChecker:
 
     def count(self) -> None:
         """Once it is settled which of its events are to be stored, counts and warns of those."""
-        preview, remaining = self._preview, self._staging.read(self.file.places)
+        remaining = self._staging.read(BitMap() if self._all_are_new else self.file.places)
         while chunk := [staged for _, staged in islice(remaining, _EVENTS_AT_ONCE)]:
-            events, warnings, sizes = zip(*chunk, strict=True)
-            erased = self._into.erased_among(events)
-            of_the_erased = sum(size for event, _, size in chunk if event.id in erased)
-            fates = {
-                "stored": sum(sizes) - of_the_erased,
-                "erased": of_the_erased,
-                "already there": -sum(sizes),
-            }
-            self.file.account.update(fates)
-            preview.new += len(chunk) - len(erased)
-            preview.erased += len(erased)
-            preview.duplicates -= len(chunk)
-            self._has_time.update(
-                [event.sent_time is not None for event in events if event.type == "interaction"]
-            )
-            for response in (event for event in events if event.type == "answers"):
-                self._check_the_response(json.loads(response.body))
-            for problem in chain.from_iterable(filter(None, warnings)):
-                preview.warn(problem.message, problem.code)
+            self._count_as_new(chunk)
         if self._has_time[True] and self._has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
-            preview.warn(message, "no_time", self._has_time[False])
+            self._preview.warn(message, "no_time", self._has_time[False])
+
+    def _count_as_new(self, chunk: list[Staged]) -> None:
+        preview = self._preview
+        events, warnings, sizes = zip(*chunk, strict=True)
+        erased = self._into.erased_among(events)
+        of_the_erased = sum(size for event, _, size in chunk if event.id in erased)
+        fates = {
+            "stored": sum(sizes) - of_the_erased,
+            "erased": of_the_erased,
+            "already there": -sum(sizes),
+        }
+        self.file.account.update(fates)
+        preview.new += len(chunk) - len(erased)
+        preview.erased += len(erased)
+        preview.duplicates -= len(chunk)
+        self._has_time.update(
+            [event.sent_time is not None for event in events if event.type == "interaction"]
+        )
+        for response in (event for event in events if event.type == "answers"):
+            self._check_the_response(json.loads(response.body))
+        for problem in chain.from_iterable(filter(None, warnings)):
+            preview.warn(problem.message, problem.code)
 
     def _check_the_response(self, response: dict[str, Any]) -> None:
         warn, design, condition = self._preview.warn, self._settings.design, response.get("condition")

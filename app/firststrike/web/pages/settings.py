@@ -46,7 +46,6 @@ def _show(page: Page, issued: IssuedKey | None = None) -> Response:
         done=_DONE.get(page.request.query_params.get("done", "")),
         keys=page.server.read(keys.every, page.study, anonymous=page.query.anonymous),
         issued=issued,
-        has_token=page.server.config.admin_token is not None,
         label_of=label_of,
     )
 
