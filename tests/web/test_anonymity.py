@@ -2,79 +2,114 @@
 
 import html
 import io
+import random
 import re
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.logs import messy_log, said
+from firststrike.model.events.fields import EVENT_TYPES, Kind, fields_of
+from firststrike.model.events.schema import Candidate
+from tests.support.logs import START, said
 from tests.support.routes import every_route
 
 SECRET = "zqxsecret"
-TREE = f"(S (NP (N {SECRET})) (VP (V sleeps)))"
+# One fewer than it takes to make a name readable.
+PEOPLE = [f"{SECRET} {name}" for name in "pqrs"]
+READABLE = ("condition", "parser_version")
+# The events' month, and the day on which the server stored them.
+REAL_DATES = re.compile(rf"2026-03-|{datetime.now(UTC):%Y-%m-%d}".encode())
 
 
-def private(event):
-    names = ("id", "interaction", "participant", "session", "negotiation", "text")
-    return (
-        event
-        | {name: f"{SECRET} {event[name]}" for name in names if name in event}
-        | {
-            "metadata": {
-                SECRET: SECRET,
-                "note": f"{SECRET} note",
-                "cost": len(event) if "text" in event else SECRET,
+def marked_events(seed):
+    """Every string and key of every field holds SECRET. A new kind of field, or key of a candidate, fails here."""
+    rng = random.Random(seed)
+
+    def word():
+        return rng.choice(["{}1", "{}2", "a.{}", "{}-é"]).format(SECRET)
+
+    def nested(depth=2):
+        values = [word(), [word()], *([nested(depth - 1), [nested(depth - 1)]] if depth else [])]
+        return {word(): rng.choice(values), word(): rng.choice(values)}
+
+    def tree():
+        whole = f"({word()} ({word()} ({word()} {SECRET})) (NP-{SECRET} ({word()} {SECRET}s) (. {SECRET})))"
+        return rng.choice([whole, whole, whole, whole[:-1], f"{SECRET} {whole}"])
+
+    def candidates():
+        of_key = {"id": word, "label": word, "score": rng.random, "tree": tree, "slots": nested}
+        plain = {key: of_key[key]() for key in Candidate.__struct_fields__}
+        calls = [{"name": word(), "input": nested()}, {"name": word(), "input": word()}]
+        return [plain, {"calls": calls}, {"id": word(), word(): word()}]
+
+    of_kind = {
+        **dict.fromkeys((Kind.ID, Kind.NAME, Kind.TEXT, Kind.REPRESENTATION), word),
+        **dict.fromkeys((Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS), lambda: rng.randint(1, 3)),
+        Kind.TREE: tree,
+        Kind.REPRESENTATIONS: lambda: [word()],
+        Kind.CANDIDATES: candidates,
+        Kind.OUTCOME: lambda: "accept",
+        Kind.TIME: lambda: START + rng.randrange(3 * 86_400),
+        Kind.SLOTS: nested,
+        Kind.ANSWERS: lambda: {word(): word(), f"{word()} age": 97, f"{SECRET}: Was it easy?": 4},
+        Kind.OBJECT: lambda: nested() | {"note": f"{SECRET} note", "cost": rng.choice([1, 2, SECRET])},
+    }
+    for number in range(24):
+        for kind in EVENT_TYPES:
+            event = {field.name: of_kind[field.kind]() for field in fields_of(kind)}
+            chosen = {name: rng.choice("xy") for name in READABLE} | {
+                "id": f"{SECRET} {kind} {number}",
+                "interaction": f"{SECRET} interaction {2 * number}",
+                "participant": rng.choice(PEOPLE),
+                "questionnaire": rng.choice([word(), "feel"]),
             }
-        }
-    )
+            event |= {name: value for name, value in chosen.items() if name in event}
+            # Both together would have to agree.
+            event.pop(rng.choice(["accepted", "accepted_rank"]), None)
+            yield event | {"type": kind, word(): word()}
 
 
 @pytest.fixture(scope="module")
 def used(server, tmp_path_factory):
     """A study in which every feature has been used."""
+    feel = {
+        "key": "feel",
+        "low": 1,
+        "high": 5,
+        "score": "mean",
+        "items": [{"key": "q", "text": "Was it easy?"}],
+    }
     study = server.new_study(
+        timezone="Asia/Kolkata",
         criteria=[{"measure": "first_strike", "at_least": 0.5}],
         measures=[{"key": "cost", "field": "metadata.cost"}],
+        questionnaires=[feel],
+        design={"kind": "within", "conditions": ["x", "y"]},
+        tasks=[{"id": f"{SECRET} withdrawn"}],
     )
-    offered = [{"id": "a", "label": SECRET, "score": 0.5, "tree": TREE}, {"id": "b", "label": SECRET}]
-    offered = [
-        candidate | {"slots": {"who": SECRET, "more": [{"x": f"{SECRET} 2"}]}} for candidate in offered
-    ]
-    first = said(id="first", session="s", condition="x", candidates=offered, oracle=["b"], oracle_tree=TREE)
-    odd = [
-        {
-            "type": "feedback",
-            "interaction": "first",
-            "accepted": {"id": "b", "slots": {"who": f"{SECRET} 3"}},
-        },
-        said(
-            candidates=[{"name": "a", "input": {"who": SECRET}}], oracle=["a"], oracle_slots={"who": SECRET}
-        ),
-        said(candidates=[{"name": "a", "input": SECRET}], oracle=["b"], oracle_slots={"who": SECRET}),
-        said(**{SECRET: 1}),
-        said(latency_ms=SECRET),
-        {"type": "feedback", "interaction": "lost", "outcome": "accept"},
-    ]
-    study.post([private(event) for event in (first, *messy_log(1), *odd)])
-    labels = [
-        {
-            "interaction": f"{SECRET} first",
-            "labeler": f"{SECRET} {name}",
-            "oracle": [name],
-            "oracle_slots": {"who": SECRET},
-        }
-        for name in "ab"
-    ]
-    study.send("labels", labels)
-    study.send("tags", {"interaction": f"{SECRET} first", "tags": [f"{SECRET} said so"]}, method="PUT")
-    study.send("exclusions", {"participant": f"{SECRET} q", "session": f"{SECRET} s1", "reason": SECRET}, 201)
-    where = {"metadata.note": f"{SECRET} note", "participant": [f"{SECRET} r"]}
-    study.send("exclusions", {"where": where, "reason": SECRET}, 201)
+    study.send("enrollments", {"participant": f"{SECRET} pilot"})
+    study.send("exclusions", {"participant": f"{SECRET} pilot", "reason": "only in the paper"}, 201)
+    study.send("", {"tasks": [{"id": "warm-up", "practice": True}]}, method="PATCH")
+    assert study.post(list(marked_events(seed=25)))["rejected"] == []
+    practice = said(PEOPLE[0], task="warm-up", text=SECRET, situation=SECRET, candidates=[SECRET])
+    study.post([practice, said(latency_ms=SECRET), {"type": SECRET}, {SECRET: SECRET}])
+    first = f"{SECRET} interaction 1"
+    label = {"interaction": first, "oracle_slots": {SECRET: {SECRET: SECRET}}}
+    study.send("labels", [label | {"labeler": name, "oracle": [name]} for name in PEOPLE[:2]])
+    study.send("tags", {"interaction": first, "tags": [f"{SECRET} said so"]}, method="PUT")
+    for exclusion in (
+        {"participant": PEOPLE[1], "session": f"{SECRET}1"},
+        {"where": {"metadata.note": f"{SECRET} note", "participant": [PEOPLE[2]], "task": f"{SECRET}1"}},
+        {"where": {f"metadata.{SECRET}1": f"{SECRET}2", f"answers.{SECRET}1": f"{SECRET}2"}},
+        {"where": {"day": "2026-03-02"}, "from": "2026-03-02T18:00"},
+    ):
+        study.send("exclusions", exclusion | {"reason": "only in the paper"}, 201)
     study.send("costs", {"date": "2026-03-01", "hours": 1, "note": SECRET}, 201)
     study.send("keys", {"name": SECRET, "role": "labeler"}, 201)
     folder = tmp_path_factory.mktemp(SECRET)
     (folder / "parser.py").write_text(
-        "def parse(text): return {'name': 'a', 'input': {'who': text}} if text.endswith('1') else int(text)"
+        "def parse(text): return {'name': text, 'input': {text: text}} if text.endswith('1') else int(text)"
     )
     (folder / "ids.csv").write_text(f"id,description\na,{SECRET}\n")
     server.install.run("replay", study.slug, "--name", "next", "--parser", f"{folder}/parser.py:parse")
@@ -87,12 +122,16 @@ def reading_paths(study):
     return [re.sub(r"\{.*?\}", "1", path.replace("{study}", study.slug)) for path in paths]
 
 
+def unpacked(content):
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return content
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+
+
 def leaks(reply):
-    content = reply.content
-    if zipfile.is_zipfile(io.BytesIO(content)):
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        content = b"".join(map(archive.read, archive.namelist()))
-    return SECRET.encode() in content
+    content = unpacked(reply.content)
+    return SECRET.encode() in content or b"only in the paper" in content
 
 
 @pytest.mark.slow
@@ -104,9 +143,21 @@ def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
 
 @pytest.mark.parametrize(
     "asked",
-    [{}, {"by": ["participant", "session"]}, {"participant": f"{SECRET} p", "labeler": "new", "q": "a"}],
+    [
+        {},
+        pytest.param({"by": ["participant", "situation"]}, marks=pytest.mark.slow),
+        pytest.param(
+            {
+                "participant": PEOPLE[0],
+                "task": f"{SECRET}2",
+                "from": "2026-03-02",
+                "labeler": "new",
+                "q": "a",
+            },
+            marks=pytest.mark.slow,
+        ),
+    ],
 )
-@pytest.mark.slow
 def test_no_route_leaks(used, asked):
     for path in reading_paths(used):
         # A route of the API refuses a parameter that it doesn't take, and is then asked without the last.
@@ -119,6 +170,10 @@ def test_no_route_leaks(used, asked):
         # This study may have too few people to plan from, but the refusal must not leak either.
         assert reply.status_code in (200, *([422] if needed else [])), path
         assert not leaks(reply), path
+        if not path.endswith(("/keys", "/settings")):
+            assert REAL_DATES.findall(unpacked(reply.content)) == [], path
+        if download := reply.headers.get("content-disposition"):
+            assert f'filename="{used.slug}-anonymous-' in download
 
 
 def test_no_link_on_an_anonymous_page_leaves_the_anonymous_form(used):
@@ -153,7 +208,47 @@ def test_no_command_leaks(used, tmp_path):
         run("paper", used.slug, "--anonymous", "-o", tmp_path),
     ]
     assert [done.args for done in printed if SECRET in done.stdout] == []
-    assert [file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in file.read_bytes()] == []
+    assert [
+        file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in unpacked(file.read_bytes())
+    ] == []
+
+
+@pytest.mark.slow
+def test_the_commands_name_their_anonymous_folders_so(used):
+    install = used.server.install
+    for command in ("export", "paper"):
+        install.run(command, used.slug, "--anonymous")
+        assert (install.folder / f"{used.slug}-anonymous-{command}" / "report.csv").exists()
+
+
+@pytest.mark.slow
+def test_the_real_paper_has_no_participants_words_or_names(used, tmp_path):
+    run = used.server.install.run
+    run("paper", used.slug, "-o", tmp_path / "plain")
+    run(
+        "paper",
+        used.slug,
+        "-o",
+        tmp_path / "split",
+        "--factor",
+        "participant",
+        "--baseline",
+        PEOPLE[0],
+        "--by",
+        "task",
+    )
+    assert [
+        file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in unpacked(file.read_bytes())
+    ] == []
+    assert SECRET.encode() not in unpacked(used.get("paper.zip").content)
+    assert "only in the paper" in (tmp_path / "plain" / "methods.txt").read_text()
+
+
+def test_the_anonymous_report_is_the_real_one(used):
+    assert (
+        used.get("report", by="condition", anonymous="true").json()
+        == used.get("report", by="condition").json()
+    )
 
 
 def test_the_anonymous_bundle_gives_the_same_figures_and_replays(used, install):
@@ -161,10 +256,9 @@ def test_the_anonymous_bundle_gives_the_same_figures_and_replays(used, install):
         "import", "copy", install.write("bundle.zip", used.get("bundle.zip", anonymous="true").content)
     )
     copy = install.serve().study("copy")
-    # Trees hold the words that were typed, so they are left out.
-    figures = {key: value for key, value in copy.values().items() if value is not None}
-    assert figures.keys() >= {"top_n_recall", "slot_f", "custom.cost"}
-    assert figures.items() <= used.values().items()
+    figures = copy.values()
+    assert None not in [figures[key] for key in ("slot_f", "labeled_f", "custom.cost", "questionnaire.feel")]
+    assert figures == used.values()
     assert copy.get("replays").json()[0]["counts"] == used.get("replays").json()[0]["counts"]
 
 

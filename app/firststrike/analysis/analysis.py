@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 import polars as pl
@@ -11,13 +12,13 @@ from firststrike.analysis.query.query import Query
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection, filter_tests
 from firststrike.analysis.results import Note
-from firststrike.errors import quoted
+from firststrike.errors import BadInput, quoted
 from firststrike.lazy import cached_property
-from firststrike.log.anonymity import Pseudonyms, anonymous
+from firststrike.log.anonymous_log import anonymous, for_a_paper
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.log.study_log import Log
 from firststrike.model.dimensions import dimension, in_jsons_spelling, is_key
-from firststrike.model.events.fields import Kind, Privacy
+from firststrike.model.events.fields import Kind
 
 SIMULATED = Note("simulated", "Simulated: no real people took part.")
 
@@ -37,7 +38,9 @@ class Analysis:
         query.span(log.settings.timezone)
         self.log = anonymous(log) if query.anonymous else log
         self.log.check_keys(query.where)
-        self.query = _respelled(_with_pseudonyms(query, log) if query.anonymous else query, self.log)
+        self.query = _respelled(query, self.log)
+        if self.log is not log:
+            self.query = _on_the_clock_of(self.log, _with_pseudonyms(self.query, self.log))
         self.oracle = _oracle_in_use(log, query)
         overrides = {"oracle": self.oracle, "top_n": query.top_n or log.settings.top_n}
         self.settings = self.log.settings.model_copy(update=overrides)
@@ -46,6 +49,17 @@ class Analysis:
         """The same log through a changed query."""
         query = replace(self.query, **changes)
         return self if query == self.query else Analysis(self.log, query)
+
+    def for_a_paper(self) -> "Analysis":
+        """The same figures, with nothing that participants typed or were called."""
+        if self.log.hider:
+            return self
+        log = for_a_paper(self.log)
+        return Analysis(log, _with_pseudonyms(self.query, log))
+
+    def file_name(self, name: str) -> str:
+        """What one of its files is called. An anonymous one says so, lest the real one be shared in its place."""
+        return f"{self.log.about.slug}-{'anonymous-' if self.query.anonymous else ''}{name}"
 
     def only(self, selection: Selection) -> "Analysis":
         """The same, with a sample of just the selection's interactions."""
@@ -126,20 +140,29 @@ def _oracle_in_use(log: Log, query: Query) -> UsedOracle:
 
 
 def _with_pseudonyms(query: Query, log: Log) -> Query:
-    """A filter may name people by their real names or by their pseudonyms. Only the pseudonyms are kept."""
-    if log.about.salt is None:
-        return query
-    names, shown = Pseudonyms(log.about.salt), anonymous(log)
+    """A filter may give real names or pseudonyms. Only those that the log has are kept."""
     where = dict(query.where)
     for name, values in query.where.items():
-        privacy = dimension(name).privacy
-        if privacy not in (Privacy.SHARED, Privacy.ANSWERS):
-            known = _names_in(shown, name)
+        if dimension(name).kind == Kind.NAME:
+            known = {None, *_names_in(log, name)}
             where[name] = [
-                value if value is None or value in known else names.of(str(value), privacy)
-                for value in values
+                value if value in known else log.spellings(name, str(value))[-1] for value in values
             ]
     return replace(query, where=where)
+
+
+def _on_the_clock_of(log: Log, query: Query) -> Query:
+    """Real dates select the same events in an anonymous log. Only its own times are kept."""
+    assert log.hider
+    clock, (start, end) = log.hider.clock, query.span(log.settings.timezone)
+    days = (datetime.combine(day, time(), UTC) for day in query.where.get("day", ()) if isinstance(day, date))
+    if any(map(clock.is_real, days)):
+        raise BadInput("bad_filter", "The anonymous form has no real days. Filter by from and to instead.")
+    return replace(
+        query,
+        start=clock.start(start) if start and clock.is_real(start) else query.start,
+        end=clock.end(end) if end and clock.is_real(end) else query.end,
+    )
 
 
 def _respelled(query: Query, log: Log) -> Query:

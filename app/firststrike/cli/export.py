@@ -51,7 +51,7 @@ def export(
                 return EXPORTS[name].content(analysis)
             return EXPORTS[name].with_progress(analysis, output.progress)
 
-        path = target or Path(f"{study}-export")
+        path = target or Path(analysis.file_name("export"))
         if len(wanted) == 1 and target is None:
             output.write_out(content(wanted[0]))
         elif len(wanted) > 1 or path.is_dir():
@@ -71,20 +71,21 @@ def paper(
     by: Slices = None,
     query: Query,
 ) -> None:
-    """Write a results section with its methods, tables and figures, an HTML report and the bundle."""
+    """Write a results section with its methods, tables and figures, and an HTML report."""
     from firststrike.reports.exports.bundle import bundle
     from firststrike.reports.paper.document import Paper
 
-    folder = folder or Path(f"{study}-paper")
     with opening.analysis(study, query) as analysis:
+        folder = folder or Path(analysis.file_name("paper"))
         made = Paper(analysis, factor=factor, baseline=baseline, by=by or ())
         files = made.files()
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         for warning in made.warnings:
             output.say(f"Warning: {warning}")
-        _warn_of_the_bundle(query)
-        written = [(folder / name, [content]) for name, content in files.items()]
-        output.write_files([*written, (folder / "bundle.zip", bundle(analysis))])
+        output.write_files((folder / name, [content]) for name, content in files.items())
+        if query.anonymous:
+            _warn_of_the_bundle(query)
+            output.write_files([(folder / "bundle.zip", bundle(analysis))])
 
 
 def _warn_of_the_bundle(query: Query) -> None:

@@ -32,12 +32,12 @@ HELD_FIELDS = tuple(field for field in FIELDS if field.kind in HELD_AS and field
 
 @dataclass(frozen=True)
 class Derived:
-    """A column that we work out. One that holds text must say what the anonymous form does with it."""
+    """A column that we work out. `privacy` says what the anonymous form does with it, if it holds text."""
 
     name: str
     dtype: pl.DataType
     meaning: str
-    privacy: Privacy = Privacy.SHARED
+    privacy: Privacy = Privacy.NAME
 
 
 _FLAG, _ROW, _NUMBER, _COUNT = pl.Boolean(), pl.UInt32(), pl.Int32(), pl.Int16()
@@ -63,9 +63,9 @@ TREES = (
     Derived("tree_matched", _COUNT, "Those that match a gold one in span and label."),
     Derived("tree_matched_spans", _COUNT, "Those that match a gold one in span."),
     Derived("tree_exact_rank", _COUNT, "The first rank whose tree is exactly the gold one; 0 for none."),
-    Derived("tree_found", _IDS, "The labels of the matched brackets."),
-    Derived("tree_missing", _IDS, "The labels of the gold brackets that were missed."),
-    Derived("tree_extra", _IDS, "The labels of the brackets that match none."),
+    Derived("tree_found", _IDS, "The labels of the matched brackets.", Privacy.TREE),
+    Derived("tree_missing", _IDS, "The labels of the gold brackets that were missed.", Privacy.TREE),
+    Derived("tree_extra", _IDS, "The labels of the brackets that match none.", Privacy.TREE),
     Derived("tree_rooted", _FLAG, "The gold tree has a ROOT or unlabeled root."),
     Derived("tree_unreadable", _FLAG, "The gold tree can't be read."),
 )

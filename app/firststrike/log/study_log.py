@@ -14,14 +14,14 @@ from pydantic_core import from_json
 
 from firststrike.errors import BadInput, quoted
 from firststrike.lazy import cached_property
-from firststrike.log.derived.answers import by_dimension
+from firststrike.log.anonymity import Hider
 from firststrike.log.derived.judging import UsedOracle, judge
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.dimension_values import dimension_values
 from firststrike.log.metadata import MetadataSource, with_metadata
 from firststrike.log.redoing import Redoer
 from firststrike.model.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
-from firststrike.model.dimensions import is_answer, is_key
+from firststrike.model.dimensions import is_key
 from firststrike.model.settings.study import Settings
 
 _JUDGMENTS_KEPT = 3
@@ -96,13 +96,18 @@ class EventTables:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Log(EventTables):
-    """One state of a study. It never changes, so what is worked out from it is kept with it."""
+    """One state of a study. It never changes, so what is worked out from it is kept with it.
+
+    Attributes:
+        hider: What gave it its pseudonyms, if it has any.
+    """
 
     about: About
     settings: Settings
     annotations: Annotations
     archive: Archive
     metadata: MetadataSource
+    hider: Hider | None = None
     redoer: Redoer = field(default_factory=Redoer)
     _values: dict[str, pl.Series] = field(default_factory=dict, init=False)
 
@@ -124,13 +129,10 @@ class Log(EventTables):
         for name in filter(is_key, names):
             if name in self.metadata.names():
                 continue
-            if self.about.salt is None and not is_answer(name):
+            if self.about.salt is None:
+                hidden = "free text, the names of rare items, and the metadata"
                 raise BadInput(
-                    "hidden_dimension", f"The anonymous form hides the metadata, and so {quoted(name)}."
-                )
-            if self.about.salt is None and name in by_dimension(self.items)["dimension"]:
-                raise BadInput(
-                    "hidden_dimension", f"The anonymous form hides free text, and so {quoted(name)}."
+                    "hidden_dimension", f"The anonymous form hides {hidden}. It has no {quoted(name)}."
                 )
             raise BadInput("bad_parameter", self.why_absent(name))
 
@@ -155,6 +157,10 @@ class Log(EventTables):
             )
             self._values[dimension] = arrivals.sort("first", "any", nulls_last=True)[dimension]
         return self._values[dimension]
+
+    def spellings(self, dimension: str, value: str) -> list[str]:
+        """A value that someone asks for, and then the pseudonym that it would have here."""
+        return [value, self.hider.value(dimension, value)] if self.hider else [value]
 
     def events(self, seqs: Sequence[int]) -> dict[int, dict[str, Any]]:
         """These events as they were stored, with the fields that no column holds."""

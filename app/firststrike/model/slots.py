@@ -7,6 +7,7 @@ A pair that comes again ends in `AFTER_NAME` and its number, so that set operati
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from firststrike.model.dimensions import as_text
@@ -39,6 +40,11 @@ def _pairs(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
             yield from _pairs((name, item) for item in value)
         elif value is not None:
             yield _plain(name), _plain(as_text(value).strip())
+
+
+def paths_to(name: str) -> Iterator[str]:
+    """For the name a.b.c, these are a, a.b and a.b.c."""
+    return accumulate(name.split("."), "{}.{}".format)
 
 
 def _plain(text: str) -> str:
@@ -79,9 +85,9 @@ def slots_of(frame: str) -> Slots:
     return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
 
-def frame_with(frame: str, change: Callable[[str], str]) -> str:
-    """The frame with each value changed."""
-    return _frame(Pair(name, change(value)) for name, value in pairs_in(frame))
+def frame_with(frame: str, change: Callable[[str], str], rename: Callable[[str], str] = str) -> str:
+    """The frame with each value changed, and perhaps each name."""
+    return _frame(Pair(rename(name), change(value)) for name, value in pairs_in(frame))
 
 
 def frame_compared_as(frame: str, match: SlotMatch) -> str:
@@ -89,10 +95,14 @@ def frame_compared_as(frame: str, match: SlotMatch) -> str:
     return frame if match == "exact" else frame_with(frame, lambda value: compared_as(value, match))
 
 
-def slots_with(value: Any, change: Callable[[str], str]) -> Any:
-    """Slots of the same shape, with each pair's value changed."""
+def slots_with(
+    value: Any, change: Callable[[str], str], rename: Callable[[str], str], above: str = ""
+) -> Any:
+    """Slots of the same shape, whose frame is what `frame_with` gives. `rename` must keep the dots in a name."""
     if isinstance(value, dict):
-        return {key: slots_with(item, change) for key, item in value.items()}
+        keys = (rename(_plain(above + key)).split(".", above.count("."))[-1] for key in value)
+        items = (slots_with(item, change, rename, f"{above}{key}.") for key, item in value.items())
+        return dict(zip(keys, items, strict=True))
     if isinstance(value, list):
-        return [slots_with(item, change) for item in value]
+        return [slots_with(item, change, rename, above) for item in value]
     return None if value is None else change(_plain(as_text(value).strip()))

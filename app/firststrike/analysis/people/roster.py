@@ -65,6 +65,8 @@ class Roster:
 
 def roster(log: Log, *, now: datetime) -> Roster:
     """As things stand at `now`."""
+    if log.hider:
+        now -= log.hider.clock.offset
     progress = Progress(work_in(log), settings=log.settings, exclusions=log.annotations.exclusions, now=now)
     enrolled = {enrollment.participant: enrollment for enrollment in log.annotations.enrollments}
     times = task_times(log)

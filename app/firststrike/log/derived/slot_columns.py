@@ -23,9 +23,11 @@ def changed_texts(column: pl.Series, change: Callable[[str], str]) -> pl.Series:
     if not column.count():
         return column
     is_list = isinstance(column.dtype, pl.List)
-    texts = column.cast(pl.List(pl.String) if is_list else pl.String)
-    old = (texts.explode() if is_list else texts).unique().drop_nulls()
+    old = (column.explode() if is_list else column).unique().drop_nulls().cast(pl.String)
     new = pl.Series([change(text) for text in old.to_list()], dtype=pl.String)
+    if new.equals(old):
+        return column
+    texts = column.cast(pl.List(pl.String) if is_list else pl.String)
     changed = texts.list.eval(pl.element().replace(old, new)) if is_list else texts.replace(old, new)
     return changed.cast(column.dtype)
 

@@ -39,6 +39,12 @@ class Privacy(Enum):
 
     SHARED = "shared"
     DROPPED = "dropped"
+    # It moves by the study's one offset.
+    TIME = "time"
+    # Its words go, and its brackets' labels are names.
+    TREE = "tree"
+    # It stays only if it is known to be safe.
+    NAME = "X"
     PARTICIPANT = "P"
     SESSION = "S"
     NEGOTIATION = "N"
@@ -47,7 +53,7 @@ class Privacy(Enum):
     LABELER = "L"
     # Equal texts get equal pseudonyms, so that conditions can still be paired by their inputs.
     TEXT = "T"
-    # Each slot keeps its name, and values that match get equal pseudonyms.
+    # A slot's name is a name, and values that match get equal pseudonyms.
     SLOTS = "V"
     # Points on a scale stay, and whatever else was typed gets a pseudonym.
     ANSWERS = "A"
@@ -98,7 +104,7 @@ FIELDS = (
         name="time",
         kind=Kind.TIME,
         meaning="When it happened.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.TIME,
         events=EVENT_TYPES,
         synonyms=("timestamp", "ts", "datetime", "createdat", "when"),
     ),
@@ -145,7 +151,7 @@ FIELDS = (
         name="situation",
         kind=Kind.NAME,
         meaning="Where in the app it was typed.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         synonyms=("scenario", "context", "screen"),
         is_dimension=True,
     ),
@@ -179,7 +185,7 @@ FIELDS = (
         name="candidates",
         kind=Kind.CANDIDATES,
         meaning="What the parser offered, best first. [] is no candidates; empty is not logged.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         synonyms=(
             "candidate",
             "predictions",
@@ -202,7 +208,7 @@ FIELDS = (
         name="accepted",
         kind=Kind.REPRESENTATION,
         meaning="The id accepted, if logged or implied by a rank.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         events=_WITH_FEEDBACK,
         synonyms=("acceptedid", "accept", "selected", "chosen", "choice"),
     ),
@@ -248,7 +254,7 @@ FIELDS = (
         name="oracle",
         kind=Kind.REPRESENTATIONS,
         meaning="The right ids. [] is out of scope; empty is unlabeled.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         synonyms=("gold", "goldlabel", "goldintent", "label", "truth", "groundtruth", "expected"),
     ),
     Field(
@@ -262,7 +268,7 @@ FIELDS = (
         name="oracle_tree",
         kind=Kind.TREE,
         meaning="The gold tree.",
-        privacy=Privacy.DROPPED,
+        privacy=Privacy.TREE,
         synonyms=("goldtree",),
     ),
     Field(
@@ -277,20 +283,20 @@ FIELDS = (
         name="task",
         kind=Kind.NAME,
         meaning="The task that the participant was working on.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         is_dimension=True,
     ),
     Field(
         name="started",
         kind=Kind.TIME,
         meaning="When the participant was given the goal.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.TIME,
     ),
     Field(
         name="questionnaire",
         kind=Kind.NAME,
         meaning="The questionnaire's key.",
-        privacy=Privacy.SHARED,
+        privacy=Privacy.NAME,
         events=("answers",),
         required_in=("answers",),
     ),

@@ -62,7 +62,8 @@ def _growth(canvas: Canvas) -> list[Chart]:
 def _effort(canvas: Canvas) -> Chart:
     measure = BY_KEY["accuracy" if canvas.analysis.oracle == "labels" else "perfect_recall"]
     rows = []
-    if costs := canvas.analysis.log.annotations.costs:
+    # Hours go by real days, which the anonymous form doesn't have.
+    if (costs := canvas.analysis.log.annotations.costs) and not canvas.analysis.query.anonymous:
         # Hours are spent on conditions, whatever the page is split by.
         drawn = Canvas(canvas.analysis).drawn
         rows = estimate(drawn, by=["condition", by_hours_spent(drawn, costs)], measures=[measure])

@@ -138,7 +138,9 @@ class Canvas:
     def baseline(self) -> str | None:
         """The one that was chosen, unless the filters or another split have left it out."""
         chosen = self.choices.get("baseline")
-        return chosen if chosen and chosen in self.slicing.present(self.analysis.sample).cast(str) else None
+        spellings = self.analysis.log.spellings(self.slicing.field.name, chosen) if chosen else []
+        present = (name for name in spellings if name in self.slicing.present(self.analysis.sample).cast(str))
+        return next(present, None)
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -73,7 +73,7 @@ class Paper:
             raise BadInput(
                 "bad_parameter", "A report compares its factor within the slices of one other dimension."
             )
-        self._analysis = analysis
+        self._analysis = analysis = analysis.for_a_paper()
         self._canvas = Canvas(analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)})
         find_baseline(analysis, self._canvas.slicing, baseline)
         self.warnings: list[str] = []

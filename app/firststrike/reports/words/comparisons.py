@@ -133,7 +133,8 @@ def compare(
 def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
     """The level that is written so or, with none given, the first. Raises `BadInput`."""
     levels = factor.present(analysis.sample).drop_nulls()
-    chosen = levels.filter(levels.cast(str) == baseline) if baseline else levels
+    spellings = analysis.log.spellings(factor.field.name, baseline) if baseline else []
+    chosen = levels.filter(levels.cast(str).is_in(spellings)) if baseline else levels
     if baseline and chosen.is_empty():
         known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
         message = f"The baseline {quoted(baseline)} is not among the values of {factor.field.name}, {known}."

@@ -36,7 +36,7 @@ def _file(name: str, media_type: str, meaning: str | None = None) -> Callable[..
 
 
 def _send(analysis: Analysis, name: str, chunks: Iterable[bytes], media_type: str) -> Response:
-    return Download(chunks, f"{analysis.log.about.slug}-{name}", media_type)
+    return Download(chunks, analysis.file_name(name), media_type)
 
 
 @_file("report.csv", CSV)

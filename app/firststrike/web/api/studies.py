@@ -1,6 +1,6 @@
 """Studies, and what the owner keeps beside each: its keys, its imports and its development log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Request
 from pydantic import Field
@@ -9,6 +9,7 @@ from firststrike.analysis.improve.spending import Spending, spending
 from firststrike.changes import removal
 from firststrike.changes.applying import apply
 from firststrike.errors import BadInput
+from firststrike.log.clock import NO_TIME
 from firststrike.model.annotations import Cost, NewCost
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.store.rows import costs, imports, keys, studies
@@ -75,9 +76,9 @@ def list_studies(request: Request) -> list[StudyReply]:
 
 
 @router.get("/{study}")
-def get_study(study: NamedStudy) -> StudyReply:
-    """Its settings, its ingest key and its size."""
-    return _reply(study)
+def get_study(study: NamedStudy, anonymous: bool = False) -> StudyReply:
+    """Its settings, its ingest key and its size. `anonymous` only leaves out when it was made."""
+    return _reply(replace(study, created=NO_TIME) if anonymous else study)
 
 
 @router.patch("/{study}", openapi_extra=json_body(Settings, top_five={"top_n": 5}))

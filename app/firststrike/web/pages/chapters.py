@@ -54,13 +54,13 @@ def _serve(page: Page, chapter: Chapter) -> Response:
 
 def _csv(page: Page, chapter: Chapter, key: str) -> Response:
     if key == "comparison":
-        return Download(comparison_csv(page.canvas.comparison), f"{page.study.slug}-compare.csv")
+        return Download(comparison_csv(page.canvas.comparison), page.analysis.file_name("compare.csv"))
     content = chapter.content(page.canvas)
     items: list[Chart | Listing] = [*content.charts, *content.listings]
     for item in items:
         if item.key == key:
             frame = item.frame().with_columns(**provenance(page.analysis))
-            return Download(csv_chunks([frame]), f"{page.study.slug}-{item.key}.csv")
+            return Download(csv_chunks([frame]), page.analysis.file_name(f"{item.key}.csv"))
     raise NotFound("no_such_chart", f"This page has no chart {quoted(key)}.")
 
 

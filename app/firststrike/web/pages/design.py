@@ -45,7 +45,7 @@ def design_page(page: StudyPage) -> Response:
         assigned=len(page.server.read(studies.assigned_plans, page.study)),
         design=_design_fields(settings.design),
         arms=arms_of(settings.design) if settings.design else [],
-        doubts=[*design_doubts.of_the_design(settings), *design_doubts.of_the_events(page.loaded.log)],
+        doubts=[*design_doubts.of_the_design(settings), *design_doubts.of_the_events(page.analysis.log)],
         sets={task.id: n for n, tasks in enumerate(sets, 1) for task in tasks} if len(sets) > 1 else {},
         task=_task_fields(next((task for task in settings.tasks if task.id == choices.get("edit")), None)),
         templates=[(key, template.title) for key, template in TEMPLATES.items()],

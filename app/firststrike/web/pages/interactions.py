@@ -42,7 +42,7 @@ def interactions_page(
     selection = read_selection(page.query, page.choices, page.analysis.measures)
     if csv:
         content = EXPORTS["interactions.csv"].content(page.analysis.only(selection))
-        return Download(content, f"{page.study.slug}-interactions.csv")
+        return Download(content, page.analysis.file_name("interactions.csv"))
     return page.respond(
         "interactions.html",
         tab="interactions",
@@ -121,4 +121,4 @@ def rejected_events(page: StudyPage) -> Response:
     lines = (
         case.payload.replace("\n", " ").replace("\r", " ").encode() + b"\n" for case in cases if case.payload
     )
-    return Download(lines, f"{page.study.slug}-rejected.jsonl", "application/x-ndjson")
+    return Download(lines, page.analysis.file_name("rejected.jsonl"), "application/x-ndjson")

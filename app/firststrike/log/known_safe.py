@@ -1,0 +1,70 @@
+"""Which names and answers stay readable in the anonymous form: those that the owner declared, or that many share."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from polars import col
+
+from firststrike.log.derived.answers import by_dimension
+from firststrike.log.schema import FRAMES
+from firststrike.log.study_log import Log
+from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS, pairs_of, paths_to
+from firststrike.trees.masking import SCORED_BY
+
+_FEWEST_WHO_SHARE = 5
+_NAMES = ("candidates", "accepted", "oracle", "logged_oracle", "task", "situation")
+_BRACKETS = ("tree_found", "tree_missing", "tree_extra")
+_SLOTS = (*(column.name for column in FRAMES), "logged_slots")
+_IS_SHARED = col("who").drop_nulls().n_unique() >= _FEWEST_WHO_SHARE
+
+
+def safe_names(log: Log) -> set[str]:
+    """Ids, tasks, situations, slots, brackets, questionnaires and items. With no people, different texts count."""
+    who = "participant" if log.interactions["participant"].count() else "text"
+    events = log.interactions.with_columns(who=who)
+    names = pl.concat([*(_uses(events, name) for name in (*_NAMES, *_BRACKETS)), _slot_uses(events)])
+    items = pl.concat(_uses(_items(log), name) for name in ("questionnaire", "item"))
+    shared = pl.concat(uses.group_by("name").agg(_IS_SHARED) for uses in (names, items)).filter("who")
+    return {*shared["name"], *_declared(log)}
+
+
+def safe_answers(log: Log) -> set[tuple[str, str]]:
+    """Each as its dimension and its value. Free text is never among them, nor a rare number such as an age."""
+    checks = [
+        item.key for form in log.settings.questionnaires for item in form.items if item.expected is not None
+    ]
+    is_declared = col("points").is_not_null() | col("item").is_in(checks)
+    says_little = col("value").str.contains(r"^(true|false|\d)$")
+    is_safe = ~col("is_free_text") & (is_declared | says_little | _IS_SHARED.over("item", "value"))
+    answers = by_dimension(_items(log).with_columns(is_safe=is_safe.any().over("item", "value")))
+    return set(answers.filter("is_safe").select("dimension", "value").iter_rows())
+
+
+def _declared(log: Log) -> Iterator[str]:
+    yield from (*SCORED_BY, *log.annotations.descriptions, *log.settings.situations)
+    for task in log.settings.tasks:
+        yield from (task.id, task.situation or "", *(task.oracle or ()))
+        yield from (path for pair in pairs_of(task.oracle_slots or {}) for path in paths_to(pair.name))
+    for form in log.settings.questionnaires:
+        yield from (form.key, *(item.key for item in form.items))
+
+
+def _items(log: Log) -> pl.DataFrame:
+    return log.items.join(log.answers.select("seq", who="participant"), on="seq")
+
+
+def _uses(events: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Who used which name, once each."""
+    uses = events.select("who", name=column).drop_nulls()
+    if isinstance(uses["name"].dtype, pl.List):
+        uses = uses.explode("name", empty_as_null=False)
+    return uses.drop_nulls().unique().with_columns(col("name").cast(pl.String))
+
+
+def _slot_uses(events: pl.DataFrame) -> pl.DataFrame:
+    frames = pl.concat(_uses(events, name) for name in _SLOTS)
+    names = col("name").str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", "").str.split(BETWEEN_PAIRS)
+    uses = _uses(frames.with_columns(names), "name")
+    paths = [(name, path) for name in uses["name"].unique() for path in paths_to(name)]
+    nested = pl.DataFrame(paths, {"name": pl.String, "path": pl.String}, orient="row")
+    return uses.join(nested, on="name").select("who", name="path")
