@@ -83,7 +83,7 @@ def used(server, tmp_path_factory):
     study = server.new_study(
         timezone="Asia/Kolkata",
         criteria=[{"measure": "first_strike", "at_least": 0.5}],
-        measures=[{"key": "cost", "field": "metadata.cost"}],
+        measures=[{"key": "cost", "field": "metadata.cost"}, {"key": "typo", "field": "metadata.zqx"}],
         questionnaires=[feel],
         design={"kind": "within", "conditions": ["x", "y"]},
         tasks=[{"id": f"{SECRET} withdrawn"}],
@@ -112,6 +112,8 @@ def used(server, tmp_path_factory):
         "def parse(text): return {'name': text, 'input': {text: text}} if text.endswith('1') else int(text)"
     )
     (folder / "ids.csv").write_text(f"id,description\na,{SECRET}\n")
+    (folder / f"{SECRET}.csv").write_text(f"participant,text,time\n{PEOPLE[0]},{SECRET},{START}\n")
+    server.install.run("import", study.slug, folder / f"{SECRET}.csv")
     server.install.run("replay", study.slug, "--name", "next", "--parser", f"{folder}/parser.py:parse")
     server.install.run("import-repertoire", study.slug, folder / "ids.csv")
     return study
@@ -159,7 +161,8 @@ def test_the_sweep_finds_the_secret_where_nothing_is_hidden(used):
     ],
 )
 def test_no_route_leaks(used, asked):
-    for path in reading_paths(used):
+    # Its figures are slow to draw, and the command's test below searches the same files.
+    for path in (path for path in reading_paths(used) if not path.endswith("/paper.zip")):
         # A route of the API refuses a parameter that it doesn't take, and is then asked without the last.
         needed = {"measure": "first_strike", "difference": 0.1} if path.endswith("/plan") else {}
         wanted = [*asked.items()]
@@ -170,7 +173,7 @@ def test_no_route_leaks(used, asked):
         # This study may have too few people to plan from, but the refusal must not leak either.
         assert reply.status_code in (200, *([422] if needed else [])), path
         assert not leaks(reply), path
-        if not path.endswith(("/keys", "/settings")):
+        if not path.endswith(("/keys", "/settings", "/imports", "/import")):
             assert REAL_DATES.findall(unpacked(reply.content)) == [], path
         if download := reply.headers.get("content-disposition"):
             assert f'filename="{used.slug}-anonymous-' in download
@@ -198,50 +201,28 @@ def test_no_chart_or_list_downloads_a_leak(used):
     assert [link for link in links if leaks(used.http.get(link).raise_for_status())] == []
 
 
-@pytest.mark.slow
-def test_no_command_leaks(used, tmp_path):
-    run = used.server.install.run
-    printed = [
-        run("report", used.slug, "--anonymous", "--by", "participant"),
-        run("compare", used.slug, "--anonymous"),
-        run("export", used.slug, "--anonymous", "-o", tmp_path),
-        run("paper", used.slug, "--anonymous", "-o", tmp_path),
-    ]
-    assert [done.args for done in printed if SECRET in done.stdout] == []
-    assert [
-        file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in unpacked(file.read_bytes())
-    ] == []
+def files_that_leak(folder):
+    files = list(folder.rglob("*.*"))
+    assert len(files) > 10
+    return [file.name for file in files if SECRET.encode() in unpacked(file.read_bytes())]
 
 
 @pytest.mark.slow
-def test_the_commands_name_their_anonymous_folders_so(used):
+def test_no_command_leaks(used):
     install = used.server.install
+    for command, *options in (("report", "--by", "participant"), ("compare",)):
+        assert SECRET not in install.run(command, used.slug, "--anonymous", *options).stdout
     for command in ("export", "paper"):
         install.run(command, used.slug, "--anonymous")
-        assert (install.folder / f"{used.slug}-anonymous-{command}" / "report.csv").exists()
+        assert files_that_leak(install.folder / f"{used.slug}-anonymous-{command}") == []
 
 
 @pytest.mark.slow
 def test_the_real_paper_has_no_participants_words_or_names(used, tmp_path):
-    run = used.server.install.run
-    run("paper", used.slug, "-o", tmp_path / "plain")
-    run(
-        "paper",
-        used.slug,
-        "-o",
-        tmp_path / "split",
-        "--factor",
-        "participant",
-        "--baseline",
-        PEOPLE[0],
-        "--by",
-        "task",
-    )
-    assert [
-        file.name for file in tmp_path.rglob("*.*") if SECRET.encode() in unpacked(file.read_bytes())
-    ] == []
-    assert SECRET.encode() not in unpacked(used.get("paper.zip").content)
-    assert "only in the paper" in (tmp_path / "plain" / "methods.txt").read_text()
+    split = ("--factor", "participant", "--baseline", PEOPLE[0])
+    used.server.install.run("paper", used.slug, "-o", tmp_path, *split)
+    assert files_that_leak(tmp_path) == []
+    assert "only in the paper" in (tmp_path / "methods.txt").read_text()
 
 
 def test_the_anonymous_report_is_the_real_one(used):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -66,6 +66,7 @@ class Hider:
     keys: Mapping[str, str]
     slot_match: SlotMatch
     answer_rules: AnswerRules
+    _slot_names: dict[str, str] = field(default_factory=dict)
 
     def name(self, name: str) -> str:
         """A representation's id, a task, a situation, a questionnaire or an item."""
@@ -77,8 +78,11 @@ class Hider:
 
     def _slot_name(self, name: str) -> str:
         """A nested key is judged with the keys above it, and so alike whether it was sent nested or with dots."""
-        keys = zip(name.split("."), paths_to(name), strict=True)
-        return ".".join(key if path in self.safe_names else self.name(path) for key, path in keys)
+        if name not in self._slot_names:
+            keys = zip(name.split("."), paths_to(name), strict=True)
+            shown = (key if path in self.safe_names else self.name(path) for key, path in keys)
+            self._slot_names[name] = ".".join(shown)
+        return self._slot_names[name]
 
     def _slot_value(self, value: str) -> str:
         """Values that match under the study's setting get one pseudonym."""

@@ -87,7 +87,7 @@ def slots_of(frame: str) -> Slots:
 
 def frame_with(frame: str, change: Callable[[str], str], rename: Callable[[str], str] = str) -> str:
     """The frame with each value changed, and perhaps each name."""
-    return _frame(Pair(rename(name), change(value)) for name, value in pairs_in(frame))
+    return _frame((rename(name), change(value)) for name, value in pairs_in(frame))
 
 
 def frame_compared_as(frame: str, match: SlotMatch) -> str:

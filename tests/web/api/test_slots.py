@@ -42,7 +42,7 @@ def test_a_change_of_slot_match_shows_at_once(alarms):
 def test_the_anonymous_form_hides_the_values_and_keeps_the_figures(alarms, how):
     alarms.send("", {"slot_match": how}, method="PATCH")
     assert figures(alarms, anonymous="true") == figures(alarms)
-    assert alarms.events(anonymous="true")[0]["oracle_slots"]["day"].startswith("V-")
+    assert {value[:2] for value in alarms.events(anonymous="true")[0]["oracle_slots"].values()} == {"V-"}
 
 
 @pytest.mark.parametrize("anonymous", ["true", "false"])

@@ -23,7 +23,9 @@ def _custom_measure(log: Log, declared: CustomMeasure) -> Ratio:
     key, field = declared.metric, declared.field.removeprefix(METADATA)
     unit, place = _unit(log.interactions[key]), "" if field == declared.field else " in the metadata"
     needs = f"Log {field}{place}, as a number or as true or false."
-    if place and not log.has_any(key) and (names := log.metadata.names()) and declared.field not in names:
+    # The nearest key may be a participant's word, so a log with pseudonyms doesn't name it.
+    is_missing = place and not log.hider and not log.has_any(key)
+    if is_missing and (names := log.metadata.names()) and declared.field not in names:
         needs = log.why_absent(declared.field)
     return Ratio(
         key=key,
