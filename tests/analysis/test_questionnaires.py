@@ -145,7 +145,7 @@ def test_an_item_that_nobody_answered_is_refused_with_the_nearest():
 
 
 def test_the_anonymous_form_splits_by_points():
-    declared = [{"key": "other", "low": 1, "high": 5, "score": "mean", "items": [{"key": "q1"}]}]
+    declared = [{"key": "feel", "low": 1, "high": 5, "score": "mean", "items": [{"key": "q1"}]}]
     assert first_strikes("q1", query={"anonymous": "true"}, questionnaires=declared) == first_strikes("q1")
 
 

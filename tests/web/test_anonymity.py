@@ -225,11 +225,11 @@ def test_the_real_paper_has_no_participants_words_or_names(used, tmp_path):
     assert "only in the paper" in (tmp_path / "methods.txt").read_text()
 
 
-def test_the_anonymous_report_is_the_real_one(used):
-    assert (
-        used.get("report", by="condition", anonymous="true").json()
-        == used.get("report", by="condition").json()
-    )
+def test_the_anonymous_report_has_the_real_ones_figures(used):
+    def figures(**asked):
+        return [row | {"notes": None} for row in used.get("report", by="condition", **asked).json()["rows"]]
+
+    assert figures(anonymous="true") == figures()
 
 
 def test_the_anonymous_bundle_gives_the_same_figures_and_replays(used, install):

@@ -76,9 +76,10 @@ def tree_pair(event: dict[str, Any]) -> TreePair | None:
 
 def _draw(tree: Tree, marks: list[str]) -> TreeLayout:
     words, width = [], 12.0
+    narrowest = max([5, *(len(label[:12]) for _, _, label in tree.brackets)])
     for word, tag in tree.leaves:
         text = word.decode(errors="replace")[:30]
-        room = max(len(text), len(tag[:12]), 5) * _CHARACTER + _PADDING
+        room = max(len(text), len(tag[:12]), narrowest) * _CHARACTER + _PADDING
         words.append(Node(round(width + room / 2, 1), 0, text, tag.decode(errors="replace")[:12]))
         width += room
     # Brackets come in order of closing, so a bracket's children are the last nodes still without a parent.
