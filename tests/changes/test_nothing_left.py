@@ -83,3 +83,19 @@ def test_the_page_says_what_went_and_who_stays(study):
     page = re.sub(r"\s+", " ", study.http.post(f"{study.page}/erase", data=form, follow_redirects=True).text)
     assert "Erased 2 events and 1 rejected event." in page
     assert "1 other participant has the same name" in page
+
+
+def test_a_restored_bundle_refuses_their_resends(load, study):
+    original = study.server.new_study()
+    original.post([said("ann", id="1"), said("bo")])
+    erase(original, "ann")
+    load("bundle.zip", original.get("bundle.zip").content)
+    late = [said("ann"), {"type": "feedback", "interaction": "1", "outcome": "reject"}]
+    assert [problem["code"] for problem in study.post(late, 422)["rejected"]] == ["erased"] * 2
+    assert b"erased.json" not in original.get("bundle.zip", anonymous="true").content
+
+
+def test_the_page_says_that_a_study_is_deleted(study):
+    study.post([said(), said()])
+    reply = study.http.post(f"{study.page}/delete", data={"confirm": study.slug}, follow_redirects=True)
+    assert "The study is deleted, with its 2 events." in reply.text

@@ -3,13 +3,14 @@
 import signal
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from firststrike.store.database import Database
 from firststrike.store.rows import studies
 from tests.support.logs import said
-from tests.support.servers import COMMAND, wait_for
+from tests.support.servers import COMMAND, values, wait_for
 
 
 def start(install, *arguments):
@@ -38,6 +39,28 @@ def test_a_stopped_export_leaves_no_file(install, how):
         command.send_signal(how)
     assert command.returncode == 130
     assert list(install.folder.glob("out*")) == []
+
+
+def test_an_erasure_removes_what_a_killed_export_left(install):
+    install.run("import", "s", install.write("log.jsonl", [said("ann", candidates=list(range(200)))] * 2000))
+    with start(install, "export", "s", "candidates.csv", "-o", "out.csv") as command:
+        wait_for((install.folder / "out.csv.partial").exists)
+        command.kill()
+    assert install.serve().study("s").send("participants/ann", None, method="DELETE")["erased"]["files"] == 1
+    assert list(install.folder.glob("out*")) == []
+
+
+@pytest.mark.slow
+def test_a_killed_replace_leaves_the_earlier_import_whole(install):
+    install.run("import", "s", install.write("log.jsonl", [said(latency_ms=1)] * 30_000))
+    install.write("log.jsonl", [said(latency_ms=2)] * 30_000)
+    log = Path(f"{Database(install.database_url).file}-wal")
+    with start(install, "import", "s", "log.jsonl", "--replace", "1") as command:
+        # The transaction has spilled into SQLite's log, long before it commits.
+        wait_for(lambda: log.exists() and log.stat().st_size > 1_000_000, 120)
+        command.kill()
+    report = install.report("s")
+    assert (report["counts"]["interactions"], values(report)["latency_p50"]) == (30_000, 1)
 
 
 @pytest.mark.slow

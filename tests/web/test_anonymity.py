@@ -173,8 +173,7 @@ def test_no_route_leaks(used, asked):
         # This study may have too few people to plan from, but the refusal must not leak either.
         assert reply.status_code in (200, *([422] if needed else [])), path
         assert not leaks(reply), path
-        if not path.endswith(("/keys", "/settings", "/imports", "/import")):
-            assert REAL_DATES.findall(unpacked(reply.content)) == [], path
+        assert REAL_DATES.findall(unpacked(reply.content)) == [], path
         if download := reply.headers.get("content-disposition"):
             assert f'filename="{used.slug}-anonymous-' in download
 

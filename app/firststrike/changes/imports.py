@@ -206,6 +206,8 @@ def _annotate(connection: Connection, study: StoredStudy, bundle: Bundle) -> Non
     )
     kept = [each for each in bundle.enrollments if ("participant", each.participant) not in erased]
     enrollments.add(connection, study, kept)
+    if bundle.tombstones:
+        erasure.adopt(connection, study, bundle.tombstones)
     for cost in bundle.costs:
         costs.add(connection, study, cost)
     for given, results in bundle.runs.items():

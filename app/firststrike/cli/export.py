@@ -1,7 +1,8 @@
 """The commands that write a study's files."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.cli import opening, output
 from firststrike.cli.options import Baseline, By, Factor, Slices, StudyName, takes_a_query
-from firststrike.errors import BadInput, quoted
+from firststrike.errors import BadInput, Unavailable, quoted
 
 
 @takes_a_query()
@@ -56,9 +57,9 @@ def export(
             output.write_out(content(wanted[0]))
         elif len(wanted) > 1 or path.is_dir():
             path.mkdir(parents=True, exist_ok=True)
-            output.write_files((path / name, content(name)) for name in wanted)
+            _write(study, [path / name for name in wanted], map(content, wanted))
         else:
-            output.write_files([(path, content(wanted[0]))])
+            _write(study, [path], map(content, wanted))
 
 
 @takes_a_query()
@@ -82,10 +83,33 @@ def paper(
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         for warning in made.warnings:
             output.say(f"Warning: {warning}")
-        output.write_files((folder / name, [content]) for name, content in files.items())
+        written: dict[Path, Iterable[bytes]] = {folder / name: [content] for name, content in files.items()}
         if query.anonymous:
             _warn_of_the_bundle(query)
-            output.write_files([(folder / "bundle.zip", bundle(analysis))])
+            written[folder / "bundle.zip"] = bundle(analysis)
+        _write(study, list(written), written.values())
+
+
+def _write(study: str, paths: Sequence[Path], contents: Iterable[Iterable[bytes]]) -> None:
+    """A file or a set that was cut short must not pass for a whole one, so all get their names last."""
+    from firststrike.changes.applying import apply
+    from firststrike.store import made_files
+
+    regular = [path for path in paths if path.is_file() or not path.exists()]
+    partials = {path: path.with_name(path.name + made_files.PARTIAL) for path in regular}
+    # A kill would leave them behind. But a locked or read-only database must still give its data.
+    with suppress(Unavailable), opening.study(study) as (cache, stored):
+        apply(cache.database, stored, made_files.note, partials.values())
+    try:
+        for path, chunks in zip(paths, contents, strict=True):
+            with partials.get(path, path).open("wb") as file:
+                file.writelines(chunks)
+        for path, partial in partials.items():
+            partial.replace(path)
+            output.say(f"Wrote {path}")
+    finally:
+        for partial in partials.values():
+            partial.unlink(missing_ok=True)
 
 
 def _warn_of_the_bundle(query: Query) -> None:

@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from firststrike.reports.document.text_table import TextTable, for_a_terminal
@@ -53,24 +52,6 @@ def print_lines(lines: Iterable[object], *, bullet: str = "") -> None:
     """Sentences or notes, which may hold users' text."""
     for line in lines:
         print(printable(f"{bullet}{line}"))
-
-
-def write_files(files: Iterable[tuple[Path, Iterable[bytes]]]) -> None:
-    """A file or a set that was cut short must not pass for a whole one, so all get their names last."""
-    partials: dict[Path, Path] = {}
-    try:
-        for path, chunks in files:
-            is_a_device = path.exists() and not path.is_file()
-            if not is_a_device:
-                partials[path] = path.with_name(f"{path.name}.partial")
-            with partials.get(path, path).open("wb") as file:
-                file.writelines(chunks)
-        for path, partial in partials.items():
-            partial.replace(path)
-            say(f"Wrote {path}")
-    finally:
-        for partial in partials.values():
-            partial.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -20,7 +20,17 @@ from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.dimension_values import dimension_values
 from firststrike.log.metadata import MetadataSource, with_metadata
 from firststrike.log.redoing import Redoer
-from firststrike.model.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
+from firststrike.model.annotations import (
+    Case,
+    CaseKind,
+    Cost,
+    Enrollment,
+    Exclusion,
+    Run,
+    RunResult,
+    Tag,
+    Tombstones,
+)
 from firststrike.model.dimensions import is_key
 from firststrike.model.settings.study import Settings
 
@@ -72,6 +82,10 @@ class Archive:
     def case_counts(self) -> Counter[tuple[CaseKind, str]]:
         """How many there have ever been, by kind and code."""
         return Counter()
+
+    def tombstones(self) -> Tombstones | None:
+        """None unless someone was erased."""
+        return None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

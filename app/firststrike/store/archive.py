@@ -10,7 +10,8 @@ from firststrike.errors import Conflict
 from firststrike.log import decoding, metadata
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.study_log import Annotations, Archive
-from firststrike.model.annotations import Case, CaseKind, Run, RunResult
+from firststrike.model.annotations import Case, CaseKind, Run, RunResult, Tombstones
+from firststrike.store import erasure
 from firststrike.store.database import Connection, Database
 from firststrike.store.loading import EventReader
 from firststrike.store.rows import (
@@ -110,3 +111,8 @@ class StoredArchive(Archive):
         """See `Archive`."""
         with self._read() as connection:
             return problems.totals(connection, self._study)
+
+    def tombstones(self) -> Tombstones | None:
+        """See `Archive`."""
+        with self._read() as connection:
+            return erasure.every_tombstone(connection, self._study)

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from pyroaring import BitMap
 
 from firststrike.errors import NotFound, quoted
+from firststrike.model.annotations import Tombstones
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
 from firststrike.store import made_files, redaction, tables
 from firststrike.store.database import in_parts
-from firststrike.store.rows import annotations, event_log, imports, runs
+from firststrike.store.rows import annotations, event_log, imports, runs, studies
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.store.tables import events, owned_by, problems, tombstones
@@ -60,11 +61,32 @@ def erased(connection: sa.Connection, study: StoredStudy, among: Iterable[Mentio
 
 def bury(connection: sa.Connection, locked: StoredStudy, dead: Collection[Mention]) -> None:
     """Keeps a keyed hash of each, by which a resend is known."""
-    new = set(dead) - erased(connection, locked, dead)
-    for part in in_parts(_digest(locked, mention) for mention in new):
+    _insert(
+        connection, locked, (_digest(locked, each) for each in set(dead) - erased(connection, locked, dead))
+    )
+
+
+def _insert(connection: sa.Connection, locked: StoredStudy, digests: Iterable[str]) -> None:
+    for part in in_parts(digests):
         # With RETURNING, SQLAlchemy sends many rows in one statement.
         rows = [{"study_id": locked.id, "digest": digest} for digest in part]
         connection.execute(tombstones.insert().returning(tombstones.c.study_id), rows)
+
+
+def every_tombstone(connection: sa.Connection, study: StoredStudy) -> Tombstones | None:
+    """None unless someone was erased."""
+    digests = connection.scalars(sa.select(tombstones.c.digest).where(owned_by(tombstones, study.id)))
+    return Tombstones(study.salt, buried) if (buried := sorted(digests)) else None
+
+
+def adopt(connection: sa.Connection, locked: StoredStudy, brought: Tombstones) -> None:
+    """Takes a bundle's tombstones, and so their key. A study's own, under another key, would be lost by that."""
+    own = every_tombstone(connection, locked) or Tombstones(brought.key, [])
+    if own.key == brought.key:
+        studies.update(
+            connection, locked, salt=brought.key, erasures=studies.lock(connection, locked).erasures + 1
+        )
+        _insert(connection, locked, set(brought.digests) - set(own.digests))
 
 
 def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> Erasure:

@@ -15,11 +15,20 @@ from firststrike.errors import BadInput, Refusal
 from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source, refuse_oversize
-from firststrike.model.annotations import Enrollment, Label, NewCost, NewExclusion, Run, RunResult, Tag
+from firststrike.model.annotations import (
+    Enrollment,
+    Label,
+    NewCost,
+    NewExclusion,
+    Run,
+    RunResult,
+    Tag,
+    Tombstones,
+)
 from firststrike.model.old_formats import with_slots_in_their_fields, withdrawn_in_both_roles
 from firststrike.model.settings.study import Settings
 from firststrike.model.settings.texts import check_distinct
-from firststrike.reports.exports.bundle import FORMAT, MANIFEST
+from firststrike.reports.exports.bundle import ERASED, FORMAT, MANIFEST
 
 _HIGHEST_SCALE = 100
 
@@ -43,6 +52,7 @@ class Bundle:
     costs: list[NewCost]
     descriptions: dict[str, str]
     runs: dict[Run, list[RunResult]]
+    tombstones: Tombstones | None
 
     @property
     def settings_to_check_by(self) -> Settings:
@@ -103,6 +113,7 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
     else:
         labels, enrolled = rows("labels"), rows("enrollments")
     check_distinct((row["participant"] for row in enrolled), twins="two enrollments are of")
+    has_erasures = ERASED in archive.namelist()
     return Bundle(
         slug=str(manifest.get("slug", "study")),
         simulated=bool(manifest.get("simulated")),
@@ -120,6 +131,7 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
         costs=[NewCost(**row) for row in rows("costs")],
         descriptions={str(row["id"]): str(row["description"]) for row in rows("repertoire")},
         runs=runs,
+        tombstones=TypeAdapter(Tombstones).validate_json(archive.read(ERASED)) if has_erasures else None,
     )
 
 

@@ -14,6 +14,7 @@ from firststrike.reports.document.zip_file import zip_chunks
 from firststrike.reports.exports.table import chunks
 
 FORMAT = 2
+ERASED = "erased.json"
 MANIFEST = "firststrike-bundle.json"
 # A row's number belongs to one database.
 _NUMBER = {"id"}
@@ -78,6 +79,8 @@ def _contents(analysis: Analysis) -> Iterator[Member]:
     yield "runs.jsonl", _lines((run._asdict() for run in runs), but=_NUMBER)
     for number, run in enumerate(runs, 1):
         yield f"run-{number}.jsonl", _lines(result._asdict() for result in log.archive.results(run))
+    if tombstones := log.archive.tombstones():
+        yield ERASED, [to_json(tombstones._asdict())]
     yield "settings.json", [json.dumps(log.settings.model_dump(), indent=1).encode()]
 
 

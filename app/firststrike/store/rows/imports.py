@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from pyroaring import BitMap
 
 from firststrike.errors import Conflict, NotFound
+from firststrike.log.clock import NO_TIME
 from firststrike.model.annotations import ImportedFile, held_by
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import now
@@ -82,7 +83,7 @@ def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = Fa
                 number=row.number,
                 files=["a file" if anonymous else PurePath(file.name).name for file in its_files],
                 events=len(added),
-                time=row.time,
+                time=NO_TIME if anonymous else row.time,
                 status="finished" if row.is_finished else "interrupted",
                 expected=row.expected,
                 rows=[file.account for file in its_files],

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from firststrike.errors import NotFound
 from firststrike.log.anonymity import Pseudonyms
+from firststrike.log.clock import NO_TIME
 from firststrike.model.events.fields import Privacy
 from firststrike.model.settings.texts import Name
 from firststrike.model.times import now
@@ -77,7 +78,10 @@ def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = Fa
     """Oldest first. With `anonymous`, holders go by the pseudonyms that their labels have."""
     issued = [Key(*row) for row in annotations.rows(connection, study, keys, _SHOWN)]
     if anonymous:
-        return [replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER)) for key in issued]
+        return [
+            replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER), created=NO_TIME)
+            for key in issued
+        ]
     return issued
 
 
