@@ -65,7 +65,7 @@ def test_a_killed_replace_leaves_the_earlier_import_whole(install):
 
 @pytest.mark.slow
 def test_a_stopped_import_says_that_part_is_stored_and_a_second_one_finishes(install):
-    install.run("import", "s", install.write("first.jsonl", [said(id="first")]))
+    install.run("import", "s", install.write("first.jsonl", [said(id="first", text="first")]))
     install.write("log.jsonl", [said()] * 60_000)
     with start(install, "import", "s", "log.jsonl") as command:
         wait_for(lambda: stored(install) > 1, 120)
