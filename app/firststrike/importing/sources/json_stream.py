@@ -17,8 +17,9 @@ from firststrike.model.events.schema import MAX_BODY_BYTES, MAX_EVENTS_PER_REQUE
 
 _PIECE = 1 << 16
 _STRUCTURE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[\]{},]')
-_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
-_MOST_VALUES = 1_000_000
+MOST_VALUES = 1_000_000
+# One of these comes before each value. The escapes may stand for one, in JSON that a string holds.
+_BEFORE_A_VALUE = (",", "[", "{", "u002", "u003", "u005", "u007")
 # A body this short can be parsed whole before its events are counted without straining memory.
 _PARSE_WHOLE_UP_TO = 2 * 1024 * 1024
 
@@ -138,11 +139,16 @@ def _refuse_endless(held: int, line: int) -> None:
         raise TooLarge("too_large", f"The event on line {line:,} is over 20 MB, or is never closed.")
 
 
+def count_values(text: str) -> int:
+    """The most values that JSON can hold, with any JSON in its strings. An empty list or object counts twice."""
+    return sum(map(text.count, _BEFORE_A_VALUE))
+
+
 def parse_value(source: str) -> Any:
     """One JSON value, or an `Unreadable` that says what is wrong with it."""
-    if len(source) > _MOST_VALUES and sum(map(_STRING.sub("", source).count, ",[{")) > _MOST_VALUES:
+    if len(source) > MOST_VALUES and count_values(source) > MOST_VALUES:
         # Parsing it would take some twenty times its size in memory, only to find it past the limits.
-        message = f"One JSON value holds over {_MOST_VALUES:,} others."
+        message = f"One JSON value holds over {MOST_VALUES:,} others."
         return Unreadable(source, Problem("too_large", None, message))
     try:
         return msgspec.json.decode(source)

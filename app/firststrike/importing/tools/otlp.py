@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from firststrike.importing.advice import Remark, warning
 from firststrike.importing.reader import Sent
 from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
-from firststrike.importing.tools.otlp_spans import Request, Span
+from firststrike.importing.tools.otlp_spans import Span, read_request, spend
 from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, drafts, events_of
 from firststrike.model.events.batch import as_sent
 from firststrike.model.events.problems import Problem, Unreadable
@@ -19,9 +19,10 @@ _TWO_PARSERS = warning(
 )
 
 
-def _spans(log: ToolLog) -> Iterator[tuple[str, Span]]:
+def _spans(log: ToolLog, shares: dict[str, float]) -> Iterator[tuple[str, Span]]:
     for place, document in documents(*log.sources):
-        if not (request := log.parsed(Request, document, place, what="The request")):
+        if isinstance(request := read_request(document, place), Unreadable):
+            log.damaged.append(Sent(place, request))
             continue
         if not document.keys() & _SIGNALS:
             log.damaged.append(Sent(place, Unreadable(as_sent(document), _NO_REQUEST)))
@@ -30,6 +31,7 @@ def _spans(log: ToolLog) -> Iterator[tuple[str, Span]]:
             log.passed_over["of logs or metrics"] += 1
         for number, span in enumerate(request.spans(keep_sources=True), 1):
             if isinstance(span, Unreadable):
+                spend(shares, f"{place}, span {number}", span)
                 log.damaged.append(Sent(f"{place}, span {number}", span))
             else:
                 yield f"{place}, span {number}", span
@@ -37,11 +39,12 @@ def _spans(log: ToolLog) -> Iterator[tuple[str, Span]]:
 
 def _events(log: ToolLog) -> Iterator[Sent]:
     dropped: Counter[SpanNote] = Counter()
+    shares: dict[str, float] = {}
     operations = set()
-    for _, spans in grouped(drafts(_spans(log)), lambda span: span.trace):
+    for _, spans in grouped(drafts(_spans(log, shares), shares), lambda span: span.trace):
         trace = list(spans)
         operations |= {span.operation for span in trace}
-        yield from events_of(trace, dropped)
+        yield from events_of(trace, dropped, shares)
     for note, count in dropped.items():
         log.passed_over["left out"] += count
         text = f"{note.what}: {count:,} left out. {note.advice}"

@@ -7,6 +7,7 @@ from pydantic_core import from_json
 
 from firststrike.importing.tools.otlp_spans import Attributes, Span
 from firststrike.model.events import span_notes
+from firststrike.model.events.schema import MAX_LIST
 from firststrike.model.events.span_notes import SpanNote
 
 Json = dict[str, Any]
@@ -83,7 +84,10 @@ def _retrieval(span: Span) -> _Noted:
             return fields, [span_notes.HIDDEN_ANSWER]
         if "openinference.span.kind" not in attributes:
             return fields, []
-    return fields | {"candidates": list(map(_document, documents))}, []
+    # A list that is too long will be rejected, so no memory is spent on it.
+    return fields | {
+        "candidates": documents if len(documents) > MAX_LIST else list(map(_document, documents))
+    }, []
 
 
 def _document(given: Any) -> Json:
@@ -187,8 +191,8 @@ def _calls_in(parts: Any) -> list[Json]:
 
 def _as_candidates(calls: list[Json] | None) -> list[Json] | None:
     """Parallel calls are one answer, not a ranking."""
-    if calls is None:
-        return None
+    if calls is None or len(calls) > MAX_LIST:
+        return calls
     named = [
         {"name": call.get("name"), "arguments": call.get("arguments", call.get("input"))} for call in calls
     ]

@@ -1,17 +1,50 @@
-"""Takes the spans out of an OTLP request in its JSON form."""
+"""Takes the spans out of an OTLP request in its JSON form, within the limits on a request."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ConfigDict, Field, SkipValidation, ValidateAs
+from pydantic import AfterValidator, ConfigDict, FailFast, Field, SkipValidation, TypeAdapter, ValidateAs
 from pydantic.alias_generators import to_camel
 
+from firststrike.errors import TooLarge
+from firststrike.importing.sources.json_stream import MOST_VALUES, count_values
 from firststrike.importing.tools.documents import Foreign, parsed_as
 from firststrike.model.events.batch import as_sent
 from firststrike.model.events.problems import Unreadable
+from firststrike.model.events.schema import MAX_BODY_BYTES, MAX_EVENTS_PER_REQUEST
 
 Attributes = dict[str, Any]
+_SCALARS = {
+    name: TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True)).validator.validate_python
+    for name, kind in (("string", str), ("bool", bool), ("int", int), ("double", float))
+}
+
+
+def too_large(place: str = "") -> TooLarge:
+    """The refusal of the request at this place in a file, or of one that was posted."""
+    limits = f"A request holds at most {MOST_VALUES:,} values and 20 MB, counting what each span inherits."
+    return TooLarge("too_large", f"{place}: {limits}".removeprefix(": "))
+
+
+def refuse_too_many(request: Any, parts_of: Callable[[Any, str], Any], place: str = "") -> None:
+    """A request may hold as many spans as another may hold events. It needs no more resources or scopes."""
+    level = [request]
+    for name in ("resource_spans", "scope_spans", "spans"):
+        lists = [parts_of(holder, name) for holder in level]
+        if sum(map(len, lists)) > MAX_EVENTS_PER_REQUEST:
+            limit = f"A request holds at most {MAX_EVENTS_PER_REQUEST:,} {name.replace('_', ' ')}."
+            raise TooLarge("too_many_events", f"{place}: {limit}".removeprefix(": "))
+        level = [part for parts in lists for part in parts]
+
+
+def spend(shares: dict[str, float], place: str, made: Any) -> None:
+    """Counts what is made of a span toward its request's limits, since thousands may inherit one large value."""
+    request, text = place.rpartition(", span ")[0], as_sent(made)
+    share = max(len(text) / MAX_BODY_BYTES, count_values(text) / MOST_VALUES)
+    shares[request] = shares.get(request, 0) + share
+    if shares[request] > 1:
+        raise too_large(request)
 
 
 def _id_of(size: int) -> AfterValidator:
@@ -29,42 +62,32 @@ class _Message(Foreign):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
-class _Value(_Message):
-    string_value: str | None = None
-    bool_value: bool | None = None
-    int_value: int | None = None
-    double_value: float | None = None
-    array_value: "_List | None" = None
-    kvlist_value: "_Pairs | None" = None
-
-    def plain(self) -> Any:
-        if self.array_value:
-            return [item.plain() for item in self.array_value.values]
-        if self.kvlist_value:
-            return _as_dict(self.kvlist_value.values)
-        scalars = (self.string_value, self.bool_value, self.int_value, self.double_value)
-        return next((value for value in scalars if value is not None), None)
+def _plain(value: Any) -> Any:
+    """A model for each value would take many times the time and memory."""
+    for name, given in value.items():
+        kind = None if given is None else name.removesuffix("Value").removesuffix("_value")
+        if kind in _SCALARS:
+            return _SCALARS[kind](given)
+        if kind == "array":
+            return list(map(_plain, given.get("values") or ()))
+        if kind == "kvlist":
+            return _as_dict(list(map(_pair, given.get("values") or ())))
+    return None
 
 
-class _KeyValue(_Message):
-    key: str = ""
-    value: _Value | None = None
+def _pair(given: Any) -> tuple[str, Any]:
+    try:
+        return _SCALARS["string"](given.get("key", "")), _plain(given.get("value") or {})
+    except (AttributeError, TypeError, RecursionError):
+        raise ValueError from None
 
 
-class _List(_Message):
-    values: list[_Value] = Field(default_factory=list)
+def _as_dict(pairs: list[tuple[str, Any]]) -> Attributes:
+    return {key: value for key, value in pairs if value is not None}
 
 
-class _Pairs(_Message):
-    values: list[_KeyValue] = Field(default_factory=list)
-
-
-def _as_dict(pairs: list[_KeyValue]) -> Attributes:
-    plain = ((pair.key, pair.value.plain()) for pair in pairs if pair.value)
-    return {key: value for key, value in plain if value is not None}
-
-
-_Attributes = Annotated[Attributes, ValidateAs(list[_KeyValue], _as_dict)]
+_Pairs = Annotated[list[Annotated[Any, AfterValidator(_pair)]], FailFast()]
+_Attributes = Annotated[Attributes, ValidateAs(_Pairs, _as_dict)]
 
 
 class _Resource(_Message):
@@ -105,10 +128,6 @@ class Request(_Message):
 
     resource_spans: list[_ResourceSpans] = Field(default_factory=list)
 
-    def count(self) -> int:
-        """How many spans it has."""
-        return sum(len(scope.spans) for group in self.resource_spans for scope in group.scope_spans)
-
     def spans(self, *, keep_sources: bool) -> Iterator[Span | Unreadable]:
         """With `keep_sources`, a damaged one's source is a request of its own, so that it can be mended and imported."""
         for group in self.resource_spans:
@@ -124,3 +143,16 @@ class Request(_Message):
                     alone = {"resource": group.resource, "scopeSpans": [{"spans": [given]}]}
                     span = span._replace(source=as_sent({"resourceSpans": [alone]}) if keep_sources else "")
                 yield span
+
+
+def _listed(holder: Any, name: str) -> list[Any]:
+    parts = isinstance(holder, dict) and (holder.get(to_camel(name)) or holder.get(name))
+    return parts if isinstance(parts, list) else []
+
+
+def read_request(document: Any, place: str = "") -> Request | Unreadable:
+    """Raises `TooLarge` for one that is past a limit."""
+    if isinstance(document, Unreadable) and document.problem.code == "too_large":
+        raise too_large(place)
+    refuse_too_many(document, _listed, place)
+    return parsed_as(Request, document, what="The request")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from firststrike.importing.reader import Sent
 from firststrike.importing.tools.otlp_conventions import Json, read_span, structured
-from firststrike.importing.tools.otlp_spans import Attributes, Span
+from firststrike.importing.tools.otlp_spans import Attributes, Span, spend
 from firststrike.model.events import span_notes
 from firststrike.model.events.fields import FIELDS_BY_NAME, OUTCOME_FIELDS, Kind
 from firststrike.model.events.schema import KEYS
@@ -68,7 +68,7 @@ class Draft(NamedTuple):
         return self.fields.get("metadata.operation")
 
 
-def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
+def drafts(spans: Iterable[tuple[str, Span]], shares: dict[str, float]) -> Iterator[Draft]:
     """From each span with its place. One that has a text or a type of ours is an event, whatever else it is."""
     attributes, resource = None, Context({}, {})
     for place, span in spans:
@@ -80,6 +80,7 @@ def drafts(spans: Iterable[tuple[str, Span]]) -> Iterator[Draft]:
         if fields or context.ours.keys() & {"text", "type"}:
             notes = notes if fields else []
             fields = {"id": f"{span.trace_id}-{span.span_id}", **_times(span), **fields}
+            spend(shares, place, fields)
         yield Draft(place, span.trace_id, span.span_id, span.parent_span_id, context, resource, fields, notes)
 
 
@@ -126,7 +127,7 @@ class _Above(NamedTuple):
     depth: int = 0
 
 
-def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Sent]:
+def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote], shares: dict[str, float]) -> Iterator[Sent]:
     """The spans that are no events are counted in `dropped`, by why."""
     by_id = {span.id: span for span in trace}
     known: dict[str, _Above] = {}
@@ -135,7 +136,7 @@ def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote]) -> Iterator[Se
     # The last call that didn't fail, or else the last.
     in_order = sorted(events, key=lambda span: (_ERROR not in span.fields, span.fields.get("time", "")))
     heirs = {gift: span.id for span in in_order for gift in above[span.id].givers.items()}
-    made = [(span, _event(span, above[span.id], heirs)) for span in events]
+    made = [(span, _event(span, above[span.id], heirs, shares)) for span in events]
     calling = {str(event.get("condition")) for span, event in made if span.operation == "model call"}
     for span, event in made:
         notes = list(span.notes)
@@ -193,7 +194,8 @@ def _fold_repeats(
             if outer.fields.get(name) is None and name != _ERROR:
                 outer.fields[name] = value
         for inners, outers in zip(span.context, outer.context, strict=True):
-            outers.update(inners | outers)
+            for name in islice(inners, _MOST_HANDED_DOWN):
+                outers.setdefault(name, inners[name])
     if folded:
         dropped[span_notes.NESTED] += len(folded)
     return [span for span in spans if span.id not in folded]
@@ -201,18 +203,22 @@ def _fold_repeats(
 
 def _repeats(inner: Draft, outer: Draft) -> bool:
     """Two parsers may answer one text, and are then told apart by their operation or their condition."""
-    conditions = {
-        str(span.context.ours["condition"]) for span in (inner, outer) if "condition" in span.context.ours
-    }
-    is_one_parser = outer.operation in (None, inner.operation) and len(conditions) < 2
+    conditions = [
+        span.context.ours["condition"] for span in (inner, outer) if "condition" in span.context.ours
+    ]
+    is_one_parser = outer.operation in (None, inner.operation) and conditions[:1] == conditions[-1:]
     return is_one_parser and _text(inner) is not None and _text(inner) == _text(outer)
 
 
-def _event(span: Draft, above: _Above, heirs: Mapping[tuple[str, str], str]) -> Json:
+def _event(
+    span: Draft, above: _Above, heirs: Mapping[tuple[str, str], str], shares: dict[str, float]
+) -> Json:
     """`heirs` has, for each field of an answer and the span that gives it, the span that takes it."""
     withheld = [field for field, giver in above.givers.items() if heirs[field, giver] != span.id]
-    handed = {name: value for name, value in above.context.ours.items() if name not in withheld}
+    nearest = Context({}, {}).under(above.context).ours
+    handed = {name: value for name, value in nearest.items() if name not in withheld}
     usual, ours = span.context.under(Context(above.context.usual, handed)).under(span.resource)
+    spend(shares, span.place, usual | ours)
     # Feedback has no participant or wait, though its span may.
     allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
     given = {

@@ -2,22 +2,20 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
-from firststrike.errors import TooLarge, Undecodable
+from firststrike.errors import Undecodable
 from firststrike.importing.reader import Sent
-from firststrike.importing.sources.json_stream import parse_value
-from firststrike.importing.tools import otlp_spans
-from firststrike.importing.tools.documents import parsed_as
+from firststrike.importing.sources.json_stream import MOST_VALUES, count_values, parse_value
+from firststrike.importing.tools.otlp_spans import Span, read_request, refuse_too_many, too_large
 from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
 from firststrike.model.events.batch import Batch, Receipt, check_batch
 from firststrike.model.events.problems import Unreadable
-from firststrike.model.events.schema import MAX_EVENTS_PER_REQUEST
 from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
 from firststrike.model.events.tidy import storable
 from firststrike.model.settings.study import Settings
@@ -27,7 +25,8 @@ PROTOBUF = "application/x-protobuf"
 # google.rpc.Code, by the status that goes with it.
 _CODES = {400: 3, 401: 16, 403: 7, 404: 5, 413: 8, 429: 8, 503: 14}
 _UNKNOWN = 2
-_MOST_PARTS = 500_000
+# Protobuf's wire types. A fixed one is given with its size.
+_VARINT, _DELIMITED, _FIXED = 0, 2, {1: 8, 5: 4}
 _REJECTIONS_NAMED = 3
 
 
@@ -38,20 +37,15 @@ def is_protobuf(request: Request) -> bool:
 
 def check(body: bytes, settings: Settings, *, as_protobuf: bool) -> Batch:
     """The events that a request's spans come to."""
-    document = _from_protobuf(body) if as_protobuf else _from_json(body)
-    request = parsed_as(otlp_spans.Request, document, what="The request")
-    if isinstance(request, Unreadable):
-        raise Undecodable(request.problem.code, request.problem.message)
-    _refuse_too_many(request.count())
-    # Rejected events are kept, but a span may hold the history of a conversation.
-    spans = list(request.spans(keep_sources=False))
+    spans = _spans(body, as_protobuf)
     sent = [Sent("", span) for span in spans if isinstance(span, Unreadable)]
     traces: dict[str, list[Draft]] = {}
-    for draft in drafts(("", span) for span in spans if not isinstance(span, Unreadable)):
+    shares: dict[str, float] = {}
+    for draft in drafts((("", span) for span in spans if not isinstance(span, Unreadable)), shares):
         traces.setdefault(draft.trace, []).append(draft)
     dropped: Counter[SpanNote] = Counter()
     for trace in traces.values():
-        sent += events_of(trace, dropped)
+        sent += events_of(trace, dropped, shares)
     batch = check_batch([item.event for item in sent], settings)
     batch.warn(item.warnings for item in sent)
     batch.dropped.update({note.code: count for note, count in dropped.items()})
@@ -59,46 +53,68 @@ def check(body: bytes, settings: Settings, *, as_protobuf: bool) -> Batch:
     return batch
 
 
-def _refuse_too_many(spans: int) -> None:
-    """A request may hold as many spans as another may hold events."""
-    if spans > MAX_EVENTS_PER_REQUEST:
-        raise TooLarge("too_many_events", f"A request holds at most {MAX_EVENTS_PER_REQUEST:,} spans.")
+def _spans(body: bytes, as_protobuf: bool) -> list[Span | Unreadable]:
+    # Values are counted before they are parsed, since each then takes up to a hundred times its size.
+    room = MOST_VALUES - count_values(body.decode("latin-1"))
+    if room < 0:
+        raise too_large()
+    if as_protobuf:
+        request = read_request(_from_protobuf(body, room))
+    else:
+        request = read_request(parse_value(body.decode(json.detect_encoding(body), "replace")))
+    if isinstance(request, Unreadable):
+        raise Undecodable(request.problem.code, request.problem.message)
+    # Rejected events are kept, but a span may hold the history of a conversation.
+    return list(request.spans(keep_sources=False))
 
 
-def _from_json(body: bytes) -> Any:
-    document = parse_value(body.decode(json.detect_encoding(body), "replace"))
-    if isinstance(document, Unreadable):
-        code, _, message = document.problem
-        raise TooLarge(code, message) if code == "too_large" else Undecodable(code, message)
-    return document
-
-
-def _from_protobuf(body: bytes) -> Any:
-    """The request in its JSON form."""
+def _from_protobuf(body: bytes, room: int) -> Any:
+    """The request in its JSON form, if it has no more than `room` fields."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
     try:
+        if len(body) > room:
+            _room_left(body, 0, len(body), ExportTraceServiceRequest.DESCRIPTOR, room)
         message = ExportTraceServiceRequest.FromString(body)
-    except DecodeError:
+    except (DecodeError, LookupError, RecursionError):
         raise Undecodable(
             "invalid_protobuf", "The body is not an ExportTraceServiceRequest in protobuf."
         ) from None
-    _refuse_too_many(sum(len(scope.spans) for group in message.resource_spans for scope in group.scope_spans))
-    # Each part takes a hundred times its size as Python's objects.
-    if len(body) > 2 * _MOST_PARTS and next(islice(_parts(message), _MOST_PARTS, None), None) is not None:
-        raise TooLarge("too_large", f"A request holds at most {_MOST_PARTS:,} attributes and values.")
+    refuse_too_many(message, getattr)
     return MessageToDict(message)
 
 
-def _parts(message: Any) -> Iterator[Any]:
-    """Every message within one."""
-    for field, value in message.ListFields():
-        if field.message_type:
-            for part in value if field.is_repeated else [value]:
-                yield part
-                yield from _parts(part)
+def _room_left(body: bytes, at: int, end: int, message_type: Any, room: int) -> int:
+    """Takes a message's fields from `room`, without building it. Protobuf's own parser can't be given a limit."""
+    while at < end:
+        tag, start = _varint(body, at)
+        wire_type = tag & 7
+        size, start = (
+            _varint(body, start) if wire_type in (_VARINT, _DELIMITED) else (_FIXED[wire_type], start)
+        )
+        # A long number takes longer to read, and an empty message counts twice, as in JSON.
+        room -= (start - at + 1) // 2 + (size == 0)
+        if room < 0:
+            raise too_large()
+        at = start if wire_type == _VARINT else start + size
+        if wire_type == _DELIMITED and size and (inner := _inner_types(message_type).get(tag >> 3)):
+            room = _room_left(body, start, at, inner, room)
+    return room
+
+
+@cache
+def _inner_types(message_type: Any) -> dict[int, Any]:
+    return {field.number: field.message_type for field in message_type.fields}
+
+
+def _varint(body: bytes, at: int) -> tuple[int, int]:
+    """The number that begins there, and where it ends. It has seven bits in each byte, the lowest first."""
+    number = shift = 0
+    while (byte := body[at]) > 127 and shift < 63:
+        number, shift, at = number | (byte & 127) << shift, shift + 7, at + 1
+    return number | byte << shift, at + 1
 
 
 def success(request: Request, batch: Batch, receipt: Receipt) -> Response:
