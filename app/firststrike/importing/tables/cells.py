@@ -7,6 +7,7 @@ from firststrike.errors import quoted
 from firststrike.importing.advice import Question
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
+from firststrike.importing.tables.id_style import refuse_joined_ids
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import as_object, structured
 from firststrike.importing.tables.lookahead import Lookahead
@@ -130,7 +131,7 @@ class CellRules:
         """A cell that is kept in the metadata."""
         if self._is_typed:
             return cell
-        if not cell:
+        if cell is None:
             return ABSENT
         return (as_text(cell) if self._layout.is_exact else _with_plain_line_ends(as_text(cell))).strip()
 
@@ -173,7 +174,11 @@ class CellRules:
                 return []
         is_one_item = column.number > 0 and is_written and cell not in ("", "[]")
         items = [style.one(cell)] if is_one_item else style.items(cell)
-        return list(map(self._score, items)) if column.field == "scores" else items
+        if column.field == "scores":
+            return list(map(self._score, items))
+        if is_written and not cell.startswith(("[", "(", "{")):
+            refuse_joined_ids(self._ahead, items)
+        return items
 
     def _score(self, item: Any) -> Any:
         if type(item) is str and item in self._cast:

@@ -4,16 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, Question, Remark, warning
 from firststrike.importing.tables.headings import Column
-from firststrike.importing.tables.lists import ListStyle
+from firststrike.importing.tables.lists import OR_BAR, ListStyle
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.table import Record
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "newline": "line breaks", "tab": "tabs", "space": "spaces"}
+_MAY_BE_JOINED = re.compile("[,;\n\t]")
 
 
 class _Judged(NamedTuple):
@@ -56,16 +57,21 @@ def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
             )
             style, rows = replace(style, drops_decimals=True), whole
 
+    offered, right = (
+        {name for row in rows for name in row.offered},
+        {name for row in rows for name in row.right},
+    )
     rows = [row for row in rows if row.offered and row.right]
     if style.separator is None:
+        ahead.known_ids = {name: name in offered and name in right for name in offered | right}
         for separator in _SEPARATORS:
             _refuse_unsplit(ahead, rows, ListStyle(separator=separator, ids_look_like_lists=True))
     if len(rows) > 1 and not _hits(rows):
-        right, offered = sorted(rows[0].right), sorted(rows[0].offered)
         ahead.say(
             warning(
                 f"No right answer is among its candidates, so every one is a miss. In {rows[0].record.place}, "
-                f"{quoted(right)} is not in {quoted(offered)}. Are the two columns spelled alike?"
+                f"{quoted(sorted(rows[0].right))} is not in {quoted(sorted(rows[0].offered))}. "
+                "Are the two columns spelled alike?"
             )
         )
     else:
@@ -137,10 +143,24 @@ def _refuse_unsplit(ahead: Lookahead, rows: Sequence[_Judged], split: ListStyle)
         return
     first = mended[0]
     cell = next(name for name in sorted(first.offered | first.right) if parts({name}) != {name})
-    raise Question(
-        "unsplit_list",
-        f"{ahead.table.name}, {first.record.place}: {quoted(cell)} is read as one id. No such id is ever right, "
-        "but parts of them are.",
-        Answer(f"{_SEPARATORS[str(split.separator)]} separate ids", "list_separator", split.separator),
-        Answer("each is one id", "list_separator", "|"),
+    text = f"{quoted(cell)} is read as one id. No such id is ever right, but parts of them are."
+    raise _unsplit(ahead, f"{ahead.table.name}, {first.record.place}: {text}", str(split.separator))
+
+
+def refuse_joined_ids(ahead: Lookahead, items: Sequence[Any]) -> None:
+    """Even one cell such as dim;warm is in doubt, if both are ids here and the whole is never matched."""
+    known = ahead.known_ids
+    for item in items if known else ():
+        if type(item) is str and not known.get(item) and _MAY_BE_JOINED.search(item):
+            for separator in [name for name in _SEPARATORS if name != "space"]:
+                parts = ListStyle(separator=separator, ids_look_like_lists=True).items(item)
+                if len(parts) > 1 and all(part in known for part in map(str, parts)):
+                    raise _unsplit(ahead, f"{quoted(item)} could be one id, or several.", separator)
+
+
+def _unsplit(ahead: Lookahead, text: str, separator: str) -> Question:
+    has_bars = any("|" in str(ahead.cells(record, "candidates", "oracle")) for record in ahead.head)
+    several = Answer(
+        f"{_SEPARATORS[separator]} separate ids", "list_separator", separator + OR_BAR * has_bars
     )
+    return Question("unsplit_list", text, several, Answer("each is one id", "list_separator", "|"))

@@ -12,7 +12,7 @@ from firststrike.errors import quoted
 from firststrike.importing.tables.table import BadValue, as_text
 from firststrike.model import calls
 
-NO_SEPARATOR = "none"
+NO_SEPARATOR, OR_BAR = "none", " or |"
 _NAMED_SEPARATORS = {"\\n": "\n", "\\t": "\t", "newline": "\n", "tab": "\t", "space": " "}
 # One that is never closed runs to the end, so that no text is scanned twice.
 _STRING = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?"""
@@ -93,10 +93,15 @@ class ListStyle:
         return self._split(text)
 
     def _split(self, text: str) -> list[str]:
-        separator = _NAMED_SEPARATORS.get(self.separator or "", self.separator)
+        told, or_bar, _ = (self.separator or "").partition(OR_BAR)
+        separator = _NAMED_SEPARATORS.get(told, told) or None
         # Two bars between spaces are SQL's, and part of one id.
         is_one_id = separator == NO_SEPARATOR or (separator is None and " || " in text)
-        parts = [text] if is_one_id else text.split(separator or "|")
+        parts = (
+            [text]
+            if is_one_id
+            else (text.replace("|", separator) if or_bar and separator else text).split(separator or "|")
+        )
         return list(filter(None, map(str.strip, parts)))
 
 

@@ -40,6 +40,8 @@ class Lookahead:
         self.table, self.options, self.fields = table, options, fields
         # By the options alone, until `id_style` has looked at the ids.
         self.style = ListStyle(separator=options.list_separator)
+        # The ids that `id_style` saw, each with whether it is both offered and right somewhere.
+        self.known_ids: dict[str, bool] = {}
         self.blanks = set(options.blank)
         if table.missing:
             self.blanks.add(table.missing)

@@ -15,7 +15,7 @@ from firststrike.model.events.fields import EVENT_TYPES, SLOT_FIELDS
 
 _RANK_HEADINGS = ("rank", "position", "candidaterank", "resultrank")
 # Whether a layout has these bears on what its other columns are.
-_DECIDING = ("text", "candidates", "outcome", "candidate_rank", "oracle_slots")
+_DECIDING = ("text", "candidates", "outcome", "accepted", "candidate_rank", "oracle", "oracle_slots")
 # The fields that the rows of one interaction's candidates have in common.
 SHARED_BY_CANDIDATES = ("participant", "session", "condition", "situation", "parser_version", "text")
 
@@ -67,6 +67,14 @@ def _reconsider(ahead: Lookahead, column: Column, layout: Layout) -> None:
         _started(ahead, column, layout)
     elif layout.of("text"):
         _rank(ahead, column, layout)
+        is_unexplained = column.field == "accepted_rank" and not layout.of("outcome", "accepted")
+        if is_unexplained and layout.of("oracle") and ahead.sample(column):
+            raise Question(
+                "ambiguous_rank",
+                f"{ahead.table.name}: {quoted(column.heading)} could be the right answer's, or that of an accept.",
+                read_as("it is the right answer's rank", column.heading, "metadata"),
+                read_as("it is the rank that was accepted", column.heading, "accepted_rank"),
+            )
 
 
 def _started(ahead: Lookahead, column: Column, layout: Layout) -> None:

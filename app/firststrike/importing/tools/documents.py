@@ -91,7 +91,6 @@ def tool_reader(
     description: str,
     unit: str,
     limits: str,
-    no_outcome: str | None = None,
     from_context: Sequence[str] = (),
 ) -> Reader:
     """The first file reads them all, since records that belong together may be in any of them.
@@ -116,7 +115,6 @@ def tool_reader(
             description=description + company,
             events=all_events,
             unit=unit,
-            no_outcome=no_outcome,
             from_context=from_context,
         )
         return reading

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from firststrike.errors import BadInput
-from firststrike.importing.advice import Answer, warning
+from firststrike.importing.advice import Answer, Question, warning
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Head, Reader, Reading, Sent
 from firststrike.importing.sources.opening import Source
@@ -15,7 +15,8 @@ from firststrike.trees.brackets import BadTree, TreeReader
 from firststrike.trees.sentences import score_sentence
 
 _TREE_START = re.compile(r"\(\s*[^\s(),;]*\s*(\(|$)")
-_GOLD_NAME = re.compile(r"gold|\.gld", re.I)
+# Gold elsewhere in a name often marks a parser that was given the gold tags.
+_GOLD_NAME = re.compile(r"(gold(\.\w+)?|.*\.go?ld)(\.gz)?", re.I)
 _BAD_TREES_NAMED = 5
 
 
@@ -24,22 +25,22 @@ def _recognizes(head: Head) -> bool:
 
 
 def _gold_among(sources: Sequence[Source]) -> Source:
-    """The one whose name says so, or else the first."""
+    """The one whose name plainly says so. Raises `Question` if there is no such one."""
     if len(sources) == 1:
         message = "holds trees. Give the gold trees and a parser's together."
         if sources[0].path.is_dir():
             message = "is a folder. Name its files or, if they are trees, add the gold ones."
         raise BadInput("bad_trees", f"{sources[0].name} {message}")
-    return next(filter(_is_named_gold, sources), sources[0])
-
-
-def _is_named_gold(source: Source) -> bool:
-    return _GOLD_NAME.search(PurePath(source.name).name) is not None
+    named = [source for source in sources if _GOLD_NAME.fullmatch(PurePath(source.name).name)]
+    if len(named) != 1:
+        answers = (Answer(f"it is {source.name}", "gold", source.name) for source in named or sources)
+        raise Question("ambiguous_gold", "The names don't show which file has the gold trees.", *answers)
+    return named[0]
 
 
 def _read(source: Source, alike: Sequence[Source], options: Options) -> Reading | None:
     gold = options.gold or _gold_among(alike)
-    if not options.gold and source.path == gold.path:
+    if source.path == gold.path and len(alike) > 1:
         return None
     gold_trees = Treebank(gold.path, name=gold.name, encoding=options.encoding)
     parses = Treebank(source.path, n_best=options.n_best, name=source.name, encoding=options.encoding)
@@ -50,9 +51,6 @@ def _read(source: Source, alike: Sequence[Source], options: Options) -> Reading 
         unit="sentence",
         size=gold_trees.sentences,
     )
-    if not options.gold and not _is_named_gold(gold):
-        answer = Answer("another file is gold", "gold", "FILE", is_an_example=True)
-        reading.say(warning(f"{gold.name} is taken for the gold trees only because it comes first.", answer))
     return reading
 
 

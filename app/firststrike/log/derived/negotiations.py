@@ -15,10 +15,8 @@ _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
 def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Adds the columns of `schema.NEGOTIATED`. The rows must be in order of time, then arrival."""
     # A condition in which nobody has an outcome has no negotiations.
-    with_outcomes = interactions["condition"].filter(~interactions["lacks_outcome"]).unique().implode()
-    logs_outcomes = col("condition").is_in(with_outcomes, nulls_equal=True) | (
-        settings.no_outcome == "accept"
-    )
+    with_outcomes = interactions["condition"].filter(interactions["outcome"].is_not_null()).unique().implode()
+    logs_outcomes = col("condition").is_in(with_outcomes, nulls_equal=True)
     added = redoer.results(
         partial(_cut, settings=settings),
         interactions.with_columns(logs_outcomes=logs_outcomes, row_in_log=_ROW),
@@ -81,11 +79,9 @@ def _period() -> pl.Expr:
     return pl.when(is_known).then(begins.cum_sum().over("participant").gather(first_there)).cast(pl.Int32)
 
 
-def without_those_of_mute_conditions(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def without_those_of_mute_conditions(interactions: pl.DataFrame) -> pl.DataFrame:
     """A condition whose only outcomes are excluded has no negotiations, as if they had never been logged."""
-    if settings.no_outcome == "accept":
-        return interactions
-    counts = col("excluded") | (~col("lacks_outcome") & ~col("excluded")).any().over("condition")
+    counts = col("excluded") | (col("outcome").is_not_null() & ~col("excluded")).any().over("condition")
     mask = interactions.select(counts).to_series()
     if mask.all():
         return interactions

@@ -54,10 +54,8 @@ def in_the_log(log: Log) -> Iterator[Concern]:
         yield Concern(f"{waiting} for an interaction that never came.", "health", "See which")
     if log.has_only_accepts:
         yield Concern(caveats.ONLY_ACCEPTS.text)
-    if log.settings.no_outcome == "accept" and log.interactions["lacks_outcome"].any():
-        yield Concern(
-            "An input with no outcome counts as accepted, so misreadings that nobody reported are missed."
-        )
+    if log.interactions["acted_on"].any():
+        yield Concern(f"Some inputs {caveats.ACTED_ON}")
     if log.has_any("participant"):
         counted = set(
             log.interactions.select("participant", "excluded").filter(excluded=False)["participant"].unique()
