@@ -33,6 +33,27 @@ LONG = "query,rank,hit\nx,1,a\nx,2,b\ny,2,a\ny,1,b\n"
             AB,
         ),
         (
+            "text,candidates,gold\nx,dim|warm,dim;warm\n" + "y,dim|warm,dim\n" * 9,
+            r"row 2.*'dim;warm'.*--list-separator '; or \|'",
+            {"list_separator": "; or |"},
+            "oracle",
+            ["dim", "warm"],
+        ),
+        (
+            "text,gold\nx,dim;warm\ny,dim\nz,warm\n",
+            r"'dim;warm'.*one id, say --list-separator '\|'",
+            {"list_separator": "|"},
+            "oracle",
+            ["dim;warm"],
+        ),
+        (
+            "text,gold,rank\nx,a,2\n",
+            "'rank' could be the right answer's.*--map rank=metadata",
+            {"mapping": {"rank": "metadata"}},
+            "metadata",
+            {"rank": "2"},
+        ),
+        (
             LONG,
             "'rank' counts up.*--map hit=candidates",
             {"mapping": {"hit": "candidates"}},
@@ -77,6 +98,8 @@ def test_it_stops_quotes_the_cell_and_names_the_option(read, content, message, o
         ("text,candidates,accepted\nx,a|b,1\ny,a|b,0\n", "outcome", "accept"),
         ("text,candidates,choice\nx,0|1,1\n", "accepted", "1"),
         ("user,text,rank\np,x,1\np,x,1\np,y,2\np,z,1\n", "accepted_rank", 1),
+        ("text,gold,outcome,rank\nx,a,yes,2\n", "accepted_rank", 2),
+        ("text,predicted,gold\nx,a;b,a;b\ny,a,b\n", "oracle", ["a;b"]),
         ('{"text": "x", "user": "ann", "user_id": 7}', "participant", "ann"),
         ('{"text": "x", "predicted": "a", "confidence": "high"}', "metadata", {"confidence": "high"}),
         ('{"text": "x", "date": "yesterday"}', "metadata", {"date": "yesterday"}),
@@ -85,6 +108,16 @@ def test_it_stops_quotes_the_cell_and_names_the_option(read, content, message, o
 )
 def test_what_only_looks_like_a_mistake_needs_no_option(read, content, field, value):
     assert read(content)[0][field] == value
+
+
+def test_bars_may_separate_ids_beside_another_mark(read):
+    (event,) = read("text,candidates,gold\nx,a|b,a;b\n", list_separator="; or |")
+    assert (event["candidates"], event["oracle"]) == (AB, ["a", "b"])
+
+
+def test_joined_ids_are_noticed_however_far_down(read):
+    with pytest.raises(Refusal, match="row 2502"):
+        read("text,predicted,gold\n" + "x,a,b\n" * 2500 + "y,a,a;b\n")
 
 
 def test_whole_numbers_that_pandas_wrote_with_decimals_match(read):

@@ -63,3 +63,13 @@ def test_an_escaped_line_break_is_decoded(read):
 
 def test_a_duration_is_read_whatever_its_heading_says(read):
     assert read(xlsx([["text", "latency_s"], ["a", timedelta(seconds=1.5)]]))[0]["latency_ms"] == 1500
+
+
+def test_a_zero_or_false_is_kept_in_the_metadata(read):
+    (event,) = read(xlsx([["text", "errors", "helped", "note"], ["a", 0, False, None]]))
+    assert event["metadata"] == {"errors": "0", "helped": "FALSE"}
+
+
+def test_a_row_of_zeros_is_no_note(read):
+    (event,) = read(xlsx([["user", "text", "errors"], ["ann", 0, 0]]))
+    assert event["text"] == "0"

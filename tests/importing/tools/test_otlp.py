@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from firststrike.errors import TooLarge
 from tests.support.spans import chat, message, request, span
 
 
@@ -177,3 +178,24 @@ def test_each_field_of_an_answer_has_its_own_heir(events):
         (["x"], None),
         (None, "accept"),
     ]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        request(span(1, {"gen_ai.input.messages": "[" + "0," * 1_000_000 + "0]"})),
+        request(*[{}] * 10_001),
+        request(*[{}] * 30, resource={"large": "x" * 1_000_000}),
+        request(*(span(n, chat()) for n in range(1, 30)), resource={"firststrike.task": "x" * 1_000_000}),
+    ],
+    ids=["values", "spans", "damaged", "inherited"],
+)
+def test_a_request_past_the_limits_refuses_its_file(read, document):
+    with pytest.raises(TooLarge, match="line 1"):
+        read(json.dumps(document))
+
+
+def test_a_damaged_request_is_named_and_costs_no_other(read):
+    good, *bad = read("\n".join([json.dumps(request(span(1, chat()))), '{"resourceSpans": [7]}', "{}", "{"]))
+    assert good["text"] == "wake me at seven"
+    assert [fault[:11] for fault in bad] == [f"log, line {n}" for n in (2, 3, 4)]

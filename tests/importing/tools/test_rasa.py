@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.logs import START, said
+from firststrike.reports.words.attention import in_the_log
+from tests.support.logs import START, analysis_of, said
 
 SURE = [{"name": "greet", "confidence": 0.9}, {"name": "bye", "confidence": 0.1}]
 UNSURE = [{"name": "nlu_fallback", "confidence": 0.6}, {"name": "greet", "confidence": 0.4}]
@@ -31,11 +32,11 @@ def lines(events):
 def test_conversations_may_be_interleaved_and_out_of_order(read):
     first = conversation(typed("one"), {"event": "action", "name": "action_default_fallback"})
     events = read(lines([*first, *conversation(typed("two"), sender=7)][::-1]))
-    assert {event["participant"]: event.get("outcome") for event in events} == {"p": "reject", "7": None}
+    assert {event["participant"]: event.get("outcome") for event in events} == {"p": "reject", "7": "accept"}
 
 
 def test_a_rewind_alone_is_no_reject(read):
-    assert read(lines(conversation(typed("hi"), {"event": "rewind"})))[0].get("outcome") is None
+    assert read(lines(conversation(typed("hi"), {"event": "rewind"})))[0]["outcome"] == "accept"
 
 
 def test_a_message_with_no_id_that_the_fallback_logs_again_counts_once(read):
@@ -93,22 +94,32 @@ def test_a_longer_dump_adds_the_answer_that_came_since(install):
         )
 
 
-def no_outcome(study):
-    return study.http.get(study.path).json()["no_outcome"]
+def test_a_message_with_no_intent_is_a_reject(read):
+    assert read(lines(conversation(typed("hi", [{"name": None}]))))[0]["outcome"] == "reject"
 
 
-def test_an_empty_study_is_set_to_count_silence_as_accepted(study):
-    study.server.install.run(
-        "import", study.slug, study.server.install.write("dump", conversation(typed("hi")))
-    )
-    assert no_outcome(study) == "accept"
+def test_an_import_leaves_the_studys_settings_alone(study):
+    install, before = study.server.install, study.get("")
+    install.run("import", study.slug, install.write("dump", conversation(typed("hi"))))
+    assert study.get("")["no_outcome"] == before["no_outcome"] == "reject"
 
 
-def test_a_study_with_events_keeps_its_setting_and_is_warned(study):
-    study.post(said())
-    install = study.server.install
-    done = install.run("import", study.slug, install.write("dump", conversation(typed("hi"))))
-    assert (no_outcome(study), "first strike will be wrong" in done.stderr) == ("reject", True)
+def concerns(events):
+    """What the Overview warns of, once every input is known to have meant bye."""
+    log = analysis_of([event | {"oracle": ["bye"]} for event in events]).log
+    return " ".join(concern.text for concern in in_the_log(log))
+
+
+def test_the_bot_is_said_to_be_flattered_and_its_user_is_not_flagged(read):
+    said_of_it = concerns(read(lines(conversation(*map(typed, "abc"), typed("huh", UNSURE)))))
+    assert ("flatter" in said_of_it, "careless" in said_of_it) == (True, False)
+
+
+def test_where_others_chose_another_rank_taking_the_first_is_a_choice():
+    ranks = [("p", 1), ("p", 1), ("p", 1), ("q", 2)]
+    offer = {"candidates": ["greet", "bye"], "outcome": "accept"}
+    said_of_it = concerns(said(participant=name, accepted_rank=rank, **offer) for name, rank in ranks)
+    assert ("flatter" in said_of_it, "1 participant is flagged" in said_of_it) == (False, True)
 
 
 def test_replay_calls_a_rasa_server(install):
@@ -135,7 +146,7 @@ def test_replay_calls_a_rasa_server(install):
 def test_a_damaged_messages_fallback_is_not_laid_on_the_message_before(read):
     fallback = {"event": "action", "name": "action_default_fallback"}
     good, bad = read(lines(conversation(typed("hello"), typed("huh") | {"parse_data": 7}, fallback)))
-    assert (good["text"], good.get("outcome")) == ("hello", None)
+    assert (good["text"], good.get("outcome")) == ("hello", "accept")
     assert "damaged" in bad
 
 

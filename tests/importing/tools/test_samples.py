@@ -23,9 +23,9 @@ def expected(data, tool, name):
     return next(figures for names, figures in files.items() if name in names.split(", "))
 
 
-def analyzed(path):
+def analyzed(path, **settings):
     with warnings.catch_warnings(action="ignore"):
-        return firststrike.analyze(path)
+        return firststrike.analyze(path, **settings)
 
 
 def counts(study, metric):
@@ -107,3 +107,12 @@ def test_searches(data, read, name):
 def test_importing_again_adds_nothing(data, server, study, name):
     server.install.run("import", study.slug, data / name)
     assert ": 0 stored" in server.install.run("import", study.slug, data / name).stdout
+
+
+@pytest.mark.parametrize("name", ["rasa/fallback-broker.jsonl", "rasa/nlu", "ubi/chorus.ndjson"])
+def test_the_figures_do_not_depend_on_what_the_study_makes_of_silence(data, name):
+    usual, *others = (
+        analyzed(data / name, no_outcome=setting).report().select("metric", "value").rows()
+        for setting in ("reject", "accept", "unknown")
+    )
+    assert others == [usual, usual]

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
 from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -124,6 +125,46 @@ def test_bad_json_gets_a_status(study, body, status, code):
 )
 def test_bad_protobuf_or_a_wrong_key_gets_a_status_in_protobuf(study, headers, status, code):
     assert Status.FromString(post(study, b"\xff\xff", status, PROTOBUF | headers).content).code == code
+
+
+def nested(content, *numbers):
+    """Protobuf for the content within these fields, the outermost first, as trace.proto numbers them."""
+    for number in reversed(numbers):
+        content = (
+            bytes([number << 3 | 2])
+            + BytesValue(value=content).SerializeToString()[1:]
+            + b"\0" * (not content)
+        )
+    return content
+
+
+@pytest.mark.parametrize(
+    "path",
+    [(1,), (1, 2, 2, 11), (1, 2, 2, 9, 2, 5, 1, 6, 1), (15,)],
+    ids=["resources", "events", "pairs in an array", "unknown"],
+)
+def test_protobuf_with_too_many_empty_parts_is_refused(study, path):
+    body = gzip.compress(nested(nested(b"", path[-1]) * 500_001, *path[:-1]))
+    assert "1,000,000 values" in Status.FromString(post(study, body, 413, PROTOBUF).content).message
+
+
+def test_large_protobuf_within_the_limits_is_stored(study):
+    spans = App().turn({"padding": "x" * 1_000_000, "score": 0.5, "offset": -1}, chat())
+    post(study, encode_spans(spans).SerializeToString(), headers=PROTOBUF)
+    assert len(study.events()) == 1
+
+
+@pytest.mark.parametrize("comma", [",", "\\u002c"])
+def test_json_within_an_attribute_counts_toward_the_limit(study, comma):
+    body = json.dumps(request(span(1, chat() | {"gen_ai.input.messages": "@"})))
+    reply = post(study, body.replace("@", "[" + f"0{comma}" * 1_000_000 + "0]"), 413)
+    assert "1,000,000 values" in reply.json()["message"]
+
+
+def test_what_spans_inherit_counts_toward_the_limit(study):
+    children = (span(number, chat(), parent=1) for number in range(2, 30))
+    body = request(span(1, {"firststrike.metadata.large": "x" * 1_000_000}), *children)
+    assert "inherits" in post(study, body, 413).json()["message"]
 
 
 def test_a_rate_limit_says_when_to_retry(install):

@@ -115,6 +115,8 @@ def _read_document(pieces: Iterator[str]) -> Iterator[Located]:
         if not more:
             break
         _refuse_endless(len(buffer) - start, line)
+        if not in_array and count_values(buffer[start:]) > MOST_VALUES:
+            raise TooLarge("too_large", f"The JSON on line {line:,} holds over {MOST_VALUES:,} values.")
     if buffer[start:].strip():
         yield from _located(buffer[start:], line)
     elif in_array:

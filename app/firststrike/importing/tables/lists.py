@@ -97,11 +97,8 @@ class ListStyle:
         separator = _NAMED_SEPARATORS.get(told, told) or None
         # Two bars between spaces are SQL's, and part of one id.
         is_one_id = separator == NO_SEPARATOR or (separator is None and " || " in text)
-        parts = (
-            [text]
-            if is_one_id
-            else (text.replace("|", separator) if or_bar and separator else text).split(separator or "|")
-        )
+        text = text.replace("|", separator) if separator and or_bar else text
+        parts = [text] if is_one_id else text.split(separator or "|")
         return list(filter(None, map(str.strip, parts)))
 
 

@@ -139,11 +139,8 @@ class RowRules:
         if not any(cells) and (unsaved := [cell for cell in cells if isinstance(cell, Faulty)]):
             raise BadRow(f"{unsaved[0].cause}.")
         first = as_text(cells[0]).strip()
-        if (
-            width > 2
-            and not any(map(as_text, cells[1:]))
-            and (layout.columns[0].field != "text" or first.startswith("#"))
-        ):
+        is_alone = width > 2 and not any(map(as_text, cells[1:]))
+        if is_alone and (layout.columns[0].field != "text" or first.startswith("#")):
             raise BadRow(f"It holds only {quoted(first)}, so it looks like a note and not an event.")
         if first.lower().rstrip(":") in FOOTERS and not self._ahead.cells(record, "text"):
             raise BadRow(f"It begins with {quoted(first)} and has no text, so it looks like a summary.")

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from firststrike.importing.advice import Remark, warning
 from firststrike.importing.reader import Sent
 from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
-from firststrike.importing.tools.otlp_spans import Span, read_request, spend
+from firststrike.importing.tools.otlp_spans import Span, request_spans, spend
 from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, drafts, events_of
 from firststrike.model.events.batch import as_sent
-from firststrike.model.events.problems import Problem, Unreadable
+from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.span_notes import SpanNote
 
 _SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
-_NO_REQUEST = Problem("invalid_value", None, "It has no resourceSpans, so it is no OTLP request.")
 _TWO_PARSERS = warning(
     "It has both model calls and retrievals, and each is an interaction. Split or filter the figures by operation."
 )
@@ -21,20 +20,19 @@ _TWO_PARSERS = warning(
 
 def _spans(log: ToolLog, shares: dict[str, float]) -> Iterator[tuple[str, Span]]:
     for place, document in documents(*log.sources):
-        if isinstance(request := read_request(document, place), Unreadable):
-            log.damaged.append(Sent(place, request))
-            continue
-        if not document.keys() & _SIGNALS:
-            log.damaged.append(Sent(place, Unreadable(as_sent(document), _NO_REQUEST)))
-            continue
-        if not request.resource_spans:
-            log.passed_over["of logs or metrics"] += 1
-        for number, span in enumerate(request.spans(keep_sources=True), 1):
-            if isinstance(span, Unreadable):
-                spend(shares, f"{place}, span {number}", span)
-                log.damaged.append(Sent(f"{place}, span {number}", span))
-            else:
-                yield f"{place}, span {number}", span
+        try:
+            for number, span in enumerate(request_spans(document, place), 1):
+                if isinstance(span, Unreadable):
+                    spend(shares, f"{place}, span {number}", span)
+                    log.damaged.append(Sent(f"{place}, span {number}", span))
+                else:
+                    yield f"{place}, span {number}", span
+            if not document.keys() & _SIGNALS:
+                raise Rejected("invalid_value", None, "It has no resourceSpans, so it is no OTLP request.")
+            if not (document.get("resourceSpans") or document.get("resource_spans")):
+                log.passed_over["of logs or metrics"] += 1
+        except Rejected as rejection:
+            log.damaged.append(Sent(place, Unreadable(as_sent(document), rejection.problem)))
 
 
 def _events(log: ToolLog) -> Iterator[Sent]:

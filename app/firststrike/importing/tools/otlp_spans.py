@@ -11,7 +11,7 @@ from firststrike.errors import TooLarge
 from firststrike.importing.sources.json_stream import MOST_VALUES, count_values
 from firststrike.importing.tools.documents import Foreign, parsed_as
 from firststrike.model.events.batch import as_sent
-from firststrike.model.events.problems import Unreadable
+from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.schema import MAX_BODY_BYTES, MAX_EVENTS_PER_REQUEST
 
 Attributes = dict[str, Any]
@@ -113,46 +113,34 @@ class Span(_Message):
         return self.dropped_attributes_count > 0
 
 
-class _Scope(_Message):
-    # Each is read by itself, so that a damaged one costs no other.
-    spans: list[Any] = Field(default_factory=list)
-
-
-class _ResourceSpans(_Message):
-    resource: Any = Field(default_factory=dict)
-    scope_spans: list[_Scope] = Field(default_factory=list)
-
-
-class Request(_Message):
-    """What an exporter posts, and what each line of its file holds."""
-
-    resource_spans: list[_ResourceSpans] = Field(default_factory=list)
-
-    def spans(self, *, keep_sources: bool) -> Iterator[Span | Unreadable]:
-        """With `keep_sources`, a damaged one's source is a request of its own, so that it can be mended and imported."""
-        for group in self.resource_spans:
-            program = parsed_as(_Resource, group.resource, what="Its resource")
-            for given in (given for scope in group.scope_spans for given in scope.spans):
-                name = given.get("spanId") if isinstance(given, dict) else None
-                span = parsed_as(Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
-                if isinstance(program, Unreadable):
-                    span = program
-                elif isinstance(span, Span):
-                    span.resource = program.attributes
-                if isinstance(span, Unreadable):
-                    alone = {"resource": group.resource, "scopeSpans": [{"spans": [given]}]}
-                    span = span._replace(source=as_sent({"resourceSpans": [alone]}) if keep_sources else "")
-                yield span
-
-
 def _listed(holder: Any, name: str) -> list[Any]:
-    parts = isinstance(holder, dict) and (holder.get(to_camel(name)) or holder.get(name))
-    return parts if isinstance(parts, list) else []
+    """A list within a part of a request, under either spelling of its name."""
+    parts = holder.get(to_camel(name), holder.get(name)) if isinstance(holder, dict) else False
+    if not isinstance(parts, list | None):
+        raise Rejected("invalid_value", None, f"The request is damaged: {to_camel(name)} has the wrong form.")
+    return parts or []
 
 
-def read_request(document: Any, place: str = "") -> Request | Unreadable:
-    """Raises `TooLarge` for one that is past a limit."""
-    if isinstance(document, Unreadable) and document.problem.code == "too_large":
-        raise too_large(place)
-    refuse_too_many(document, _listed, place)
-    return parsed_as(Request, document, what="The request")
+def request_spans(request: Any, place: str = "") -> Iterator[Span | Unreadable]:
+    """Raises `TooLarge`, or `Rejected` if the request itself is damaged. A damaged span costs no other.
+
+    In a file, which has a `place`, its source is a request of its own, so that it can be mended and imported.
+    """
+    if isinstance(request, Unreadable):
+        raise too_large(place) if request.problem.code == "too_large" else Rejected(*request.problem)
+    refuse_too_many(request, _listed, place)
+    for group in _listed(request, "resource_spans"):
+        resource = group.get("resource") or {}
+        program = parsed_as(_Resource, resource, what="Its resource")
+        for given in (given for scope in _listed(group, "scope_spans") for given in _listed(scope, "spans")):
+            name = given.get("spanId") if isinstance(given, dict) else None
+            span = parsed_as(Span, given, what=f"The span {str(name)[:32]}" if name else "A span")
+            if isinstance(program, Unreadable):
+                span = program
+            elif isinstance(span, Span):
+                span.resource = program.attributes
+            if isinstance(span, Unreadable):
+                # A rejected post is kept, but a span may hold the history of a conversation.
+                alone = {"resource": resource, "scopeSpans": [{"spans": [given]}]}
+                span = span._replace(source=as_sent({"resourceSpans": [alone]}) if place else "")
+            yield span

@@ -73,12 +73,9 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         # An input with a right answer but no sign of a person is a test case, which nobody could accept.
         is_silent = col("lacks_outcome") & (col("oracle").is_null() | _gives_any(_OF_A_PERSON))
         acts = is_silent & col("candidate_count").ne_missing(0)
+        implied = pl.when(acts).then(as_accept).otherwise(pl.lit("reject", OUTCOME))
         frame = frame.with_columns(
-            outcome=pl.when(acts)
-            .then(as_accept)
-            .when(is_silent)
-            .then(pl.lit("reject", OUTCOME))
-            .otherwise("outcome"),
+            outcome=pl.when(is_silent).then(implied).otherwise("outcome"),
             accepted_rank=pl.when(acts).then(1).otherwise(rank),
         )
     took_the_only_one = ACCEPT & ~names_a_choice & col("candidate_count").eq_missing(1)

@@ -12,10 +12,10 @@ from fastapi.responses import JSONResponse
 from firststrike.errors import Undecodable
 from firststrike.importing.reader import Sent
 from firststrike.importing.sources.json_stream import MOST_VALUES, count_values, parse_value
-from firststrike.importing.tools.otlp_spans import Span, read_request, refuse_too_many, too_large
+from firststrike.importing.tools.otlp_spans import Span, refuse_too_many, request_spans, too_large
 from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
 from firststrike.model.events.batch import Batch, Receipt, check_batch
-from firststrike.model.events.problems import Unreadable
+from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
 from firststrike.model.events.tidy import storable
 from firststrike.model.settings.study import Settings
@@ -58,14 +58,15 @@ def _spans(body: bytes, as_protobuf: bool) -> list[Span | Unreadable]:
     room = MOST_VALUES - count_values(body.decode("latin-1"))
     if room < 0:
         raise too_large()
-    if as_protobuf:
-        request = read_request(_from_protobuf(body, room))
-    else:
-        request = read_request(parse_value(body.decode(json.detect_encoding(body), "replace")))
-    if isinstance(request, Unreadable):
-        raise Undecodable(request.problem.code, request.problem.message)
-    # Rejected events are kept, but a span may hold the history of a conversation.
-    return list(request.spans(keep_sources=False))
+    request = (
+        _from_protobuf(body, room)
+        if as_protobuf
+        else parse_value(body.decode(json.detect_encoding(body), "replace"))
+    )
+    try:
+        return list(request_spans(request))
+    except Rejected as rejection:
+        raise Undecodable(rejection.problem.code, rejection.problem.message) from None
 
 
 def _from_protobuf(body: bytes, room: int) -> Any:
