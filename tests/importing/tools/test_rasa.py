@@ -99,9 +99,9 @@ def test_a_message_with_no_intent_is_a_reject(read):
 
 
 def test_an_import_leaves_the_studys_settings_alone(study):
-    install, before = study.server.install, study.get("")
+    install = study.server.install
     install.run("import", study.slug, install.write("dump", conversation(typed("hi"))))
-    assert study.get("")["no_outcome"] == before["no_outcome"] == "reject"
+    assert study.http.get(study.path).json()["no_outcome"] == "reject"
 
 
 def concerns(events):
