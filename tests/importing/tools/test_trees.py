@@ -2,21 +2,18 @@
 
 import pytest
 
-from firststrike.importing.advice import Question
-from firststrike.importing.catalog import Files
-from firststrike.importing.options import Options
-from firststrike.importing.sources.opening import Source
+import firststrike
+from firststrike.errors import BadInput
 
 
 @pytest.fixture
-def conditions(tmp_path):
-    def of(*names, gold=None):
-        sources = {name: Source(tmp_path / name, name) for name in names}
-        for source in sources.values():
-            source.path.write_text("(S (N tea) (V cools))\n")
-        readings = Files([*sources.values()], Options(gold=sources.get(gold)))
-        return [sent.event["condition"] for reading in readings for sent in reading.events()]
+def conditions(tmp_path, monkeypatch):
+    def of(*names, **options):
+        for name in names:
+            (tmp_path / name).write_text("(S (N tea) (V cools))\n")
+        return firststrike.analyze(list(names), **options).interactions["condition"].to_list()
 
+    monkeypatch.chdir(tmp_path)
     return of
 
 
@@ -27,7 +24,7 @@ def test_a_plain_name_marks_the_gold_trees(conditions, gold):
 
 @pytest.mark.parametrize("parses", ["parser_goldpos.out", "parser_gold.out", "gold_tags.out", "parser.out"])
 def test_otherwise_it_asks(conditions, parses):
-    with pytest.raises(Question, match=r"--gold dev\.mrg"):
+    with pytest.raises(BadInput, match=r"gold='dev\.mrg'"):
         conditions(parses, "dev.mrg")
 
 
