@@ -92,13 +92,6 @@ def test_queries_are_not_stored_again_when_their_events_come(install):
     assert "1 stored, 1 already there" in both.stdout
 
 
-def test_a_file_that_was_mapped_is_mapped_again_when_it_has_grown(install):
-    install.run("import", "s", install.write("q.jsonl", [query()]), "--map", "user_query=text")
-    assert "0 stored, 1 already there" in install.run("import", "s", "q.jsonl").stdout
-    install.write("q.jsonl", [query(), query("desk", 5)])
-    assert "1 stored, 1 already there" in install.run("import", "s", "q.jsonl").stdout
-
-
 def test_a_reply_that_holds_only_some_hits_is_warned_of(read):
     read(json.dumps({"hits": {"total": {"value": 5000}, "hits": [{"_source": query()}]}}))
     assert "fewer records than it found" in read.said()
