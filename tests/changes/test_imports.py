@@ -156,3 +156,20 @@ def test_rejected_events_can_be_mended_and_sent_again(study):
 
 def test_a_rank_that_is_no_number_is_refused_like_any_bad_cell(load):
     assert "'first' is not a number" in load("log.csv", "text,accepted_rank\na,first\n", status=1)
+
+
+TREES = "(S (NP (N dogs)) (VP (V bark)))\n"
+
+
+def test_the_same_trees_under_another_name_are_asked_about(install):
+    gold = install.write("gold.txt", TREES)
+    install.run("import", "s", gold, install.write("a.tst", TREES.replace("VP", "XP")))
+    copy = install.write("a (1).tst", TREES.replace("VP", "XP"))
+    assert "--replace 1" in install.run("import", "s", gold, copy, status=1).stderr
+
+
+def test_corrected_judgments_are_asked_about_although_the_run_is_the_same(install):
+    run = install.write("run", "1 Q0 x 1 1 a\n1 Q0 y 2 0 a\n")
+    install.run("import", "s", run, install.write("qrels", "1 0 x 1\n"))
+    asked = install.run("import", "s", run, install.write("qrels", "1 0 y 1\n"), status=1).stderr
+    assert "oracle was 'x' and is 'y'" in asked

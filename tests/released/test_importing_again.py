@@ -80,11 +80,9 @@ def test_of_the_first_releases_files_only_the_corrected_one_is_replaced(install)
     assert "".join(json.loads(line)["text"] for line in lines) == "abchidfG"
 
 
-def test_a_row_that_had_its_outcome_from_the_setting_is_the_same_with_its_own(install):
+def test_a_row_that_went_by_the_setting_is_the_same_when_it_says_so_itself(install):
     store(install, "0007", [{"text": "a", "candidates": ["x"]}], settings={"no_outcome": "accept"})
-    log = install.write(
-        "log.jsonl", [{"text": "a", "candidates": ["x"], "outcome": "accept", "accepted_rank": 1}]
-    )
+    log = install.write("log.jsonl", [{"text": "a", "candidates": ["x"], "no_outcome": "accept"}])
     assert "0 stored, 1 already there" in install.run("import", "s", log).stdout
 
 

@@ -20,9 +20,8 @@ def _settled(events, no_outcome):
         outcome, chosen, rank = (one.get(name) for name in VERDICT)
         offered = one.get("candidates")
         one["silent"] = not (outcome or chosen or rank)
-        is_a_test = "oracle" in one and not one.keys() & {"participant", "session", "negotiation"}
-        if one["silent"] and no_outcome == "accept" and not is_a_test:
-            outcome, rank = ("reject", None) if offered == [] else ("accept", 1)
+        if one["silent"] and no_outcome == "accept" and offered != []:
+            rank = 1
         if outcome == "accept" and not chosen and not rank and len(set(offered or ())) == 1:
             rank = 1
         outcome = "accept" if chosen or rank else outcome
@@ -53,7 +52,7 @@ def _negotiations(interactions, no_outcome, idle):
             if ended:
                 pieces.append([])
             pieces[-1].append(last := one)
-    speaking = {one.get("condition") for one in interactions if one["outcome"]}
+    speaking = {one.get("condition") for one in interactions if not one["silent"] or no_outcome == "accept"}
     kept = [piece for piece in pieces if piece[0].get("condition") in speaking]
     return [piece for piece in kept if no_outcome != "unknown" or not any(one["silent"] for one in piece)]
 

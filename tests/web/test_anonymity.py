@@ -50,6 +50,7 @@ def marked_events(seed):
         Kind.REPRESENTATIONS: lambda: [word()],
         Kind.CANDIDATES: candidates,
         Kind.OUTCOME: lambda: "accept",
+        Kind.SILENCE: lambda: "accept",
         Kind.TIME: lambda: START + rng.randrange(3 * 86_400),
         Kind.SLOTS: nested,
         Kind.ANSWERS: lambda: {word(): word(), f"{word()} age": 97, f"{SECRET}: Was it easy?": 4},

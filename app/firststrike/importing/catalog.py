@@ -69,6 +69,8 @@ def open_files(given: Sequence[Source], options: Options) -> Iterator[Reading]:
             reading = reader_of(source, carried).read(source, alike, carried)
         if reading:
             reading.source, reading.options = source, its_options
+            others = (options.gold, options.qrels, *(() if reading.table else alike))
+            reading.companions = [other for other in others if other and other != source]
             reading.remarks += filter(None, [_doubt_of_the_encoding(source)])
             yield amended(reading)
 

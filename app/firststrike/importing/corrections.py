@@ -184,13 +184,8 @@ def _is_a_window(gone: pl.DataFrame, kept: pl.DataFrame, added: pl.DataFrame) ->
 
 
 def _cells(event: Event, settings: Settings) -> dict[str, Any]:
-    """Its content as flat as a row. With no outcome, it has the one that the study gives it."""
-    content = marks.content_of(event)
-    if event.type == "interaction" and not content.keys() & OUTCOME_FIELDS:
-        if settings.no_outcome == "reject":
-            content["outcome"] = "reject"
-        elif settings.no_outcome == "accept" and content.get("candidates") != []:
-            content |= {"outcome": "accept", "accepted_rank": 1}
+    """Its content as flat as a row."""
+    content: dict[str, Any] = {"no_outcome": settings.no_outcome} | marks.content_of(event)
     for holder, prefix in (("metadata", "the column"), ("answers", "the answer to")):
         content |= {f"{prefix} {quoted(key)}": value for key, value in content.pop(holder, {}).items()}
     if offered := content.get("candidates"):

@@ -95,6 +95,7 @@ class Reading:
         size: How many of those there are, if that is known.
         columns: How each column was read.
         passed_over: How many rows gave no event, by why: "title", "header", "empty" and so on.
+        companions: The other files that its events are made of, such as gold trees.
         from_context: As in a `Batch`.
     """
 
@@ -107,10 +108,9 @@ class Reading:
     remarks: list[Remark] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
     table: Table | None = None
-    headings: Sequence[str] = ()
+    companions: Sequence[Source] = ()
     source: Source | None = None
     options: Options = field(default_factory=Options)
-    no_outcome: str | None = None
     from_context: Sequence[str] = ()
 
     @property

@@ -22,6 +22,7 @@ HELD_AS: dict[Kind, pl.DataType] = {
     Kind.REPRESENTATIONS: pl.List(CODED),
     Kind.CANDIDATES: pl.List(CODED),
     Kind.OUTCOME: OUTCOME,
+    Kind.SILENCE: pl.Enum(["reject", "accept", "unknown"]),
     Kind.COUNT: pl.Int32(),
     Kind.FROM_ONE: pl.Int32(),
     Kind.MILLISECONDS: pl.Float64(),
@@ -74,7 +75,6 @@ LOCAL = (Derived("wall_clock", pl.Datetime("us"), "What a clock in the study's z
 # Added by `outcomes.settle`, which also fills in outcome, accepted and accepted_rank.
 SETTLED = (
     Derived("lacks_outcome", _FLAG, "Neither the event nor any feedback gave an outcome."),
-    Derived("acted_on", _FLAG, "It counts as accepted, with no sign that the person chose it."),
     Derived("answered", TIME, "If the log has start times: when feedback gave its outcome."),
     Derived("misfit_rank", _NUMBER, "A rank that feedback gave but that fits no candidate."),
 )

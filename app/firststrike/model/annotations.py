@@ -278,8 +278,9 @@ class ImportedFile:
         return self.fingerprint, self.options
 
     def rereads(self, earlier: Self) -> bool:
-        """Whether it is that file under other options, which give no other texts, condition or person."""
-        is_the_file = self.fingerprint == earlier.fingerprint != "" and self.options != earlier.options
+        """Whether it is that file under other options or another name, with no other texts, condition or person."""
+        is_otherwise = (self.options, self.name) != (earlier.options, earlier.name)
+        is_the_file = is_otherwise and self.fingerprint == earlier.fingerprint != ""
         return is_the_file and self.texts == earlier.texts and earlier.conditions in (None, self.conditions)
 
 

@@ -6,8 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from firststrike.reports.words.attention import in_the_log
-from tests.support.logs import START, analysis_of, said
+from tests.support.logs import START, said
 
 SURE = [{"name": "greet", "confidence": 0.9}, {"name": "bye", "confidence": 0.1}]
 UNSURE = [{"name": "nlu_fallback", "confidence": 0.6}, {"name": "greet", "confidence": 0.4}]
@@ -32,11 +31,11 @@ def lines(events):
 def test_conversations_may_be_interleaved_and_out_of_order(read):
     first = conversation(typed("one"), {"event": "action", "name": "action_default_fallback"})
     events = read(lines([*first, *conversation(typed("two"), sender=7)][::-1]))
-    assert {event["participant"]: event.get("outcome") for event in events} == {"p": "reject", "7": "accept"}
+    assert {event["participant"]: event.get("outcome") for event in events} == {"p": "reject", "7": None}
 
 
 def test_a_rewind_alone_is_no_reject(read):
-    assert read(lines(conversation(typed("hi"), {"event": "rewind"})))[0]["outcome"] == "accept"
+    assert read(lines(conversation(typed("hi"), {"event": "rewind"})))[0].get("outcome") is None
 
 
 def test_a_message_with_no_id_that_the_fallback_logs_again_counts_once(read):
@@ -94,32 +93,15 @@ def test_a_longer_dump_adds_the_answer_that_came_since(install):
         )
 
 
-def test_a_message_with_no_intent_is_a_reject(read):
-    assert read(lines(conversation(typed("hi", [{"name": None}]))))[0]["outcome"] == "reject"
-
-
-def test_an_import_leaves_the_studys_settings_alone(study):
+def test_its_messages_count_as_accepted_and_other_events_stay_as_the_study_reads_them(study):
+    study.post([said("q", condition="app", outcome="give_up"), said("r", condition="app", candidates=["a"])])
     install = study.server.install
-    install.run("import", study.slug, install.write("dump", conversation(typed("hi"))))
-    assert study.http.get(study.path).json()["no_outcome"] == "reject"
-
-
-def concerns(events):
-    """What the Overview warns of, once every input is known to have meant bye."""
-    log = analysis_of([event | {"oracle": ["bye"]} for event in events]).log
-    return " ".join(concern.text for concern in in_the_log(log))
-
-
-def test_the_bot_is_said_to_be_flattered_and_its_user_is_not_flagged(read):
-    said_of_it = concerns(read(lines(conversation(*map(typed, "abc"), typed("huh", UNSURE)))))
-    assert ("flatter" in said_of_it, "careless" in said_of_it) == (True, False)
-
-
-def test_where_others_chose_another_rank_taking_the_first_is_a_choice():
-    ranks = [("p", 1), ("p", 1), ("p", 1), ("q", 2)]
-    offer = {"candidates": ["greet", "bye"], "outcome": "accept"}
-    said_of_it = concerns(said(participant=name, accepted_rank=rank, **offer) for name, rank in ranks)
-    assert ("flatter" in said_of_it, "1 participant is flagged" in said_of_it) == (False, True)
+    install.run(
+        "import", study.slug, install.write("dump", conversation(typed("hi"))), "--fill", "condition=bot"
+    )
+    first_strike = [study.values(condition=name)["first_strike"] for name in ("bot", "app")]
+    assert (first_strike, study.http.get(study.path).json()["no_outcome"]) == ([1, 0], "reject")
+    assert "counts as accepted" in study.html()
 
 
 def test_replay_calls_a_rasa_server(install):
@@ -146,7 +128,7 @@ def test_replay_calls_a_rasa_server(install):
 def test_a_damaged_messages_fallback_is_not_laid_on_the_message_before(read):
     fallback = {"event": "action", "name": "action_default_fallback"}
     good, bad = read(lines(conversation(typed("hello"), typed("huh") | {"parse_data": 7}, fallback)))
-    assert (good["text"], good.get("outcome")) == ("hello", "accept")
+    assert (good["text"], good.get("outcome")) == ("hello", None)
     assert "damaged" in bad
 
 

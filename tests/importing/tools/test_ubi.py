@@ -95,9 +95,3 @@ def test_queries_are_not_stored_again_when_their_events_come(install):
 def test_a_reply_that_holds_only_some_hits_is_warned_of(read):
     read(json.dumps({"hits": {"total": {"value": 5000}, "hits": [{"_source": query()}]}}))
     assert "fewer records than it found" in read.said()
-
-
-def test_a_query_is_a_reject_unless_the_log_has_no_clicks_to_tell_by(read):
-    unclicked = query("desk", query_id="a")
-    assert read(lines(unclicked, query(), event("click", 7)))[0]["outcome"] == "reject"
-    assert "outcome" not in read(lines(unclicked))[0]

@@ -22,7 +22,6 @@ THREADS_AS_PEOPLE = Note(
 )
 POOLED_QUANTILE = Note("pooled_quantile", "Percentiles are always of everyone's values together.")
 TOO_WIDE = Note("too_wide", "Too few people to tell: the interval reaches past ten times the value.")
-ACTED_ON = "count as accepted with no sign that anyone chose. Unreported misreadings then flatter the parser."
 ONLY_ACCEPTS = Note(
     "only_accepts",
     "Only accepts were logged. If people also retry or give up, log that too, or first strike is bound to be 100%.",
@@ -45,7 +44,9 @@ class Caveat:
 
 
 def _silence(setting: str, meaning: str) -> Caveat:
-    part = col("lacks_outcome") & (col("no_outcome") == setting)
+    part = col("lacks_outcome") & (col("no_outcome") == setting).fill_null(
+        col("setting_for_silence") == setting
+    )
     if setting != "unknown":
         part &= col("negotiation_result").is_not_null()
     text = f"{{part:,}} of {{whole:,}} interactions have no outcome logged; {meaning}."
@@ -66,12 +67,6 @@ CAVEATS = (
     _silence("reject", "each counts as a reject"),
     _silence("accept", "each counts as an accept at rank 1, unless it had no candidates"),
     _silence("unknown", "the negotiations that hold them are left out"),
-    Caveat(
-        over=(bases.NEGOTIATIONS, bases.ACCEPTED, bases.TASKS),
-        part=col("acted_on") & ~col("lacks_outcome"),
-        code="acted_on",
-        text=f"{{part:,}} of {{whole:,}} interactions {ACTED_ON}",
-    ),
     Caveat(
         over=(bases.NEGOTIATIONS, bases.ACCEPTED),
         part=col("opens_negotiation") & col("stands_alone"),

@@ -114,8 +114,11 @@ def _too_fast(times: pl.DataFrame) -> dict[str, str]:
 
 
 def _wrong_accepts(log: Log) -> dict[str, str]:
+    # An accept that only the setting no_outcome implies was not the person's choice.
     judged = (
-        log.interactions.lazy().filter(~col("acted_on")).drop_nulls(["participant", "accepted", "oracle"])
+        log.interactions.lazy()
+        .filter(~col("lacks_outcome"))
+        .drop_nulls(["participant", "accepted", "oracle"])
     )
     has_wrong_slots = (col("accepted_slots") != col("oracle_slots")).fill_null(False)
     people = (

@@ -42,7 +42,6 @@ class _TableReading:
             remarks=table.remarks,
             table=table,
             options=ahead.options,
-            headings=next(iter(self._first_headings), ()),
         )
         for headings in self._first_headings:
             self._list(ahead.layout(headings))

@@ -91,11 +91,12 @@ def tool_reader(
     description: str,
     unit: str,
     limits: str,
+    no_outcome: str | None = None,
     from_context: Sequence[str] = (),
 ) -> Reader:
     """The first file reads them all, since records that belong together may be in any of them.
 
-    `limits` says what such a log can't tell. `Reading` explains the other arguments.
+    `limits` says what such a log can't tell, and `no_outcome` what its silence means. `Reading` explains the rest.
     """
 
     def read(source: Source, alike: Sequence[Source], _: Options) -> Reading | None:
@@ -106,7 +107,9 @@ def tool_reader(
         def all_events() -> Iterator[Sent]:
             reading.say(Remark(limits))
             log = ToolLog([source, *others], reading)
-            yield from events(log)
+            for sent in events(log):
+                is_silent = no_outcome and not (sent.event.get("type") or sent.event.get("outcome"))
+                yield sent._replace(event=sent.event | {"no_outcome": no_outcome}) if is_silent else sent
             yield from log.damaged
 
         company = f", read together with {', '.join(other.name for other in others)}" if others else ""

@@ -140,7 +140,7 @@ def _events(log: ToolLog) -> Iterator[Sent]:
     if strays := log.passed_over[_STRAY_BUTTONS]:
         text = f"{strays:,} of the conversations begin with a button, which may answer a question in an earlier dump."
         log.say(warning(f"{text} If so, import the dumps together."))
-    if outcomes == {"accept"}:
+    if outcomes == {None}:
         log.say(_NO_FALLBACK)
 
 
@@ -205,10 +205,7 @@ def _attempts(turns: Iterable[_Turn], passed_over: Counter[str]) -> Iterator[Sen
 
 
 def _attempt(turn: _Turn) -> dict[str, Any]:
-    """The bot acts on its first intent unless it falls back, and that counts as an accept."""
     message = turn.message
-    candidates = message.parse_data.candidates() if message.parse_data else None
-    is_a_miss = message.is_unsure or _FALLS_BACK in turn.followed_by or candidates == []
     return {
         "id": message.id,
         "time": message.timestamp,
@@ -216,8 +213,8 @@ def _attempt(turn: _Turn) -> dict[str, Any]:
         "session": str(turn.session) if turn.session else None,
         "parser_version": message.metadata.get("model_id"),
         "text": message.text,
-        "candidates": candidates,
-        **({"outcome": "reject"} if is_a_miss else {"outcome": "accept", "accepted_rank": 1}),
+        "candidates": message.parse_data.candidates() if message.parse_data else None,
+        "outcome": "reject" if message.is_unsure or _FALLS_BACK in turn.followed_by else None,
     }
 
 
@@ -229,5 +226,6 @@ READER = tool_reader(
     limits="Rasa logs a miss only when it falls back, so a message that it misread with confidence counts as accepted. "
     "First strike and recall therefore flatter the bot. To see by how much, label the inputs and read task success. "
     "It logs no waits, so there is no wall time.",
+    no_outcome="accept",
     from_context=["session"],
 )

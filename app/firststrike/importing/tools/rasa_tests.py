@@ -74,4 +74,5 @@ READER = tool_reader(
     unit="result",
     limits="Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is "
     "no first strike or wall time. To compare runs, give each a condition of its own.",
+    no_outcome="reject",
 )

@@ -85,7 +85,7 @@ def _unpacked(place: str, document: Any) -> Iterator[tuple[str, Any]]:
         yield place, document.get("_source", document) if isinstance(document, dict) else document
 
 
-def _records(source: Source, log: ToolLog, actions: set[str]) -> Iterator[_UbiRecord]:
+def _records(source: Source, log: ToolLog) -> Iterator[_UbiRecord]:
     most_found = count = 0
     for line, document in documents(source):
         with suppress(KeyError, TypeError):
@@ -97,34 +97,34 @@ def _records(source: Source, log: ToolLog, actions: set[str]) -> Iterator[_UbiRe
                 log.passed_over["header"] += 1
             elif record := log.parsed(_UbiRecord, given, place, what="The record"):
                 record.place = place
-                actions.add(record.action_name.lower())
                 yield record
     if count < most_found:
         log.say(_PARTIAL)
 
 
 def _events(log: ToolLog) -> Iterator[Sent]:
+    kinds = set()
     actions: set[str] = set()
-    records = (record for source in log.sources for record in _records(source, log, actions))
+    records = (record for source in log.sources for record in _records(source, log))
     for query_id, group in grouped(records, lambda record: record.query_id, lambda record: record.seconds):
-        # A query is a miss until a click's feedback says otherwise. A log with no clicks can't tell.
-        outcome = "reject" if "click" in actions else None
         # Nothing joins the records that have no id.
         for search in [list(group)] if query_id else ([record] for record in group):
-            yield from _interactions(search, outcome, log.passed_over)
+            actions.update(record.action_name for record in search if record.action_name)
+            for sent in _interactions(search, log.passed_over):
+                kinds.add(sent.event.get("type"))
+                yield sent
     if strays := log.passed_over[_WITHOUT_A_QUERY]:
         text = f"{strays:,} of the clicks belong to no query here, and are left out."
         log.say(warning(f"{text} If the queries are in another file, import both together."))
-    if "" in actions and "click" not in actions:
-        others = sorted(actions - {""})[:_ACTIONS_NAMED]
-        advice = f"Only the action click counts, and this has {quoted(others, 200)}."
-        advice = advice if others else "Import the events with the queries."
+    if kinds == {None}:
+        others = (
+            f"Only the action click counts, and this has {quoted(sorted(actions)[:_ACTIONS_NAMED], 200)}."
+        )
+        advice = others if actions and not strays else "Import the events with the queries."
         log.say(warning(f"It has no click on any query, so there is no first strike. {advice}"))
 
 
-def _interactions(
-    search: Sequence[_UbiRecord], outcome: str | None, passed_over: Counter[str]
-) -> Iterator[Sent]:
+def _interactions(search: Sequence[_UbiRecord], passed_over: Counter[str]) -> Iterator[Sent]:
     """One for each text, with its first click, from the records of one query id in order of time."""
     by_text: dict[str, list[_UbiRecord]] = {}
     for record in search:
@@ -140,9 +140,7 @@ def _interactions(
     session = next((record.session_id for record in search if record.session_id), None)
     for number, (queries, events) in enumerate(zip(by_text.values(), following, strict=True)):
         interaction = _interaction(queries, events, is_first=number == 0)
-        yield Sent(
-            queries[0].place, interaction | {"session": session, "outcome": outcome}, size=len(queries)
-        )
+        yield Sent(queries[0].place, interaction | {"session": session}, size=len(queries))
         click = next((event for event in events if event.is_a("click")), None)
         passed_over["other events"] += len(events) - bool(click)
         if click:
@@ -193,5 +191,6 @@ READER = tool_reader(
     limits="A click counts as an accept, and a search with none as a miss, although someone may have read their "
     "answer in the list or clicked in vain. Each prefix that a search box sent while they typed is an attempt too, "
     "which lowers first strike. A participant is a browser. UBI has no scores, waits or right answers.",
+    no_outcome="reject",
     from_context=["session"],
 )

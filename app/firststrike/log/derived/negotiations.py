@@ -5,6 +5,7 @@ from functools import partial
 import polars as pl
 from polars import col
 
+from firststrike.log.derived.outcomes import silence
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import RESULT
 from firststrike.model.settings.study import Settings
@@ -12,11 +13,15 @@ from firststrike.model.settings.study import Settings
 _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
 
 
+def _has_an_outcome(settings: Settings) -> pl.Expr:
+    return ~col("lacks_outcome") | (silence(settings) == "accept")
+
+
 def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Adds the columns of `schema.NEGOTIATED`. The rows must be in order of time, then arrival."""
     # A condition in which nobody has an outcome has no negotiations.
-    with_outcomes = interactions["condition"].filter(interactions["outcome"].is_not_null()).unique().implode()
-    logs_outcomes = col("condition").is_in(with_outcomes, nulls_equal=True)
+    with_outcomes = interactions.select(col("condition").filter(_has_an_outcome(settings)).unique())
+    logs_outcomes = col("condition").is_in(with_outcomes.to_series().implode(), nulls_equal=True)
     added = redoer.results(
         partial(_cut, settings=settings),
         interactions.with_columns(logs_outcomes=logs_outcomes, row_in_log=_ROW),
@@ -79,9 +84,9 @@ def _period() -> pl.Expr:
     return pl.when(is_known).then(begins.cum_sum().over("participant").gather(first_there)).cast(pl.Int32)
 
 
-def without_those_of_mute_conditions(interactions: pl.DataFrame) -> pl.DataFrame:
+def without_those_of_mute_conditions(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """A condition whose only outcomes are excluded has no negotiations, as if they had never been logged."""
-    counts = col("excluded") | (col("outcome").is_not_null() & ~col("excluded")).any().over("condition")
+    counts = col("excluded") | (_has_an_outcome(settings) & ~col("excluded")).any().over("condition")
     mask = interactions.select(counts).to_series()
     if mask.all():
         return interactions
@@ -111,7 +116,16 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
         .with_columns(thread=pl.when("stands_alone").then(row).otherwise(thread))
         .select(
             *("row", "thread", "is_named", "stands_alone"),
-            *("time", "situation", "task", "outcome", "accepted", "accepted_slots", "lacks_outcome"),
+            *(
+                "time",
+                "situation",
+                "task",
+                "outcome",
+                "accepted",
+                "accepted_slots",
+                "lacks_outcome",
+                "no_outcome",
+            ),
             cluster=cluster,
         )
     )
@@ -120,7 +134,7 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
 def _pieces(threads: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Cuts each thread, and says where each interaction stands in its piece. The rows keep their order."""
     outcome, thread, place = col("outcome"), col("thread"), col("situation", "task").to_physical()
-    is_unknown = col("lacks_outcome") & (settings.no_outcome == "unknown")
+    is_unknown = col("lacks_outcome") & (silence(settings) == "unknown")
     ends = outcome.eq_missing("accept") | outcome.eq_missing("give_up") | is_unknown
     was_idle = col("time").dt.epoch("us").diff() > settings.idle_timeout_s * 1e6
     moved_on = ~col("is_named") & (was_idle | pl.any_horizontal(place.ne_missing(place.shift())))

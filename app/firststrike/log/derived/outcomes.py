@@ -17,7 +17,11 @@ from firststrike.model.settings.study import Settings
 ACCEPT = col("outcome").eq_missing("accept")
 UNRANKED_ACCEPT = ACCEPT & col("accepted_rank").is_null()
 _OF_THE_OUTCOME = (*OUTCOME_FIELDS, "accepted_slots")
-_OF_A_PERSON = ("participant", "session", "negotiation")
+
+
+def silence(settings: Settings) -> pl.Expr:
+    """How an interaction counts if it has no outcome."""
+    return col("no_outcome").fill_null(settings.no_outcome)
 
 
 def _gives_any(fields: Sequence[str]) -> pl.Expr:
@@ -26,19 +30,16 @@ def _gives_any(fields: Sequence[str]) -> pl.Expr:
 
 def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
     """The latest feedback wins: for the three outcome fields as one, and for the rating apart."""
-    # An app that acts unasked, as a Rasa bot does, logs a bare accept with the input, and only ever at rank 1.
-    bare_rank = pl.when(ACCEPT & col("accepted").is_null()).then("accepted_rank")
-    acted_on = bare_rank.is_not_null() & (bare_rank.max().over("condition", "parser_version") == 1)
-    interactions = interactions.with_columns(answered=pl.lit(None, TIME), acted_on=acted_on)
+    interactions = interactions.with_columns(answered=pl.lit(None, TIME))
     if feedback.is_empty():
         return interactions
-    # Only time on task needs `answered`.
-    with_outcome = ("accepted_slots", "acted_on", *(["answered"] if interactions["started"].count() else []))
+    # Only time on task needs it.
+    with_outcome = ("accepted_slots", "answered") if interactions["started"].count() else ("accepted_slots",)
     in_time_order = (
         feedback.drop("interaction")
         .drop_nulls("interaction_seq")
         .sort("time", maintain_order=True)
-        .with_columns(answered="time", acted_on=False)
+        .with_columns(answered="time")
     )
     seqs = interactions["seq"].to_numpy()
     row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)
@@ -57,8 +58,9 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
 def settle(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Fills in whichever of outcome, accepted id and accepted rank the others imply."""
     step = partial(_settled, settings=settings)
-    settled = redoer.results(step, interactions, key="settle", may_change=_OF_THE_OUTCOME)
-    return interactions.with_columns(settled).with_columns(col("acted_on") | (col("lacks_outcome") & ACCEPT))
+    return interactions.with_columns(
+        redoer.results(step, interactions, key="settle", may_change=_OF_THE_OUTCOME)
+    )
 
 
 def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -69,14 +71,13 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         lacks_outcome=~_gives_any(OUTCOME_FIELDS),
         outcome=pl.when(names_a_choice).then(as_accept).otherwise("outcome"),
     )
-    if settings.no_outcome == "accept":
-        # An input with a right answer but no sign of a person is a test case, which nobody could accept.
-        is_silent = col("lacks_outcome") & (col("oracle").is_null() | _gives_any(_OF_A_PERSON))
-        acts = is_silent & col("candidate_count").ne_missing(0)
-        implied = pl.when(acts).then(as_accept).otherwise(pl.lit("reject", OUTCOME))
+    if settings.no_outcome == "accept" or frame["no_outcome"].count():
+        acted_on = (
+            col("lacks_outcome") & (silence(settings) == "accept") & col("candidate_count").ne_missing(0)
+        )
         frame = frame.with_columns(
-            outcome=pl.when(is_silent).then(implied).otherwise("outcome"),
-            accepted_rank=pl.when(acts).then(1).otherwise(rank),
+            outcome=pl.when(acted_on).then(as_accept).otherwise("outcome"),
+            accepted_rank=pl.when(acted_on).then(1).otherwise(rank),
         )
     took_the_only_one = ACCEPT & ~names_a_choice & col("candidate_count").eq_missing(1)
     frame = frame.with_columns(accepted_rank=pl.when(took_the_only_one).then(1).otherwise(rank))

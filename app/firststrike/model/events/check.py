@@ -121,9 +121,9 @@ def _rejection(complaint: str, event: dict[str, Any], warnings: list[Problem]) -
     value = event[field]
     for step in steps:
         value = value[int(step) if step.isdecimal() else step]
-    if field == "outcome":
+    if last := {"outcome": "give_up", "no_outcome": "unknown"}.get(field):
         return Rejected(
-            "invalid_value", field, f"outcome must be accept, reject or give_up, not {quoted(value)}."
+            "invalid_value", field, f"{field} must be accept, reject or {last}, not {quoted(value)}."
         )
     if field == "oracle" and isinstance(value, dict):
         message = 'oracle takes ids, or one call with its name. Write calls that belong together as {"calls": [...]}.'

@@ -24,6 +24,7 @@ class Kind(Enum):
     REPRESENTATIONS = auto()
     CANDIDATES = auto()
     OUTCOME = auto()
+    SILENCE = auto()
     COUNT = auto()
     FROM_ONE = auto()
     MILLISECONDS = auto()
@@ -203,6 +204,12 @@ FIELDS = (
         privacy=Privacy.SHARED,
         events=_WITH_FEEDBACK,
         synonyms=("result", "success", "feedback"),
+    ),
+    Field(
+        name="no_outcome",
+        kind=Kind.SILENCE,
+        meaning="How it counts if it gets no outcome, in the place of the study's setting.",
+        privacy=Privacy.SHARED,
     ),
     Field(
         name="accepted",

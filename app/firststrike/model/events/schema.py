@@ -42,6 +42,7 @@ _CHECKED_AS: dict[Kind, Any] = {
     Kind.REPRESENTATIONS: Annotated[list[_Text], Meta(max_length=MAX_LIST)],
     Kind.CANDIDATES: Annotated[list[Candidate], Meta(max_length=MAX_LIST)],
     Kind.OUTCOME: Literal["accept", "reject", "give_up"],
+    Kind.SILENCE: Literal["reject", "accept", "unknown"],
     Kind.COUNT: Annotated[int, Meta(ge=0, le=2**31 - 1)],
     Kind.FROM_ONE: Annotated[int, Meta(ge=1, le=2**31 - 1)],
     Kind.MILLISECONDS: Annotated[float, Meta(ge=0, le=1e12)],

@@ -10,7 +10,7 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.matches import Match
 from firststrike.analysis.query.query import Query
 from firststrike.analysis.query.selection import Selection
-from firststrike.log.derived.outcomes import UNRANKED_ACCEPT
+from firststrike.log.derived.outcomes import UNRANKED_ACCEPT, silence
 from firststrike.model.annotations import Case, CaseKind
 from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
 
@@ -71,6 +71,7 @@ class Health:
     orphan_count: int
     unknown_ranks: int
     without_outcome: int
+    silence: list[str]
     unranked: Selection
     silent: Selection
 
@@ -101,6 +102,9 @@ def health(analysis: Analysis) -> Health:
         orphans=log.orphans.tail(_ORPHANS_SHOWN).reverse().to_dicts(),
         orphan_count=len(log.orphans),
         unknown_ranks=log.interactions.select((UNRANKED_ACCEPT & counted).sum()).item(),
+        silence=log.interactions.select(
+            silence(log.settings).filter(col("lacks_outcome") & counted).unique().sort()
+        )["no_outcome"].to_list(),
         # A log of parses alone lacks nothing.
         without_outcome=log.interactions.select((col("lacks_outcome") & counted).sum()).item()
         if has_negotiations

@@ -117,7 +117,7 @@ INTERACTIONS = TidyTable(
         ),
         *map(field_column, ("text", "candidates")),
         *map(_if_logged, ("outcome", "accepted", "accepted_rank")),
-        field_column("accepted_slots"),
+        *map(field_column, ("no_outcome", "accepted_slots")),
         TidyColumn(
             "misfit_rank", "A rank that feedback gave but that fits no candidate, so the rank is unknown."
         ),

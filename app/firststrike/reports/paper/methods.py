@@ -19,6 +19,7 @@ from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, re
 from firststrike.analysis.people.recruiting import shortfall
 from firststrike.analysis.query.query import Query
 from firststrike.log.anonymity import WITHHELD
+from firststrike.log.derived.outcomes import silence
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import ResultsTable
 from firststrike.reports.words import wording
@@ -185,9 +186,11 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
             "each ending at an accept or a give-up or, where the app named no negotiation, at a change of "
             f"situation or task, or after {settings.idle_timeout_s:,g} s of inactivity."
         )
-        is_counted = pl.col("negotiation_result").is_not_null() | (settings.no_outcome == "unknown")
-        if frame.select((pl.col("lacks_outcome") & is_counted).any()).item():
-            yield _SILENCE[settings.no_outcome]
+        is_counted = pl.col("negotiation_result").is_not_null() | (silence(settings) == "unknown")
+        meanings = frame.select(
+            silence(settings).filter(pl.col("lacks_outcome") & is_counted).unique().sort()
+        )
+        yield from map(_SILENCE.__getitem__, meanings.to_series())
     if frame["judged"].any():
         if analysis.oracle == "labels":
             known = labeling(analysis).labeled
