@@ -28,13 +28,15 @@ def test_a_file_pair_imports_to_the_commands_figures_and_is_drawn(server, data, 
     study, expected = server.study("gum"), score(gold, test).measures["labeled_f_with_failures"]
     row = next(row for row in study.report(condition="open")["rows"] if row["metric"] == "labeled_f")
     assert (row["value"], row["low"], row["high"]) == approx((expected.value, expected.low, expected.high))
-    page = tab.open(f"{study.url}/trees?missing=PP&page=3")
+    page = tab.open(f"{study.url}/trees")
     assert page.locator(".plot").count() == 3
+    tab.open(f"{study.url}/interactions?missing=PP").locator("td.text a").first.click()
+    page.wait_for_selector(".tree")
     assert "PP" in " ".join(page.locator(".tree :is(.missing, .extra, .crossing) text").all_text_contents())
 
 
 def test_each_kind_of_bracket_is_marked(study):
     parse = "(S (N a) (<b> (N b) (X (N c))))"
     study.post(said(oracle_tree="(S (A (N a) (N b)) (N c))", candidates=[{"id": "p", "tree": parse}]))
-    page = study.html("trees")
+    page = study.html("negotiations/1")
     assert all(text in page for text in (">− A<", ">+ X<", ">× &lt;b&gt;<", ">S<"))

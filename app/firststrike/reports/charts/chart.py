@@ -131,7 +131,7 @@ class Plot:
 
 @dataclass
 class Chart:
-    """A plot with its words. A click on a point `opens` the page that lists its selection, in the order `sort`."""
+    """A plot with its words. A click on a point lists its selection, in the order `sort`."""
 
     key: str
     title: str
@@ -140,7 +140,6 @@ class Chart:
     _: KW_ONLY
     marks: Sequence[Mark] = ()
     is_wide: bool = False
-    opens: str = "interactions"
     sort: str = ""
 
     def __post_init__(self) -> None:

@@ -170,9 +170,9 @@ class Page:
         """A route of the API, with the filters kept."""
         return _url(f"{self.api}/{path}", self.query.pairs(), **changes)
 
-    def behind(self, selection: Selection, opens: str = "interactions", **changes: Any) -> str:
+    def behind(self, selection: Selection, **changes: Any) -> str:
         """The page that lists exactly a selection's interactions."""
-        return _url(f"{self.base}/{opens}", selection.pairs(), **changes)
+        return _url(f"{self.base}/interactions", selection.pairs(), **changes)
 
     def here(self, **changes: Any) -> str:
         """This page, with some parameters changed."""
@@ -184,11 +184,7 @@ class Page:
 
     def figure(self, chart: Chart) -> dict[str, Any]:
         """The chart for Plotly, with a link on each point."""
-        return figure(
-            chart,
-            self.canvas.palette,
-            link=lambda selection: self.behind(selection, chart.opens, sort=chart.sort),
-        )
+        return figure(chart, self.canvas.palette, link=partial(self.behind, sort=chart.sort))
 
     @cached_property
     def filter_bar(self) -> FilterBar:
