@@ -1,7 +1,5 @@
 """The overview's sentences on awkward studies. Figures are by hand."""
 
-import pytest
-
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.words.attention import concerns
 from firststrike.reports.words.summary import Summary
@@ -70,11 +68,10 @@ def test_values_that_do_not_vary_are_given_no_range():
     assert "hardly vary" in text
 
 
-@pytest.mark.parametrize(("chapter", "chart"), [("speed", "percentiles"), ("diagnose", "threshold-accuracy")])
-def test_the_rows_of_a_percentile_or_a_threshold_state_no_other_figure(study, chapter, chart):
+def test_the_rows_of_a_threshold_state_no_other_figure(study):
     offer = [{"id": "x", "score": 0.5}]
     study.post([said(f"p{n}", latency_ms=n, candidates=offer, oracle=["x"]) for n in range(20)])
-    link = page_of(study, chapter).select(f"figure[id*='{chart}'] table a")[-1]["href"]
+    link = page_of(study, "diagnose").select("#threshold-accuracy table a")[-1]["href"]
     assert "that give" in study.http.get(link.replace("figure=none", "")).text
     assert "that give" not in study.http.get(link).text
 

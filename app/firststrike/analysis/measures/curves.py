@@ -1,7 +1,6 @@
 """Distributions, curves and trends, for each series. All are taken by `estimate`, so all honor the weighting."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -98,13 +97,6 @@ def hardest_first(
             numerator, denominator = sums.get(value, (0, 0))
             sums[value] = numerator + (row.numerator or 0), denominator + row.denominator
     return sorted(sums, key=lambda value: sums[value][0] / sums[value][1]), steps
-
-
-def percentiles(sample: Sample, series: Split, measure: Quantile, percents: Sequence[int]) -> list[Step]:
-    """Other quantiles of the column that a quantile measure is of."""
-    measures = [replace(measure, share=percent / 100) for percent in percents]
-    rows = estimate(sample, by=[series], measures=measures)
-    return [Step(percent, row) for row, percent in zip(rows, cycle(percents))]
 
 
 def over_time(

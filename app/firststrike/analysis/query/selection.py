@@ -28,7 +28,7 @@ class Selection:
     Attributes:
         measure: The measure's key; None for any interaction.
         part: Only those that the measure counts, or only those that it doesn't.
-        gives_figure: Whether the figure is the measure itself, and not a variant such as another percentile.
+        gives_figure: Whether the figure is the measure itself, and not a variant such as one at a threshold.
     """
 
     query: Query

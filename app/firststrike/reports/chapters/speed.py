@@ -2,18 +2,14 @@
 
 from polars import col
 
-from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.bases import OVERALL, PARSE_TIMED, RATED, TIMED
 from firststrike.analysis.measures.catalog import BY_KEY, family
-from firststrike.analysis.measures.definition import Quantile
 from firststrike.analysis.query.bins import Bins, span_bins
 from firststrike.analysis.query.matches import within
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, Plot, of_a_variant, point
-
-_PERCENTILES = (10, 25, 50, 75, 90, 95, 99)
+from firststrike.reports.charts.chart import Chart, Mark
 
 
 def _build(canvas: Canvas) -> Content:
@@ -21,12 +17,7 @@ def _build(canvas: Canvas) -> Content:
     lowest, highest = canvas.drawn.interactions.select(low=latency.min(), high=latency.max()).row(0)
     bins = span_bins("latency_ms", lowest=lowest or 0, highest=highest or 0, edge=limit)
     limit_mark = Mark("x", bins.uppers.index(limit) + 0.5, "limit")
-    charts = [
-        _spread(canvas, bins, limit_mark),
-        _percentiles(canvas),
-        _ratings(canvas),
-        _noticing(canvas, bins, limit_mark),
-    ]
+    charts = [_spread(canvas, bins, limit_mark), _ratings(canvas), _noticing(canvas, bins, limit_mark)]
     return Content(
         [Section(charts=charts), Section(title="Measures", table=measure_table(canvas, family("speed")))]
     )
@@ -40,25 +31,6 @@ def _spread(canvas: Canvas, bins: Bins, limit: Mark) -> Chart:
         caption="How the waits are spread. Each step holds those up to its label, and above the label before it.",
         plot=plots.distribution(canvas, TIMED, steps, x="Wall time, up to (ms)", y="Interactions"),
         marks=[limit],
-    )
-
-
-def _percentiles(canvas: Canvas) -> Chart:
-    median, limit = BY_KEY["latency_p50"], canvas.settings.latency_limit_ms
-    assert isinstance(median, Quantile)
-    caption = "The wait that each share of inputs stayed within."
-    if canvas.drawn.is_per_person:
-        caption += " Percentiles are of all waits together, since they can't be averaged over people."
-    steps = curves.percentiles(canvas.drawn, canvas.split, median, _PERCENTILES)
-    points = [of_a_variant(point(row, x=f"{percent}%")) for percent, row in steps]
-    places = [f"{percent}%" for percent in _PERCENTILES]
-    return Chart(
-        key="percentiles",
-        title="Percentiles against the limit",
-        caption=caption,
-        plot=Plot("line", points, "Share of inputs (percentile)", "Wall time", "ms", places),
-        marks=[Mark("y", limit, f"limit, {limit:,g} ms")],
-        sort="slowest",
     )
 
 
