@@ -32,7 +32,7 @@ def test_slurp_is_split_by_scenario_and_stays_so_on_the_next_page(tab, slurp):
 @pytest.mark.slow
 def test_slurps_words_are_split_into_bins(tab, slurp):
     tab.open(f"{slurp.url}/accuracy")
-    legend = split_by(tab, "words").locator("#slots-by-labels .legendtext").all_text_contents()
+    legend = split_by(tab, "words").locator("#recall-against-n .legendtext").all_text_contents()
     assert legend == ["up to 4", "5 to 6", "7", "8 to 9", "over 9"]
 
 

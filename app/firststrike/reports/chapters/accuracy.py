@@ -6,13 +6,12 @@ import polars as pl
 
 from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
 from firststrike.analysis.measures.catalog import family, ratio
-from firststrike.analysis.measures.estimate import estimate
 from firststrike.analysis.query.matches import within
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark, point
+from firststrike.reports.charts.chart import Chart, Mark
 from firststrike.reports.words import wording
 
 _SITUATIONS_DRAWN = 20
@@ -40,21 +39,8 @@ def _measures(canvas: Canvas) -> list[Section]:
     sections = [Section(title=_TITLES[oracle], table=measure_table(canvas, measures))]
     if has_any(SLOTTED)(canvas):
         title = f"Slots, {wording.lowered(_TITLES[oracle])}"
-        sections.append(
-            Section(title=title, charts=[_slots(canvas)], table=measure_table(canvas, family("slots")))
-        )
+        sections.append(Section(title=title, table=measure_table(canvas, family("slots"))))
     return sections
-
-
-def _slots(canvas: Canvas) -> Chart:
-    labels = {measure.key: measure.label_for(canvas.settings) for measure in family("slots")}
-    rows = estimate(canvas.drawn, by=[canvas.split], measures=family("slots"))
-    return Chart(
-        key=f"slots-by-{canvas.analysis.oracle}",
-        title="Slots and whole frames",
-        caption="A frame is right only if its id and all its slots are. Lines are 95% intervals.",
-        plot=plots.rows([point(row, x=labels[row.metric]) for row in rows]),
-    )
 
 
 def _recall_against_n(canvas: Canvas) -> Chart:
