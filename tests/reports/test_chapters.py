@@ -61,7 +61,7 @@ def test_weighting_by_participant_holds_for_the_whole_negotiation_page():
     events = [*attempts(1), *attempts(1), *attempts(1), *attempts(2, "q")]
     content = negotiation.CHAPTER.build(Canvas(analysis_of(events, {"weight": "participant"})))
     plots = {chart.key: chart.plot for chart in content.charts}
-    for key in ("path-lengths", "accepted-by-attempt", "learning-curve"):
+    for key in ("path-lengths", "learning-curve"):
         assert plots[key].points[0].value == 0.5
         assert plots[key].written(plots[key].points[0]).counts == "mean of 2 people"
 

@@ -33,7 +33,7 @@ def _build(canvas: Canvas) -> Content:
     measure = choice.chosen if choice else BY_KEY["first_strike"]
     return Content(
         [
-            Section(charts=[_path_lengths(canvas), _accepted_by_attempt(canvas)]),
+            Section(charts=[_path_lengths(canvas)]),
             *([_tasks(canvas)] if has_any(TASKS, TIMED_TASKS)(canvas) else []),
             Section(
                 title="People and practice",
@@ -71,16 +71,6 @@ def _path_lengths(canvas: Canvas) -> Chart:
         title="Path lengths",
         caption="How many attempts it took to reach an accept. Some negotiations were given up or left open instead.",
         plot=plots.distribution(canvas, NEGOTIATIONS, steps, x="Attempts", y="Negotiations"),
-    )
-
-
-def _accepted_by_attempt(canvas: Canvas) -> Chart:
-    steps = {k: [*_ACCEPTED, within("attempts", up_to=k)] for k in range(1, _LONGEST_DRAWN + 1)}
-    return Chart(
-        key="accepted-by-attempt",
-        title="Accepted so far",
-        caption="The share accepted by each attempt. It starts at first strike and climbs toward completion.",
-        plot=plots.cumulative(canvas, NEGOTIATIONS, steps, x="Attempt", y="Negotiations accepted"),
     )
 
 
