@@ -124,7 +124,7 @@ def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
         key="paired-values",
         title="Each participant",
         caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active.",
-        plot=plots.each_participant(canvas, measure, "pairs", most=_PARTICIPANTS_DRAWN),
+        plot=plots.each_participant(canvas, measure, most=_PARTICIPANTS_DRAWN),
     )
 
 

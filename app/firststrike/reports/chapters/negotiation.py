@@ -19,7 +19,6 @@ from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 
-_PARTICIPANTS_DRAWN = 1500
 _LONGEST_DRAWN = 8
 _TASKS_DRAWN = 12
 _ACCEPTED = (EACH_NEGOTIATION, Match("result", "accepted"))
@@ -35,11 +34,7 @@ def _build(canvas: Canvas) -> Content:
         [
             Section(charts=[_path_lengths(canvas)]),
             *([_tasks(canvas)] if has_any(TASKS, TIMED_TASKS)(canvas) else []),
-            Section(
-                title="People and practice",
-                choice=choice,
-                charts=[_participants(canvas, measure), _learning(canvas, measure)],
-            ),
+            Section(title="Practice", choice=choice, charts=[_learning(canvas, measure)]),
             Section(title="Measures", table=measure_table(canvas, family("negotiation"))),
         ]
     )
@@ -71,15 +66,6 @@ def _path_lengths(canvas: Canvas) -> Chart:
         title="Path lengths",
         caption="How many attempts it took to reach an accept. Some negotiations were given up or left open instead.",
         plot=plots.distribution(canvas, NEGOTIATIONS, steps, x="Attempts", y="Negotiations"),
-    )
-
-
-def _participants(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
-    return Chart(
-        key="participants",
-        title="Each participant",
-        caption=f"Each dot is one person, of up to {_PARTICIPANTS_DRAWN:,}. Larger dots rest on more data.",
-        plot=plots.each_participant(canvas, measure, "strip", most=_PARTICIPANTS_DRAWN),
     )
 
 

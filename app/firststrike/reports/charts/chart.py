@@ -13,7 +13,7 @@ from firststrike.reports.document.results_table import SERIES
 from firststrike.reports.words import wording
 
 _MOST_SERIES_OF_BARS = 5
-PlotKind = Literal["bars", "line", "rows", "strip", "pairs"]
+PlotKind = Literal["bars", "line", "rows", "pairs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +75,8 @@ class Plot:
     """What to draw.
 
     Attributes:
-        kind: "rows" has a dot and an interval for each category, down the side. "strip" has a dot for each
-            `Point.name`. "pairs" is the same upright, with each name's dots joined.
+        kind: "rows" has a dot and an interval for each category, down the side. "pairs" has a dot for each
+            `Point.name` in each category, with each name's dots joined.
         categories: Orders a categorical x, and draws only those. Without it, x is a number or a date.
         has_own_series: Its series are not the slices of the page, whose title and colors they otherwise get.
         is_signed: The values are differences.

@@ -8,8 +8,6 @@ from firststrike.reports.charts.canvas import Palette
 from firststrike.reports.charts.chart import Chart, Plot, Point
 from firststrike.reports.words.wording import told_apart
 
-# Stepping by this spreads dots evenly, and in the same way every time.
-_GOLDEN_RATIO = 0.6180339887
 _LONGEST_IN_A_LEGEND = 40
 _UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
 
@@ -38,7 +36,7 @@ class Drawing:
         self.names = told_apart(list(self.series), limit=_LONGEST_IN_A_LEGEND)
         self.has_a_series_each = all(point.x == point.series for point in plot.points)
         self.has_a_legend = len(series) > 1 and not self.has_a_series_each
-        self.is_sideways = plot.kind in ("rows", "strip")
+        self.is_sideways = plot.kind == "rows"
         self.floor = (
             None
             if plot.is_signed or plot.unit == "number"
@@ -65,12 +63,9 @@ class Drawing:
 
     def places(self, name: Value) -> list[Any]:
         """Where a series' points are drawn along that axis, spread out so as not to hide others."""
-        places = [self.place_of(point) for point in self.series[name]]
-        if self.plot.kind == "strip":
-            return [place + (turn * _GOLDEN_RATIO % 1 - 0.5) * 0.6 for turn, place in enumerate(places)]
         if self.plot.kind == "rows":
             return self.beside(name, step=min(0.26, 0.7 / len(self.series)))
-        return places
+        return [self.place_of(point) for point in self.series[name]]
 
     def beside(self, name: Value, *, step: float) -> list[float]:
         """The places of a series' points, with each series a step from the one before."""

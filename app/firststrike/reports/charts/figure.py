@@ -27,7 +27,6 @@ _MARKERS: dict[str, Json] = {
     "rows": {"size": 10},
     "line": {"size": 6},
     "pairs": {"size": 8, "opacity": 0.7},
-    "strip": {"opacity": 0.6, "line": {"width": 0}},
 }
 _HEIGHT = 300
 _LONGEST_LABEL, _LETTERS_IN_A_LINE = 36, 22
@@ -95,10 +94,7 @@ def _height(drawing: Drawing) -> int:
     plot, series_count = drawing.plot, max(len(drawing.series), 1)
     if not drawing.is_sideways:
         return 360 if plot.kind == "pairs" else _HEIGHT
-    if plot.kind == "strip":
-        each = max(60, 200 // series_count)
-    else:
-        each = 42 if drawing.has_a_series_each else max(14 + 9 * series_count, 34)
+    each = 42 if drawing.has_a_series_each else max(14 + 9 * series_count, 34)
     return max(170, 90 + each * len(plot.categories or ()))
 
 
@@ -213,11 +209,7 @@ class _Traces(Drawing):
         trace: Json = {"type": "scatter", "mode": "markers", "marker": marker, "cliponaxis": False}
         if self.plot.has_intervals:
             marker["symbol"] = [f"{symbol}-open" if point.is_thin else symbol for point in points]
-        if kind == "strip":
-            largest = max(point.size for point in self.plot.points)
-            widest = 16 if len(self.plot.points) < 200 else 6
-            marker["size"] = [round(4 + widest * (point.size / largest) ** 0.5, 1) for point in points]
-        elif kind == "rows":
+        if kind == "rows":
             trace["error_x"] = self._error_bars(name, points)
             if self.has_a_series_each:
                 figures = [self.plot.written(point).value for point in points]

@@ -13,7 +13,7 @@ from firststrike.errors import BadInput
 from firststrike.model.dimensions import dimension
 from firststrike.model.events.fields import Kind
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
-from firststrike.reports.charts.chart import Chart, Plot, PlotKind, Point, point
+from firststrike.reports.charts.chart import Chart, Plot, Point, point
 from firststrike.reports.document.results_table import SERIES, Measures
 
 # Each slice has a row of its own, so there is room for more of them than as series.
@@ -56,11 +56,13 @@ def hardest_first(canvas: Canvas, measure: Ratio, name: str, *, most: int) -> Pl
     )
 
 
-def each_participant(canvas: Canvas, measure: Ratio | Quantile, kind: PlotKind, *, most: int) -> Plot:
+def each_participant(canvas: Canvas, measure: Ratio | Quantile, *, most: int) -> Plot:
     """A dot in each slice for each of the most active people."""
     steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=most)
     points = [point(row, x=row.group[SERIES], name=participant) for participant, row in steps]
-    return Plot(kind, points, canvas.label, measure.label_for(canvas.settings), measure.unit, canvas.series)
+    return Plot(
+        "pairs", points, canvas.label, measure.label_for(canvas.settings), measure.unit, canvas.series
+    )
 
 
 def rows(points: Sequence[Point], *, x: str = "Measure", y: str = "Value", unit: str = "share") -> Plot:

@@ -105,7 +105,7 @@ class _Panel(Drawing):
         if not self.is_sideways:
             return 2.1 + legend
         lines = max((label.count("\n") + 1 for label in self._ticks), default=1)
-        marks = 3 if self.plot.kind == "strip" else 1 if self.has_a_series_each else len(self.series)
+        marks = 1 if self.has_a_series_each else len(self.series)
         each = 0.1 + max(0.11 * lines, 0.08 * marks)
         return 0.5 + each * len(self.plot.categories or ()) + legend
 
