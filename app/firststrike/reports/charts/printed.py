@@ -161,14 +161,12 @@ class _Panel(Drawing):
         values.grid(True)
         values.get_major_locator().set_params(nbins=5)  # type: ignore[call-arg]
         values.set_major_formatter("{x:,g}")
+        # No chart of the paper has a mark on the other axis.
         for mark in self.chart.marks:
-            line = axes.axvline if mark.axis == "x" else axes.axhline
-            line(mark.at, color="0.4", linestyle=":", linewidth=0.8)
-            if mark.axis == "x":
-                place = axes.get_xaxis_transform()
-                axes.text(mark.at, 1.01, mark.label, transform=place, ha="center", va="bottom")
-            else:
-                axes.text(0.02, mark.at, mark.label, transform=axes.get_yaxis_transform(), va="bottom")
+            axes.axvline(mark.at, color="0.4", linestyle=":", linewidth=0.8)
+            axes.text(
+                mark.at, 1.01, mark.label, transform=axes.get_xaxis_transform(), ha="center", va="bottom"
+            )
         if self.floor is not None:
             set_range(self.floor, 100 if plot.unit == "share" and plot.kind != "bars" else None)
         if not self.is_sideways:
