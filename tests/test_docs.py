@@ -11,7 +11,7 @@ from firststrike.config import Config
 from firststrike.model.events.problems import REJECTION_CODES, WARNING_CODES
 from firststrike.model.events.schema import KEYS
 from firststrike.model.settings.study import Settings
-from firststrike.reports.document.measure_docs import markdown
+from tests.support.measure_docs import markdown
 from tests.support.servers import COMMAND
 
 ROOT = Path(__file__).parents[1]
