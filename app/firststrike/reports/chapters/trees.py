@@ -46,7 +46,7 @@ def _by_label(canvas: Canvas, kind: str) -> Chart:
     return Chart(
         key=f"{kind}-by-label",
         title=title,
-        caption=f"{caption} The commonest labels come first. A bar leads to its sentences and their trees.",
+        caption=f"{caption} The commonest labels come first.",
         plot=Plot("bars", points, "Label", "Brackets", "count", labels),
     )
 
@@ -61,7 +61,8 @@ def _by_length(canvas: Canvas) -> Chart:
 CHAPTER = Chapter(
     slug="trees",
     title="Trees",
-    lead="How well does the parser's first tree match the gold one? Punctuation, traces and TOP are ignored.",
+    lead="How well does the parser's first tree match the gold one? Punctuation, traces and TOP are ignored. "
+    "A bar leads to its sentences and their trees.",
     entry="Measures",
     applies=has_any(TREES),
     build=_build,
