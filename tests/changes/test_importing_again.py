@@ -11,6 +11,7 @@ import pytest
 
 from firststrike.changes import removal
 from firststrike.changes.imports import IntoStudy
+from firststrike.errors import Conflict
 from firststrike.importing.options import Options
 from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
@@ -203,17 +204,44 @@ def test_rows_with_no_id_time_or_person_may_be_equal_by_chance(put, together):
     assert put.texts == sorted([*range(21), 9])
 
 
-def test_feedback_follows_an_added_row_whose_id_was_taken(load, study):
-    def log(text):
-        return [{"id": "1", "text": text}, {"type": "feedback", "interaction": "1", "accepted": text}]
+@pytest.mark.parametrize("chosen", ["ab", "aa"])
+def test_feedback_follows_an_added_row_whose_id_was_taken(load, study, chosen):
+    monday, tuesday = (
+        [{"id": "1", "text": text}, {"type": "feedback", "interaction": "1", "accepted": accepted}]
+        for text, accepted in zip("xy", chosen, strict=True)
+    )
+    load("monday.jsonl", monday)
+    load("tuesday.jsonl", tuesday, "--add")
+    assert "0 stored, 2 already there" in load("tuesday.jsonl", tuesday)
+    assert {row["text"]: row["accepted"] for row in study.table("interactions.csv")} == {
+        "x": chosen[0],
+        "y": chosen[1],
+    }
 
-    load("monday.jsonl", log("a"))
-    load("tuesday.jsonl", log("b"), "--add")
-    assert "0 stored, 2 already there" in load("tuesday.jsonl", log("b"))
-    assert [(row["text"], row["accepted"]) for row in study.table("interactions.csv")] == [
-        ("a", "a"),
-        ("b", "b"),
-    ]
+
+def test_a_file_can_be_added_again_after_its_rows_were_replaced(put):
+    put(table := rows(0, 1, "id"))
+    put(edited(table, 0, text="say 1"), add=True)
+    put(edited(table, 0, text="say 2"), replace=[2])
+    put(edited(table, 0, text="say 1"), add=True)
+    assert put.texts == [0, 1, 2]
+
+
+def test_a_row_is_not_lost_to_the_id_that_another_files_row_took_over(put):
+    put(table := rows(0, 3, "participant"))
+    put(edited(table, 1, text="say 9"), table, replace=[1], add=True)
+    assert put.texts == [0, 1, 2, 9]
+
+
+def test_a_replace_takes_no_row_from_an_import_that_overtook_it(put):
+    class Overtaken(Watcher):
+        def before_storing(self, preview):
+            put(rows(8, 20, "time"))
+
+    put(rows(0, 10, "time"))
+    with pytest.raises(Conflict, match="changed while the files were checked"):
+        put(rows(0, 9, "time"), replace=[1], watcher=Overtaken())
+    assert put.texts == list(range(20))
 
 
 def test_replacing_one_file_of_an_import_spares_its_others(put):

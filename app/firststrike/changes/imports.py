@@ -102,10 +102,9 @@ class IntoStudy(Destination):
             if self.changes:
                 study = studies.change_settings(connection, study, self.changes)
             made_files.note(connection, study, preview.refused_files)
+            self._begin(connection, studies.lock(connection, study), preview)
             if preview.replacement.given_up:
-                self._replace(connection, studies.lock(connection, study), preview, batches, advance)
-            else:
-                self._begin(connection, studies.lock(connection, study), preview)
+                self._replace(connection, study, preview, batches, advance)
         if preview.replacement.given_up:
             upkeep.purge(self._database, insists=False)
             return
@@ -124,8 +123,9 @@ class IntoStudy(Destination):
         """Makes its record, unless it is only an earlier file again."""
         records = [replace(file.record, account=dict(+file.account)) for file in preview.files]
         there = [(file.holds & self._imported) - preview.replacement.removed for file in preview.files]
-        relied_on = BitMap.union(preview.replacement.removed, *there)
-        if not relied_on <= held_by(imports.files(connection, locked)):
+        # What a replace may remove depends on what every other import holds.
+        is_overtaken = preview.replacement.given_up and imports.files(connection, locked) != self.earlier
+        if is_overtaken or not BitMap.union(BitMap(), *there) <= held_by(imports.files(connection, locked)):
             message = "The study's earlier imports changed while the files were checked. Import them again."
             raise Conflict("study_changed", message)
         is_a_repeat = all(not seqs or any(seqs == file.events for file in self.earlier) for seqs in there)
@@ -145,7 +145,6 @@ class IntoStudy(Destination):
     ) -> None:
         """All in the caller's one transaction."""
         plan, successors = preview.replacement, dict[int, int]()
-        self._begin(connection, locked, preview)
         event_log.delete(connection, locked, plan.removed)
         for batch in batches:
             seq_of = self._append(connection, studies.lock(connection, locked), batch, preview)
@@ -167,10 +166,8 @@ class IntoStudy(Destination):
         seq_of = {places[index]: seq for seq, index in enumerate(receipt.stored, locked.revision + 1)}
         if receipt.duplicates:
             # Another process stored them meanwhile. If that was an import, both hold them.
-            seqs, imported = (
-                event_log.seqs_of(connection, locked, ids),
-                held_by(imports.files(connection, locked)),
-            )
+            seqs = event_log.seqs_of(connection, locked, ids)
+            imported = held_by(imports.files(connection, locked))
             seq_of |= {places[at]: seqs[ids[at]] for at in receipt.duplicates if seqs[ids[at]] in imported}
         if preview.number:
             stored = BitMap(seq_of)

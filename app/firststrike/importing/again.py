@@ -17,11 +17,15 @@ from firststrike.importing.marks import among, places_in
 from firststrike.importing.preview import CheckedFile, Preview
 from firststrike.model.annotations import ImportedFile, held_by
 from firststrike.model.events.check import Event
+from firststrike.model.events.schema import MAX_NAME
 from firststrike.store.staging import Staging
 
 
 class Recognizer:
-    """Takes the files in turn, so that each is held against the study and against the files before it."""
+    """Takes the files in turn, so that each is held against the study and against the files before it.
+
+    A stored event's place is its `seq`, and staged rows have the places after those.
+    """
 
     def __init__(
         self, preview: Preview, into: Destination, staging: Staging, to_replace: Sequence[int]
@@ -31,22 +35,27 @@ class Recognizer:
         self._preview, self._into, self._staging = preview, into, staging
         self._plan, self._to_replace = preview.replacement, to_replace
         self._earlier = list(into.earlier)
-        self._known = pl.DataFrame()
+        # The marks of the staged rows and of the events that are like them, and the places of those that are there.
+        self._marks, self._there = pl.DataFrame(), BitMap()
+        self._used_tags: set[str] = set()
 
     def run(self) -> list[Correction]:
         """Fills in the preview. Returns the corrections about which the user must be asked."""
         files = self._preview.files
         if not self._into.revision and len(files) == 1:
             return []
-        staged = [marks.marks_of(self._events(file.places)) for file in files]
+        staged = marks.marks_of(self._events(BitMap.union(BitMap(), *(file.places for file in files))))
         imported, options = held_by(self._earlier), {file.record.options for file in files}
         read_otherwise = held_by(file for file in self._earlier if {file.options} != options)
-        alike = self._into.seqs(marks.may_be_among(pl.concat(staged), read_otherwise))
+        alike = self._into.seqs(marks.may_be_among(staged, read_otherwise))
         # Two posts with no time may be alike by chance.
-        self._known = marks.marks_of(self._events(alike)).filter(col("is_timed") | among("place", imported))
+        stored = marks.marks_of(self._events(alike)).filter(col("is_timed") | among("place", imported))
+        self._marks, self._there = pl.concat([stored, staged]), places_in(stored)
+        self._used_tags = set(stored["tag"].drop_nulls())
         self._earlier.append(replace(POSTED, events=alike - imported))
         unsettled, each_has_a_forerunner = [], True
-        for file, rows in zip(files, staged, strict=True):
+        for file in files:
+            rows = staged.filter(among("place", file.places))
             pairs, corrections = self._compare(file, rows)
             swapped = [each for each in corrections if each.earlier.number in self._to_replace]
             doubtful = [each for each in corrections if each.is_doubtful and each not in swapped]
@@ -57,15 +66,13 @@ class Recognizer:
         return unsettled
 
     def _events(self, places: BitMap) -> Iterator[tuple[int, Event]]:
-        """A stored event's place is its `seq`, and staged rows have the places after those."""
         stored = places & BitMap(range(self._into.revision + 1))
         return chain(self._into.events(stored), self._staging.events(places - stored))
 
     def _compare(self, file: CheckedFile, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Correction]]:
         """Its recognized rows, and how it differs from each earlier file that had some of them."""
-        known = self._known.filter(
-            col("key").is_in(rows["key"].implode()) | col("text").is_in(rows["text"].implode())
-        )
+        known = self._marks.filter(marks.may_be_twins(rows))
+        known = known.filter(among("place", places_in(known) & self._there))
         equal = places_in(known.filter(col("content").is_in(rows["content"].implode())))
 
         def likeness(earlier: ImportedFile) -> tuple[bool, bool, float]:
@@ -97,27 +104,31 @@ class Recognizer:
         """A row that replaces another is stored anew, so that the study has the rows in the file's order."""
         moved = pl.concat([pairs.clear().select("place", "twin"), *(each.paired for each in swapped)])
         for each in swapped:
-            self._plan.given_up.setdefault(each.earlier.id, BitMap()).update(
-                places_in(each.paired, "twin"), each.gone
-            )
-            file.reading.say(Remark(each.as_replaced(), details=each.examples))
+            self._plan.given_up.setdefault(each.earlier.id, BitMap()).update(each.replaced)
+            file.reading.say(Remark(f"It replaces {each.summary}.", details=each.examples))
         further = BitMap.union(BitMap(), *(each.further for each in doubtful))
         same = pairs.filter(~among("place", further | places_in(moved)))
         file.places -= places_in(same)
         file.holds = file.places | places_in(same, "twin")
-        rows = rows.filter(among("place", file.places))
-        self._keep_ids(file, rows, pl.concat([moved, same.filter(~col("is_made")).select("place", "twin")]))
-        is_succeeded = among("place", places_in(moved, "twin"))
-        file.dated = self._known.filter(is_succeeded & ~col("is_timed")).select(col("time").min()).item()
-        self._plan.predecessors |= dict(moved.iter_rows())
-        self._known = pl.concat([self._known.filter(~is_succeeded), rows])
         self._earlier.append(replace(file.record, events=file.holds))
+        self._keep_ids(file, rows, pl.concat([moved, same.filter(~col("is_made")).select("place", "twin")]))
+        succeeded = places_in(moved, "twin")
+        undated = self._marks.filter(among("place", succeeded) & ~col("is_timed"))
+        file.dated = undated.select(col("time").min()).item()
+        self._plan.predecessors |= dict(moved.iter_rows())
+        self._there = (self._there - succeeded) | file.places
 
-    def _keep_ids(self, file: CheckedFile, to_store: pl.DataFrame, paired: pl.DataFrame) -> None:
+    def _keep_ids(self, file: CheckedFile, rows: pl.DataFrame, paired: pl.DataFrame) -> None:
         """A row takes the id of its twin, so that labels, tags and feedback stay with it. Else it needs a free one."""
-        is_taken = col("id").is_in(self._known["id"].implode()) & ~among("place", places_in(paired))
-        for _, row in self._events(places_in(to_store.filter(is_taken))):
-            file.ids[row.id] = marks.tagged(row.id, file.record)
+        # An id stays taken when its row is replaced, since the successor has it.
+        before = self._marks.filter(
+            col("id").is_in(rows["id"].implode()) & (col("place") < rows["place"].min())
+        )
+        unpaired = rows.filter(among("place", file.places - places_in(paired)))
+        tag = marks.free_tag(file.record, self._used_tags)
+        for _, row in self._events(places_in(unpaired.join(before, on="id", how="semi"))):
+            file.ids[row.id] = row.id[len(tag) - MAX_NAME :] + tag
+            self._used_tags.add(tag)
         for place, row, twin in marks.with_events(paired, self._events):
             if place in file.places and marks.is_made(twin.id) and not marks.is_made(row.id):
                 self._plan.new_ids[twin.id] = row.id

@@ -33,52 +33,33 @@ class Correction:
 
     Attributes:
         paired: The `place` of each row that is or rewords one of the earlier file's, and that of its `twin`.
-        changed: The places of those that differ.
-        further: Those that are stored if the file is more data: the changed, and any that may be equal by chance.
-        gone: The earlier file's events that this one lacks. `added` counts the reverse.
+        replaced: The earlier file's events that go if this one takes its place.
+        further: The rows that are stored, with the `added` new ones, if it is more data.
+        summary: Which the earlier file is, and how many rows differ.
     """
 
     name: str
     earlier: ImportedFile
     paired: pl.DataFrame
-    changed: BitMap
+    replaced: BitMap
     further: BitMap
-    gone: BitMap
     added: int
     is_doubtful: bool
+    summary: str
     examples: list[str]
-
-    @property
-    def _against(self) -> str:
-        number, name = self.earlier.number, self.earlier.name
-        return f"{name} of import {number}" if number else name
-
-    @property
-    def _counts(self) -> str:
-        same = plural(len(self.paired) - len(self.changed), "row is", "rows are")
-        return (
-            f"{same} the same, {len(self.changed):,} changed, {len(self.gone):,} gone and {self.added:,} new"
-        )
-
-    def as_replaced(self) -> str:
-        """For a file that takes the earlier one's place."""
-        return f"It replaces {self._against}: {self._counts}."
-
-    def as_a_doubt(self) -> str:
-        """For one that might."""
-        return f"{self.name} may be a corrected copy of {self._against}: {self._counts}."
 
 
 def question(doubts: Sequence[Correction], named: Sequence[int]) -> Question:
     """`named` are the imports that the user has said to replace."""
     numbers = sorted({*named, *(doubt.earlier.number for doubt in doubts)} - {0})
-    text = " ".join(["Nothing was stored.", *(doubt.as_a_doubt() for doubt in doubts[:_EXAMPLES])])
+    text = "Nothing was stored."
+    for doubt in doubts[:_EXAMPLES]:
+        text += f" {doubt.name} may be a corrected copy of {doubt.summary}."
     further = plural(sum(len(doubt.further) + doubt.added for doubt in doubts), "more row")
     answers = [Answer(f"it is more data, and should add {further}", "add")]
     if all(doubt.earlier.number for doubt in doubts):
-        answers.insert(
-            0, Answer(f"it should replace import {' and '.join(map(str, numbers))}", "replace", numbers)
-        )
+        imports = " and ".join(map(str, numbers))
+        answers.insert(0, Answer(f"it should replace import {imports}", "replace", numbers))
     else:
         text += " Only an earlier import can be replaced, so leave out any rows that should not count twice."
     return Question("corrected_copy", text, *answers, details=doubts[0].examples)
@@ -110,21 +91,27 @@ class Comparer:
         changed = self._edited(kept.filter(~col("is_equal")), earlier) | places_in(reworded)
         added = self.rows.filter(~among("place", places_in(self.pairs) | changed))
         by_chance = places_in(kept.filter("is_anonymous"))
+        # A row that is added as a further event needs its own feedback, however like the old row's that is.
+        feedback = kept.join(
+            self.rows.filter(among("place", changed)), left_on="about", right_on="key", how="semi"
+        )
 
         # A small part of a long file is no copy of it, unless it brings rows of its own.
         size = min(len(old), len(self.rows)) if len(added) else len(old)
         is_mostly_the_same = 2 * len(old & recognized) >= size or self.file.record.rereads(earlier)
         is_unchanged = earlier.as_read == self.file.record.as_read and added.is_empty()
         lacks_rows = gone and not is_unchanged and not _is_a_window(missing, kept, added)
+        against = f"{earlier.name} of import {earlier.number}" if earlier.number else earlier.name
+        same = plural(len(paired) - len(changed), "row is", "rows are")
         return Correction(
             name=self.file.reading.name,
             earlier=earlier,
             paired=paired,
-            changed=changed,
-            further=changed | by_chance,
-            gone=gone,
+            replaced=places_in(paired, "twin") | gone,
+            further=changed | by_chance | places_in(feedback),
             added=len(added),
             is_doubtful=bool(changed or (lacks_rows and (is_mostly_the_same or by_chance))),
+            summary=f"{against}: {same} the same, {len(changed):,} changed, {len(gone):,} gone and {len(added):,} new",
             examples=self._examples(paired.filter(among("place", changed)), gone),
         )
 

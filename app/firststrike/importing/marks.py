@@ -3,8 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import count, islice
 from typing import Any
 
 import msgspec
@@ -14,7 +14,6 @@ from pyroaring import BitMap
 
 from firststrike.model.annotations import ImportedFile, held_by
 from firststrike.model.events.check import Event
-from firststrike.model.events.schema import MAX_NAME
 
 # Gives the events at some places, each with its place.
 EventsAt = Callable[[BitMap], Iterable[tuple[int, Event]]]
@@ -25,7 +24,7 @@ _EVENTS_AT_ONCE = 5000
 _HASHED = ("content", "kind", "who", "condition", "offered", "shape")
 _MARKS = {
     "place": pl.UInt32,
-    **dict.fromkeys(("id", "text", "time"), pl.String),
+    **dict.fromkeys(("id", "about", "text", "time"), pl.String),
     **dict.fromkeys(("is_timed", "is_anonymous"), pl.Boolean),
     **dict.fromkeys(_HASHED, pl.Int64),
 }
@@ -49,10 +48,11 @@ def is_made(event_id: str) -> bool:
     return re.match(_MADE_ID, event_id) is not None
 
 
-def tagged(event_id: str, file: ImportedFile) -> str:
-    """A free id, by which the row is still recognized."""
-    tag = "~" + hashlib.blake2b("".join(file.as_read).encode(), digest_size=4).hexdigest()
-    return event_id[len(tag) - MAX_NAME :] + tag
+def free_tag(file: ImportedFile, used: Container[str]) -> str:
+    """It goes by the file, so that rows which are added again after an undo get their labels back."""
+    seeds = (f"{file.as_read}{turn}".encode() for turn in count())
+    tags = ("~" + hashlib.blake2b(seed, digest_size=4).hexdigest() for seed in seeds)
+    return next(tag for tag in tags if tag not in used)
 
 
 def content_of(event: Event) -> dict[str, Any]:
@@ -98,6 +98,8 @@ def marks_of(events: Iterable[tuple[int, Event]]) -> pl.DataFrame:
             col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC"),
             col("is_anonymous") & is_made_id,
             key=_id_key(col("id")),
+            about=_id_key(col("about")),
+            tag=col("id").str.extract(_TAG.pattern, 0).cast(pl.Categorical),
             is_made=is_made_id,
         )
         chunks.append(chunk)
@@ -123,7 +125,8 @@ def _marks(place: int, event: Event) -> tuple[Any, ...]:
         (is_timed, participant is None, session is None, condition is None),
     )
     is_anonymous = not (is_timed or participant or session or event.interaction)
-    return place, event.id, content.get("text"), time, is_timed, is_anonymous, *map(hash, hashed)
+    texts = (event.id, event.interaction, content.get("text"), time)
+    return place, *texts, is_timed, is_anonymous, *map(hash, hashed)
 
 
 def may_be_among(rows: pl.DataFrame, read_otherwise: BitMap) -> pl.Expr:
@@ -136,6 +139,14 @@ def may_be_among(rows: pl.DataFrame, read_otherwise: BitMap) -> pl.Expr:
         | text.is_in(rows.filter(~col("is_timed"))["text"].implode())
         | (text.is_in(rows["text"].implode()) & among("seq", read_otherwise))
     )
+
+
+def may_be_twins(rows: pl.DataFrame) -> pl.Expr:
+    """True for the marks that `twins` could pair with these. Many people may have typed each text."""
+    key, text, who, condition, shape = (
+        col(name).is_in(rows[name].implode()) for name in ("key", "text", "who", "condition", "shape")
+    )
+    return key | (text & who & condition) | (text & ~shape)
 
 
 def twins(new: pl.DataFrame, old: pl.DataFrame, files: Sequence[ImportedFile]) -> pl.DataFrame:
@@ -179,8 +190,11 @@ def reworded(new: pl.DataFrame, old: pl.DataFrame, recognized: pl.DataFrame) -> 
 
 def _paired(new: pl.DataFrame, old: pl.DataFrame, steps: Sequence[Sequence[str]]) -> pl.DataFrame:
     """One to one. Each step pairs what is left by equal values of its columns, in order."""
-    made, every, pairs = col("is_made"), pl.lit(True), []
+    made, every = col("is_made"), pl.lit(True)
+    pairs = [new.clear().select("place", twin="place")]
     for columns in steps:
+        if new.is_empty() or old.is_empty():
+            break
         # Two rows whose own ids differ are never the same.
         sides = [(every, every)] if "key" in columns else [(made, every), (~made, made)]
         for new_side, old_side in sides:
