@@ -234,7 +234,7 @@ def annotate(
     interactions = _with_exclusions(_with_tags(interactions, annotations.tags), exclusions, metadata)
     interactions = with_custom_columns(interactions, metadata, settings)
     if exclusions:
-        interactions = negotiations.without_those_of_mute_conditions(interactions, settings)
+        interactions = negotiations.without_those_of_mute_conditions(interactions)
     return replace(
         derived,
         interactions=interactions,

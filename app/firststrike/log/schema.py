@@ -75,6 +75,7 @@ LOCAL = (Derived("wall_clock", pl.Datetime("us"), "What a clock in the study's z
 # Added by `outcomes.settle`, which also fills in outcome, accepted and accepted_rank.
 SETTLED = (
     Derived("lacks_outcome", _FLAG, "Neither the event nor any feedback gave an outcome."),
+    Derived("silence", HELD_AS[Kind.SILENCE], "If so, how it counts: by its own word, or else the study's."),
     Derived("answered", TIME, "If the log has start times: when feedback gave its outcome."),
     Derived("misfit_rank", _NUMBER, "A rank that feedback gave but that fits no candidate."),
 )

@@ -44,9 +44,7 @@ class Caveat:
 
 
 def _silence(setting: str, meaning: str) -> Caveat:
-    part = col("lacks_outcome") & (col("no_outcome") == setting).fill_null(
-        col("setting_for_silence") == setting
-    )
+    part = col("silence").eq_missing(setting)
     if setting != "unknown":
         part &= col("negotiation_result").is_not_null()
     text = f"{{part:,}} of {{whole:,}} interactions have no outcome logged; {meaning}."

@@ -65,7 +65,6 @@ class Sample:
             latency_limit_ms=float(self.settings.latency_limit_ms),
             fast_enough_from=self.settings.fast_enough_from,
             by_labels=self.settings.oracle == "labels",
-            setting_for_silence=pl.lit(self.settings.no_outcome),
         )
 
     def where(self, test: pl.Expr | pl.Series) -> "Sample":

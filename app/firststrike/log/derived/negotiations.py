@@ -5,28 +5,24 @@ from functools import partial
 import polars as pl
 from polars import col
 
-from firststrike.log.derived.outcomes import silence
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import RESULT
 from firststrike.model.settings.study import Settings
 
 _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
-
-
-def _has_an_outcome(settings: Settings) -> pl.Expr:
-    return ~col("lacks_outcome") | (silence(settings) == "accept")
+_HAS_AN_OUTCOME = col("silence").is_null() | (col("silence") == "accept")
 
 
 def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Adds the columns of `schema.NEGOTIATED`. The rows must be in order of time, then arrival."""
     # A condition in which nobody has an outcome has no negotiations.
-    with_outcomes = interactions.select(col("condition").filter(_has_an_outcome(settings)).unique())
+    with_outcomes = interactions.select(col("condition").filter(_HAS_AN_OUTCOME).unique())
     logs_outcomes = col("condition").is_in(with_outcomes.to_series().implode(), nulls_equal=True)
     added = redoer.results(
         partial(_cut, settings=settings),
         interactions.with_columns(logs_outcomes=logs_outcomes, row_in_log=_ROW),
         key="cut",
-        may_change=["outcome", "accepted", "accepted_slots", "lacks_outcome", "answered", "logs_outcomes"],
+        may_change=["outcome", "accepted", "accepted_slots", "silence", "answered", "logs_outcomes"],
         # No thread has two participants.
         within="participant",
     )
@@ -37,7 +33,7 @@ def _cut(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Those columns, for all the interactions of some participants."""
     if interactions.is_empty():
         # Cutting one blank row gives the columns their types.
-        return _cut(interactions.clear(1).with_columns(lacks_outcome=True), settings).clear()
+        return _cut(interactions.clear(1), settings).clear()
     threads = _threads(interactions)
     pieces = _pieces(threads, settings)
     counts = interactions["logs_outcomes"].gather(pieces["first_row"])
@@ -84,9 +80,9 @@ def _period() -> pl.Expr:
     return pl.when(is_known).then(begins.cum_sum().over("participant").gather(first_there)).cast(pl.Int32)
 
 
-def without_those_of_mute_conditions(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def without_those_of_mute_conditions(interactions: pl.DataFrame) -> pl.DataFrame:
     """A condition whose only outcomes are excluded has no negotiations, as if they had never been logged."""
-    counts = col("excluded") | (_has_an_outcome(settings) & ~col("excluded")).any().over("condition")
+    counts = col("excluded") | (_HAS_AN_OUTCOME & ~col("excluded")).any().over("condition")
     mask = interactions.select(counts).to_series()
     if mask.all():
         return interactions
@@ -116,16 +112,7 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
         .with_columns(thread=pl.when("stands_alone").then(row).otherwise(thread))
         .select(
             *("row", "thread", "is_named", "stands_alone"),
-            *(
-                "time",
-                "situation",
-                "task",
-                "outcome",
-                "accepted",
-                "accepted_slots",
-                "lacks_outcome",
-                "no_outcome",
-            ),
+            *("time", "situation", "task", "outcome", "accepted", "accepted_slots", "silence"),
             cluster=cluster,
         )
     )
@@ -134,7 +121,7 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
 def _pieces(threads: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Cuts each thread, and says where each interaction stands in its piece. The rows keep their order."""
     outcome, thread, place = col("outcome"), col("thread"), col("situation", "task").to_physical()
-    is_unknown = col("lacks_outcome") & (silence(settings) == "unknown")
+    is_unknown = col("silence").eq_missing("unknown")
     ends = outcome.eq_missing("accept") | outcome.eq_missing("give_up") | is_unknown
     was_idle = col("time").dt.epoch("us").diff() > settings.idle_timeout_s * 1e6
     moved_on = ~col("is_named") & (was_idle | pl.any_horizontal(place.ne_missing(place.shift())))

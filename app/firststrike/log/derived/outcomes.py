@@ -19,11 +19,6 @@ UNRANKED_ACCEPT = ACCEPT & col("accepted_rank").is_null()
 _OF_THE_OUTCOME = (*OUTCOME_FIELDS, "accepted_slots")
 
 
-def silence(settings: Settings) -> pl.Expr:
-    """How an interaction counts if it has no outcome."""
-    return col("no_outcome").fill_null(settings.no_outcome)
-
-
 def _gives_any(fields: Sequence[str]) -> pl.Expr:
     return pl.any_horizontal(col(fields).is_not_null())
 
@@ -67,18 +62,17 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     candidates, accepted, rank = col("candidates"), col("accepted"), col("accepted_rank")
     as_accept = pl.lit("accept", OUTCOME)
     names_a_choice = accepted.is_not_null() | rank.is_not_null()
+    lacks_outcome = ~_gives_any(OUTCOME_FIELDS)
     frame = interactions.with_columns(
-        lacks_outcome=~_gives_any(OUTCOME_FIELDS),
+        lacks_outcome=lacks_outcome,
+        silence=pl.when(lacks_outcome).then(col("no_outcome").fill_null(settings.no_outcome)),
         outcome=pl.when(names_a_choice).then(as_accept).otherwise("outcome"),
     )
-    if settings.no_outcome == "accept" or frame["no_outcome"].count():
-        acted_on = (
-            col("lacks_outcome") & (silence(settings) == "accept") & col("candidate_count").ne_missing(0)
-        )
-        frame = frame.with_columns(
-            outcome=pl.when(acted_on).then(as_accept).otherwise("outcome"),
-            accepted_rank=pl.when(acted_on).then(1).otherwise(rank),
-        )
+    acted_on = (col("silence") == "accept") & col("candidate_count").ne_missing(0)
+    frame = frame.with_columns(
+        outcome=pl.when(acted_on).then(as_accept).otherwise("outcome"),
+        accepted_rank=pl.when(acted_on).then(1).otherwise(rank),
+    )
     took_the_only_one = ACCEPT & ~names_a_choice & col("candidate_count").eq_missing(1)
     frame = frame.with_columns(accepted_rank=pl.when(took_the_only_one).then(1).otherwise(rank))
     if frame["accepted_slots"].count():
@@ -100,4 +94,4 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     settled = pl.when(candidates.is_null() | stands_apart).then(rank).when(fits).then(rank_in_list)
     frame = frame.with_columns(accepted_rank=settled)
     frame = frame.with_columns(col("accepted_slots").fill_null(slots_at(rank)))
-    return frame.select(*_OF_THE_OUTCOME, "lacks_outcome", "misfit_rank")
+    return frame.select(*_OF_THE_OUTCOME, "lacks_outcome", "silence", "misfit_rank")

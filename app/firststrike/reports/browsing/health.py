@@ -10,7 +10,7 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.matches import Match
 from firststrike.analysis.query.query import Query
 from firststrike.analysis.query.selection import Selection
-from firststrike.log.derived.outcomes import UNRANKED_ACCEPT, silence
+from firststrike.log.derived.outcomes import UNRANKED_ACCEPT
 from firststrike.model.annotations import Case, CaseKind
 from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
 
@@ -91,6 +91,7 @@ def health(analysis: Analysis) -> Health:
     kinds: tuple[CaseKind, ...] = ("rejected", "turned_away", "warning")
     has_negotiations = log.has_any("negotiation_result")
     whole_study = Selection(Query(anonymous=analysis.query.anonymous))
+    silence = log.interactions.select(col("silence").filter(counted).drop_nulls()).to_series()
     return Health(
         unranked=whole_study.matching(Match("outcome", "unranked")),
         silent=whole_study.matching(Match("outcome", "none")),
@@ -102,13 +103,9 @@ def health(analysis: Analysis) -> Health:
         orphans=log.orphans.tail(_ORPHANS_SHOWN).reverse().to_dicts(),
         orphan_count=len(log.orphans),
         unknown_ranks=log.interactions.select((UNRANKED_ACCEPT & counted).sum()).item(),
-        silence=log.interactions.select(
-            silence(log.settings).filter(col("lacks_outcome") & counted).unique().sort()
-        )["no_outcome"].to_list(),
+        silence=silence.unique().sort().to_list(),
         # A log of parses alone lacks nothing.
-        without_outcome=log.interactions.select((col("lacks_outcome") & counted).sum()).item()
-        if has_negotiations
-        else 0,
+        without_outcome=len(silence) if has_negotiations else 0,
     )
 
 

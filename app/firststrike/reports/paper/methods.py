@@ -19,7 +19,6 @@ from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, re
 from firststrike.analysis.people.recruiting import shortfall
 from firststrike.analysis.query.query import Query
 from firststrike.log.anonymity import WITHHELD
-from firststrike.log.derived.outcomes import silence
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import ResultsTable
 from firststrike.reports.words import wording
@@ -186,10 +185,8 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
             "each ending at an accept or a give-up or, where the app named no negotiation, at a change of "
             f"situation or task, or after {settings.idle_timeout_s:,g} s of inactivity."
         )
-        is_counted = pl.col("negotiation_result").is_not_null() | (silence(settings) == "unknown")
-        meanings = frame.select(
-            silence(settings).filter(pl.col("lacks_outcome") & is_counted).unique().sort()
-        )
+        is_counted = pl.col("negotiation_result").is_not_null() | (pl.col("silence") == "unknown")
+        meanings = frame.select(pl.col("silence").filter(is_counted).drop_nulls().unique().sort())
         yield from map(_SILENCE.__getitem__, meanings.to_series())
     if frame["judged"].any():
         if analysis.oracle == "labels":

@@ -4,13 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import polars as pl
-
 from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.people.flags import flags_in, task_times
 from firststrike.analysis.people.recruiting import shortfall
-from firststrike.log.derived.outcomes import ACCEPT
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import CaseKind
 from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
@@ -57,7 +54,7 @@ def in_the_log(log: Log) -> Iterator[Concern]:
         yield Concern(f"{waiting} for an interaction that never came.", "health", "See which")
     if log.has_only_accepts:
         yield Concern(caveats.ONLY_ACCEPTS.text)
-    if log.interactions.select((pl.col("lacks_outcome") & ACCEPT).any()).item():
+    if (log.interactions["silence"] == "accept").any():
         yield Concern(
             "An input with no outcome counts as accepted, so misreadings that nobody reported are missed."
         )
