@@ -8,7 +8,6 @@ from firststrike.store.cache import Cache
 from firststrike.store.database import Connection
 from firststrike.store.erasure import Erasure
 from firststrike.store.rows import imports, studies
-from firststrike.store.rows.imports import Undone
 from firststrike.store.rows.studies import StoredStudy
 
 
@@ -20,12 +19,12 @@ def erase_participant(cache: Cache, study: StoredStudy, participant: str) -> Era
     return erased
 
 
-def undo_import(cache: Cache, study: StoredStudy, number: int) -> Undone:
-    """Its events are purged as an erasure's are, since that could no longer find them."""
-    undone = apply(cache.database, study, imports.undo, number)
+def undo_import(cache: Cache, study: StoredStudy, number: int) -> int:
+    """Returns how many events went. They are purged as an erasure's are, since that could no longer find them."""
+    removed = apply(cache.database, study, imports.undo, number)
     cache.forget(study)
     upkeep.purge(cache.database, insists=False)
-    return undone
+    return removed
 
 
 def delete_study(cache: Cache, study: StoredStudy) -> int:

@@ -148,6 +148,7 @@ def undo_import(
     from firststrike.reports.words.wording import plural
 
     with opening.study(study) as (cache, stored):
-        undone = removal.undo_import(cache, stored, number)
-    kept = f" Another import holds the other {undone.kept:,}, which stay." if undone.kept else ""
-    print(f"{study}: import {number} is undone, and {plural(undone.removed, 'event')} removed.{kept}")
+        removed = removal.undo_import(cache, stored, number)
+    print(
+        f"{study}: import {number} is undone, and {plural(removed, 'event')} removed. Any that came another way too stay."
+    )

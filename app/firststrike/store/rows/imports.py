@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pyroaring import BitMap
@@ -51,13 +51,6 @@ class Import:
     status: Literal["finished", "interrupted"]
     expected: int
     rows: list[Mapping[str, int]]
-
-
-class Undone(NamedTuple):
-    """How many of an import's events were removed, and how many stay because another import holds them."""
-
-    removed: int
-    kept: int
 
 
 def files(connection: sa.Connection, study: StoredStudy) -> list[ImportedFile]:
@@ -225,8 +218,8 @@ def finish(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
     _hide_the_unfinished(connection, locked)
 
 
-def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> Undone:
-    """Removes the import's record, and the events that only it holds.
+def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> int:
+    """Removes the import's record, and the events that only it holds. Returns how many of those.
 
     Labels and the like that were added later stay, and count again if the same events come back.
     """
@@ -240,7 +233,7 @@ def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> Undone:
     if record.settings_before is not None and removed == locked.events + len(locked.hidden):
         studies.replace_settings(connection, locked, Settings.model_validate_json(record.settings_before))
         studies.update(connection, locked, origin=record.origin_before)
-    return Undone(removed, len(its_events) - removed)
+    return removed
 
 
 def _forget(connection: sa.Connection, locked: StoredStudy, number: int) -> None:

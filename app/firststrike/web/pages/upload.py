@@ -19,7 +19,6 @@ from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
 from firststrike.model.events.tidy import storable
 from firststrike.store.rows import imports
-from firststrike.store.rows.imports import Undone
 from firststrike.web.http.downloads import Download
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
@@ -112,7 +111,7 @@ def _show(page: Page, said: Mapping[str, Any], **context: Any) -> Response:
 @router.post("/{number}/undo")
 def undo(page: StudyPage, number: Number) -> Response:
     """No number is used twice, so a repeat finds nothing to undo."""
-    undone = Undone(0, 0)
+    removed = 0
     with suppress(NotFound):
-        undone = removal.undo_import(page.server.cache, page.study, number)
-    return page.redirect("import", undone=number, **undone._asdict())
+        removed = removal.undo_import(page.server.cache, page.study, number)
+    return page.redirect("import", undone=number, removed=removed)
