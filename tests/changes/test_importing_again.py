@@ -311,6 +311,15 @@ def test_labels_and_tags_stay_with_their_rows(load, study, ids):
     assert text_of[json.loads(tags)["interaction"]] == "said 3"
 
 
+def test_what_a_bundle_brought_stays_when_its_rows_are_replaced(load, study):
+    original = study.server.new_study()
+    original.post({"id": "1", "text": "a"})
+    original.send("labels", [{"interaction": "1", "labeler": "ann", "oracle": ["x"]}])
+    load("bundle.zip", original.get("bundle.zip").content)
+    load("log.csv", "id,text\n1,b\n", "--replace", "1")
+    assert [(label["interaction"], label["oracle"]) for label in study.get("labels").json()] == [("1", ["x"])]
+
+
 def test_a_row_with_no_id_is_recognized_among_posted_events(load, study):
     study.post({"id": "live", "text": "a", "time": "2026-03-01T09:00:05Z"})
     assert "1 stored, 1 already there" in load(

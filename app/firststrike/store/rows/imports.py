@@ -219,7 +219,7 @@ def finish(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
 
 
 def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> int:
-    """Removes the import's record, and the events that only it holds. Returns how many of those.
+    """Removes its record, the annotations that it added, and the events that only it holds. Returns their count.
 
     Labels and the like that were added later stay, and count again if the same events come back.
     """
@@ -227,6 +227,10 @@ def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> int:
     if record is None:
         raise NotFound("no_such_import", f"This study has no import number {number}.")
     its_events = held_by(file for file in files(connection, locked) if file.number == number)
+    for span in connection.execute(import_spans.select().filter_by(study_id=locked.id, number=number)).all():
+        if (table := tables.metadata.tables[span.table_name]) in ANNOTATIONS:
+            within = table.c.id.between(span.first, span.last)
+            connection.execute(table.delete().where(owned_by(table, locked.id), within))
     _forget(connection, locked, number)
     removed = event_log.delete(connection, locked, its_events - held_by(files(connection, locked)))
     _hide_the_unfinished(connection, locked)
@@ -237,13 +241,9 @@ def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> int:
 
 
 def _forget(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
-    """Its record goes, and the warnings and annotations that it added."""
-    for span in connection.execute(import_spans.select().filter_by(study_id=locked.id, number=number)).all():
-        table = tables.metadata.tables[span.table_name]
-        if table is events:
-            problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
-        else:
-            within = table.c.id.between(span.first, span.last)
-            connection.execute(table.delete().where(owned_by(table, locked.id), within))
+    """Its record goes, and the warnings about its events."""
+    spans = import_spans.select().filter_by(study_id=locked.id, number=number, table_name=events.name)
+    for span in connection.execute(spans).all():
+        problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
     for table in (import_spans, import_files, imports):
         annotations.remove(connection, locked, table, number=number)
