@@ -150,5 +150,6 @@ def undo_import(
     with opening.study(study) as (cache, stored):
         removed = removal.undo_import(cache, stored, number)
     print(
-        f"{study}: import {number} is undone, and {plural(removed, 'event')} removed. Any that came another way too stay."
+        f"{study}: import {number} is undone, and {plural(removed, 'event')} removed. "
+        "Any that came another way too stay."
     )

@@ -8,7 +8,6 @@ import polars as pl
 from polars import col
 from pyroaring import BitMap
 
-from firststrike.errors import NotFound
 from firststrike.importing import marks
 from firststrike.importing.advice import Remark
 from firststrike.importing.corrections import POSTED, Comparer, Correction
@@ -30,8 +29,6 @@ class Recognizer:
     def __init__(
         self, preview: Preview, into: Destination, staging: Staging, to_replace: Sequence[int]
     ) -> None:
-        for number in set(to_replace) - {file.number for file in into.earlier}:
-            raise NotFound("no_such_import", f"This study has no import number {number}.")
         self._preview, self._into, self._staging = preview, into, staging
         self._plan, self._to_replace = preview.replacement, to_replace
         self._earlier = list(into.earlier)
@@ -55,11 +52,11 @@ class Recognizer:
         self._earlier.append(replace(POSTED, events=alike - imported))
         unsettled, each_has_a_forerunner = [], True
         for file in files:
-            rows = staged.filter(among("place", file.places))
-            pairs, corrections = self._compare(file, rows)
+            comparer = self._recognize(file, staged.filter(among("place", file.places)))
+            corrections = comparer.corrections()
             swapped = [each for each in corrections if each.earlier.number in self._to_replace]
             doubtful = [each for each in corrections if each.is_doubtful and each not in swapped]
-            self._settle(file, rows, pairs, swapped=swapped, doubtful=doubtful)
+            self._settle(comparer, swapped, doubtful)
             unsettled += [] if file.reading.options.add else doubtful
             each_has_a_forerunner &= bool(swapped)
         self._plan_the_removal(spares_other_files=each_has_a_forerunner)
@@ -69,8 +66,8 @@ class Recognizer:
         stored = places & BitMap(range(self._into.revision + 1))
         return chain(self._into.events(stored), self._staging.events(places - stored))
 
-    def _compare(self, file: CheckedFile, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Correction]]:
-        """Its recognized rows, and how it differs from each earlier file that had some of them."""
+    def _recognize(self, file: CheckedFile, rows: pl.DataFrame) -> Comparer:
+        """Where several events would do for a row, that of the likest earlier file is taken."""
         known = self._marks.filter(marks.may_be_twins(rows))
         known = known.filter(among("place", places_in(known) & self._there))
         equal = places_in(known.filter(col("content").is_in(rows["content"].implode())))
@@ -83,25 +80,11 @@ class Recognizer:
         likest_first = sorted(self._earlier, key=likeness, reverse=True)
         known = known.sort(among("place", likest_first[0].events), descending=True, maintain_order=True)
         pairs = marks.twins(rows, known, self._earlier)
-        comparer = Comparer(file, rows, pairs, known, self._events, self._preview.settings)
-        corrections, unexplained = [], places_in(pairs, "twin")
-        for earlier in likest_first:
-            shared = unexplained & earlier.events
-            if shared or (len(pairs) < len(rows) and file.record.rereads(earlier)):
-                corrections.append(comparer.against(earlier, shared))
-                unexplained -= shared
-        return pairs, corrections
+        return Comparer(file, rows, pairs, known, likest_first, self._events, self._preview.settings)
 
-    def _settle(
-        self,
-        file: CheckedFile,
-        rows: pl.DataFrame,
-        pairs: pl.DataFrame,
-        *,
-        swapped: Sequence[Correction],
-        doubtful: Sequence[Correction],
-    ) -> None:
+    def _settle(self, comparer: Comparer, swapped: list[Correction], doubtful: list[Correction]) -> None:
         """A row that replaces another is stored anew, so that the study has the rows in the file's order."""
+        file, rows, pairs = comparer.file, comparer.rows, comparer.pairs
         moved = pl.concat([pairs.clear().select("place", "twin"), *(each.paired for each in swapped)])
         for each in swapped:
             self._plan.given_up.setdefault(each.earlier.id, BitMap()).update(each.replaced)
@@ -121,12 +104,10 @@ class Recognizer:
     def _keep_ids(self, file: CheckedFile, rows: pl.DataFrame, paired: pl.DataFrame) -> None:
         """A row takes the id of its twin, so that labels, tags and feedback stay with it. Else it needs a free one."""
         # An id stays taken when its row is replaced, since the successor has it.
-        before = self._marks.filter(
-            col("id").is_in(rows["id"].implode()) & (col("place") < rows["place"].min())
-        )
+        taken = self._marks.filter(col("id").is_in(rows["id"].implode()), col("place") < rows["place"].min())
         unpaired = rows.filter(among("place", file.places - places_in(paired)))
         tag = marks.free_tag(file.record, self._used_tags)
-        for _, row in self._events(places_in(unpaired.join(before, on="id", how="semi"))):
+        for _, row in self._events(places_in(unpaired.join(taken, on="id", how="semi"))):
             file.ids[row.id] = row.id[len(tag) - MAX_NAME :] + tag
             self._used_tags.add(tag)
         for place, row, twin in marks.with_events(paired, self._events):

@@ -68,9 +68,9 @@ def open_files(given: Sequence[Source], options: Options) -> Iterator[Reading]:
             its_options = carried
             reading = reader_of(source, carried).read(source, alike, carried)
         if reading:
-            reading.source, reading.options = source, its_options
+            reading.fingerprint, reading.options = source.fingerprint, its_options
             others = (options.gold, options.qrels, *(() if reading.table else alike))
-            reading.companions = [other for other in others if other and other != source]
+            reading.companions = "".join(other.fingerprint for other in others if other and other != source)
             reading.remarks += filter(None, [_doubt_of_the_encoding(source)])
             yield amended(reading)
 

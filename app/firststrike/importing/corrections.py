@@ -73,16 +73,26 @@ class Comparer:
     rows: pl.DataFrame
     pairs: pl.DataFrame
     known: pl.DataFrame
+    likest_first: Sequence[ImportedFile]
     events_at: EventsAt
     settings: Settings
 
-    def against(self, earlier: ImportedFile, shared: BitMap) -> Correction:
+    def corrections(self) -> list[Correction]:
+        """How the file differs from each earlier one that had some of its rows."""
+        corrections, unexplained = [], places_in(self.pairs, "twin")
+        for earlier in self.likest_first:
+            shared = unexplained & earlier.events
+            if shared or (len(self.pairs) < len(self.rows) and self.file.record.rereads(earlier)):
+                corrections.append(self._against(earlier, shared))
+                unexplained -= shared
+        return corrections
+
+    def _against(self, earlier: ImportedFile, shared: BitMap) -> Correction:
         """`shared` are the earlier file's events that this one has, and that no likelier file explains."""
         recognized, old = places_in(self.pairs, "twin"), _events_to_compare(earlier, shared)
         missing = marks.marks_of(self.events_at(old - recognized))
-        reworded = marks.reworded(
-            self.rows, pl.concat([self.known.filter(among("place", old & recognized)), missing]), self.pairs
-        )
+        old_rows = pl.concat([self.known.filter(among("place", old & recognized)), missing])
+        reworded = marks.reworded(self.rows, old_rows, self.pairs)
         gone = old - recognized - places_in(reworded, "twin")
         if shared and not earlier.is_one_log:
             gone &= BitMap(range(shared.min(), shared.max()))
@@ -92,9 +102,7 @@ class Comparer:
         added = self.rows.filter(~among("place", places_in(self.pairs) | changed))
         by_chance = places_in(kept.filter("is_anonymous"))
         # A row that is added as a further event needs its own feedback, however like the old row's that is.
-        feedback = kept.join(
-            self.rows.filter(among("place", changed)), left_on="about", right_on="key", how="semi"
-        )
+        feedback = kept.filter(col("about").is_in(self.rows.filter(among("place", changed))["key"].implode()))
 
         # A small part of a long file is no copy of it, unless it brings rows of its own.
         size = min(len(old), len(self.rows)) if len(added) else len(old)
@@ -161,13 +169,12 @@ def _events_to_compare(earlier: ImportedFile, shared: BitMap) -> BitMap:
 
 def _is_a_window(gone: pl.DataFrame, kept: pl.DataFrame, added: pl.DataFrame) -> bool:
     """Whether the gone rows are all on one side of the kept ones in time, and the added ones on the other."""
-    parts = (gone, kept, added)
-    if not all(len(part) and part["is_timed"].all() for part in parts):
+    if not all(len(part) and part["is_timed"].all() for part in (gone, kept, added)):
         return False
-    first, last = (
-        pl.Series([pick(part["time"]) for part in parts]) for pick in (pl.Series.min, pl.Series.max)
+    return any(
+        (first["time"] <= kept["time"].min()).all() and (last["time"] >= kept["time"].max()).all()
+        for first, last in ((gone, added), (added, gone))
     )
-    return bool((last[:2] <= first[1:]).all() or (last[1:] <= first[:2]).all())
 
 
 def _cells(event: Event, settings: Settings) -> dict[str, Any]:

@@ -71,12 +71,11 @@ class CheckedFile:
             for name in ("text", "condition")
         )
         conditions += (value for name, value in sorted(options.fill.items()) if name in _SET_APART)
-        companions = "".join(source.fingerprint for source in reading.companions)
         sheet = reading.table.sheet if reading.table else None
         return ImportedFile(
             name=reading.name,
             fingerprint=reading.fingerprint,
-            options=_digest(json.dumps(options.said(), sort_keys=True) + companions),
+            options=_digest(json.dumps(options.said(), sort_keys=True) + reading.companions),
             texts=_digest(ascii([sheet, *texts, *filter(None, [options.questionnaire])])),
             conditions=_digest(ascii(conditions)) if conditions else None,
             is_one_log=not self.is_a_bundle,

@@ -95,7 +95,7 @@ class Reading:
         size: How many of those there are, if that is known.
         columns: How each column was read.
         passed_over: How many rows gave no event, by why: "title", "header", "empty" and so on.
-        companions: The other files that its events are made of, such as gold trees.
+        fingerprint, companions: Hashes of its content, and of other files that its events need, such as gold trees.
         from_context: As in a `Batch`.
     """
 
@@ -108,15 +108,10 @@ class Reading:
     remarks: list[Remark] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
     table: Table | None = None
-    companions: Sequence[Source] = ()
-    source: Source | None = None
+    fingerprint: str = ""
+    companions: str = ""
     options: Options = field(default_factory=Options)
     from_context: Sequence[str] = ()
-
-    @property
-    def fingerprint(self) -> str:
-        """A hash of the file's content."""
-        return self.source.fingerprint if self.source else ""
 
     def say(self, remark: Remark) -> None:
         """Tells the user, once."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from firststrike.errors import BadInput, Refusal
+from firststrike.errors import BadInput, NotFound, Refusal
 from firststrike.importing import corrections
 from firststrike.importing.again import Recognizer
 from firststrike.importing.catalog import open_files
@@ -83,14 +83,15 @@ def _readings(
 
 
 def _check(options: Options, into: Destination, preview: Preview, staging: Staging, watcher: Watcher) -> None:
-    recognizer = Recognizer(preview, into, staging, options.replace)
+    if unknown := set(options.replace) - {file.number for file in into.earlier}:
+        raise NotFound("no_such_import", f"This study has no import number {min(unknown)}.")
     checkers = [FileChecker(reading, into, preview, staging) for reading in preview.readings]
     for checker in checkers:
         with watcher.progress("Checking", checker.file.reading.size) as advance:
             for refused in checker.refusals(advance):
                 watcher.refused(checker.file.reading, refused)
     preview.files += (checker.file for checker in checkers)
-    doubts = recognizer.run()
+    doubts = Recognizer(preview, into, staging, options.replace).run()
     for checker in checkers:
         checker.count()
     if preview.bundle:

@@ -50,12 +50,10 @@ def at(connection: sa.Connection, study: StoredStudy, seqs: Collection[int]) -> 
 def _rows(
     connection: sa.Connection, study: StoredStudy, columns: str, key: str, values: Collection[Any]
 ) -> Iterator[Any]:
-    wanted = tuple(values)
-    for start in range(0, len(wanted), _ROWS_PER_STATEMENT):
-        some = wanted[start : start + _ROWS_PER_STATEMENT]
+    for some in in_parts(values):
         marks = _marks(connection, len(some))
         query = f"SELECT {columns} FROM events WHERE study_id = (SELECT {study.id:d}) AND {key} IN ({marks})"
-        yield from connection.exec_driver_sql(query, some).all()
+        yield from connection.exec_driver_sql(query, tuple(some)).all()
 
 
 def delete(connection: sa.Connection, locked: StoredStudy, seqs: BitMap) -> int:
