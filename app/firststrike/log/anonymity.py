@@ -30,22 +30,16 @@ _MEASURABLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Pseudonyms:
-    """A study's new names: keyed hashes, the same in every export. Users have published them, so they must stay."""
-
-    salt: str
-
-    def of(self, name: str, privacy: Privacy) -> str:
-        """What stands for a name. An empty text stays empty."""
-        if not name:
-            return name
-        # Enough digits that no two names meet: one in a million for 1,000 participants or 10 million events.
-        size = 5 if privacy == Privacy.PARTICIPANT else 9
-        digest = hashlib.blake2b(
-            name.encode(), key=self.salt.encode(), person=privacy.value.encode(), digest_size=size
-        )
-        return f"{privacy.value}-{digest.hexdigest()}"
+def pseudonym(name: str, privacy: Privacy, salt: str) -> str:
+    """A keyed hash, the same in every export of a study. Users have published these, so the recipe must stay."""
+    if not name:
+        return name
+    # Enough digits that no two names meet: one in a million for 1,000 participants or 10 million events.
+    size = 5 if privacy == Privacy.PARTICIPANT else 9
+    digest = hashlib.blake2b(
+        name.encode(), key=salt.encode(), person=privacy.value.encode(), digest_size=size
+    )
+    return f"{privacy.value}-{digest.hexdigest()}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -58,7 +52,7 @@ class Hider:
         keys: The other keys that exclusions go by, and the items that were answered, each with its new name.
     """
 
-    pseudonyms: Pseudonyms
+    salt: str
     clock: Clock
     safe_names: Collection[str]
     safe_answers: Collection[tuple[str, str]]
@@ -70,7 +64,7 @@ class Hider:
 
     def name(self, name: str) -> str:
         """A representation's id, a task, a situation, a questionnaire or an item."""
-        return name if name in self.safe_names else self.pseudonyms.of(name, Privacy.NAME)
+        return name if name in self.safe_names else pseudonym(name, Privacy.NAME, self.salt)
 
     def _bracket(self, label: str) -> str:
         # A hyphen would end the label.
@@ -86,7 +80,7 @@ class Hider:
 
     def _slot_value(self, value: str) -> str:
         """Values that match under the study's setting get one pseudonym."""
-        return self.pseudonyms.of(compared_as(value, self.slot_match), Privacy.SLOTS)
+        return pseudonym(compared_as(value, self.slot_match), Privacy.SLOTS, self.salt)
 
     def slots(self, given: Any) -> Any:
         """Slots as they were sent, in the same shape."""
@@ -99,7 +93,9 @@ class Hider:
         if value is None or (name in self.measured and _MEASURABLE.fullmatch(value.strip())):
             return value
         if is_answer(name):
-            return value if (name, value) in self.safe_answers else self.pseudonyms.of(value, Privacy.ANSWERS)
+            return (
+                value if (name, value) in self.safe_answers else pseudonym(value, Privacy.ANSWERS, self.salt)
+            )
         return self._text(value, Privacy.TEXT if is_key(name) else _PRIVACY[name])
 
     def _text(self, text: str, privacy: Privacy) -> str:
@@ -114,7 +110,7 @@ class Hider:
                 return self._bracket(text)
             case Privacy.SLOTS:
                 return frame_with(text, self._slot_value, self._slot_name)
-        return self.pseudonyms.of(text, privacy)
+        return pseudonym(text, privacy, self.salt)
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Treats each column as its privacy says. An undeclared one of text is an error, never a leak."""

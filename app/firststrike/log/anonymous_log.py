@@ -18,7 +18,7 @@ import polars.selectors as cs
 from cachetools import cached
 from pydantic_core import to_json
 
-from firststrike.log.anonymity import WITHHELD, Hider, Pseudonyms
+from firststrike.log.anonymity import WITHHELD, Hider, pseudonym
 from firststrike.log.building import keys_of, with_wall_clock
 from firststrike.log.clock import NO_TIME, Clock
 from firststrike.log.derived.answers import by_dimension
@@ -48,7 +48,7 @@ from firststrike.model.times import read_time, write_time
 
 def anonymous(log: Log) -> Log:
     """The log with only what is known to be safe. Its figures are the same, but for those by date."""
-    return log if log.about.salt is None else _anonymous(log, Pseudonyms(log.about.salt))
+    return log if log.about.salt is None else _anonymous(log, log.about.salt)
 
 
 def for_a_paper(log: Log) -> Log:
@@ -69,8 +69,8 @@ def for_a_paper(log: Log) -> Log:
 
 # Each is kept for as long as the log that it was made from.
 @cached(WeakKeyDictionary[Log, Log](), key=lambda log, _: log, condition=Condition())
-def _anonymous(log: Log, pseudonyms: Pseudonyms) -> Log:
-    hider, timezone = _hider(log, pseudonyms), log.settings.timezone
+def _anonymous(log: Log, salt: str) -> Log:
+    hider, timezone = _hider(log, salt), log.settings.timezone
     items = _items(log.items, hider)
     answers = by_dimension(items).with_columns(real=by_dimension(log.items)["dimension"])
     hider = replace(hider, keys={**hider.keys, **dict(answers["real", "dimension"].iter_rows())})
@@ -93,20 +93,19 @@ def _anonymous(log: Log, pseudonyms: Pseudonyms) -> Log:
     )
 
 
-def _hider(log: Log, pseudonyms: Pseudonyms) -> Hider:
+def _hider(log: Log, salt: str) -> Hider:
     times = [frame["time"] for frame in (log.interactions, log.ratings, log.answers, log.feedback)]
-    enrolled = pl.Series(
-        [datetime.fromisoformat(each.enrolled) for each in log.annotations.enrollments], dtype=TIME
-    )
+    enrolled = [datetime.fromisoformat(each.enrolled) for each in log.annotations.enrollments]
+    times += log.interactions["started"], pl.Series(enrolled, dtype=TIME)
     measured = {measure.field for measure in log.settings.measures if is_metadata(measure.field)}
     return Hider(
-        pseudonyms=pseudonyms,
-        clock=Clock([*times, log.interactions["started"], enrolled], log.settings.timezone),
+        salt=salt,
+        clock=Clock(times, log.settings.timezone),
         safe_names=safe_names(log),
         safe_answers=safe_answers(log),
         measured=measured,
         keys={
-            key: key if key in measured else f"{key.partition('.')[0]}.{pseudonyms.of(key, Privacy.NAME)}"
+            key: key if key in measured else f"{key.partition('.')[0]}.{pseudonym(key, Privacy.NAME, salt)}"
             for key in keys_of(log.annotations.exclusions)
         },
         slot_match=log.settings.slot_match,
@@ -153,7 +152,7 @@ def _labels(labels: Sequence[Label], hider: Hider) -> list[Label]:
         replace(
             label,
             interaction=hider.value("id", label.interaction),
-            labeler=hider.pseudonyms.of(label.labeler, Privacy.LABELER),
+            labeler=pseudonym(label.labeler, Privacy.LABELER, hider.salt),
             oracle=tuple(sorted(map(hider.name, label.oracle))),
             oracle_slots=hider.slots(label.oracle_slots),
             time=new_times[label.time],

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict
 
 from firststrike.errors import NotFound
-from firststrike.log.anonymity import Pseudonyms
+from firststrike.log.anonymity import pseudonym
 from firststrike.log.clock import NO_TIME
 from firststrike.model.events.fields import Privacy
 from firststrike.model.settings.texts import Name
@@ -79,7 +79,7 @@ def every(connection: sa.Connection, study: StoredStudy, *, anonymous: bool = Fa
     issued = [Key(*row) for row in annotations.rows(connection, study, keys, _SHOWN)]
     if anonymous:
         return [
-            replace(key, name=Pseudonyms(study.salt).of(key.name, Privacy.LABELER), created=NO_TIME)
+            replace(key, name=pseudonym(key.name, Privacy.LABELER, study.salt), created=NO_TIME)
             for key in issued
         ]
     return issued
