@@ -68,7 +68,7 @@ def test_an_undo_leaves_what_a_longer_file_holds(load, study):
     load("short.csv", "text\na\nb\n")
     load("long.csv", "text\na\nb\nc\n")
     printed = study.server.install.run("undo-import", study.slug, 1).stdout
-    assert "0 events removed. Any that came another way too stay." in printed
+    assert "0 events removed.\nAny that another import has too" in printed
     assert [(found["number"], found["events"]) for found in study.get("imports").json()] == [(2, 3)]
     study.send("imports/2", None, 204, "DELETE")
     assert study.events() == []

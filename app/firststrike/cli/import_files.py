@@ -149,7 +149,5 @@ def undo_import(
 
     with opening.study(study) as (cache, stored):
         removed = removal.undo_import(cache, stored, number)
-    print(
-        f"{study}: import {number} is undone, and {plural(removed, 'event')} removed. "
-        "Any that came another way too stay."
-    )
+    print(f"{study}: import {number} is undone, and {plural(removed, 'event')} removed.")
+    print("Any that another import has too, or that were posted too, stay.")

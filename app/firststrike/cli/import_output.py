@@ -28,16 +28,15 @@ class PrintedImport(Watcher):
 
     def __exit__(self, failure: Any, *_: Any) -> None:
         self._files.close()
-        if failure and (preview := self._storing):
+        if not (failure and (preview := self._storing)):
+            return
+        if preview.replacement.given_up:
+            say("The import stopped. A replace is all or nothing.")
+        else:
             undo = f" Or take it back: {self._undo(preview)}" if preview.number else ""
-            stopped = (
+            say(
                 f"The import stopped with at least {preview.stored or 0:,} of {preview.new:,} events stored. "
                 f"Run the same command again to store the rest; until then they count in no figure.{undo}"
-            )
-            say(
-                "The import stopped. A replace is all or nothing."
-                if preview.replacement.given_up
-                else stopped
             )
 
     def progress(self, title: str, total: int) -> AbstractContextManager[Callable[[int], None]]:

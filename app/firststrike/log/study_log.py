@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
 from threading import Condition
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import polars as pl
 from cachetools import LRUCache, cached
+from pydantic import Field
 from pydantic_core import from_json
 
 from firststrike.errors import BadInput, quoted
@@ -20,17 +21,7 @@ from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.dimension_values import dimension_values
 from firststrike.log.metadata import MetadataSource, with_metadata
 from firststrike.log.redoing import Redoer
-from firststrike.model.annotations import (
-    Case,
-    CaseKind,
-    Cost,
-    Enrollment,
-    Exclusion,
-    Run,
-    RunResult,
-    Tag,
-    Tombstones,
-)
+from firststrike.model.annotations import Case, CaseKind, Cost, Enrollment, Exclusion, Run, RunResult, Tag
 from firststrike.model.dimensions import is_key
 from firststrike.model.settings.study import Settings
 
@@ -58,6 +49,13 @@ class Annotations:
     enrollments: Sequence[Enrollment] = ()
     costs: Sequence[Cost] = ()
     descriptions: Mapping[str, str] = field(default_factory=dict)
+
+
+class Tombstones(NamedTuple):
+    """The hashes by which the resends of erased people are known, and the key that they were made with."""
+
+    key: Annotated[str, Field(pattern="^[0-9a-f]{0,64}$")]
+    digests: list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]]
 
 
 class Archive:

@@ -242,13 +242,6 @@ class Case(NamedTuple):
     payload: str
 
 
-class Tombstones(NamedTuple):
-    """The hashes by which the resends of erased people are known, and the key that they were made with."""
-
-    key: Annotated[str, Field(pattern="^[0-9a-f]{0,64}$")]
-    digests: list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]]
-
-
 @dataclass(frozen=True, kw_only=True)
 class ImportedFile:
     """One file of an import.

@@ -9,8 +9,8 @@ import polars as pl
 from firststrike.errors import Conflict
 from firststrike.log import decoding, metadata
 from firststrike.log.derived.labels_as_oracle import Labels
-from firststrike.log.study_log import Annotations, Archive
-from firststrike.model.annotations import Case, CaseKind, Run, RunResult, Tombstones
+from firststrike.log.study_log import Annotations, Archive, Tombstones
+from firststrike.model.annotations import Case, CaseKind, Run, RunResult
 from firststrike.store import erasure
 from firststrike.store.database import Connection, Database
 from firststrike.store.loading import EventReader

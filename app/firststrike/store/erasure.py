@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from pyroaring import BitMap
 
 from firststrike.errors import NotFound, quoted
-from firststrike.model.annotations import Tombstones
+from firststrike.log.study_log import Tombstones
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
 from firststrike.store import made_files, redaction, tables

@@ -15,16 +15,8 @@ from firststrike.errors import BadInput, Refusal
 from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source, refuse_oversize
-from firststrike.model.annotations import (
-    Enrollment,
-    Label,
-    NewCost,
-    NewExclusion,
-    Run,
-    RunResult,
-    Tag,
-    Tombstones,
-)
+from firststrike.log.study_log import Tombstones
+from firststrike.model.annotations import Enrollment, Label, NewCost, NewExclusion, Run, RunResult, Tag
 from firststrike.model.old_formats import with_slots_in_their_fields, withdrawn_in_both_roles
 from firststrike.model.settings.study import Settings
 from firststrike.model.settings.texts import check_distinct
@@ -122,7 +114,7 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
             name=source.name,
             description="a bundle, whose settings become the study's",
             events=lambda: _events(source, manifest),
-            source=source,
+            fingerprint=source.fingerprint,
         ),
         labels=TypeAdapter(list[Label]).validate_python(labels),
         tags=[Tag(str(row["interaction"]), str(row["tag"])) for row in rows("tags")],

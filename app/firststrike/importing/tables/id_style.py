@@ -57,10 +57,8 @@ def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
             )
             style, rows = replace(style, drops_decimals=True), whole
 
-    offered, right = (
-        {name for row in rows for name in row.offered},
-        {name for row in rows for name in row.right},
-    )
+    offered = {name for row in rows for name in row.offered}
+    right = {name for row in rows for name in row.right}
     rows = [row for row in rows if row.offered and row.right]
     if style.separator is None:
         ahead.known_ids = {name: name in offered and name in right for name in offered | right}

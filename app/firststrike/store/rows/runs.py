@@ -40,10 +40,8 @@ def record(connection: sa.Connection, study: StoredStudy, run: Run, results: Seq
     studies.lock(connection, study)
     ids = event_log.seqs_of(connection, study, [result.interaction for result in results]).keys()
     if ids and run in every(connection, study):
-        earlier = (
-            run_results.delete().filter_by(run_id=run.id).where(run_results.c.interaction.in_(list(ids)))
-        )
-        connection.execute(earlier)
+        earlier = run_results.c.interaction.in_(list(ids))
+        connection.execute(run_results.delete().filter_by(run_id=run.id).where(earlier))
         rows = [{"run_id": run.id, **result._asdict()} for result in results if result.interaction in ids]
         connection.execute(run_results.insert(), rows)
 
