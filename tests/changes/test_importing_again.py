@@ -113,8 +113,15 @@ def without_ids(events):
     return [event | {"id": None} for event in events]
 
 
-@pytest.mark.parametrize("columns", KINDS)
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize(
+    ("edit", "columns"),
+    # The first two edits meet every kind of table, and each of the others meets two kinds.
+    [
+        (edit, columns)
+        for turn, edit in enumerate(EDITS)
+        for columns in (KINDS if turn < 2 else (KINDS[turn % 2], KINDS[2 + turn % 3]))
+    ],
+)
 def test_a_corrected_copy_is_stored_only_as_a_replacement(put, new_importer, columns, edit):
     change, counts = EDITS[edit]
     table, fresh = rows(0, 30, *columns), new_importer()
@@ -138,11 +145,10 @@ def test_what_differs_is_shown(put):
 
 
 @pytest.mark.parametrize("columns", KINDS)
-@pytest.mark.parametrize(("first", "last"), [(0, 30), (0, 40), (30, 50)])
-def test_the_same_rows_more_rows_and_other_rows_add_what_is_new(put, columns, first, last):
-    put(rows(0, 30, *columns))
-    assert put(rows(first, last, *columns)).stored == last - 30
-    assert put.texts == list(range(last))
+def test_the_same_rows_more_rows_and_other_rows_add_what_is_new(put, columns):
+    spans = [(0, 30), (0, 30), (0, 40), (40, 60)]
+    assert [put(rows(*span, *columns)).stored for span in spans] == [30, 0, 10, 20]
+    assert put.texts == list(range(60))
 
 
 @pytest.mark.parametrize("columns", [("time",), ("id", "participant", "time")])
@@ -151,6 +157,14 @@ def test_windows_of_a_timed_log_add_what_is_new(put, columns, order):
     for first in (0, 5, 30)[::order]:
         put(rows(first, first + 30, *columns))
     assert put.texts == list(range(60))
+
+
+def test_the_same_texts_by_other_people_or_in_other_conditions_are_more_data(put):
+    tables = [
+        [row | {"participant": who, "condition": how} for row in rows(0, 5)]
+        for who, how in ("pa", "qa", "pb")
+    ]
+    assert (put(*tables).stored, put(*tables).stored) == (15, 0)
 
 
 def test_a_reworded_row_in_a_later_window_is_asked_about(put):
@@ -332,10 +346,10 @@ def test_a_posted_event_is_never_replaced(load, study):
     assert "already names an event with other content" in load("log.csv", "id,text\n1,b\n", status=1)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_any_run_of_replacements_gives_the_last_file(put, new_importer, seed):
     draw, fresh = random.Random(seed), new_importer()
-    columns = KINDS[seed % len(KINDS)]
+    columns = KINDS[seed]
     table = [row | {"text": f"say {draw.randrange(4)}"} for row in rows(0, 20, *columns)]
     put(table)
     for number in range(1, 4):

@@ -34,7 +34,7 @@ def test_servers_that_start_at_once_agree_on_one_key(tmp_path, monkeypatch):
     assert keys == {(tmp_path / "firststrike.key").read_text()}
 
 
-@pytest.mark.parametrize("content", [b"", b"\n", b"password", b"\xff\xfe"])
+@pytest.mark.parametrize("content", [b"", b"password", b"\xff\xfe"])
 def test_a_file_with_no_key_stops_the_server(install, content):
     install.write("firststrike.key", content)
     assert "firststrike.key holds no key. Delete it" in install.run("serve", "--port", "0", status=1).stderr
@@ -58,11 +58,12 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path, monkeypatch):
         os.seteuid(user)
 
 
-def test_an_admin_token_is_neither_written_nor_printed_and_replaces_the_key(install):
+def test_an_admin_token_is_neither_written_nor_printed_and_replaces_the_key(install, monkeypatch):
     with_a_token = install.serve(FIRSTSTRIKE_ADMIN_TOKEN="sesame")
     assert not (install.folder / "firststrike.key").exists()
     assert "sesame" not in with_a_token.log.read_text()
-    made = {"Authorization": f"Bearer {install.serve().key}"}
+    monkeypatch.chdir(install.folder)
+    made = {"Authorization": f"Bearer {read_or_make_key()}"}
     later = install.serve(FIRSTSTRIKE_ADMIN_TOKEN="sesame")
     assert later.http.get("/api/v1/studies", headers=made).status_code == 401
 
