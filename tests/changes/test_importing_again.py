@@ -247,6 +247,12 @@ def test_a_row_is_not_lost_to_the_id_that_another_files_row_took_over(put):
     assert put.texts == [0, 1, 2, 9]
 
 
+def test_two_files_that_reword_one_row_both_keep_theirs(put):
+    put(table := rows(0, 5, "participant", "time"))
+    put(edited(table, 1, text="say 8")[:3], [edited(table, 1, text="say 9")[1], *table[3:]], replace=[1])
+    assert put.texts == [0, 2, 3, 4, 8, 9]
+
+
 def test_a_replace_takes_no_row_from_an_import_that_overtook_it(put):
     class Overtaken(Watcher):
         def before_storing(self, preview):

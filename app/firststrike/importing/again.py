@@ -86,6 +86,9 @@ class Recognizer:
         """A row that replaces another is stored anew, so that the study has the rows in the file's order."""
         file, rows, pairs = comparer.file, comparer.rows, comparer.pairs
         moved = pl.concat([pairs.clear().select("place", "twin"), *(each.paired for each in swapped)])
+        # Several rows may look like rewordings of one event, but only one can have its id.
+        has_a_successor = among("twin", BitMap(self._plan.predecessors.values()))
+        moved = moved.filter(col("twin").is_first_distinct() & ~has_a_successor)
         for each in swapped:
             self._plan.given_up.setdefault(each.earlier.id, BitMap()).update(each.replaced)
             file.reading.say(Remark(f"It replaces {each.summary}.", details=each.examples))
