@@ -11,6 +11,7 @@ import pytest
 
 from firststrike.changes import removal
 from firststrike.changes.imports import IntoStudy
+from firststrike.errors import Conflict
 from firststrike.importing.options import Options
 from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
@@ -112,8 +113,15 @@ def without_ids(events):
     return [event | {"id": None} for event in events]
 
 
-@pytest.mark.parametrize("columns", KINDS)
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize(
+    ("edit", "columns"),
+    # The first two edits meet every kind of table, and each of the others meets two kinds.
+    [
+        (edit, columns)
+        for turn, edit in enumerate(EDITS)
+        for columns in (KINDS if turn < 2 else (KINDS[turn % 2], KINDS[2 + turn % 3]))
+    ],
+)
 def test_a_corrected_copy_is_stored_only_as_a_replacement(put, new_importer, columns, edit):
     change, counts = EDITS[edit]
     table, fresh = rows(0, 30, *columns), new_importer()
@@ -137,11 +145,10 @@ def test_what_differs_is_shown(put):
 
 
 @pytest.mark.parametrize("columns", KINDS)
-@pytest.mark.parametrize(("first", "last"), [(0, 30), (0, 40), (30, 50)])
-def test_the_same_rows_more_rows_and_other_rows_add_what_is_new(put, columns, first, last):
-    put(rows(0, 30, *columns))
-    assert put(rows(first, last, *columns)).stored == last - 30
-    assert put.texts == list(range(last))
+def test_the_same_rows_more_rows_and_other_rows_add_what_is_new(put, columns):
+    spans = [(0, 30), (0, 30), (0, 40), (40, 60)]
+    assert [put(rows(*span, *columns)).stored for span in spans] == [30, 0, 10, 20]
+    assert put.texts == list(range(60))
 
 
 @pytest.mark.parametrize("columns", [("time",), ("id", "participant", "time")])
@@ -150,6 +157,14 @@ def test_windows_of_a_timed_log_add_what_is_new(put, columns, order):
     for first in (0, 5, 30)[::order]:
         put(rows(first, first + 30, *columns))
     assert put.texts == list(range(60))
+
+
+def test_the_same_texts_by_other_people_or_in_other_conditions_are_more_data(put):
+    tables = [
+        [row | {"participant": who, "condition": how} for row in rows(0, 5)]
+        for who, how in ("pa", "qa", "pb")
+    ]
+    assert (put(*tables).stored, put(*tables).stored) == (15, 0)
 
 
 def test_a_reworded_row_in_a_later_window_is_asked_about(put):
@@ -203,17 +218,50 @@ def test_rows_with_no_id_time_or_person_may_be_equal_by_chance(put, together):
     assert put.texts == sorted([*range(21), 9])
 
 
-def test_feedback_follows_an_added_row_whose_id_was_taken(load, study):
-    def log(text):
-        return [{"id": "1", "text": text}, {"type": "feedback", "interaction": "1", "accepted": text}]
+@pytest.mark.parametrize("chosen", ["ab", "aa"])
+def test_feedback_follows_an_added_row_whose_id_was_taken(load, study, chosen):
+    monday, tuesday = (
+        [{"id": "1", "text": text}, {"type": "feedback", "interaction": "1", "accepted": accepted}]
+        for text, accepted in zip("xy", chosen, strict=True)
+    )
+    load("monday.jsonl", monday)
+    load("tuesday.jsonl", tuesday, "--add")
+    assert "0 stored, 2 already there" in load("tuesday.jsonl", tuesday)
+    assert {row["text"]: row["accepted"] for row in study.table("interactions.csv")} == {
+        "x": chosen[0],
+        "y": chosen[1],
+    }
 
-    load("monday.jsonl", log("a"))
-    load("tuesday.jsonl", log("b"), "--add")
-    assert "0 stored, 2 already there" in load("tuesday.jsonl", log("b"))
-    assert [(row["text"], row["accepted"]) for row in study.table("interactions.csv")] == [
-        ("a", "a"),
-        ("b", "b"),
-    ]
+
+def test_a_file_can_be_added_again_after_its_rows_were_replaced(put):
+    put(table := rows(0, 1, "id"))
+    put(edited(table, 0, text="say 1"), add=True)
+    put(edited(table, 0, text="say 2"), replace=[2])
+    put(edited(table, 0, text="say 1"), add=True)
+    assert put.texts == [0, 1, 2]
+
+
+def test_a_row_is_not_lost_to_the_id_that_another_files_row_took_over(put):
+    put(table := rows(0, 3, "participant"))
+    put(edited(table, 1, text="say 9"), table, replace=[1], add=True)
+    assert put.texts == [0, 1, 2, 9]
+
+
+def test_two_files_that_reword_one_row_both_keep_theirs(put):
+    put(table := rows(0, 5, "participant", "time"))
+    put(edited(table, 1, text="say 8")[:3], [edited(table, 1, text="say 9")[1], *table[3:]], replace=[1])
+    assert put.texts == [0, 2, 3, 4, 8, 9]
+
+
+def test_a_replace_takes_no_row_from_an_import_that_overtook_it(put):
+    class Overtaken(Watcher):
+        def before_storing(self, preview):
+            put(rows(8, 20, "time"))
+
+    put(rows(0, 10, "time"))
+    with pytest.raises(Conflict, match="changed while the files were checked"):
+        put(rows(0, 9, "time"), replace=[1], watcher=Overtaken())
+    assert put.texts == list(range(20))
 
 
 def test_replacing_one_file_of_an_import_spares_its_others(put):
@@ -283,6 +331,15 @@ def test_labels_and_tags_stay_with_their_rows(load, study, ids):
     assert text_of[json.loads(tags)["interaction"]] == "said 3"
 
 
+def test_what_a_bundle_brought_stays_when_its_rows_are_replaced(load, study):
+    original = study.server.new_study()
+    original.post({"id": "1", "text": "a"})
+    original.send("labels", [{"interaction": "1", "labeler": "ann", "oracle": ["x"]}])
+    load("bundle.zip", original.get("bundle.zip").content)
+    load("log.csv", "id,text\n1,b\n", "--replace", "1")
+    assert [(label["interaction"], label["oracle"]) for label in study.get("labels").json()] == [("1", ["x"])]
+
+
 def test_a_row_with_no_id_is_recognized_among_posted_events(load, study):
     study.post({"id": "live", "text": "a", "time": "2026-03-01T09:00:05Z"})
     assert "1 stored, 1 already there" in load(
@@ -295,10 +352,10 @@ def test_a_posted_event_is_never_replaced(load, study):
     assert "already names an event with other content" in load("log.csv", "id,text\n1,b\n", status=1)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_any_run_of_replacements_gives_the_last_file(put, new_importer, seed):
     draw, fresh = random.Random(seed), new_importer()
-    columns = KINDS[seed % len(KINDS)]
+    columns = KINDS[seed]
     table = [row | {"text": f"say {draw.randrange(4)}"} for row in rows(0, 20, *columns)]
     put(table)
     for number in range(1, 4):

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import sqlalchemy as sa
 from pyroaring import BitMap
@@ -51,13 +51,6 @@ class Import:
     status: Literal["finished", "interrupted"]
     expected: int
     rows: list[Mapping[str, int]]
-
-
-class Undone(NamedTuple):
-    """How many of an import's events were removed, and how many stay because another import holds them."""
-
-    removed: int
-    kept: int
 
 
 def files(connection: sa.Connection, study: StoredStudy) -> list[ImportedFile]:
@@ -225,8 +218,8 @@ def finish(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
     _hide_the_unfinished(connection, locked)
 
 
-def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> Undone:
-    """Removes the import's record, and the events that only it holds.
+def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> int:
+    """Removes its record, the annotations that it added, and the events that only it holds. Returns their count.
 
     Labels and the like that were added later stay, and count again if the same events come back.
     """
@@ -234,23 +227,23 @@ def undo(connection: sa.Connection, locked: StoredStudy, number: int) -> Undone:
     if record is None:
         raise NotFound("no_such_import", f"This study has no import number {number}.")
     its_events = held_by(file for file in files(connection, locked) if file.number == number)
+    for span in connection.execute(import_spans.select().filter_by(study_id=locked.id, number=number)).all():
+        if (table := tables.metadata.tables[span.table_name]) in ANNOTATIONS:
+            within = table.c.id.between(span.first, span.last)
+            connection.execute(table.delete().where(owned_by(table, locked.id), within))
     _forget(connection, locked, number)
     removed = event_log.delete(connection, locked, its_events - held_by(files(connection, locked)))
     _hide_the_unfinished(connection, locked)
     if record.settings_before is not None and removed == locked.events + len(locked.hidden):
         studies.replace_settings(connection, locked, Settings.model_validate_json(record.settings_before))
         studies.update(connection, locked, origin=record.origin_before)
-    return Undone(removed, len(its_events) - removed)
+    return removed
 
 
 def _forget(connection: sa.Connection, locked: StoredStudy, number: int) -> None:
-    """Its record goes, and the warnings and annotations that it added."""
-    for span in connection.execute(import_spans.select().filter_by(study_id=locked.id, number=number)).all():
-        table = tables.metadata.tables[span.table_name]
-        if table is events:
-            problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
-        else:
-            within = table.c.id.between(span.first, span.last)
-            connection.execute(table.delete().where(owned_by(table, locked.id), within))
+    """Its record goes, and the warnings about its events."""
+    spans = import_spans.select().filter_by(study_id=locked.id, number=number, table_name=events.name)
+    for span in connection.execute(spans).all():
+        problems.take_back_warnings(connection, locked, json.loads(span.warnings), arrival=span.arrival)
     for table in (import_spans, import_files, imports):
         annotations.remove(connection, locked, table, number=number)
