@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.errors import BadInput
@@ -11,8 +10,7 @@ from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
-from firststrike.reports.charts.chart import Chart, Mark, Plot, Point, point
-from firststrike.reports.document.results_table import SERIES
+from firststrike.reports.charts.chart import Chart, Mark, Point
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Comparison, Finding, SliceFinding, of_measures
 from firststrike.reports.words.summary import leading_measures
@@ -122,14 +120,11 @@ def _forest(canvas: Canvas, rows: Sequence[Finding], *, key: str, title: str, x:
 
 
 def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
-    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=_PARTICIPANTS_DRAWN)
-    points = [point(row, x=row.group[SERIES], name=participant) for participant, row in steps]
-    label = measure.label_for(canvas.settings)
     return Chart(
         key="paired-values",
         title="Each participant",
         caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active.",
-        plot=Plot("pairs", points, canvas.label, label, measure.unit, canvas.series),
+        plot=plots.each_participant(canvas, measure, most=_PARTICIPANTS_DRAWN),
     )
 
 

@@ -1,10 +1,7 @@
 """How many tries does it take to be understood?"""
 
-from dataclasses import replace
-
 from polars import col
 
-from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.bases import NEGOTIATIONS, RANKED, TASKS, TIMED_TASKS
 from firststrike.analysis.measures.catalog import BY_KEY, family, ratio
 from firststrike.analysis.measures.definition import Quantile, Ratio
@@ -44,14 +41,11 @@ def _build(canvas: Canvas) -> Content:
 
 
 def _tasks(canvas: Canvas) -> Section:
-    measure = ratio("task_success")
-    tasks, steps = curves.hardest_first(canvas.drawn, canvas.split, "task", measure)
-    plot = plots.line(canvas, measure, steps, x="Task")
     chart = Chart(
         key="tasks",
         title="Task success by task",
         caption=f"The hardest first, up to {_TASKS_DRAWN}. If nobody succeeds at a task, check its right answer.",
-        plot=replace(plot, kind="rows", categories=tasks[:_TASKS_DRAWN]),
+        plot=plots.hardest_first(canvas, ratio("task_success"), "task", most=_TASKS_DRAWN),
         is_wide=True,
     )
     return Section(

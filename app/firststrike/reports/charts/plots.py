@@ -48,6 +48,23 @@ def by_bin(canvas: Canvas, measure: Ratio | Quantile, bins: Bins, *, x: str) -> 
     return replace(line(canvas, measure, steps, x=x), categories=bins.labels)
 
 
+def hardest_first(canvas: Canvas, measure: Ratio, name: str, *, most: int) -> Plot:
+    """A row for each of the values of a dimension at which the measure is lowest."""
+    values, steps = curves.hardest_first(canvas.drawn, canvas.split, name, measure)
+    return replace(
+        line(canvas, measure, steps, x=dimension(name).label), kind="rows", categories=values[:most]
+    )
+
+
+def each_participant(canvas: Canvas, measure: Ratio | Quantile, *, most: int) -> Plot:
+    """A dot in each slice for each of the most active people."""
+    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=most)
+    points = [point(row, x=row.group[SERIES], name=participant) for participant, row in steps]
+    return Plot(
+        "pairs", points, canvas.label, measure.label_for(canvas.settings), measure.unit, canvas.series
+    )
+
+
 def rows(points: Sequence[Point], *, x: str = "Measure", y: str = "Value", unit: str = "share") -> Plot:
     """A row for each of the points' places, in the order that they come."""
     return Plot("rows", points, x, y, unit, list(dict.fromkeys(point.x for point in points)))
