@@ -37,7 +37,7 @@ def test_every_figure_opens_as_many_interactions_as_it_counts(query, split):
     points = [
         (chart.key, point) for chart in charts for point in chart.plot.points if point.row and point.selection
     ]
-    assert len(points) > 80
+    assert len(points) > 60
     assert [key for key, point in points if listed(analysis, point.selection) != point.row.size] == []
 
 

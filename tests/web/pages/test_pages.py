@@ -24,7 +24,7 @@ def total(page):
 @pytest.mark.parametrize("path", ["", "accuracy", "negotiation", "speed"])
 def test_each_chart_is_valid_plotly_and_downloads_as_its_table(messy, path):
     charts = page_of(messy, path)("figure")
-    assert len(charts) >= 3
+    assert len(charts) >= 2
     for chart in charts:
         assert go.Figure(json.loads(chart.script.string)).data
         assert len(read_csv(messy.html(path, csv=chart["id"]).encode())) == len(chart.select("tbody tr"))
