@@ -104,10 +104,9 @@ def test_after_every_feature_has_been_used_the_name_is_in_no_table(install):
     install.run(
         "import-repertoire", study.slug, install.write("ids.csv", "id,description\na,What bobby asked for\n")
     )
-    install.run(
-        "import", study.slug, install.write("bobby.csv", "text\nhello\n"), "--fill", "participant=bobby"
-    )
-    undone = install.write("undone.csv", "id,text\nbobby-9,hello\n")
+    log = install.write("bobby.csv", "text,latency\nhello,1\nhi,slow\n")
+    install.run("import", study.slug, log, "--fill", "participant=bobby", "--skip-bad")
+    undone = install.write("undone.csv", "id,text\nbobby-9,bye\n")
     install.run("import", study.slug, undone)
     study.send("labels", [{"interaction": "bobby-9", "labeler": "x", "oracle": []}])
     study.send("imports/2", None, 204, "DELETE")

@@ -365,3 +365,79 @@ def test_any_run_of_replacements_gives_the_last_file(put, new_importer, seed):
     fresh(table)
     assert without_ids(put.events) == without_ids(fresh.events)
     assert put(table).stored == 0
+
+
+def changing(table, column, change):
+    return [row | {column: change(row[column])} for row in table]
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [
+        ("participant", lambda name: f"subject-{name}"),
+        ("time", lambda time: time.replace(" 09:", " 10:")),
+        ("id", lambda name: f"x{name}"),
+        ("text", str.upper),
+    ],
+)
+def test_a_copy_with_a_whole_column_recoded_is_asked_about(put, column, change):
+    put(table := rows(0, 12, "participant", "time", *{column} & {"id"}))
+    assert "--replace 1" in put(changing(table, column, change)).error.message
+
+
+def test_a_copy_in_which_a_spreadsheet_dropped_zeros_and_microseconds_is_asked_about_under_any_name(put):
+    table = changing(rows(0, 12, "participant", "time"), "participant", lambda name: name.replace("p", "1"))
+    put(changing(changing(table, "participant", "00{}".format), "time", "{}.123456".format))
+    assert "12 changed" in put(rows(50, 51), table).error.message
+
+
+def test_one_person_may_say_some_of_the_same_things_on_another_day(put):
+    monday, tuesday = ([row | {"participant": "p"} for row in rows(first, first + 12)] for first in (0, 10))
+    put(monday)
+    assert "should add 12 more rows" in put(tuesday).error.message
+    assert put(tuesday, add=True).stored == 12
+
+
+def test_a_row_with_no_time_that_is_put_in_gets_its_turn(put):
+    table = rows(0, 9, "participant")
+    put(table[1:])
+    assert (put(table).stored, [event["text"] for event in put.events]) == (1, [row["text"] for row in table])
+    put.undo(2)
+    assert put.texts == list(range(1, 9))
+
+
+def test_a_corrected_window_leaves_the_rows_before_it(put):
+    put(rows(0, 20, "time"))
+    put(edited(rows(15, 40, "time"), 2, accepted="b"), replace=[1])
+    assert put.texts == list(range(40))
+
+
+def test_labels_follow_rows_whose_numbers_shift_and_go_with_those_that_are_gone(load, study):
+    def numbered(table):
+        return as_csv([row | {"id": str(number)} for number, row in enumerate(table)])
+
+    load("log.csv", numbered(table := rows(0, 6, "participant")))
+    study.send("labels", [{"interaction": str(n), "labeler": "ann", "oracle": [f"say {n}"]} for n in (1, 4)])
+    load("log.csv", numbered(table[:1] + table[2:]), "--replace", "1")
+    assert [(label["interaction"], label["oracle"]) for label in study.get("labels").json()] == [
+        ("3", ["say 4"])
+    ]
+    assert study.events()[3]["text"] == "say 4"
+
+
+def test_an_unlike_file_says_what_it_would_remove(load):
+    load("log.csv", "text\na\nb\n")
+    assert "of import 1, which has 2 events. Those are all removed" in load(
+        "z.csv", "text\nz\n", "--replace", "1", "--dry-run"
+    )
+
+
+def test_refused_rows_replace_no_import(load):
+    load("log.csv", "text\na\nb\n")
+    assert "only a part of an import" in load("log.refused.csv", "text\nc\n", "--replace", "1", status=1)
+
+
+def test_a_mistyped_number_is_not_offered_again(put):
+    put(table := rows(0, 9, "participant"))
+    put(rows(20, 29, "participant"))
+    assert "say --replace 1.\n" in put(edited(table, 2, accepted="b"), replace=[2]).error.message

@@ -99,3 +99,10 @@ def test_the_page_says_that_a_study_is_deleted(study):
     study.post([said(), said()])
     reply = study.http.post(f"{study.page}/delete", data={"confirm": study.slug}, follow_redirects=True)
     assert "The study is deleted, with its 2 events." in reply.text
+
+
+def test_a_file_that_is_named_after_them_loses_the_name_but_not_other_peoples_rows(install):
+    install.run("import", "s", install.write("ann+bo.csv", LOG), "--map", "who=participant", "--skip-bad")
+    erase(install.serve().study("s"), "ann")
+    (refused,) = install.folder.glob("*.refused.csv")
+    assert ("ann" in refused.name, "ask ann" in refused.read_text()) == (False, True)

@@ -1,6 +1,7 @@
 """What stays readable in the anonymous form, and its clock. Expected values are by hand, or the real form's."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.people.roster import roster
 from firststrike.errors import BadInput
+from firststrike.log.anonymous_log import for_a_paper
 from firststrike.log.study_log import Annotations
 from firststrike.model.annotations import Enrollment, NewExclusion
 from firststrike.reports.exports.bundle import event_lines
@@ -184,3 +186,11 @@ def test_someone_who_is_active_is_so_in_the_anonymous_form():
         roster(log, now=datetime(2026, 3, 1, hour, tzinfo=UTC)).participants[0].status for hour in (9, 11)
     ]
     assert statuses == ["active", "dropped_out"]
+
+
+def test_a_papers_reasons_for_exclusions_name_nobody():
+    reason = "ann_b's friend helped 2 times"
+    exclusion = NewExclusion(participant="2", reason=reason).settled(timezone="UTC", created="")
+    log = analysis_of([said("ann_b"), said("2")], annotations=Annotations(exclusions=[exclusion])).log
+    (shown,) = for_a_paper(log).annotations.exclusions
+    assert re.fullmatch(r"P-\w{10}'s friend helped 2 times", shown.reason)

@@ -94,7 +94,7 @@ class IntoStudy(Destination):
 
     def store(self, preview: Preview, batches: Iterable[Batch], advance: Callable[[int], None]) -> None:
         """In short transactions, so that live ingest goes on. The events count only once the last is in."""
-        preview.stored = 0
+        preview.stored, replaces = 0, preview.replacement.given_up or preview.replacement.removed
         with self._database.write() as connection:
             study = studies.find(connection, self._slug) or studies.create(
                 connection, self._slug, self.changes
@@ -103,9 +103,9 @@ class IntoStudy(Destination):
                 study = studies.change_settings(connection, study, self.changes)
             made_files.note(connection, study, preview.refused_files)
             self._begin(connection, studies.lock(connection, study), preview)
-            if preview.replacement.given_up:
+            if replaces:
                 self._replace(connection, study, preview, batches, advance)
-        if preview.replacement.given_up:
+        if replaces:
             upkeep.purge(self._database, insists=False)
             return
         with loading.preparing(self._database, self._slug) as prepare:
@@ -124,13 +124,19 @@ class IntoStudy(Destination):
         records = [replace(file.record, account=dict(+file.account)) for file in preview.files]
         there = [(file.holds & self._imported) - preview.replacement.removed for file in preview.files]
         # What a replace may remove depends on what every other import holds.
-        is_overtaken = preview.replacement.given_up and imports.files(connection, locked) != self.earlier
+        is_overtaken = preview.replacement.removed and imports.files(connection, locked) != self.earlier
         if is_overtaken or not BitMap.union(BitMap(), *there) <= held_by(imports.files(connection, locked)):
             message = "The study's earlier imports changed while the files were checked. Import them again."
             raise Conflict("study_changed", message)
         is_a_repeat = all(not seqs or any(seqs == file.events for file in self.earlier) for seqs in there)
         is_a_first_bundle = preview.bundle and not (preview.duplicates and locked.annotations)
-        is_new = preview.new or preview.replacement.given_up or is_a_first_bundle or not is_a_repeat
+        is_new = (
+            preview.new
+            or preview.replacement.given_up
+            or preview.replacement.removed
+            or is_a_first_bundle
+            or not is_a_repeat
+        )
         if is_new or imports.unfinished(connection, locked, records):
             preview.number = imports.begin(connection, locked, records, expected=preview.new)
             imports.hold(connection, locked, preview.number, there)
@@ -145,12 +151,18 @@ class IntoStudy(Destination):
     ) -> None:
         """All in the caller's one transaction."""
         plan, successors = preview.replacement, dict[int, int]()
+        if plan.predecessors:
+            # No erasure could find whose they were. After an unlike file they stay, in case it was a slip.
+            gone = event_log.at(connection, locked, list(plan.removed - BitMap(plan.predecessors.values())))
+            erasure.delete_annotations(connection, locked, {event.id for _, event in gone})
         event_log.delete(connection, locked, plan.removed)
         for batch in batches:
             seq_of = self._append(connection, studies.lock(connection, locked), batch, preview)
             successors |= {plan.predecessors[at]: seq_of[at] for at in seq_of if at in plan.predecessors}
             advance(len(batch.events))
+        preview.stored = (preview.stored or 0) - sum(len(file.reordered) for file in preview.files)
         annotations.move(connection, locked, plan.new_ids)
+        erasure.delete_results(connection, locked, plan.new_ids)
         imports.hand_over(connection, locked, plan.given_up, removed=plan.removed, successors=successors)
         imports.finish(connection, locked, cast(int, preview.number))
 

@@ -1,7 +1,5 @@
 """Removes a participant, an import or a whole study, for good."""
 
-import re
-
 from firststrike.changes.applying import apply
 from firststrike.store import erasure, made_files, upkeep
 from firststrike.store.cache import Cache
@@ -36,6 +34,6 @@ def delete_study(cache: Cache, study: StoredStudy) -> int:
 
 
 def _delete(connection: Connection, locked: StoredStudy) -> int:
-    files = made_files.delete(connection, locked, re.compile("."))
+    files = made_files.delete(connection, locked, refused_rows_too=True)
     studies.delete(connection, locked)
     return files

@@ -117,6 +117,7 @@ def _keep(reading: Reading, rows: RefusedRows) -> Path:
     paths = (Path(name + rows.suffix) for name in names)
     path = next(path for path in paths if not path.exists())
     rows.file.seek(0)
+    path.touch(0o600)
     with path.open("w", encoding="utf-8", newline="") as file:
         shutil.copyfileobj(rows.file, file)
     return path

@@ -73,9 +73,14 @@ class FileChecker:
 
     def count(self) -> None:
         """Once it is settled which of its events are to be stored, counts and warns of those."""
-        remaining = self._staging.read(BitMap() if self._all_are_new else self.file.places)
+        remaining = self._staging.read(
+            BitMap() if self._all_are_new else self.file.places - self.file.reordered
+        )
         while chunk := [staged for _, staged in islice(remaining, _EVENTS_AT_ONCE)]:
             self._count_as_new(chunk)
+        if self._has_time[False] and ".refused." in self.file.reading.name:
+            text = "These rows have no time, so they count as their people's last. To give them their turns,"
+            self.file.reading.say(warning(f"{text} undo this, mend the first file and import that again."))
         if self._has_time[True] and self._has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
             self._preview.warn(message, "no_time", self._has_time[False])

@@ -1,6 +1,6 @@
 """How a file differs from an earlier one that had some of its rows, and whether it looks like a corrected copy."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -21,6 +21,7 @@ from firststrike.model.settings.study import Settings
 from firststrike.reports.words.wording import plural
 
 POSTED = ImportedFile(name="the events that were posted", is_one_log=False)
+FOR_GOOD = "A replace removes the rows that are gone, with their labels, and can't be undone."
 _EXAMPLES = 5
 _LABELS = {field.name: field.label.lower() for field in SENT_FIELDS}
 # Schema 0007 kept no hash of a file, and its release read every other field in ways of its own.
@@ -49,15 +50,21 @@ class Correction:
     examples: list[str]
 
 
-def question(doubts: Sequence[Correction], named: Sequence[int]) -> Question:
-    """`named` are the imports that the user has said to replace."""
+def question(doubts: Sequence[Correction], named: Collection[int]) -> Question:
+    """`named` are the imports that the user has rightly said to replace."""
     numbers = sorted({*named, *(doubt.earlier.number for doubt in doubts)} - {0})
     text = "Nothing was stored."
     for doubt in doubts[:_EXAMPLES]:
         text += f" {doubt.name} may be a corrected copy of {doubt.summary}."
-    further = plural(sum(len(doubt.further) + doubt.added for doubt in doubts), "more row")
-    answers = [Answer(f"it is more data, and should add {further}", "add")]
+    further = sum(len(doubt.further) + doubt.added for doubt in doubts)
+    adding = (
+        f"it is more data, and should add {plural(further, 'more row')}"
+        if further
+        else "nothing should change"
+    )
+    answers = [Answer(adding, "add")]
     if all(doubt.earlier.number for doubt in doubts):
+        text += f" {FOR_GOOD}"
         imports = " and ".join(map(str, numbers))
         answers.insert(0, Answer(f"it should replace import {imports}", "replace", numbers))
     else:
@@ -100,7 +107,6 @@ class Comparer:
         paired = pl.concat([kept.select("place", "twin"), reworded]).sort("place")
         changed = self._edited(kept.filter(~col("is_equal")), earlier) | places_in(reworded)
         added = self.rows.filter(~among("place", places_in(self.pairs) | changed))
-        by_chance = places_in(kept.filter("is_anonymous"))
         # A row that is added as a further event needs its own feedback, however like the old row's that is.
         feedback = kept.filter(col("about").is_in(self.rows.filter(among("place", changed))["key"].implode()))
 
@@ -108,7 +114,14 @@ class Comparer:
         size = min(len(old), len(self.rows)) if len(added) else len(old)
         is_mostly_the_same = 2 * len(old & recognized) >= size or self.file.record.rereads(earlier)
         is_unchanged = earlier.as_read == self.file.record.as_read and added.is_empty()
-        lacks_rows = gone and not is_unchanged and not _is_a_window(missing, kept, added)
+        is_a_window = _is_a_window(missing, kept, added)
+        lacks_rows = len(gone) > 0 and not is_unchanged and not is_a_window
+        if is_a_window and not is_mostly_the_same:
+            # It can correct only the stretch that the two share.
+            gone.clear()
+        # One person may well say the same things on two days, but hardly most of them.
+        may_be_another_day = len(added) > 0 and not is_mostly_the_same
+        by_chance = places_in(kept.filter(col("is_indistinct") & (~col("has_a_person") | may_be_another_day)))
         against = f"{earlier.name} of import {earlier.number}" if earlier.number else earlier.name
         same = plural(len(paired) - len(changed), "row is", "rows are")
         return Correction(
@@ -140,6 +153,8 @@ class Comparer:
     def _differences(self, old: Event, new: Event) -> dict[str, tuple[Any, Any]]:
         """By field, what it was and what it is."""
         before, after = (_cells(event, self.settings) for event in (old, new))
+        if marks.own_id(old) and marks.own_id(new):
+            before["id"], after["id"] = marks.own_id(old), marks.own_id(new)
         ignored = {*self.file.reading.from_context, *(["time"] if old.sent_time == new.sent_time else [])}
         return {
             name: (before.get(name), after.get(name))

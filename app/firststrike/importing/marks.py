@@ -21,14 +21,17 @@ _MADE_ID = r"^[0-9a-f]{20}-\d+"
 # It ends the id of a row that was added although its own id was taken.
 _TAG = re.compile(r"~[0-9a-f]{8}$")
 _EVENTS_AT_ONCE = 5000
-_HASHED = ("content", "kind", "who", "condition", "offered", "shape")
+_TOO_FEW = 2
+_HASHED = ("content", "rest", "kind", "who", "condition", "offered", "shape")
 _MARKS = {
     "place": pl.UInt32,
     **dict.fromkeys(("id", "about", "text", "time"), pl.String),
-    **dict.fromkeys(("is_timed", "is_anonymous"), pl.Boolean),
+    **dict.fromkeys(("is_timed", "has_a_person", "is_indistinct"), pl.Boolean),
     **dict.fromkeys(_HASHED, pl.Int64),
 }
 _IDENTITY = ("who", "when", "condition", "text")
+# Two rows whose own ids differ are the same only in a step that has one of these.
+_FOR_ANY_IDS = {"key", "is_replaced", "rest"}
 _TWINS = ("place", "twin")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -43,9 +46,9 @@ def content_digest(event: dict[str, Any]) -> str:
     return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
 
 
-def is_made(event_id: str) -> bool:
-    """Whether an import made it, for a row that had none."""
-    return re.match(_MADE_ID, event_id) is not None
+def own_id(event: Event) -> str | None:
+    """The id that its row had. None if an import made one."""
+    return None if re.match(_MADE_ID, event.id) else _TAG.sub("", event.id)
 
 
 def free_tag(file: ImportedFile, used: Container[str]) -> str:
@@ -69,6 +72,10 @@ def _id_key(ids: pl.Expr) -> pl.Expr:
     return ids.str.replace(_TAG.pattern, "").hash()
 
 
+def _text_key() -> pl.Expr:
+    return col("text").str.strip_chars().str.to_lowercase().hash()
+
+
 def places_in(rows: pl.DataFrame, column: str = "place") -> BitMap:
     """A column as a set."""
     return BitMap(rows[column].to_list())
@@ -88,15 +95,19 @@ def with_events(pairs: pl.DataFrame, events_at: EventsAt) -> Iterator[tuple[int,
 
 
 def marks_of(events: Iterable[tuple[int, Event]]) -> pl.DataFrame:
-    """A row for each event, which comes with its place. `is_anonymous` if it has no id, time or person."""
+    """A row for each event, which comes with its place.
+
+    `rest` is its content but for who, when and the condition. It `is_indistinct` if it has no id or time.
+    """
     remaining, chunks = iter(events), []
     while True:
         rows = [_marks(*placed) for placed in islice(remaining, _EVENTS_AT_ONCE)]
         is_made_id = col("id").str.contains(_MADE_ID)
         chunk = pl.DataFrame(rows, schema=_MARKS, orient="row").with_columns(
-            col("id", "text").hash(),
+            col("id").hash(),
+            _text_key(),
             col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_unit="us", time_zone="UTC"),
-            col("is_anonymous") & is_made_id,
+            col("is_indistinct") & is_made_id,
             key=_id_key(col("id")),
             about=_id_key(col("about")),
             tag=col("id").str.extract(_TAG.pattern, 0).cast(pl.Categorical),
@@ -111,12 +122,13 @@ def _marks(place: int, event: Event) -> tuple[Any, ...]:
     content = content_of(event)
     is_timed = event.sent_time is not None
     time = content["time"] if is_timed else content.pop("time")
-    # R writes NA for an empty cell, which may or may not have been read as a name.
-    participant, session, condition = (
-        None if content.get(name) == "NA" else content.get(name)
-        for name in ("participant", "session", "condition")
-    )
+    whole = _canonical(content)
+    content.pop("time", None)
+    # R writes NA for an empty cell, and a spreadsheet program makes 7 of 007.
+    names = (content.pop(name, "NA") for name in ("participant", "session", "condition"))
+    participant, session, condition = (None if name == "NA" else name.lstrip("0") for name in names)
     hashed = (
+        whole,
         _canonical(content),
         (event.type, content.get("interaction"), content.get("questionnaire")),
         (participant, session),
@@ -124,53 +136,75 @@ def _marks(place: int, event: Event) -> tuple[Any, ...]:
         tuple(candidate["id"] for candidate in content.get("candidates", ())),
         (is_timed, participant is None, session is None, condition is None),
     )
-    is_anonymous = not (is_timed or participant or session or event.interaction)
+    flags = (is_timed, (participant, session) != (None, None), not (is_timed or event.interaction))
     texts = (event.id, event.interaction, content.get("text"), time)
-    return place, *texts, is_timed, is_anonymous, *map(hash, hashed)
+    return place, *texts, *flags, *map(hash, hashed)
 
 
-def may_be_among(rows: pl.DataFrame, read_otherwise: BitMap) -> pl.Expr:
-    """True for at least each decoded event that could be the twin of a row with these marks."""
-    minute, text = col("time").dt.truncate("1m"), col("text").hash()
+def may_be_among(rows: pl.DataFrame, suspects: BitMap) -> pl.Expr:
+    """True for at least each decoded event that could be a row's twin. For `suspects` the text is enough."""
+    minute, text = col("time").dt.truncate("1m"), _text_key()
     minutes = rows.filter("is_timed").select(minute.unique()).to_series()
     return (
         _id_key(col("id")).is_in(rows["key"].implode())
         | minute.is_in(minutes.implode())
         | text.is_in(rows.filter(~col("is_timed"))["text"].implode())
-        | (text.is_in(rows["text"].implode()) & among("seq", read_otherwise))
+        | (text.is_in(rows["text"].implode()) & among("seq", suspects))
     )
 
 
-def may_be_twins(rows: pl.DataFrame) -> pl.Expr:
+def may_be_twins(rows: pl.DataFrame, namesakes: BitMap) -> pl.Expr:
     """True for the marks that `twins` could pair with these. Many people may have typed each text."""
     key, text, who, condition, shape = (
         col(name).is_in(rows[name].implode()) for name in ("key", "text", "who", "condition", "shape")
     )
-    return key | (text & who & condition) | (text & ~shape)
+    return key | (text & who & condition) | (text & ~shape) | (text & among("place", namesakes))
 
 
-def twins(new: pl.DataFrame, old: pl.DataFrame, files: Sequence[ImportedFile]) -> pl.DataFrame:
+def twins(
+    new: pl.DataFrame,
+    old: pl.DataFrame,
+    files: Sequence[ImportedFile],
+    *,
+    replaced: BitMap,
+    namesakes: BitMap,
+) -> pl.DataFrame:
     """The marks of each new row that is recognized, the place of its `twin`, and whether the two are equal.
 
-    Of several old rows that would do, the first is taken. `files` are those that hold them.
+    Of several old rows that would do, the first is taken. `files` hold them. The `replaced` ones are those of files
+    that the new one is to replace, and the `namesakes` those of files with its name.
     """
-    when: pl.Expr = pl.when("is_timed").then("time")
-    # A spreadsheet program that saves a file may drop its seconds.
-    if new.select((when == when.dt.truncate("1m")).all()).item():
-        when = when.dt.truncate("1m")
-    steps = [("key", "content"), ("content",), ("key",), ("kind", *_IDENTITY)]
-    pairs = _paired(new.with_columns(when=when), old.with_columns(when=when), steps)
-    # Where one file lacks the time, person or condition, only most of its texts together can tell.
-    left = new.filter(~among("place", places_in(pairs)))
-    is_unlike = ~among("place", places_in(pairs, "twin")) & ~col("shape").is_in(left["shape"].implode())
-    by_text = _paired(left, old.filter(is_unlike), [("kind", "text")])
-    met = places_in(by_text, "twin")
-    copied = held_by(
-        file for file in files if file.is_one_log and 2 * len(met & file.events) > len(file.events)
+    # A spreadsheet program that saves a file rounds its times, and may drop their seconds.
+    time = pl.when("is_timed").then("time")
+    when = time.dt.truncate("1m" if new.select((time == time.dt.truncate("1m")).all()).item() else "1s")
+    # Ids that number the rows shift when a row is taken out, so in a replace they decide last.
+    steps = [
+        ("key", "content"),
+        ("content",),
+        ("is_replaced", "content"),
+        ("is_replaced", "kind", *_IDENTITY),
+    ]
+    pairs = _paired(
+        new.with_columns(when=when, is_replaced=True),
+        old.with_columns(when=when, is_replaced=among("place", replaced)),
+        [*steps, ("key",), ("kind", *_IDENTITY)],
     )
-    pairs = pl.concat([pairs, by_text.filter(among("twin", copied))])
-    pairs = pairs.join(new, on="place").join(old.select(twin="place", was="content"), on="twin")
-    return pairs.with_columns(is_equal=col("content") == col("was")).sort("place")
+    # Where a whole column is missing or recoded, only most of a file's rows together can tell that it is a copy.
+    left, recognized = new.filter(~among("place", places_in(pairs))), places_in(pairs, "twin")
+    lacks_a_column = ~col("shape").is_in(left["shape"].implode())
+    may_be_recoded = among("place", BitMap() if recognized else namesakes)
+    for suspects, columns in ((lacks_a_column, ("kind", "text")), (may_be_recoded, ("rest",))):
+        alike = _paired(left, old.filter(suspects & ~among("place", recognized)), [columns])
+        met = places_in(alike, "twin")
+        copied = held_by(
+            file for file in files if 2 * len(met & file.events) > max(len(file.events), _TOO_FEW)
+        )
+        if copied:
+            pairs = pl.concat([pairs, alike.filter(among("twin", copied))])
+            break
+    pairs = pairs.join(new, on="place").join(old.rename({"place": "twin"}), on="twin", suffix="_was")
+    has_its_id = (col("key") == col("key_was")) | col("is_made") | col("is_made_was")
+    return pairs.with_columns(is_equal=has_its_id & (col("content") == col("content_was"))).sort("place")
 
 
 def reworded(new: pl.DataFrame, old: pl.DataFrame, recognized: pl.DataFrame) -> pl.DataFrame:
@@ -195,8 +229,7 @@ def _paired(new: pl.DataFrame, old: pl.DataFrame, steps: Sequence[Sequence[str]]
     for columns in steps:
         if new.is_empty() or old.is_empty():
             break
-        # Two rows whose own ids differ are never the same.
-        sides = [(every, every)] if "key" in columns else [(made, every), (~made, made)]
+        sides = [(every, every)] if _FOR_ANY_IDS.intersection(columns) else [(made, every), (~made, made)]
         for new_side, old_side in sides:
             turn = pl.int_range(pl.len()).over(*columns)
             joined = (

@@ -50,6 +50,7 @@ class CheckedFile:
         account: What became of its rows or lines: "title", "header", "empty", "stored" and so on.
         places: Those in the staging of its events that are to be stored.
         holds: Those, and the places of the events that it has but that were there already.
+        reordered: Those of `places` that are there already, and are stored anew only to get their turn.
         ids: The ids that it uses, where the study has others for them.
         dated: When the rows with no time that it replaces were imported.
     """
@@ -59,6 +60,7 @@ class CheckedFile:
     account: Counter[str] = field(default_factory=Counter)
     places: BitMap = field(default_factory=BitMap)
     holds: BitMap = field(default_factory=BitMap)
+    reordered: BitMap = field(default_factory=BitMap)
     ids: dict[str, str] = field(default_factory=dict)
     dated: datetime | None = None
 
@@ -116,7 +118,7 @@ class Replacement:
         given_up: By an earlier file's id, the events that it will no longer hold.
         removed: The events that go.
         predecessors: By a staged row's place, the event that it succeeds.
-        new_ids: For events that had a made id, the one that their successors bring.
+        new_ids: By the id of an event, the other id that its successor brings.
     """
 
     given_up: dict[int, BitMap] = field(default_factory=dict)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from pyroaring import BitMap
+
 from firststrike.errors import BadInput, NotFound, Refusal
 from firststrike.importing import corrections
 from firststrike.importing.again import Recognizer
@@ -98,7 +100,9 @@ def _check(options: Options, into: Destination, preview: Preview, staging: Stagi
         into.check_room_for_a_bundle(preview)
     if doubts:
         preview.files.clear()
-        raise corrections.question(doubts, options.replace)
+        succeeded = BitMap(preview.replacement.predecessors.values())
+        corrected = {file.number for file in into.earlier if file.events & succeeded}
+        raise corrections.question(doubts, corrected.intersection(options.replace))
     first = next(_batches(preview, staging, _CHARACTERS_PREVIEWED), Batch([]))
     preview.first_events = [event.body for event in first.events.values()]
 
@@ -109,7 +113,7 @@ def _batches(preview: Preview, staging: Staging, most_characters: int) -> Iterat
     batch, size = Batch(places), 0
     for file in preview.files:
         for place, (event, warnings, _) in staging.read(file.places):
-            if warnings:
+            if warnings and place not in file.reordered:
                 batch.warnings[len(places)] = warnings
             batch.events[len(places)] = file.as_stored(event)
             places.append(place)

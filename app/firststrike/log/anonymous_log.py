@@ -4,6 +4,7 @@ An anonymous `Analysis` is given this log and never the real one, so no result, 
 """
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -45,6 +46,8 @@ from firststrike.model.questionnaires import AnswerRules
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import read_time, write_time
 
+_WORD = re.compile(r"\w+(?:[-.@]\w+)*")
+
 
 def anonymous(log: Log) -> Log:
     """The log with only what is known to be safe. Its figures are the same, but for those by date."""
@@ -55,7 +58,21 @@ def for_a_paper(log: Log) -> Log:
     """As `anonymous`, with what a paper is asked to give: dates, splits by any key, and reasons for exclusions."""
     shown = anonymous(log)
     assert shown.hider
-    exclusions = [_renamed(exclusion, shown.hider) for exclusion in log.annotations.exclusions]
+    hider, people = shown.hider, set(log.interactions["participant"].unique())
+    people.update(exclusion.participant for exclusion in log.annotations.exclusions)
+
+    def without_names(word: re.Match[str]) -> str:
+        # A number in a reason is seldom a name.
+        return (
+            str(hider.value("participant", word[0]))
+            if word[0] in people and not word[0].isdecimal()
+            else word[0]
+        )
+
+    exclusions = [
+        replace(_renamed(exclusion, hider), reason=_WORD.sub(without_names, exclusion.reason))
+        for exclusion in log.annotations.exclusions
+    ]
     return replace(
         shown,
         interactions=shown.interactions.with_columns(log.interactions.select(cs.datetime())),

@@ -105,9 +105,7 @@ def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> E
     excluded = annotations.rows(connection, locked, tables.exclusions, ("id", "participant", "session"))
     exclusions = [number for number, who, session in excluded if who == name or session in sessions]
     counts = {
-        "labels": _delete_about(connection, locked, tables.labels, annotated),
-        "tags": _delete_about(connection, locked, tables.tags, annotated),
-        "replay_results": _delete_results(connection, locked, annotated),
+        **delete_annotations(connection, locked, annotated),
         "exclusions": _delete(connection, tables.exclusions.c.id, exclusions),
         "enrollments": annotations.remove(connection, locked, tables.enrollments, participant=name),
         "rejected": _delete(
@@ -128,7 +126,8 @@ def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> E
         raise NotFound(
             "no_such_participant", f"Nothing in this study names the participant {quoted(name)}.{hint}"
         )
-    counts["files"] = made_files.delete(connection, locked, redaction.mentioning(name))
+    counts["files"] = made_files.delete(connection, locked, refused_rows_too=False)
+    made_files.rename(connection, locked, redaction.mentioning(name))
     counts["exclusions"] += redaction.clear_exclusions(connection, locked, name)
     imports.release(connection, locked, ids)
     redaction.redact(connection, locked, name)
@@ -207,6 +206,15 @@ def _delete(connection: sa.Connection, key: sa.Column[Any], values: Iterable[Any
     return sum(connection.execute(deletion.where(key.in_(part))).rowcount for part in in_parts(values))
 
 
+def delete_annotations(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, int]:
+    """Those of these interactions. Returns how many of each kind went."""
+    return {
+        "labels": _delete_about(connection, study, tables.labels, ids),
+        "tags": _delete_about(connection, study, tables.tags, ids),
+        "replay_results": delete_results(connection, study, ids),
+    }
+
+
 def _delete_about(
     connection: sa.Connection, study: StoredStudy, table: sa.Table, ids: Collection[str]
 ) -> int:
@@ -214,7 +222,8 @@ def _delete_about(
     return _delete(connection, table.c.id, (number for number, interaction in rows if interaction in ids))
 
 
-def _delete_results(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> int:
+def delete_results(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> int:
+    """What replays made of these interactions. Returns how many results went."""
     results = tables.run_results.c
     return sum(
         _delete(connection, results.interaction, ids, results.run_id == run.id)

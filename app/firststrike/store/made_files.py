@@ -5,9 +5,10 @@ They are refused rows, exports that were cut short, and the copies that were mad
 
 import json
 import re
+import secrets
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -63,15 +64,24 @@ def drop_refused_rows(connection: sa.Connection, study: StoredStudy, values: Col
     return dropped
 
 
-def delete(connection: sa.Connection, study: StoredStudy, named: re.Pattern[str]) -> int:
-    """Deletes all but the files of refused rows, and those too if they are so `named`. Returns how many went."""
-    noted = [path for path in _noted(connection, study) if path.suffix == PARTIAL or named.search(path.name)]
+def rename(connection: sa.Connection, locked: StoredStudy, name: re.Pattern[str]) -> None:
+    """Takes a person's name out of those of the files, which may have other people's rows."""
+    for path in _noted(connection, locked):
+        if name.search(path.name):
+            renamed = path.with_name(name.sub(f"erased-{secrets.token_hex(3)}", path.name))
+            annotations.remove(connection, locked, made_files, path=json.dumps(str(path)))
+            note(connection, locked, [renamed])
+            with _changing(path), suppress(FileNotFoundError):
+                path.rename(renamed)
+
+
+def delete(connection: sa.Connection, study: StoredStudy, *, refused_rows_too: bool) -> int:
+    """Returns how many files went."""
+    noted = [path for path in _noted(connection, study) if refused_rows_too or path.suffix == PARTIAL]
     paths = [path for path in (*noted, *copies(connection, study)) if path.is_file()]
     for path in paths:
         with _changing(path):
             path.unlink()
-    for path in noted:
-        annotations.remove(connection, study, made_files, path=json.dumps(str(path)))
     return len(paths)
 
 

@@ -148,7 +148,7 @@ async def sign_in_page(request: Request, next: str = "/", key: str = "") -> Resp
 @open_to(Role.anyone)
 async def sign_in(request: Request, form: Form) -> Response:
     """Goes on to `next`, if that is a path of this server."""
-    key, target = form.get("key", "").strip(), form.get("next", "/")
+    key, target = form.get("key", "").strip().rpartition("/sign-in?key=")[2], form.get("next", "/")
     try:
         who = await holder_of(request, key, services(request).failed_sign_ins)
     except Unauthorized:
