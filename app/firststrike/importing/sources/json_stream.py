@@ -49,11 +49,20 @@ def _parse_whole(body: bytes) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[Located]:
-    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`."""
+def read_stream(
+    stream: TextIO, *, with_blank_lines: bool = False, ends_at_a_huge_one: bool = False
+) -> Iterator[Located]:
+    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`.
+
+    Finding where an object with too many values ends takes seconds, so another tool's log `ends_at_a_huge_one`.
+    """
     ahead, pieces = tee(iter(partial(stream.readline, _PIECE), ""))
     first_lines = list(islice(filter(None, map(str.strip, islice(ahead, _PIECE))), 2))
-    return _read_lines(pieces, with_blank_lines) if _is_json_lines(*first_lines) else _read_document(pieces)
+    return (
+        _read_lines(pieces, with_blank_lines)
+        if _is_json_lines(*first_lines)
+        else _read_document(pieces, ends_at_a_huge_one)
+    )
 
 
 def _is_json_lines(first: str = "", second: str = "") -> bool:
@@ -81,7 +90,7 @@ def _read_lines(pieces: Iterator[str], with_blank_lines: bool) -> Iterator[Locat
             yield number, BLANK_LINE
 
 
-def _read_document(pieces: Iterator[str]) -> Iterator[Located]:
+def _read_document(pieces: Iterator[str], ends_at_a_huge_one: bool) -> Iterator[Located]:
     """Cuts arrays, and objects that span lines, into their events by counting brackets."""
     buffer, line = "", 1
     start = scanned = depth = 0
@@ -115,7 +124,7 @@ def _read_document(pieces: Iterator[str]) -> Iterator[Located]:
         if not more:
             break
         _refuse_endless(len(buffer) - start, line)
-        if not in_array and count_values(buffer[start:]) > MOST_VALUES:
+        if ends_at_a_huge_one and not in_array and count_values(buffer[start:]) > MOST_VALUES:
             raise TooLarge("too_large", f"The JSON on line {line:,} holds over {MOST_VALUES:,} values.")
     if buffer[start:].strip():
         yield from _located(buffer[start:], line)
