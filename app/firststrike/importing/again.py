@@ -41,8 +41,6 @@ class Recognizer:
     def run(self) -> list[Correction]:
         """Fills in the preview. Returns the corrections about which the user must be asked."""
         files = self._preview.files
-        if not self._into.revision and len(files) == 1:
-            return []
         staged = marks.marks_of(self._events(BitMap.union(BitMap(), *(file.places for file in files))))
         imported, options = held_by(self._earlier), {file.record.options for file in files}
         names = {file.record.name for file in files}

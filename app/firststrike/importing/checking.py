@@ -25,12 +25,14 @@ _EVENTS_AT_ONCE = 1_000
 class FileChecker:
     """It fills in `file`, and the counts of the preview."""
 
-    def __init__(self, reading: Reading, into: Destination, preview: Preview, staging: Staging) -> None:
+    def __init__(
+        self, reading: Reading, into: Destination, preview: Preview, staging: Staging, *, all_are_new: bool
+    ) -> None:
         self.file = CheckedFile(reading, is_a_bundle=preview.bundle is not None)
         self._into, self._preview, self._staging = into, preview, staging
         self._settings = preview.bundle.settings_to_check_by if preview.bundle else preview.settings
         self._answer_rules = AnswerRules(self._settings.questionnaires)
-        self._all_are_new = not into.revision and len(preview.readings) == 1
+        self._all_are_new = all_are_new
         self._has_time: Counter[bool] = Counter()
 
     def refusals(self, advance: Callable[[int], None]) -> Iterator[Refused]:
