@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.postgres import Cluster, program
-from tests.support.servers import Install
+from tests.support.servers import Install, shared_server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -73,12 +73,8 @@ def install(tmp_path):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One server for the tests that only need a study of their own. Its zone is not UTC, on purpose."""
-    install = Install(tmp_path_factory.mktemp("server"), TZ="Asia/Seoul")
-    server = install.serve()
-    yield server
-    install.close()
-    assert "Traceback" not in server.log.read_text()
+    """One server for the tests that only need a study of their own."""
+    yield from shared_server(tmp_path_factory.mktemp("server"))
 
 
 @pytest.fixture

@@ -1,16 +1,12 @@
 import pytest
 
-from tests.support.servers import Install
+from tests.support.servers import shared_server
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A removal rewrites the whole database, so these tests keep away from the one with the reference data sets."""
-    install = Install(tmp_path_factory.mktemp("changes"), TZ="Asia/Seoul")
-    server = install.serve()
-    yield server
-    install.close()
-    assert "Traceback" not in server.log.read_text()
+    yield from shared_server(tmp_path_factory.mktemp("changes"))
 
 
 @pytest.fixture

@@ -85,6 +85,15 @@ class Install:
             server.stop(signal.SIGKILL)
 
 
+def shared_server(folder):
+    """The body of a fixture for many tests. Its zone is not UTC, on purpose."""
+    install = Install(folder, TZ="Asia/Seoul")
+    server = install.serve()
+    yield server
+    install.close()
+    assert "Traceback" not in server.log.read_text()
+
+
 class Server:
     def __init__(self, install, command, port, environment):
         self.install = install
