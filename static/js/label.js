@@ -3,7 +3,7 @@ import { readSlots, writeSlots } from "./slots.js";
 
 const $ = (id) => document.getElementById(id);
 const { base, check, post, labeler, role } = $("queue").dataset;
-let item, last, isChanging = false, hasTypedSlots = false, options = [], picked = new Map(), cursor = 0, turn = Promise.resolve();
+let item, last, isChanging = false, typedFor, options = [], picked = new Map(), cursor = 0, turn = Promise.resolve();
 
 async function json(url, init) {
   const response = await fetch(url, init);
@@ -37,6 +37,12 @@ function showCandidates() {
   $("options").focus({ preventScroll: true });
 }
 
+// The list shows who chose each id, so only what it can't show is said here.
+function whatWasSaid({ labeler, status, oracle, slots }) {
+  if (!oracle.length) return `${labeler}: ${status === "labeled" ? "none exists" : "can't judge"}`;
+  return slots && `${labeler}: ${oracle.join(", ")} with ${writeSlots(slots).replaceAll("\n", ", ") || "no slots"}`;
+}
+
 async function load(seq) {
   const query = new URLSearchParams(location.search);
   if (seq) query.set("seq", seq);
@@ -46,12 +52,13 @@ async function load(seq) {
   $("progress").textContent = `${state.done} of ${state.total}`;
   $("item").hidden = !item;
   $("finished").hidden = Boolean(item);
+  json(`${base}/outlook`).then((text) => Object.assign($("outlook"), { textContent: text, hidden: !text }), () => {});
   if (!item) return;
+  $("drawn").textContent = item.sampled ? "These inputs are a random sample, so they correct the whole study." : "These inputs are not a random sample of the whole study, so each label judges only its own.";
   $("text").textContent = item.text || "(empty text)";
-  const unfitted = (item.others ?? []).filter(({ oracle }) => !oracle.length).map((other) => `${other.labeler}: ${other.status === "labeled" ? "none exists" : "can't judge"}`);
-  $("context").textContent = [item.situation && `Situation: ${item.situation}`, ...item.earlier.map((text) => `Earlier: ${text}`), ...unfitted].filter(Boolean).join("\n");
+  $("context").textContent = [item.situation && `Situation: ${item.situation}`, ...item.earlier.map((text) => `Earlier: ${text}`), ...(item.others ?? []).map(whatWasSaid)].filter(Boolean).join("\n");
   picked = new Map();
-  hasTypedSlots = false;
+  typedFor = undefined;
   $("slots").value = "";
   $("slots-field").hidden = !item.has_slots;
   // Someone who has already begun to search goes on typing there, not into the shortcuts.
@@ -59,10 +66,17 @@ async function load(seq) {
 }
 
 async function search() {
-  const q = $("search").value;
+  const q = $("search").value.trim();
   options = q ? await json(`${base}/search?${new URLSearchParams({ q })}`) : item?.options ?? [];
+  // Labeling is how the intents that a parser lacks are found.
+  if (q && !options.some(({ id }) => id.toLowerCase() === q.toLowerCase())) options.push({ id: q, description: "Add this as a new id" });
   cursor = 0;
   if (item) draw();
+}
+
+function slotsToStartFrom() {
+  const logged = Object.entries(item.logged_slots).find(([id]) => picked.has(id));
+  return logged?.[1] ?? item.options.find(({ id }) => picked.has(id))?.slots ?? [];
 }
 
 function toggle(index) {
@@ -70,7 +84,9 @@ function toggle(index) {
   if (!option) return;
   if (!picked.delete(option.id)) picked.set(option.id, option);
   cursor = index;
-  if (!hasTypedSlots) $("slots").value = writeSlots(item.logged_slots ?? item.options.find(({ id }) => picked.has(id))?.slots ?? []);
+  // Slots belong to an id, so those of one that is no longer picked must not be saved with another.
+  if (typedFor?.length && !typedFor.some((id) => picked.has(id))) typedFor = undefined;
+  if (!typedFor) $("slots").value = writeSlots(slotsToStartFrom());
   $("search").value ? showCandidates() : draw();
 }
 
@@ -86,7 +102,7 @@ async function send(interaction, label) {
 
 async function save(label) {
   if (!item) return;
-  await send(item.id, label);
+  await send(item.id, { ...label, sampled: item.sampled || null });
   await load();
 }
 
@@ -145,7 +161,7 @@ addEventListener("keydown", (event) => {
   else if (action === ACTIONS.s) action();
   else if (!event.repeat || key.startsWith("Arrow")) act(action);
 });
-$("slots").addEventListener("input", () => (hasTypedSlots = true));
+$("slots").addEventListener("input", () => (typedFor = [...picked.keys()]));
 $("judge-slots").addEventListener("change", ({ target }) => {
   $("slots").disabled = !target.checked;
   $("options").focus();

@@ -26,7 +26,13 @@ def with_metadata(*values):
 def test_a_key_of_the_metadata_gives_exactly_the_figures_of_the_same_values_as_conditions(seed):
     # Conditions also cut negotiations, so both logs have the values in their sessions too.
     events = [
-        event | {"session": f"{event.get('condition')} {event.get('session')}"}
+        event
+        | {"session": f"{event.get('condition')} {event.get('session')}"}
+        | (
+            {"negotiation": f"{event.get('condition')} {event['negotiation']}"}
+            if "negotiation" in event
+            else {}
+        )
         if event.get("type") != "feedback"
         else event
         for event in messy_log(seed)

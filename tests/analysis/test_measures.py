@@ -35,7 +35,7 @@ def test_fitzgerald_table_6_2_basic():
 def test_every_measure_agrees_with_the_plain_reference(seed):
     events = messy_log(seed)
     settings = {
-        "oracle": "labels" if seed % 4 == 1 else "accepted",
+        "oracle": ("accepted", "labels", "auto", "auto")[seed % 4],
         "no_outcome": ("reject", "accept", "unknown")[seed % 3],
         "top_n": (7, 2)[seed // 12],
         "f_beta": (1, 2, 0.5)[seed // 8],
@@ -92,7 +92,7 @@ def test_strict_first_strike_is_withheld_over_five_percent_unknown_ranks(unknown
         "first_strike_strict"
     ]
     assert row.value == expected
-    assert f"{unknown} of 100 first-attempt accepts have an unknown rank" in row.notes[0].text
+    assert f"{unknown} of 100 first-attempt accepts have an unknown rank" in row.notes[-1].text
 
 
 @pytest.mark.parametrize(("gap", "negotiations"), [(1800, 1), (1800.001, 2)])
@@ -115,10 +115,11 @@ def test_feedback_that_does_not_fit_is_an_accept_of_unknown_rank(verdict):
         ({"accepted": "a"}, "accepted"),
         ({"accepted": "a", "oracle": []}, "labels"),
         ({"outcome": "accept"}, "labels"),
+        ({"outcome": "give_up"}, "accepted"),
     ],
 )
 def test_the_automatic_oracle(fields, oracle):
-    assert select([said(candidates=["a", "b"], **fields)]).settings.oracle == oracle
+    assert select([said(candidates=["a", "b"], **fields)]).oracle == oracle
 
 
 def test_notes_name_what_could_mislead():
@@ -129,7 +130,7 @@ def test_notes_name_what_could_mislead():
     assert "1 of 23 negotiations are lone attempts" in notes
     assert "Only 4 participants" in notes
     assert "supplies 87%" in notes
-    assert "flatters" in rows["top_n_recall"].notes[0].text
+    assert "clicks alone" in rows["top_n_recall"].notes[0].text
 
 
 @pytest.mark.parametrize("by", [[], ["condition"]])

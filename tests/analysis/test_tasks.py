@@ -36,9 +36,7 @@ def test_accepted_is_not_the_same_as_right():
     )
 
 
-@pytest.mark.parametrize(
-    "event", [tried("none", accepted="a"), tried("unknown", accepted="a"), tried("one", outcome="accept")]
-)
+@pytest.mark.parametrize("event", [tried("none", accepted="a"), tried("unknown", accepted="a")])
 def test_a_negotiation_that_cannot_be_judged_is_left_out(event):
     row = rows_of([tried("two", "q", accepted="b"), event], tasks=TASKS)["task_success"]
     assert (row.numerator, row.denominator, row.has_note("no_right_answer")) == (1, 1, True)
@@ -141,7 +139,7 @@ def test_accepted_in_the_top_n_needs_no_candidates():
     assert values_of(events, top_n=3)["accepted_in_top_n"] == 2 / 3
 
 
-def test_a_task_that_is_done_again_is_counted_in_a_note():
+def test_a_task_that_was_not_assigned_counts_each_time_with_a_note():
     events = [tried("one", accepted="b"), tried("one", accepted="a"), tried("one", "q", accepted="a")]
     (note,) = (
         own for own in rows_of(events, tasks=TASKS)["task_success"].notes if own.code == "repeated_tasks"

@@ -8,12 +8,11 @@ import sqlalchemy as sa
 
 from firststrike.store.database import Database
 from firststrike.store.migrate import upgrade
+from tests.released.corrected import corrected_in
 from tests.released.replies import as_data, breaks
 from tests.support.servers import Install
 
-# What CHANGELOG.md says was worked out wrongly in a release.
-CORRECTED = {"21e81cb": ("low", "high", "p", "p_holm", "verdict")}
-# And what it says is moved: these slots leave the metadata of one event of ffd9004.
+# CHANGELOG.md says that these slots leave the metadata of one event of ffd9004.
 MOVED = (
     '{"id":"alarm"}],"oracle":["alarm"],"metadata":{"oracle_slots":{"hour":7,"day":1},'
     '"candidates.slots":{"1":{"hour":7}},',
@@ -37,7 +36,7 @@ class Release:
     def broken_by(self, request, content):
         """Where today's reply to a recorded request breaks a promise."""
         now = as_data(request.partition("?")[0], content)
-        return list(breaks(self.replies[request], now, request, CORRECTED.get(self.folder.name, ())))
+        return list(breaks(self.replies[request], now, request, corrected_in(self.folder.name)))
 
     def broken_in(self, study, but=()):
         """The same, for every recorded request."""

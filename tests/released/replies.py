@@ -29,15 +29,12 @@ def as_data(name, content):
     return json.loads(text)
 
 
-def breaks(released, now, where="", corrected=()):
-    """Each place where `now` breaks a promise. The keys in `corrected` need only still have a value."""
+def breaks(released, now, where="", corrected=lambda _: False):
+    """Each place where `now` breaks a promise. At the places that are `corrected`, any value will do."""
     key = where.rpartition("/")[2]
     if key in PROSE:
         if type(now) is not type(released):
             yield f"{where} changed its type"
-    elif key in corrected:
-        if (released in (None, "")) != (now in (None, "")):
-            yield f"{where} is {now!r}, for {released!r}"
     elif key == "columns":
         yield from (f"{where}/{name} is gone" for name in released if name not in now)
     elif isinstance(released, dict) and isinstance(now, dict):
@@ -49,11 +46,20 @@ def breaks(released, now, where="", corrected=()):
     elif isinstance(released, list) and isinstance(now, list):
         released, now = _side_by_side(released, now)
         if len(now) != len(released):
+            if corrected(where):
+                return
             yield f"{where} has {len(now)} items, for {len(released)}"
         for place, (old, new) in enumerate(zip(released, now, strict=False)):
-            yield from breaks(old, new, f"{where}/{place}", corrected)
-    elif not _same(released, now):
+            yield from breaks(old, new, f"{where}/{_name(old) or place}", corrected)
+    elif not (_same(released, now) or corrected(where)):
         yield f"{where} is {now!r}, for {released!r}"
+
+
+def _name(row):
+    """Such as "first_strike condition=x"."""
+    if not (isinstance(row, dict) and (measure := row.get("metric") or row.get("measure"))):
+        return None
+    return " ".join([measure, *(f"{name}={value}" for name, value in row.get("group", {}).items())])
 
 
 def _side_by_side(released, now):

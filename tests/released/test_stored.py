@@ -53,7 +53,7 @@ def test_pseudonyms_stay_the_same(release, recorded):
 
 
 def test_tags_descriptions_and_rejected_events_are_there(recorded):
-    assert "typo" in recorded.html("diagnose")
+    assert '"total">1 interaction' in recorded.html("interactions", tag="typo")
     assert "The last" in recorded.html("label/search", q="last")
     assert "out_of_range" in recorded.html("health")
 
@@ -68,17 +68,17 @@ def test_a_bundle_gives_the_replies_of_the_study_that_it_came_from(release, inst
 def test_an_anonymous_bundle_gives_the_same_figures(release, install):
     install.run("import", "shared", release.folder / "anonymous-bundle.zip")
     found, released = values(install.report("shared")), values(release.replies["report"])
-    for key in ("first_strike", "top_n_recall", "accuracy", "latency_p50", "overall_speed_rating"):
+    for key in ("coverage", "accuracy", "latency_p50", "overall_speed_rating"):
         assert found[key] == pytest.approx(released[key])
 
 
-def test_its_tables_import_back_to_the_same_figures(release, install):
+def test_its_tables_import_back_to_the_figures_that_its_database_gives(release, recorded, install):
     settings = release.replies["report"]["settings"]
     kept = [name for name in ("top_n", "f_beta", "measures") if name in settings]
     options = [word for name in kept for word in ("--set", f"{name}={json.dumps(settings[name])}")]
     tables = (release.folder / name for name in ("interactions.csv", "ratings.csv"))
     install.run("import", "back", *tables, *options)
-    released = values(release.replies["report"])
+    released = recorded.values()
     # Answers are in neither table.
     released.pop("questionnaire.feel", None)
     assert list(breaks(released, values(install.report("back")))) == []

@@ -38,7 +38,7 @@ def _negotiations(interactions, no_outcome, idle):
     for one in interactions:
         who = one.get("participant"), one.get("session")
         if "negotiation" in one:
-            threads["named", who[0], one["negotiation"]].append(one)
+            threads["named", who[0] or who, one.get("condition"), one["negotiation"]].append(one)
         else:
             threads[(*who, one.get("condition"), None) if any(who) else one["id"]].append(one)
     pieces = []
@@ -47,12 +47,16 @@ def _negotiations(interactions, no_outcome, idle):
         for one in thread:
             ended = last is None or last["outcome"] in ("accept", "give_up")
             ended = ended or (last["silent"] and no_outcome == "unknown")
-            if not ended and "negotiation" not in one:
+            if not ended and "negotiation" in one:
+                ended = one.get("session") != last.get("session") and one["time"] - last["time"] > idle
+            elif not ended:
                 ended = one.get("situation") != last.get("situation") or one["time"] - last["time"] > idle
             if ended:
                 pieces.append([])
             pieces[-1].append(last := one)
     speaking = {one.get("condition") for one in interactions if not one["silent"] or no_outcome == "accept"}
+    if speaking:
+        speaking |= {one.get("condition") for one in interactions if {"participant", "session"} & set(one)}
     kept = [piece for piece in pieces if piece[0].get("condition") in speaking]
     return [piece for piece in kept if no_outcome != "unknown" or not any(one["silent"] for one in piece)]
 
@@ -69,12 +73,21 @@ def _mean(values):
 def measure(events, keep=lambda _: True, *, oracle, no_outcome, top_n, f_beta, idle_timeout_s):
     everything = _settled(events, no_outcome)
     negotiations = _negotiations(everything, no_outcome, idle_timeout_s)
-    if oracle == "accepted":
-        for one in everything:
-            one.pop("oracle", None)
-        for piece in negotiations:
-            for one in piece if piece[-1]["accepted"] else ():
-                one["oracle"] = [piece[-1]["accepted"]]
+    for piece in negotiations:
+        for one in piece:
+            one["unsaid"] = not piece[-1]["accepted"] if piece[-1]["outcome"] == "accept" else None
+    unknown = [one.get("unsaid") for one in everything if "oracle" not in one]
+    if oracle == "auto" and len(unknown) < len(everything) and unknown.count(True) > unknown.count(False):
+        oracle = "labels"
+    for one in everything:
+        one["known"] = "oracle" in one and oracle != "accepted"
+    for piece in negotiations if oracle != "labels" else ():
+        # No candidate has this id.
+        wanted = piece[-1]["accepted"] if piece[-1]["outcome"] == "accept" else "never offered"
+        for one in piece:
+            one["clicked"] = [wanted] if wanted else None
+    for one in everything:
+        one["right"] = one["oracle"] if one["known"] else one.get("clicked")
     interactions = [one for one in everything if keep(one)]
     negotiations = [piece for piece in negotiations if keep(piece[0])]
     done = [piece for piece in negotiations if piece[-1]["outcome"] == "accept"]
@@ -108,15 +121,12 @@ def measure(events, keep=lambda _: True, *, oracle, no_outcome, top_n, f_beta, i
             f"{prefix}speed_rating": _mean(ratings),
             f"{prefix}fast_enough": _mean(r >= 4 for r in ratings),
         }
-    return found | _accuracy(interactions, oracle, top_n, f_beta**2)
+    return found | _accuracy(interactions, top_n, f_beta**2)
 
 
-def _accuracy(interactions, oracle, top_n, weight):
-    judged = [
-        (one["candidates"], set(one["oracle"]), one["accepted"])
-        for one in interactions
-        if {"candidates", "oracle"} <= set(one)
-    ]
+def _accuracy(interactions, top_n, weight):
+    usable = [one for one in interactions if "candidates" in one and one["right"] is not None]
+    judged = [(one["candidates"], set(one["right"]), one["accepted"]) for one in usable]
     answerable = [(offered, right) for offered, right, _ in judged if right]
     found = {
         "perfect_recall": _mean(bool(right & set(offered[:1])) for offered, right in answerable),
@@ -131,7 +141,12 @@ def _accuracy(interactions, oracle, top_n, weight):
         offers = sum(len(set(offered[:n])) for offered, _, _ in judged)
         found |= {f"recall{suffix}": _over(both, rights), f"precision{suffix}": _over(both, offers)}
         found[f"f_score{suffix}"] = _over((1 + weight) * both, weight * rights + offers)
-    labeled = judged if oracle == "labels" else []
+    accepts = [
+        one["right"] is None for one in interactions if "candidates" in one and one.get("unsaid") is not None
+    ]
+    if any(right == {"never offered"} for _, right, _ in judged) and 2 * sum(accepts) > len(accepts):
+        found = dict.fromkeys(found)
+    labeled = [each for each, one in zip(judged, usable, strict=True) if one["known"]]
     for key, n in (("accuracy", 1), ("n_best_accuracy", top_n)):
         found[key] = _mean(
             bool(right & set(offered[:n])) or not (right or offered) for offered, right, _ in labeled

@@ -29,7 +29,8 @@ class Analysis:
     With `query.anonymous` it holds only the anonymous form of the log, so nothing that is made from it can leak.
 
     Attributes:
-        settings: The study's, with the query's overrides. Their oracle is the one in use, never auto.
+        settings: The study's, with the query's overrides.
+        oracle: The one in use, never auto.
     """
 
     def __init__(self, log: Log, query: Query | None = None) -> None:
@@ -41,8 +42,9 @@ class Analysis:
         self.query = _respelled(query, self.log)
         if self.log is not log:
             self.query = _on_the_clock_of(self.log, _with_pseudonyms(self.query, self.log))
-        self.oracle = _oracle_in_use(log, query)
-        overrides = {"oracle": self.oracle, "top_n": query.top_n or log.settings.top_n}
+        wanted = query.oracle or log.settings.oracle
+        self.oracle: UsedOracle = log.best_oracle if wanted == "auto" else wanted
+        overrides = {"oracle": wanted, "top_n": query.top_n or log.settings.top_n}
         self.settings = self.log.settings.model_copy(update=overrides)
 
     def changed(self, **changes: Any) -> "Analysis":
@@ -64,7 +66,7 @@ class Analysis:
     def only(self, selection: Selection) -> "Analysis":
         """The same, with a sample of just the selection's interactions."""
         narrowed = copy(self)
-        narrowed.sample = self.sample.where(self.sample.values(selection.test(self.settings)))
+        narrowed.sample = self.sample.only(selection)
         return narrowed
 
     @property
@@ -89,10 +91,12 @@ class Analysis:
         not_excluded = [~pl.col("excluded")] if self.log.annotations.exclusions else []
         return Sample(
             interactions=self.filtered(self.judged, *not_excluded),
+            skipped=self.filtered(self.log.skipped, *not_excluded),
             ratings=self.filtered(self.log.ratings, *not_excluded),
             answers=self.filtered(self.log.answers, *not_excluded),
             log=self.log,
             settings=self.settings,
+            oracle=self.oracle,
             selection=Selection(self.query),
         )
 
@@ -106,13 +110,15 @@ class Analysis:
         if practiced := int(self.log.practice["is_interaction"].sum()):
             text = f"Practice tasks are left out: {_interactions(practiced)} in the whole study."
             notes.append(Note("practice", text))
-        return notes
+        return notes + [Note("filter", doubt) for doubt in self.filter_doubts]
 
+    @cached_property
     def filter_doubts(self) -> list[str]:
         """Why the filters may be mistyped: a name that no event has, or no interaction left."""
         doubts = []
         for name, values in self.query.where.items():
-            if dimension(name).kind == Kind.NAME:
+            # A lone value that leaves any interaction is known, which spares a search of the log.
+            if dimension(name).kind == Kind.NAME and (len(values) > 1 or self.sample.interactions.is_empty()):
                 known = _names_in(self.log, name)
                 doubts += [
                     f"No event has the {name} {quoted(value)}; there are {quoted(sorted(known), 200)}."
@@ -129,14 +135,6 @@ class Analysis:
 
 def _interactions(count: int) -> str:
     return "1 interaction" if count == 1 else f"{count:,} interactions"
-
-
-def _oracle_in_use(log: Log, query: Query) -> UsedOracle:
-    wanted = query.oracle or log.settings.oracle
-    if wanted != "auto":
-        return wanted
-    has_right_answers = log.has_any("logged_oracle") or log.has_any("task_oracle")
-    return "accepted" if log.has_any("accepted") and not has_right_answers else "labels"
 
 
 def _with_pseudonyms(query: Query, log: Log) -> Query:

@@ -8,12 +8,14 @@ from firststrike.analysis.improve.labeling import Labeling, labeling
 from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.analysis.people.attrition import Counts, Flow, flow
 from firststrike.analysis.query.query import Over, Weight, read_dimensions
+from firststrike.log.derived.judging import UsedOracle
 from firststrike.model.settings.study import Settings
 
 
 class UsedSettings(Settings):
-    """The settings as used for one report: its oracle is labels or accepted."""
+    """The settings as used for one report: its oracle is never auto."""
 
+    oracle: UsedOracle  # type: ignore[assignment]
     slug: str
     weight: Weight
     over: Over
@@ -45,7 +47,7 @@ def report(analysis: Analysis, *, by: Sequence[str] = ()) -> Report:
     stages = flow(analysis)
     used = {"slug": analysis.log.about.slug, "weight": analysis.query.weight, "over": analysis.query.over}
     return Report(
-        settings=UsedSettings.model_validate(dict(analysis.settings) | used),
+        settings=UsedSettings.model_validate(dict(analysis.settings, oracle=analysis.oracle) | used),
         counts=ReportCounts(**vars(stages.analyzed), orphans=len(analysis.log.orphans)),
         labeling=labeling(analysis),
         exclusions=stages,

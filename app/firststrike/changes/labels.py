@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from firststrike.analysis.results import Internal
 from firststrike.errors import BadInput, NotFound, quoted
 from firststrike.importing.options import Options
+from firststrike.importing.reader import Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.study_files.label_file import read_labels
 from firststrike.log.derived.labels_as_oracle import Labels, name_in_use
@@ -53,6 +54,10 @@ class SentLabel(BaseModel):
     status: Literal["labeled", "cannot_judge", "withdrawn"] = "labeled"
     role: Literal["labeler", "adjudicator"] = "labeler"
     time: Any = None
+    sampled: bool | None = Field(
+        None,
+        description="Its input was drawn at random from the whole study. By default, as the labeler last said.",
+    )
 
     @property
     def target(self) -> _Target:
@@ -127,6 +132,8 @@ def _checked(item: Any, timezone: str) -> SentLabel:
         raise Rejected("missing_field", "interaction", "A label needs interaction, or text.")
     if label.status != "labeled":
         label.oracle, label.oracle_slots = [], None
+    if label.status == "withdrawn":
+        label.sampled = False
     if label.oracle is None:
         message = "oracle is required; [] means that no right representation exists."
         raise Rejected("missing_field", "oracle", message)
@@ -195,10 +202,13 @@ def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: L
     for interaction, sent in reached:
         key = (interaction, sent.labeler, sent.role)
         most_precise[key] = max(most_precise.get(key, 0), sent.precision)
+    drawn = _drawn(log, [targets[sent.target] for sent in kept if sent.sampled and not sent.interaction])
     wanted = []
     for interaction, sent in reached:
         if sent.precision == most_precise[interaction, sent.labeler, sent.role]:
             for role in _roles(sent, interaction, log):
+                last = log.annotations.labels.of(interaction, sent.labeler, role)
+                is_drawn = sent.sampled and (bool(sent.interaction) or interaction in drawn)
                 label = Label(
                     interaction,
                     sent.labeler,
@@ -207,9 +217,19 @@ def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: L
                     role=role,
                     time=sent.time or _ON_ARRIVAL,
                     oracle_slots=sent.oracle_slots,
+                    sampled=bool(is_drawn or (sent.sampled is not False and last and last.sampled)),
                 )
                 wanted.append(label)
     return wanted
+
+
+def _drawn(log: Log, alike: Sequence[Sequence[str]]) -> set[str]:
+    """One in each condition stands for a text that was drawn, or a common text would count as many draws."""
+    if not alike:
+        return set()
+    named = log.interactions.filter(pl.col("id").is_in([name for names in alike for name in names]))
+    conditions = dict(named["id", "condition"].iter_rows())
+    return {name for names in alike for name in {conditions[each]: each for each in names}.values()}
 
 
 def _roles(sent: SentLabel, interaction: str, log: Log) -> list[str]:
@@ -235,7 +255,7 @@ def store_labels(connection: Connection, locked: StoredStudy, plan: LabelPlan) -
     known = annotations.labels(connection, locked, plan.known)
     # Someone may have been erased since the log was loaded.
     present = event_log.seqs_of(connection, locked, {label.interaction for label in plan.wanted})
-    new = _new([label for label in plan.wanted if label.interaction in present], known)
+    new = new_labels([label for label in plan.wanted if label.interaction in present], known)
     annotations.add_labels(connection, locked, new)
     return LabelReceipt(
         stored=len(new),
@@ -255,7 +275,8 @@ def _says_the_same(current: Label | None, label: Label) -> bool:
     return replace(current, time=label.time) == label
 
 
-def _new(wanted: Sequence[Label], known: Labels) -> list[Label]:
+def new_labels(wanted: Sequence[Label], known: Labels) -> list[Label]:
+    """Those that say anything new, with the time of now if they came with none."""
     last = {_seat(label): label for label in wanted}
     interactions = {label.interaction for label in wanted}
     seen = {label for interaction in interactions for label in known.history.get(interaction, ())}
@@ -281,7 +302,11 @@ def _new(wanted: Sequence[Label], known: Labels) -> list[Label]:
 
 def plan_file(log: Log, source: Source, options: Options, *, labeler: str | None) -> LabelPlan:
     """Raises `BadInput` unless every row is good. `labeler` is for the rows that name none."""
-    rows = read_labels(source, options, labeler=labeler)
+    return plan_all(log, read_labels(source, options, labeler=labeler))
+
+
+def plan_all(log: Log, rows: Sequence[Sent]) -> LabelPlan:
+    """Raises `BadInput`, with the places of the bad ones, unless all are good."""
     plan = plan_labels(log, [row.event for row in rows])
     if plan.rejected:
         places: dict[str, list[str]] = {}
@@ -301,7 +326,7 @@ def withdrawal_of(plan: LabelPlan) -> LabelPlan:
     known, wanted = plan.known, []
     for label in plan.wanted:
         if _says_the_same(known.of(*_seat(label)), label):
-            withdrawn = replace(label, oracle=(), oracle_slots=None, status="withdrawn")
+            withdrawn = replace(label, oracle=(), oracle_slots=None, status="withdrawn", sampled=False)
             wanted.append(replace(_replaced_by(label, known) or withdrawn, time=_ON_ARRIVAL))
     return LabelPlan(known=known, wanted=wanted, repeats=0, rejected=[])
 

@@ -43,7 +43,7 @@ class Replayer:
             raise BadInput("bad_name", f"A run's name is 1 to {MAX_NAME} printable characters.")
         if analysis.sample.interactions.is_empty():
             raise BadInput(
-                "no_interactions", " ".join(["There is nothing to replay.", *analysis.filter_doubts()])
+                "no_interactions", " ".join(["There is nothing to replay.", *analysis.filter_doubts])
             )
         self._database, self._study, self._log = database, study, analysis.log
         self.name, self.parser, self.restart = name, parser, restart

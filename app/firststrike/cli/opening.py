@@ -39,7 +39,7 @@ def analysis(slug: str, query: Query) -> Iterator["Analysis"]:
 
     with study(slug) as (cache, stored):
         opened = Analysis(cache.load(stored).log, query)
-        for doubt in opened.filter_doubts():
+        for doubt in opened.filter_doubts:
             output.say(f"Warning: {doubt}")
         yield opened
 

@@ -12,7 +12,7 @@ from firststrike.errors import BadInput, quoted
 from firststrike.model.numbers import read_number
 
 if TYPE_CHECKING:
-    from firststrike.analysis.compare.replays import Replay
+    from firststrike.reports.words.replays import Replay
 
 _ERRORS_LISTED = 5
 
@@ -42,9 +42,9 @@ def replay(
 ) -> None:
     """Run the logged inputs through another parser, and set it beside the live one."""
     from firststrike.analysis.analysis import Analysis
-    from firststrike.analysis.compare import replays
     from firststrike.analysis.results import as_plain
     from firststrike.changes.replay import Replayer
+    from firststrike.reports.words import replays
 
     floors = {key: _floor(key, text) for key, text in assignments(fail_under, "--fail-under").items()}
     # A gate must test the parser as it is now, not pass on yesterday's results.
@@ -67,7 +67,7 @@ def replay(
         with output.progress(f"Replaying {name}", len(replayer.waiting)) as advance:
             run = replayer.run(concurrency=concurrency, timeout=timeout, on_progress=advance)
         result = replays.replay(analysis, run)
-    for error, times in result.errors.value_counts(sort=True).head(_ERRORS_LISTED).iter_rows():
+    for error, times in result.failures["error"].value_counts(sort=True).head(_ERRORS_LISTED).iter_rows():
         output.say(f"Failed {times:,} ×, each a miss: {error}")
     if result.counts.failed == result.counts.replayed > 0:
         output.say(
@@ -110,16 +110,21 @@ def _check(result: "Replay", floors: dict[str, float]) -> None:
 
 
 def _print(result: "Replay") -> None:
-    from firststrike.analysis.compare.replays import NO_PATH_LENGTH
     from firststrike.analysis.measures.catalog import BY_KEY
     from firststrike.reports.words import wording
+    from firststrike.reports.words.replays import NO_PATH_LENGTH
 
-    lines = []
-    for row in result.rows:
-        if row.value is not None:
-            values = [wording.number(value, BY_KEY[row.metric].unit) for value in (row.live, row.value)]
-            lines.append((row.metric, *values, *wording.contrast(row.against_live)))
-    counts = ", ".join(f"{count:,} {name}" for name, count in vars(result.counts).items())
     headings = ("Measure", "Live", "This run", "Difference", "95% interval", "p")
-    output.print_table(f"{result.name}: {counts}. Oracle: {result.oracle}.", headings, lines)
+    for against in result.conditions:
+        lines = []
+        for row in against.rows:
+            if row.value is not None:
+                values = [wording.number(value, BY_KEY[row.metric].unit) for value in (row.live, row.value)]
+                lines.append((row.metric, *values, *wording.contrast(row.against_live)))
+        counts = ", ".join(
+            f"{count:,} {name.replace('_', ' ')}" for name, count in vars(against.counts).items()
+        )
+        judged_by = wording.judged_by(row.evidence for row in against.rows)
+        output.print_lines(against.sentences)
+        output.print_table(f"{result.name}: {counts}. {judged_by}".strip(), headings, lines)
     print(NO_PATH_LENGTH)

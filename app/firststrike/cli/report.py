@@ -56,13 +56,12 @@ def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
     from firststrike.reports.words.attention import concerns, unlocks
     from firststrike.reports.words.summary import Summary
 
-    canvas, interactions = Canvas(analysis), analysis.sample.interactions
+    canvas = Canvas(analysis)
     summary = Summary(canvas)
-    about = f"{analysis.log.about.title}: {wording.sizes(count(interactions))}."
-    if interactions["judged"].any():
-        about += f" Right answers: {wording.ORACLES[analysis.oracle]}."
+    about = f"{analysis.log.about.title}: {wording.sizes(count(analysis.sample))}."
+    about += " " + wording.judged_by(summary.table.evidence)
     attention = [concern.text for concern in concerns(analysis.log, summary)]
-    output.print_lines([about, *analysis.notes, "", *summary.sentences])
+    output.print_lines([about.strip(), *analysis.notes, "", *summary.sentences])
     output.print_lines(attention, bullet="! ")
 
     measures = list(dict.fromkeys([*summary.measures, *(analysis.measures.values() if everything else ())]))
@@ -86,8 +85,8 @@ def _check(analysis: "Analysis") -> None:
     scores = scorecard(analysis).rows
     if not scores:
         raise BadInput("no_criteria", "The study has no acceptance criteria. Set them on its Scale-up page.")
-    if analysis.query.filter_pairs() and analysis.sample.interactions.is_empty():
-        raise BadInput("no_interactions", "The filters leave no interaction, so nothing was checked.")
+    if analysis.filter_doubts:
+        raise BadInput("bad_filter", f"Nothing was checked. {' '.join(analysis.filter_doubts)}")
     for score in scores:
         place, criterion, verdict, value, interval = score_cells(score, analysis)
         output.say(f"{verdict}: {criterion}; {place}; {value} ({interval})")

@@ -29,6 +29,7 @@ from firststrike.model.times import write_time
 from firststrike.reports.words import wording
 
 EXAMPLES_KEPT = 20
+_CONDITIONS_SHOWN = 6
 # The same rows under another of these are more data.
 _SET_APART = ("condition", "participant", "session")
 _HEADLINE = ("first_strike", "task_success", "path_length", "perfect_recall", "top_n_recall", "latency_p50")
@@ -192,7 +193,7 @@ class Preview:
             return None
         analysis = Analysis(log_of(self.first_events, self.settings))
         interactions = analysis.sample.interactions
-        counts, responses = count(interactions), len(analysis.sample.answers)
+        counts, responses = count(analysis.sample), len(analysis.sample.answers)
         sizes = {
             "interaction": counts.interactions,
             "participant": counts.participants,
@@ -203,10 +204,23 @@ class Preview:
         basis = ", ".join(wording.plural(sizes[noun], noun) for noun in shown)
         if self.new > len(self.first_events):
             basis += f", in the first {len(self.first_events):,} of {self.new:,} new events"
-        groups = groups_of(analysis.sample, (), ("answers", "interactions"))
-        figures = {}
-        for measure in (*map(BY_KEY.__getitem__, _HEADLINE), *questionnaire_measures(self.settings)):
-            # Values alone, since intervals would take longer than all the rest.
-            if (value := Measured(groups, measure, per_person=False).figure(0)) is not None:
-                figures[measure.label_for(analysis.settings)] = wording.number(value, measure.unit)
-        return Headline(basis, figures)
+        # A figure over several parsers is no figure of any.
+        by = ["condition"] if sizes["condition"] > 1 else []
+        groups = groups_of(analysis.sample, by, ("answers", "interactions"))
+        measures = (*map(BY_KEY.__getitem__, _HEADLINE), *questionnaire_measures(self.settings))
+        figures = {
+            measure.label_for(analysis.settings): _values(Measured(groups, measure, per_person=False))
+            for measure in measures
+        }
+        return Headline(basis, {label: values for label, values in figures.items() if values})
+
+
+def _values(measured: Measured) -> str:
+    """One for each condition. Intervals would take longer than all the rest."""
+    parts = []
+    for place, group in enumerate(measured.groups.labels):
+        if (value := measured.figure(place)) is not None:
+            where = f" with {wording.name(group['condition'])}" if group else ""
+            evidence = measured.grounds[place].evidence if measured.grounds else None
+            parts.append(wording.number(value, measured.measure.unit) + where + wording.going_by(evidence))
+    return wording.listing(parts, most=_CONDITIONS_SHOWN)

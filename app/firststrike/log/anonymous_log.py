@@ -20,9 +20,10 @@ from cachetools import cached
 from pydantic_core import to_json
 
 from firststrike.log.anonymity import WITHHELD, Hider, pseudonym
-from firststrike.log.building import keys_of, with_wall_clock
+from firststrike.log.building import with_wall_clock
 from firststrike.log.clock import NO_TIME, Clock
 from firststrike.log.derived.answers import by_dimension
+from firststrike.log.derived.exclusions import keys_of
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.derived.slot_columns import changed_texts
 from firststrike.log.known_safe import safe_answers, safe_names

@@ -1,28 +1,26 @@
 """Builds a `Log` from decoded events, in steps, so that a new label needn't cut the negotiations again."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
 from polars import col
 
 from firststrike.log.columns import Columns, extended, no_events
-from firststrike.log.derived import answers, labels_as_oracle, negotiations, outcomes
+from firststrike.log.derived import answers, labels_as_oracle, negotiations, outcomes, tasks
 from firststrike.log.derived.custom_columns import with_custom_columns
-from firststrike.log.derived.slot_columns import compared_as
-from firststrike.log.dimension_values import can_compute, dimension_values, one_of
-from firststrike.log.metadata import HeldMetadata, MetadataSource, ReadMetadata, with_metadata
+from firststrike.log.derived.exclusions import with_exclusions
+from firststrike.log.metadata import HeldMetadata, MetadataSource, ReadMetadata
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import new_coding
 from firststrike.log.study_log import About, Annotations, Archive, EventTables, Log
-from firststrike.model.annotations import Exclusion, Tag
-from firststrike.model.dimensions import is_key
+from firststrike.model.annotations import Tag
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.settings.study import Settings
-from firststrike.model.slots import frame_of
 from firststrike.model.times import zone
 
 _ASIDE = pl.Schema({"seq": pl.Int64, "stored_bytes": pl.Int32, "is_interaction": pl.Boolean})
@@ -44,6 +42,7 @@ class LogBuilder:
         self.last_seq = 0
         self._columns, self._metadata = no_events(new_coding()), HeldMetadata()
         self._derived: EventTables | None = None
+        self._assigned = tasks.assigned_tasks(())
         self._column_bytes = 0
 
     @property
@@ -68,7 +67,10 @@ class LogBuilder:
         """The log of the events so far."""
         if self.settings != settings:
             self.settings, self._redoer, self._derived = settings, Redoer(), None
-        derived = self._derived = self._derived or derive(self._columns, settings, self._redoer)
+        assigned = tasks.assigned_tasks(annotations.enrollments)
+        if not self._derived or not assigned.equals(self._assigned):
+            self._assigned, self._derived = assigned, derive(self._columns, settings, assigned, self._redoer)
+        derived = self._derived
         metadata = answers.MetadataAndAnswers(
             held=self._metadata,
             read=read_metadata,
@@ -93,14 +95,14 @@ class LogBuilder:
         )
 
 
-def derive(columns: Columns, settings: Settings, redoer: Redoer) -> EventTables:
+def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer: Redoer) -> EventTables:
     """Applies feedback and cuts negotiations."""
     real, trials = _set_aside(columns, "participant", [TRIAL_PARTICIPANT])
     practice_tasks = [task.id for task in settings.tasks if task.practice]
     real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())
-    interactions = with_wall_clock(_with_situations(real.interactions, settings), settings.timezone)
+    interactions = with_wall_clock(tasks.with_situations(real.interactions, settings), settings.timezone)
     interactions = outcomes.settle(outcomes.apply_feedback(interactions, real.feedback), settings, redoer)
-    interactions = negotiations.cut(interactions, settings, redoer)
+    interactions = negotiations.cut(tasks.with_assignments(interactions, assigned), settings, redoer)
     responses, items = answers.scored(real.answers, settings.questionnaires)
     if settings.design and settings.design.kind == "between" and len(responses):
         responses = answers.with_sole_conditions(responses, interactions)
@@ -186,98 +188,23 @@ def _offsets(days: list[int], timezone: str) -> tuple[list[int], list[int]]:
     return starts, [offset_at(start) for start in starts]
 
 
-def _tasks_of(interactions: pl.DataFrame, tasks: pl.DataFrame) -> pl.DataFrame:
-    """For each interaction, the row of its task."""
-    coded = tasks.cast({name: interactions.schema[name] for name in tasks.columns})
-    return interactions.select("task").join(coded, on="task", how="left", maintain_order="left")
-
-
-def _with_situations(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """An interaction with no situation of its own takes its task's."""
-    rows = [(task.id, task.situation) for task in settings.tasks if task.situation]
-    if not rows:
-        return interactions
-    placed = _tasks_of(interactions, pl.DataFrame(rows, ["task", "situation"], orient="row"))
-    # An import gives a task's name as the situation where a file has no other.
-    given = pl.when(col("situation").ne_missing(col("task"))).then("situation")
-    return interactions.with_columns(situation=pl.coalesce(given, placed["situation"], "situation"))
-
-
-def _with_right_answers(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """An interaction with no oracle takes its task's. Its own move to `logged_oracle` and `logged_slots`."""
-    frame = interactions.with_columns(logged_oracle="oracle", logged_slots="oracle_slots")
-    rows = [
-        (task.id, list(dict.fromkeys(task.oracle)), frame_of(task.oracle_slots))
-        for task in settings.tasks
-        if task.oracle is not None
-    ]
-    if not rows:
-        return frame.with_columns(task_oracle=pl.lit(None, frame["oracle"].dtype))
-    columns = {"task": pl.String(), "oracle": pl.List(pl.String), "oracle_slots": pl.String()}
-    tasks = pl.DataFrame(rows, columns, orient="row")
-    placed = _tasks_of(frame, tasks.with_columns(compared_as(tasks["oracle_slots"], settings.slot_match)))
-    takes_the_tasks = col("oracle").is_null()
-    return frame.with_columns(
-        col("oracle_slots").fill_null(pl.when(takes_the_tasks).then(placed["oracle_slots"])),
-        oracle=pl.when(takes_the_tasks).then(placed["oracle"]).otherwise("oracle"),
-        task_oracle=placed["oracle"],
-    )
-
-
 def annotate(
     derived: EventTables, annotations: Annotations, settings: Settings, metadata: MetadataSource
 ) -> EventTables:
     """Adds the columns of `schema.ANNOTATED` to what `derive` gave."""
-    exclusions = annotations.exclusions
-    interactions = _with_right_answers(derived.interactions, settings)
+    excluding = partial(with_exclusions, exclusions=annotations.exclusions, metadata=metadata)
+    interactions = tasks.with_right_answers(derived.interactions, settings)
     interactions = labels_as_oracle.apply_labels(interactions, annotations.labels, settings.slot_match)
-    interactions = _with_exclusions(_with_tags(interactions, annotations.tags), exclusions, metadata)
+    interactions = excluding(_with_tags(interactions, annotations.tags))
     interactions = with_custom_columns(interactions, metadata, settings)
-    if exclusions:
+    if annotations.exclusions:
         interactions = negotiations.without_those_of_mute_conditions(interactions)
     return replace(
         derived,
         interactions=interactions,
-        ratings=_with_exclusions(derived.ratings, exclusions, metadata, are_responses=True),
-        answers=_with_exclusions(derived.answers, exclusions, metadata, are_responses=True),
+        ratings=excluding(derived.ratings, about=interactions),
+        answers=excluding(derived.answers, about=interactions),
     )
-
-
-def _with_exclusions(
-    events: pl.DataFrame,
-    exclusions: Sequence[Exclusion],
-    metadata: MetadataSource,
-    *,
-    are_responses: bool = False,
-) -> pl.DataFrame:
-    if not exclusions:
-        return events.with_columns(excluded=False)
-    keys = keys_of(exclusions)
-    fields = with_metadata(events, metadata, keys)
-    if are_responses:
-        # A key that only interactions have is like the situation: it says nothing of a rating or an answer.
-        fields = fields.drop(key for key in keys if not fields[key].count())
-    tests = (matches_exclusion(exclusion, fields.columns) for exclusion in exclusions)
-    return fields.with_columns(excluded=pl.any_horizontal(tests))[[*events.columns, "excluded"]]
-
-
-def keys_of(exclusions: Sequence[Exclusion]) -> set[str]:
-    """The keys of the metadata, and the items, that they go by."""
-    return {name for exclusion in exclusions for name in exclusion.where if is_key(name)}
-
-
-def matches_exclusion(exclusion: Exclusion, columns: Collection[str]) -> pl.Expr:
-    """True for the events that match all that the exclusion says. Ratings match none that names a situation."""
-    names = {"participant": exclusion.participant, "session": exclusion.session}
-    tests = [col(column).is_in([name]) for column, name in names.items() if name is not None]
-    for name, allowed in exclusion.allowed.items():
-        values = dimension_values(name)
-        tests.append(one_of(values, allowed) if can_compute(values, columns) else pl.lit(False))
-    if exclusion.start:
-        tests.append(col("time") >= datetime.fromisoformat(exclusion.start))
-    if exclusion.end:
-        tests.append(col("time") < datetime.fromisoformat(exclusion.end))
-    return pl.all_horizontal(tests).fill_null(False)
 
 
 def _with_tags(interactions: pl.DataFrame, tags: Sequence[Tag]) -> pl.DataFrame:

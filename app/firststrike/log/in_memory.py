@@ -1,8 +1,9 @@
 """A log that no database holds."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from firststrike.log import metadata
 from firststrike.log.building import LogBuilder
 from firststrike.log.decoding import decode
 from firststrike.log.study_log import About, Annotations, Archive, Log
+from firststrike.model.annotations import Label
 from firststrike.model.settings.study import Settings
 
 _EVENTS_AT_ONCE = 5_000
@@ -30,8 +32,9 @@ def log_of(
     slug: str = "study",
     simulated: bool = False,
     annotations: Annotations | None = None,
+    labels_for: Callable[[Log], Sequence[Label]] | None = None,
 ) -> Log:
-    """From the JSON of checked events, in order of arrival."""
+    """From the JSON of checked events, in order of arrival. `labels_for` is given the log, and says what to add to it."""
     metadata_parts = []
 
     def parts() -> Iterator[pl.DataFrame]:
@@ -44,10 +47,11 @@ def log_of(
 
     builder = LogBuilder(settings)
     builder.add(parts(), last_seq=len(bodies))
-    return builder.log(
-        About(slug=slug, title=settings.title or slug, simulated=simulated, salt=secrets.token_hex(16)),
-        settings,
-        annotations or Annotations(),
-        _ListArchive(bodies),
-        read_metadata=lambda _after, _columns: metadata_parts,
+    about = About(slug=slug, title=settings.title or slug, simulated=simulated, salt=secrets.token_hex(16))
+    build = partial(
+        builder.log, about, settings, archive=_ListArchive(bodies), read_metadata=lambda *_: metadata_parts
     )
+    log = build(annotations or Annotations())
+    if labels_for is None:
+        return log
+    return build(replace(log.annotations, labels=log.annotations.labels.extended(labels_for(log))))

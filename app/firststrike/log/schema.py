@@ -79,8 +79,10 @@ SETTLED = (
     Derived("answered", TIME, "If the log has start times: when feedback gave its outcome."),
     Derived("misfit_rank", _NUMBER, "A rank that feedback gave but that fits no candidate."),
 )
-# Added by `negotiations.cut`.
+# Added by `tasks.with_assignments` and `negotiations.cut`.
 NEGOTIATED = (
+    Derived("is_assigned", _FLAG, "Its participant was given its task when they enrolled."),
+    Derived("redoes_task", _FLAG, "It came after that task had ended, and so is in no negotiation."),
     Derived("first_row", _ROW, "The row of its negotiation's first attempt, in the whole log."),
     Derived("attempt", _NUMBER, FIELDS_BY_NAME["attempt"].meaning),
     Derived("attempts", _NUMBER, "How many attempts its negotiation has."),
@@ -100,15 +102,19 @@ ANNOTATED = (
     Derived("logged_oracle", _IDS, "The event's own oracle field."),
     Derived("logged_slots", CODED, "The frame of the event's own oracle_slots.", Privacy.SLOTS),
     Derived("task_oracle", _IDS, "The right ids of its task."),
+    Derived("slots_before_labels", CODED, "The frame of its own right slots, or its task's.", Privacy.SLOTS),
+    Derived("is_labeled", _FLAG, "Its labelers have settled on an oracle."),
+    Derived("is_sampled", _FLAG, "A label says that it was drawn at random from the whole study."),
     Derived("disputed", _FLAG, "Labelers disagree on it, with no majority."),
     Derived("tags", pl.List(pl.String), "The experimenter's failure tags.", Privacy.TEXT),
     Derived("excluded", _FLAG, "An exclusion matches it."),
 )
 # Added by `judging.judge`, for one oracle and one top n.
 JUDGED = (
-    Derived("right_ids", _IDS, "The right ids under the oracle in use."),
+    Derived("right_ids", _IDS, "The right ids under the oracle in use; null if nobody knows them."),
+    Derived("by_clicks", _FLAG, "How its negotiation ended is the evidence that it is judged by."),
     Derived("parse_failed", _FLAG, "A replayed parser crashed or timed out on it."),
-    Derived("judged", _FLAG, "It has both candidates and right ids."),
+    Derived("judged", _FLAG, "It has both candidates and evidence."),
     Derived("right_count", _COUNT, "How many right ids there are, if it is judged."),
     Derived("first_right_rank", _NUMBER, "The rank of the first right candidate."),
     Derived("right_offered", _COUNT, "How many right ids were offered."),

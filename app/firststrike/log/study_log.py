@@ -16,8 +16,10 @@ from pydantic_core import from_json
 from firststrike.errors import BadInput, quoted
 from firststrike.lazy import cached_property
 from firststrike.log.anonymity import Hider
-from firststrike.log.derived.judging import UsedOracle, judge
+from firststrike.log.derived.exclusions import with_exclusions
+from firststrike.log.derived.judging import FAILED, HAS_ONLY_CLICKS, UsedOracle, judge
 from firststrike.log.derived.labels_as_oracle import Labels
+from firststrike.log.derived.tasks import skipped_tasks
 from firststrike.log.dimension_values import dimension_values
 from firststrike.log.metadata import MetadataSource, with_metadata
 from firststrike.log.redoing import Redoer
@@ -178,14 +180,29 @@ class Log(EventTables):
         """These events as they were stored, with the fields that no column holds."""
         return {seq: from_json(body) for seq, body in self.archive.bodies(seqs).items()}
 
-    def has_oracle(self, oracle: UsedOracle) -> bool:
-        """Whether that oracle gives any interaction a right answer."""
-        return self.has_any("oracle" if oracle == "labels" else "finally_accepted")
+    @cached_property
+    def best_oracle(self) -> UsedOracle:
+        """What the setting `auto` comes to: the kinds of evidence that are some interaction's best."""
+        rows = self.interactions.lazy().filter(~pl.col("excluded"), HAS_ONLY_CLICKS)
+        is_said, has_list = pl.col("finally_accepted").is_not_null(), pl.col("candidate_count").is_not_null()
+        is_accepted = pl.col("negotiation_result") == "accepted"
+        counts = rows.select(said=is_said.sum(), failed=(FAILED & has_list).sum(), accepts=is_accepted.sum())
+        said, failed, accepts = counts.collect().row(0)
+        if not self.has_any("oracle"):
+            return "accepted" if said or failed else "labels"
+        # Where accepts don't say what was accepted, clicks could only ever add misses.
+        return "combined" if (said or failed) and 2 * said >= accepts else "labels"
 
     def has_any(self, column: str) -> bool:
         """Whether any interaction has a value there. Those that are excluded decide nothing."""
         has_one = pl.col(column).is_not_null() & ~pl.col("excluded")
         return bool(self.interactions.select(has_one.any()).item())
+
+    @cached_property
+    def skipped(self) -> pl.DataFrame:
+        """A row for each assigned task that someone skipped, with the columns of an interaction."""
+        rows = skipped_tasks(self.interactions, self.annotations.enrollments, self.settings)
+        return with_exclusions(rows, self.annotations.exclusions, self.metadata) if len(rows) else rows
 
     @cached_property
     def has_only_accepts(self) -> bool:

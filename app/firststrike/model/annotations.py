@@ -37,6 +37,7 @@ class Label:
     role: str
     time: str
     oracle_slots: Slots | None = field(default=None, hash=False)
+    sampled: bool = False
 
 
 class Tag(NamedTuple):

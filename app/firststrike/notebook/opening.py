@@ -2,8 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ from firststrike.importing.advice import Answer, Question
 from firststrike.importing.destination import Destination
 from firststrike.importing.options import Options
 from firststrike.importing.preview import Preview, Refused
-from firststrike.importing.reader import Reading
+from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.study_files.bundle_file import is_bundle
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.in_memory import log_of
 from firststrike.log.study_log import Annotations, Log
+from firststrike.model.annotations import Label
 from firststrike.model.settings.study import Settings, check_slug, parsed
 from firststrike.notebook import objects
 from firststrike.notebook.download import download_bundle
@@ -29,6 +31,8 @@ from firststrike.notebook.narrowing import listed
 from firststrike.notebook.study import Study
 
 _MOST_LISTED = 20
+# The labeler of those that name none.
+_ANALYST = "analyst"
 _OPTIONS = {field.name for field in fields(Options)} - {"mapping", "defined"}
 
 
@@ -58,7 +62,12 @@ class _Collector(Watcher):
 
 
 def analyze(
-    events: Any, *, map: Mapping[str, str] | None = None, skip_bad: bool = False, **choices: Any
+    events: Any,
+    *,
+    map: Mapping[str, str] | None = None,
+    labels: Any = None,
+    skip_bad: bool = False,
+    **choices: Any,
 ) -> Study:
     """A study of these events, held in memory. Nothing is stored.
 
@@ -66,6 +75,7 @@ def analyze(
         events: Dicts as an app would post them; a pandas or Polars frame with a row for each event; or the path of
             anything that `firststrike import` reads, or a list of paths.
         map: From a column's name to a field.
+        labels: Dicts as `POST /labels` takes them, or the path of a sheet that `import-labels` reads.
         skip_bad: Leave bad events out with a warning, in place of raising.
         choices: Any of a study's settings, such as `top_n=3`. Also how to read a frame or a file, by the options of
             `firststrike import`: `dates="day-first"`, `none=["NO_MATCH"]`, `fill={"condition": "a"}` and so on.
@@ -89,14 +99,19 @@ def analyze(
         events = (
             objects.read_frame(events, options) if objects.is_frame(events) else objects.read_dicts(events)
         )
-    log, remarks = _imported(sources or events, options, settings, skip_bad=skip_bad)
+    log, remarks = _imported(sources or events, options, settings, labels=labels, skip_bad=skip_bad)
     if remarks:
         warnings.warn("\n".join(remarks), stacklevel=2)
     return Study(log)
 
 
 def _imported(
-    given: Sequence[Source] | Reading, options: Options, changes: Mapping[str, Any], *, skip_bad: bool = False
+    given: Sequence[Source] | Reading,
+    options: Options,
+    changes: Mapping[str, Any],
+    *,
+    labels: Any = None,
+    skip_bad: bool = False,
 ) -> tuple[Log, list[str]]:
     """The log, and what the user should know of how it was read."""
     into, collector = Destination(changes), _Collector()
@@ -108,8 +123,11 @@ def _imported(
     if collector.bad and preview.stored is None:
         raise BadEvents(collector.bad, advice=_remarks(preview))
     check_measures(preview.settings)
+    build = partial(
+        log_of, into.bodies, preview.settings, labels_for=None if labels is None else partial(_labels, labels)
+    )
     if not (bundle := preview.bundle):
-        return log_of(into.bodies, preview.settings), _oddities(preview, collector.bad)
+        return build(), _oddities(preview, collector.bad)
     exclusions = [
         replace(new.settled(timezone=preview.settings.timezone, created=created), id=number)
         for number, (created, new) in enumerate(bundle.exclusions, 1)
@@ -120,9 +138,21 @@ def _imported(
         exclusions=exclusions,
         enrollments=bundle.enrollments,
     )
-    return log_of(
-        into.bodies, preview.settings, slug=bundle.slug, simulated=bundle.simulated, annotations=added
-    ), []
+    return build(slug=bundle.slug, simulated=bundle.simulated, annotations=added), []
+
+
+def _labels(given: Any, log: Log) -> list[Label]:
+    # Imported here, since it loads database code.
+    from firststrike.changes.labels import new_labels, plan_all, plan_file
+
+    if isinstance(given, str | os.PathLike):
+        plan = plan_file(log, _sources(given)[0], Options(), labeler=_ANALYST)
+    elif isinstance(given, Iterable) and not isinstance(given, Mapping) and not objects.is_frame(given):
+        named = ({"labeler": _ANALYST} | item if isinstance(item, dict) else item for item in given)
+        plan = plan_all(log, [Sent(f"labels[{place}]", item) for place, item in enumerate(named)])
+    else:
+        raise BadInput("bad_parameter", "labels must be a list of dicts, or the path of a sheet.")
+    return new_labels(plan.wanted, plan.known)
 
 
 def _oddities(preview: Preview, bad: Sequence[BadEvent]) -> list[str]:

@@ -1,7 +1,6 @@
 """An interval for the user's own expression, by the same method as for our measures."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 from polars import col
@@ -57,10 +56,13 @@ def own_estimate(
         denominator=pl.when(_HAS_VALUE).then(_BOTTOM),
     )
     rows = analysis.sample.interactions.join(parts, on="id", maintain_order="left")
+    if parts["id"].has_nulls():
+        skipped = analysis.sample.skipped.with_columns(parts.filter(col("id").is_null()))
+        rows = pl.concat([rows, skipped], how="diagonal")
     splits = [
         Split(name, col(f"own_group_{name}"), lambda selection, _: selection) for name in groups.columns
     ]
-    results = estimate(replace(analysis.sample, interactions=rows), by=splits, measures=[measure])
+    results = estimate(analysis.sample.of(rows), by=splits, measures=[measure])
     notes = list(analysis.notes)
     if missing := len(parts) - len(counted):
         notes.append(
@@ -69,9 +71,8 @@ def own_estimate(
     for row in results:
         row.notes += notes
     types = groups.cast({pl.selectors.by_dtype(pl.Categorical, pl.Enum): pl.String}).schema
-    return rows_frame(
-        results, (pl.Series(name, [row.group[name] for row in results], types[name]) for name in types)
-    )
+    named = (pl.Series(name, [row.group[name] for row in results], types[name]) for name in types)
+    return rows_frame(results, named)
 
 
 def _evaluated(table: pl.DataFrame, expression: pl.Expr) -> pl.Series:

@@ -60,7 +60,7 @@ class Study:
             raise BadInput("bad_parameter", 'where takes keywords or a dict, such as where(condition="a").')
         given = {**(filters or {}), **keywords}
         study = Study(self._log, narrowed(self._log, self._query, given))
-        if doubts := study._analysis.filter_doubts():
+        if doubts := study._analysis.filter_doubts:
             warnings.warn(" ".join(doubts), stacklevel=2)
         return study
 
@@ -193,7 +193,7 @@ class Study:
     def _headline(self) -> tuple[TextTable, list[str]]:
         """The table of the headline measures, and its notes."""
         analysis, summary = self._analysis, Summary(Canvas(self._analysis))
-        about = f"{analysis.log.about.title}: {wording.sizes(count(analysis.sample.interactions))}"
+        about = f"{analysis.log.about.title}: {wording.sizes(count(analysis.sample))}"
         table = summary.table.as_text(by=["condition"] if summary.is_split else [])
         notes = [*map(str, analysis.notes), *summary.table.footnotes()]
         return table._replace(caption="; ".join([about, *self._asked()])), notes

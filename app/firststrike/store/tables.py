@@ -107,6 +107,7 @@ labels = _owned(
     "labels",
     *_texts("interaction", "labeler", "oracle", "status", "role", "time"),
     sa.Column("oracle_slots", sa.Text),
+    sa.Column("sampled", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 repertoire = _owned("repertoire", *_texts("representation", "description"))
 tags = _owned("tags", *_texts("interaction", "tag"))

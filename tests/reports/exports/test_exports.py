@@ -88,7 +88,7 @@ def test_the_tidy_tables_and_their_codebook(study):
         (row["participant"], row["interactions"], row["first_strike"])
         for row in study.table("participants.csv")
     ]
-    assert people == [("p", "2", "0.5"), ("q", "1", "")]
+    assert people == [("p", "2", "0.5"), ("q", "1", "0.0")]
     described = {(row["file"], row["column"]) for row in study.table("codebook.csv")}
     for name in {file for file, _ in described if file.endswith(".csv")}:
         assert {

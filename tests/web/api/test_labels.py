@@ -45,15 +45,15 @@ def test_the_rule_that_picks_the_oracle(study, labels, expected):
     ]
 
 
-def test_bad_labels_are_named_resends_are_harmless_and_the_headline_stays(study):
+def test_bad_labels_are_named_resends_are_harmless_and_the_good_one_counts(study):
     study.post(said(id="i", candidates=["a", "b"], accepted="a"))
     sent = [label("x", ["b"]), label("x", ["b"], interaction="nowhere"), label("y"), label("", []), 5]
     reply = study.send("labels", sent)
     assert (reply["stored"], [problem["index"] for problem in reply["rejected"]]) == (1, [1, 2, 3, 4])
     assert study.send("labels", sent[:1])["duplicates"] == 1
     assert study.send("labels", sent[1:], 422)["stored"] == 0
-    assert (study.report()["settings"]["oracle"], study.report()["labeling"]["share"]) == ("accepted", 1)
-    assert (study.values()["perfect_recall"], study.values(oracle="labels")["false_accept"]) == (1, 1)
+    assert (study.report()["settings"]["oracle"], study.report()["labeling"]["share"]) == ("labels", 1)
+    assert (study.values()["perfect_recall"], study.values()["false_accept"]) == (0, 1)
 
 
 def test_labels_from_a_spreadsheet_by_id_or_by_text_and_situation(server, study, tmp_path):
@@ -143,7 +143,7 @@ def test_ten_inputs_labeled_by_keyboard_change_recall_by_labels(tab, study, tmp_
         6 / 8,
         7 / 8,
     ]
-    assert "87.5%" in tab.open(f"{study.url}/accuracy").text_content(":has(> :text-is('Judged by labels'))")
+    assert "87.5%" in tab.open(f"{study.url}/accuracy").text_content("table.measures")
 
 
 def test_a_disagreement_is_settled_and_a_failure_tagged_in_the_browser(tab, study):
@@ -158,7 +158,8 @@ def test_a_disagreement_is_settled_and_a_failure_tagged_in_the_browser(tab, stud
     page.get_by_label("Failure tags").fill("typo, <b>")
     with page.expect_navigation():
         page.keyboard.press("Enter")
-    tab.open(f"{study.url}/diagnose").get_by_role("link", name="<b>").click()
+    tab.open(f"{study.url}/diagnose").get_by_text("Rephrasings and failure tags").click()
+    page.get_by_role("link", name="<b>").click()
     expect(page.locator("#total")).to_have_text("1 interaction")
 
 
@@ -187,7 +188,7 @@ def test_each_representations_recall_and_precision_are_scikit_learns(hint3):
     )
 
 
-def test_costs_and_rephrasings(study):
+def test_rephrasings_and_the_rows_of_a_confusion(study):
     offer = {"situation": "s", "candidates": ["a", "b"]}
     study.post(
         [
@@ -197,15 +198,10 @@ def test_costs_and_rephrasings(study):
             said(outcome="give_up", **offer),
         ]
     )
-    cost = {"negotiations": "2", "extra_attempts": "2", "give_ups": "1"}
-    assert read_csv(study.html("diagnose", csv="cost-by-situation").encode())[0].items() >= cost.items()
     assert [(r["first_text"], r["last_text"], r["accepted"]) for r in study.table("rephrasings.csv")] == [
         ("one", "three", "b")
     ]
     assert '"total">3 interactions' in study.html(
         "interactions", right="b", top="a", measure="perfect_recall", part="miss"
-    )
-    assert '"total">1 negotiation' in study.html(
-        "interactions", meant="b", measure="first_strike", part="miss"
     )
     assert '"total">0 interactions' in study.html("interactions", right="never seen")

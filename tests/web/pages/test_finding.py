@@ -38,7 +38,7 @@ def test_a_difference_that_has_no_test_is_named():
 
 
 def test_a_first_condition_that_lacks_the_measure_is_not_the_baseline():
-    events = [said(condition="timed only", latency_ms=5), *arm("b", [0, 1]), *arm("c", [3, 4])]
+    events = [said(None, condition="timed only", latency_ms=5), *arm("b", [0, 1]), *arm("c", [3, 4])]
     assert "c is likely" in finding(events)
 
 

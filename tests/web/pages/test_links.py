@@ -84,13 +84,6 @@ def test_a_path_length_opens_its_negotiations_under_a_heading_that_says_so(study
     assert words(opened.select_one("#total")) == "2 negotiations"
 
 
-def test_a_row_of_diagnose_does_not_open_the_texts_that_merely_contain_it(study):
-    texts = ["go"] * 2 + ["go on"] * 3 + ["ago"] * 4
-    study.post([said(f"p{n}", text=text, oracle=[], candidates=["a"]) for n, text in enumerate(texts)])
-    link = next(link for link in page_of(study, "diagnose").select("a[data-rows]") if words(link) == "go")
-    assert listed(follow(study, link)) == 2
-
-
 def test_a_point_of_recall_against_n_leaves_no_hidden_filter_on_other_pages(varied):
     link = page_of(varied, "accuracy").select_one("#recall-against-n table a")
     opened = follow(varied, link)

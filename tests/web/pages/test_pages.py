@@ -38,10 +38,10 @@ def test_every_page_answers_under_any_filter(messy, tab, filters):
     assert f"<title>{tab.title}" in messy.html(tab.path, **filters)
 
 
-def test_the_accuracy_page_shows_both_oracles_where_both_exist(messy):
+def test_the_accuracy_page_names_its_evidence_and_offers_clicks_alone(messy):
     assert all(
         words in messy.html("accuracy")
-        for words in ("Judged by labels", "Judged by what was accepted", "flatters")
+        for words in ("Judged by clicks and some known right answers", "What clicks alone would say")
     )
 
 

@@ -1,7 +1,9 @@
 """Each level of a factor against a baseline, within slices."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +12,7 @@ from firststrike.analysis.compare.verdict import Effect, Verdict, holm
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.caveats import FEW_CLUSTERS
 from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.measures.evidence import Evidence, together
 from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import Group, Groups, Split, as_split, groups_of
 from firststrike.analysis.query.sample import Sample
@@ -32,6 +35,10 @@ from firststrike.model.dimensions import Value
 
 MAX_SLICES, MAX_GROUPS_COMPARED = 100, 2000
 _SAME_INPUT = ("text", "situation")
+UNLIKE_EVIDENCE = Note(
+    "unlike_evidence",
+    "One side has more known right answers or sampled labels than the other, so the test judges both by clicks.",
+)
 
 
 @dataclass(kw_only=True)
@@ -44,6 +51,7 @@ class LevelDifference(Effect):
         design: Whether all, none or some of the `clusters` are on both sides. `paired` of them are.
         effect_size: Cohen's d_z if `is_paired`, or else his d.
         group: The slice that both sides are in.
+        evidence: What the right answers rest on, if the measure takes any.
     """
 
     condition: Value
@@ -56,6 +64,7 @@ class LevelDifference(Effect):
     clusters: int = 0
     paired: int = 0
     effect_size: float | None = None
+    evidence: Evidence | None = None
     # The interactions behind `value` and `baseline_value`, and how many they are. Overall ratings are none.
     selection: Internal[Selection | None]
     baseline_selection: Internal[Selection | None]
@@ -125,19 +134,23 @@ def differences(
     factor = as_split(factor)
     groups = groups_of(sample, [*by, factor], populations)
     pairs = _pairs(groups, factor.name, baseline)
+    by_clicks = cache(lambda: Groups(sample.judged_by("accepted"), [*by, factor], populations))
     rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     for measure in measures:
-        measured = Measured(groups, measure, per_person=sample.is_per_person)
-        cluster_noun = noun or caveats.cluster_noun(measured.cells.frame)
-        compared = [_row(measured, pair, cluster_noun) for pair in pairs]
+        best = Measured(groups, measure, per_person=sample.is_per_person)
+        cluster_noun = noun or caveats.cluster_noun(best.cells.frame)
+        judged = _on_like_evidence(best, pairs, by_clicks)
+        compared = [_row(measured, pair, cluster_noun) for measured, pair in judged]
+        for row, (measured, _) in zip(compared, judged, strict=True):
+            row.notes += [] if measured is best else [UNLIKE_EVIDENCE]
         # Events that lack the factor are no level of it, and must not weaken the tests of those that are.
         _correct([row for row in compared if row.condition is not None])
         _correct([row for row in compared if row.condition is None])
         rows += compared
         if by:
             levels = dict.fromkeys(pair.level for pair in pairs)
-            across = [_slice_test(measured, level, pairs, cluster_noun) for level in levels]
+            across = [_slice_test(level, judged, cluster_noun) for level in levels]
             _correct(across)
             tests += across
     return rows, tests
@@ -182,8 +195,23 @@ def _pairs(groups: Groups, factor: str, baseline: Value) -> list[_TwoGroups]:
     return pairs
 
 
+def _on_like_evidence(
+    best: Measured, pairs: Sequence[_TwoGroups], by_clicks: Callable[[], Groups]
+) -> list[tuple[Measured, _TwoGroups]]:
+    """Each pair, with what to compare it by. Clicks flatter, so a side with more labels would seem the worse."""
+    fallback = cache(lambda: Measured(by_clicks(), best.measure, per_person=best.is_per_person))
+
+    def are_alike(place: int, other: int | None) -> bool:
+        if not best.grounds or other is None or not (best.sizes[place] and best.sizes[other]):
+            return True
+        known = (1 - best.grounds[group].by_clicks for group in (place, other))
+        return math.isclose(*known, rel_tol=0.1, abs_tol=0.01)
+
+    return [(best if are_alike(pair.place, pair.base_place) else fallback(), pair) for pair in pairs]
+
+
 def _row(measured: Measured, pair: _TwoGroups, noun: str) -> LevelDifference:
-    measure, sizes = measured.measure, measured.rows.totals()
+    measure, sizes = measured.measure, measured.sizes
     row = LevelDifference(
         metric=measure.key,
         label=measure.label_for(measured.groups.settings),
@@ -217,23 +245,30 @@ def _compare(row: LevelDifference, measured: Measured, pair: _TwoGroups, noun: s
     spread = spread_of_difference(*arms)
     if over_tasks := spreads_by_task(side, base):
         spread = two_way(people=spread, tasks=over_tasks[0], pairs=over_tasks[1])
-    spread = spread._replace(variance=spread.variance + side.rounding + base.rounding)
+    spread = spread._replace(variance=spread.variance + side.padding + base.padding)
     has_few_values = side.has_few_values or base.has_few_values
     if not has_few_values:
         scale = max(abs(row.value), abs(row.baseline_value))
         _, row.low, row.high, row.p, row.t, row.df = t_test(gap, spread, scale=scale, span=highest - lowest)
+    if measured.grounds and pair.base_place is not None:
+        both = together(measured.grounds[pair.place], measured.grounds[pair.base_place])
+        row.evidence = both.evidence
+        row.notes += both.notes
     row.notes += _notes(row, arms, noun, has_few_values=has_few_values)
-    # Where a few people supply the gap, it is not on the scale of everyone's own values.
-    if row.t is not None and not any(note.code == caveats.UNEVEN for note in row.notes):
+    # Where a few people supply the gap, it is not on the scale of everyone's own values. A sample tells nobody's own.
+    is_uneven = any(note.code == caveats.UNEVEN for note in row.notes)
+    if row.t is not None and not is_uneven and row.evidence != "sample":
         row.effect_size = effect_size(gap, *arms, is_paired=row.is_paired)
     if row.t is not None and over_tasks:
         row.notes.append(caveats.over_tasks(noun))
 
 
-def _slice_test(measured: Measured, level: Value, pairs: Sequence[_TwoGroups], noun: str) -> SliceTest:
-    slices = [pair for pair in pairs if pair.level == level]
-    placed = [(measured.side(pair.place), measured.side(pair.base_place)) for pair in slices]
-    usable = [sides for sides in placed if all(side.can_be_tested for side in sides)]
+def _slice_test(level: Value, judged: Sequence[tuple[Measured, _TwoGroups]], noun: str) -> SliceTest:
+    slices = [
+        (each.side(pair.place), each.side(pair.base_place)) for each, pair in judged if pair.level == level
+    ]
+    measured, _ = judged[0]
+    usable = [sides for sides in slices if all(side.can_be_tested for side in sides)]
     label = measured.measure.label_for(measured.groups.settings)
     test = SliceTest(metric=measured.measure.key, label=label, condition=level, slices=len(usable), notes=[])
     if len(usable) < 2:

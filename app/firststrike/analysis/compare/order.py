@@ -51,8 +51,7 @@ def order_effects(sample: Sample, measures: Sequence[Ratio | Quantile]) -> list[
         pl.col("participant").is_in(met["participant"].unique().implode()) & pl.col("period").is_not_null()
     )
     repeaters = replace(
-        sample,
-        interactions=sample.interactions.filter(counts),
+        sample.where(counts),
         ratings=sample.ratings.filter(counts),
         answers=sample.answers.filter(counts),
     )

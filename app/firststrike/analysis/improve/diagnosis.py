@@ -6,16 +6,24 @@ from polars import col
 from firststrike.analysis.measures.bases import ANSWERABLE, COMPLETED
 from firststrike.analysis.measures.catalog import right_within
 from firststrike.analysis.query.matches import CAME_FIRST
+from firststrike.log.dimension_values import one_of
 from firststrike.log.study_log import Log
+from firststrike.model.dimensions import Value
 
 REPHRASED = col("opens_negotiation") & COMPLETED & (col("attempts") > 1)
+
+
+def ever_offered(log: Log, condition: Value) -> pl.Series:
+    """Every id that a condition's parser has offered, at any rank and whatever the filters."""
+    lists = log.interactions.select(col("candidates").filter(one_of(col("condition"), [condition])))
+    return lists.to_series().explode(empty_as_null=False, keep_nulls=False).unique()
 
 
 def confusions(interactions: pl.DataFrame) -> pl.DataFrame:
     """How often each wrong id, or nothing, came first in place of each right one."""
     return (
         interactions.lazy()
-        .filter(ANSWERABLE.rows & ~right_within(1))
+        .filter(ANSWERABLE.rows, ~right_within(1), col("right_ids").is_not_null())
         .select(right="right_ids", offered_first=CAME_FIRST)
         .explode("right")
         .group_by("right", "offered_first")
@@ -56,36 +64,6 @@ def representations(interactions: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
         .fill_nan(None)
         .collect()
         .sort("missed", "representation", descending=[True, False])
-    )
-
-
-def wasted_attempts(interactions: pl.DataFrame, *, name: str, values: pl.Expr) -> pl.DataFrame:
-    """Negotiations by `values`. Each attempt after the first costs one, and so does a give-up."""
-    return (
-        interactions.lazy()
-        .filter("opens_negotiation")
-        .group_by(values.alias(name))
-        .agg(
-            negotiations=pl.len(),
-            extra_attempts=(col("attempts") - 1).sum(),
-            give_ups=(col("negotiation_result") == "gave_up").sum(),
-        )
-        .with_columns(cost=col("extra_attempts") + col("give_ups"))
-        .filter(col("cost") > 0, col(name).is_not_null())
-        .collect()
-        .sort("cost", name, descending=[True, False])
-    )
-
-
-def repeated_texts(interactions: pl.DataFrame, *, which: pl.Expr, representation: pl.Expr) -> pl.DataFrame:
-    """How often each text is among `which`, beside a representation. `example` is the seq of one such."""
-    return (
-        interactions.lazy()
-        .filter(which)
-        .group_by("text", representation=representation)
-        .agg(times=pl.len(), example=col("seq").min())
-        .collect()
-        .sort("times", "text", "representation", descending=[True, False, False])
     )
 
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.improve.labeling import disagreements
+from firststrike.analysis.measures.evidence import LABELS_ADVISED
 from firststrike.errors import quoted
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import Label
@@ -29,7 +30,7 @@ class Queue(BaseModel):
     scope: Literal["all", "unlabeled", "disagreed"] = "all"
     order: Literal["random", "time"] = "random"
     seed: int = Field(1, ge=0, lt=2**32)
-    size: int = Field(200, ge=1, le=10**9)
+    size: int = Field(LABELS_ADVISED, ge=1, le=10**9)
     reveal: bool = Field(False, description="Show the parser's order, what was accepted, and others' labels.")
     seq: int | None = Field(None, ge=0, lt=2**63, description="Show this input in place of the next.")
 
@@ -53,6 +54,16 @@ class Option:
     slots: Annotated[list[Pair] | None, _UNLESS_NONE] = None
 
 
+@dataclass(frozen=True)
+class OtherLabel:
+    """What someone else said of an input."""
+
+    labeler: str
+    status: str
+    oracle: tuple[str, ...]
+    slots: list[Pair] | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class QueuedInput:
     """One input to label. `accepted` and `others` are there only if the queue reveals them."""
@@ -64,10 +75,12 @@ class QueuedInput:
     earlier: list[str]
     options: list[Option]
     has_slots: bool
-    # The right slots that were logged. The labeler starts from these, so that saving untouched keeps them.
-    logged_slots: list[Pair] | None
+    # The right slots that were logged, under each logged id. Picking one of those and saving keeps them.
+    logged_slots: dict[str, list[Pair]]
+    # Whether its label will be one of a random sample of the whole study.
+    sampled: bool
     accepted: Annotated[str | None, _UNLESS_NONE]
-    others: Annotated[list[Label] | None, _UNLESS_NONE]
+    others: Annotated[list[OtherLabel] | None, _UNLESS_NONE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,27 +98,42 @@ class Progress:
 
 def progress(analysis: Analysis, queue: Queue) -> Progress:
     """The state of one labeler's queue."""
-    current = analysis.log.annotations.labels.standing
-    done = {label.interaction: label.time for label in chain(*current.values()) if queue.is_own(label)}
-    rows = analysis.sample.interactions.select("seq", "id", "oracle", done=pl.col("id").is_in(list(done)))
+    rows, is_a_sample = analysis.sample.interactions, _is_a_sample(analysis, queue)
+    # An input that was labeled by hand is asked for again when it is drawn, since a sample must skip none.
+    theirs = filter(queue.is_own, chain(*analysis.log.annotations.labels.standing.values()))
+    done = {label.interaction: label.time for label in theirs if label.sampled or not is_a_sample}
+    rows = rows.select("seq", "id", "oracle", done=pl.col("id").is_in(list(done)))
     if queue.scope == "unlabeled":
         rows = rows.filter(pl.col("oracle").is_null() | pl.col("done"))
     elif queue.scope == "disagreed":
         rows = rows.filter(pl.col("id").is_in(disagreements(analysis)) | pl.col("done"))
-    if queue.order == "random":
-        keys = _scrambled(rows["seq"].to_numpy().astype(np.uint64) + np.uint64(queue.seed << 32))
-        rows = rows.with_columns(key=keys).bottom_k(queue.size, by="key").sort("key")
-    rows = rows.head(queue.size)
+    rows = drawn(rows, size=queue.size, seed=queue.seed) if queue.order == "random" else rows.head(queue.size)
     seq = queue.seq
     if seq is None:
         seq = next(iter(rows.filter(~pl.col("done"))["seq"]), None)
-    item = None if seq is None else _item(analysis.log, queue, seq)
+    item = (
+        None if seq is None else _item(analysis.log, queue, seq, sampled=is_a_sample and seq in rows["seq"])
+    )
     finished = rows.filter("done").select("id", "seq").to_dicts()
     last = max(finished, key=lambda row: done[row["id"]], default=None)
     return Progress(done=len(finished), total=len(rows), item=item, last=last)
 
 
-def _item(log: Log, queue: Queue, seq: int) -> QueuedInput | None:
+def _is_a_sample(analysis: Analysis, queue: Queue) -> bool:
+    """Passing over inputs that have an answer is no filter, so long as only earlier draws gave them one."""
+    if queue.order != "random" or queue.scope == "disagreed" or analysis.query.filter_pairs():
+        return False
+    has_another_answer = pl.col("oracle").is_not_null() & ~pl.col("is_sampled")
+    return queue.scope == "all" or not analysis.sample.interactions.select(has_another_answer.any()).item()
+
+
+def drawn(rows: pl.DataFrame, *, size: int, seed: int) -> pl.DataFrame:
+    """Some rows at random. They come in a random order, so that stopping early still leaves a sample."""
+    keys = _scrambled(rows["seq"].to_numpy().astype(np.uint64) + np.uint64(seed << 32))
+    return rows.with_columns(key=keys).bottom_k(size, by="key").sort("key")
+
+
+def _item(log: Log, queue: Queue, seq: int, *, sampled: bool) -> QueuedInput | None:
     places = (log.interactions["seq"] == seq).arg_true()
     event = log.events([seq]).get(seq)
     if event is None or places.is_empty():
@@ -119,6 +147,16 @@ def _item(log: Log, queue: Queue, seq: int) -> QueuedInput | None:
         for candidate in reversed(event.get("candidates", ()))
         if "slots" in candidate
     }
+    others = [
+        OtherLabel(
+            each.labeler,
+            each.status,
+            each.oracle,
+            None if each.oracle_slots is None else pairs_of(each.oracle_slots),
+        )
+        for each in labels
+        if not queue.is_own(each)
+    ]
     shown = sorted(offered)
     if queue.reveal:
         chosen_by_anyone = {name for label in labels for name in label.oracle}
@@ -134,9 +172,13 @@ def _item(log: Log, queue: Queue, seq: int) -> QueuedInput | None:
             for name in shown
         ],
         has_slots=log.has_any("candidate_slots") or log.has_any("oracle_slots"),
-        logged_slots=pairs_of(event["oracle_slots"]) if "oracle_slots" in event else None,
+        logged_slots=dict.fromkeys(
+            event.get("oracle", ()) if "oracle_slots" in event else (),
+            pairs_of(event.get("oracle_slots", {})),
+        ),
+        sampled=sampled,
         accepted=row["accepted"] if queue.reveal else None,
-        others=[label for label in labels if not queue.is_own(label)] if queue.reveal else None,
+        others=others if queue.reveal else None,
     )
 
 

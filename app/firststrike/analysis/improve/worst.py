@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.compare.comparison import paired_by_input
 from firststrike.analysis.compare.verdict import Verdict, holm
 from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.measures.in_groups import Measured
@@ -20,7 +19,7 @@ from firststrike.analysis.stats.arms import Arm, one_group
 from firststrike.analysis.stats.cells import Subset
 from firststrike.analysis.stats.differences import difference
 from firststrike.analysis.stats.intervals import ClusteredRatio, Floats
-from firststrike.model.dimensions import Value, is_key
+from firststrike.model.dimensions import Value, is_answer, is_key
 from firststrike.model.events.fields import Field
 
 FEWEST_CLUSTERS, MOST_SLICES, MOST_KEYS = 5, 50, 20
@@ -56,13 +55,16 @@ class Worst(NamedTuple):
 
 
 def worst_slices(sample: Sample, measure: Ratio) -> Worst:
-    """The measure must be of interactions, and have a better direction."""
-    sample = paired_by_input(sample, pl.col("condition")) or sample
+    """The sample must be of one parser. The measure must be of interactions, and have a better direction."""
+    # A sample of labels is too small to search many slices by.
+    sample = sample.uncorrected
     overall = Measured(Groups(sample, [], ["interactions"]), measure, per_person=False)
     if overall.is_withheld[0] or not overall.rows.count:
         return Worst(gaps=[], tested=0)
     whole = _Whole(sample, measure, overall.rows)
     fields = [field for field in dimensions_of(sample.log) if field.name not in _NOT_SLICES]
+    # What people answered afterwards is an effect of how the parser did, and no place to fix it.
+    fields = [field for field in fields if not is_answer(field.name)]
     keys = [field.name for field in fields if is_key(field.name)][:MOST_KEYS]
     # One pass over the log loads them all.
     sample.log.metadata.columns(keys)
@@ -108,7 +110,7 @@ class _Whole:
         kept = pl.when(slicing.values.is_in(largest.to_list())).then(slicing.values)
         groups = Groups(self._sample, [replace(slicing.split("slice"), values=kept)], ["interactions"])
         measured = Measured(groups, measure, per_person=False)
-        sizes = measured.rows.totals()
+        sizes = measured.sizes
         for place, group in enumerate(groups.labels):
             arm = measured.arm(place)
             if group["slice"] is None or len(arm.clusters) < FEWEST_CLUSTERS:

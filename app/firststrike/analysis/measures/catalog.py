@@ -5,10 +5,8 @@ from polars import col
 
 from firststrike.analysis.measures import bases
 from firststrike.analysis.measures.bases import COMPLETED
-from firststrike.analysis.measures.definition import Doubt, Quantile, Ratio, Share
+from firststrike.analysis.measures.definition import DOUBT_ALLOWED, Doubt, Quantile, Ratio, Share
 from firststrike.log.derived.outcomes import ACCEPT
-
-_UNKNOWN_RANKS_ALLOWED = 0.05
 
 
 def right_within(n: int | pl.Expr) -> pl.Expr:
@@ -16,7 +14,7 @@ def right_within(n: int | pl.Expr) -> pl.Expr:
     return (col("first_right_rank") <= n).fill_null(False)
 
 
-_AT_ONCE = ACCEPT & (col("attempt") == 1)
+_AT_ONCE = ACCEPT & col("opens_negotiation")
 _RIGHT_FIRST = col("first_right_rank").eq_missing(1)
 _RIGHT_IN_TOP_N = right_within(col("top_n"))
 _RIGHTLY_SILENT = (col("right_count") == 0) & (col("candidate_count") == 0) & ~col("parse_failed")
@@ -38,12 +36,11 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="First strike at rank 1",
         basis=bases.NEGOTIATIONS,
         definition="The share of negotiations accepted on the first attempt at rank 1. It is withheld when over "
-        f"{_UNKNOWN_RANKS_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
+        f"{DOUBT_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
         numerator=_AT_ONCE & col("accepted_rank").eq_missing(1),
-        doubt=Doubt(
+        own_doubt=Doubt(
             part=_AT_ONCE & col("accepted_rank").is_null(),
             whole=_AT_ONCE,
-            allowed=_UNKNOWN_RANKS_ALLOWED,
             note="{part:,} of {whole:,} first-attempt accepts have an unknown rank.",
             needs=bases.RANKED.needs,
         ),

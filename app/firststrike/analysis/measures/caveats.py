@@ -6,21 +6,21 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.measures import bases
+from firststrike.analysis.measures.bases import EVERY
 from firststrike.analysis.measures.definition import Basis, Measure
 from firststrike.analysis.results import Note
 from firststrike.log.derived.custom_columns import unreadable_column
 from firststrike.log.derived.outcomes import ACCEPT, UNRANKED_ACCEPT
 from firststrike.log.derived.slot_columns import TOP_SLOTS
+from firststrike.log.derived.tasks import SKIPPED
 from firststrike.model.settings.design import QUESTIONNAIRE
 
 FEW_CLUSTERS = 10
 UNEVEN, OVER_TASKS = "uneven", "over_tasks"
-EVERY = col("seq").is_not_null()
-PER_PERSON = Note("per_person", "The mean of each participant's own value.")
+PER_PERSON = Note("per_person", "Each participant weighs the same, however much they did.")
 THREADS_AS_PEOPLE = Note(
     "threads_as_people", "Where no participant is logged, each thread weighs as much as a person."
 )
-POOLED_QUANTILE = Note("pooled_quantile", "Percentiles are always of everyone's values together.")
 TOO_WIDE = Note("too_wide", "Too few people to tell: the interval reaches past ten times the value.")
 ONLY_ACCEPTS = Note(
     "only_accepts",
@@ -32,7 +32,7 @@ ONLY_ACCEPTS = Note(
 class Caveat:
     """A note on the measures whose basis is among `over`, in each group where any of their rows is `part`.
 
-    Its text may give how many are `{part}` and `{whole}`.
+    Its text may give how many are `{part}` and `{whole}`. If it `is_of_missing_labels`, a sample makes it moot.
     """
 
     over: tuple[Basis, ...] = ()
@@ -41,6 +41,7 @@ class Caveat:
     code: str
     text: str
     explains_absence: bool = False
+    is_of_missing_labels: bool = False
 
 
 def _silence(setting: str, meaning: str) -> Caveat:
@@ -51,14 +52,6 @@ def _silence(setting: str, meaning: str) -> Caveat:
     return Caveat(
         over=(bases.NEGOTIATIONS, bases.ACCEPTED, bases.TASKS), part=part, code="no_outcome", text=text
     )
-
-
-def _flatters(*over: Basis) -> Caveat:
-    text = (
-        "The right answer is taken to be what each participant finally accepted. That leaves out those who gave up, "
-        "and so flatters the parser."
-    )
-    return Caveat(over=over, part=over[0].rows & ~col("by_labels"), code="flattering_oracle", text=text)
 
 
 CAVEATS = (
@@ -74,25 +67,38 @@ CAVEATS = (
         "id links, so a retry looks like a fresh start.",
     ),
     Caveat(
+        over=(bases.NEGOTIATIONS, bases.TASKS),
+        part=SKIPPED,
+        whole=bases.NEGOTIATIONS.rows,
+        code="skipped_tasks",
+        text="{part:,} of {whole:,} negotiations are tasks that someone skipped. Each counts as a give-up.",
+    ),
+    Caveat(
+        over=(bases.NEGOTIATIONS, bases.ACCEPTED, bases.TASKS, bases.TIMED_TASKS),
+        part=col("redoes_task"),
+        code="redone_tasks",
+        text="{part:,} of {whole:,} interactions came after their assigned task had ended, and are left out.",
+    ),
+    Caveat(
         over=(bases.RANKED,),
         part=UNRANKED_ACCEPT,
         whole=ACCEPT,
         code="unknown_ranks",
         text="{part:,} of {whole:,} accepts have an unknown rank and are left out.",
     ),
-    _flatters(bases.JUDGED, bases.ANSWERABLE),
     Caveat(
         over=(bases.JUDGED, bases.ANSWERABLE, bases.LABELED),
         part=~col("judged"),
         code="unjudged",
         text="{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
+        is_of_missing_labels=True,
     ),
-    _flatters(bases.SLOTTED, bases.FRAMED),
     Caveat(
         over=(bases.SLOTTED, bases.FRAMED),
-        part=~bases.SLOTTED.rows,
+        part=~bases.SLOTTED.rows & EVERY,
         code="no_right_slots",
         text="{part:,} of {whole:,} interactions are not judged with slots and are left out.",
+        is_of_missing_labels=True,
     ),
     Caveat(
         over=(bases.SLOTTED, bases.FRAMED),
@@ -106,6 +112,7 @@ CAVEATS = (
         whole=bases.NEGOTIATIONS.rows,
         code="no_right_answer",
         text="{part:,} of {whole:,} negotiations have no right answer, or accept an unknown id, and are left out.",
+        is_of_missing_labels=True,
     ),
     Caveat(
         over=(bases.TASKS, bases.TIMED_TASKS),
@@ -138,7 +145,7 @@ CAVEATS = (
     ),
     Caveat(
         over=(bases.TIMED,),
-        part=col("latency_ms").is_null(),
+        part=col("latency_ms").is_null() & EVERY,
         code="untimed",
         text="{part:,} of {whole:,} interactions have no wall time and are left out.",
     ),
@@ -179,7 +186,7 @@ def on(measure: Measure) -> list[Caveat]:
     if measure.basis.family == "custom":
         is_unreadable = col(unreadable_column(measure.key))
         return [
-            Caveat(part=~measure.basis.rows & ~is_unreadable, code="no_value", text=_NO_VALUE),
+            Caveat(part=~measure.basis.rows & ~is_unreadable & EVERY, code="no_value", text=_NO_VALUE),
             Caveat(part=is_unreadable, code="no_number", text=_NO_NUMBER),
         ]
     return [caveat for caveat in CAVEATS if measure.basis in caveat.over]

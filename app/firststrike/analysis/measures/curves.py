@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from firststrike.analysis.measures.bases import EVERY
 from firststrike.analysis.measures.definition import Basis, Quantile, Ratio, Share
 from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.analysis.query.bins import Bins
@@ -44,7 +45,9 @@ _PERIODS = (
 )
 
 
-def shares(sample: Sample, series: Split, basis: Basis, steps: Mapping[Any, Sequence[Match]]) -> list[Step]:
+def shares(
+    sample: Sample, series: Split | None, basis: Basis, steps: Mapping[Any, Sequence[Match]]
+) -> list[Step]:
     """For each step, the share of the basis's rows that pass its matches, which only rows of the basis may pass.
 
     The matches are both what is counted and what the row's selection is, so the two can't differ.
@@ -60,12 +63,14 @@ def shares(sample: Sample, series: Split, basis: Basis, steps: Mapping[Any, Sequ
         )
         for matches in steps.values()
     ]
-    rows = estimate(sample, by=[series], measures=measures)
-    subset = groups_of(sample, [series], ["interactions"]).cells("interactions").over(basis.rows)
-    passing = [subset.totals(measure.numerator) for measure in measures]
+    by = [series] if series else []
+    rows = estimate(sample, by=by, measures=measures)
+    subset = groups_of(sample, by, ["interactions"]).cells("interactions").over(basis.rows)
+    passing = [subset.totals(measure.numerator & EVERY) for measure in measures]
     curve = [Step(x, row) for row, x in zip(rows, cycle(steps))]
     for (x, row), size in zip(curve, np.ravel(passing, order="F"), strict=True):
-        row.selection, row.size = series.narrow(sample.selection, row.group).matching(*steps[x]), int(size)
+        selection = series.narrow(sample.selection, row.group) if series else sample.selection
+        row.selection, row.size = selection.matching(*steps[x]), int(size)
     return curve
 
 

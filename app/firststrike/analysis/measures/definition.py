@@ -13,12 +13,29 @@ Population = Literal["interactions", "ratings", "answers"]
 # negative, and a number may be.
 Unit = Literal["share", "attempts", "rank", "ms", "duration", "rating", "score", "amount", "number"]
 Better = Literal["higher", "lower", "neither"]
+DOUBT_ALLOWED = 0.05
 _FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0, "amount": 0, "number": -math.inf}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Doubt:
+    """Withholds a value when the rows that are `part` are more than `allowed` of those that are `whole`."""
+
+    part: pl.Expr
+    whole: pl.Expr
+    note: str
+    needs: str
+    allowed: float = DOUBT_ALLOWED
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Basis:
-    """What a measure is taken over. `needs` tells the user what to log when there is none of it."""
+    """What a measure is taken over. `needs` tells the user what to log when there is none of it.
+
+    Attributes:
+        judgeable: If it takes right answers, the rows that it could hold if all had one. Labels then correct it.
+        guessed: The rows in which clicks foretell what a label would count, where those are more than `rows`.
+    """
 
     family: str
     noun: str
@@ -26,17 +43,9 @@ class Basis:
     needs: str
     population: Population = "interactions"
     needs_labels: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Doubt:
-    """Withholds a value when `part` is more than `allowed` of `whole`."""
-
-    part: pl.Expr
-    whole: pl.Expr
-    allowed: float
-    note: str
-    needs: str
+    judgeable: pl.Expr | None = None
+    guessed: pl.Expr | None = None
+    doubt: Doubt | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,7 +59,12 @@ class Measure:
     basis: Basis
     definition: str
     limits: tuple[float, float] | None = None
-    doubt: Doubt | None = None
+    own_doubt: Doubt | None = None
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """Its own, or else its basis's."""
+        return self.own_doubt or self.basis.doubt
 
     def label_for(self, settings: Settings) -> str:
         """The label, with the study's top n."""

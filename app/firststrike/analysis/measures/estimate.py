@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.measures import caveats
+from firststrike.analysis.measures import caveats, evidence
 from firststrike.analysis.measures.bases import ACCEPTED, NEGOTIATIONS
 from firststrike.analysis.measures.definition import Basis, Quantile, Ratio
+from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.measures.in_groups import LOG_FLOORS, Measured
 from firststrike.analysis.query.groups import Group, Groups, Split, groups_of
 from firststrike.analysis.query.sample import Sample
@@ -29,6 +30,8 @@ class Row:
         df: The interval's degrees of freedom.
         effective_clusters: How many clusters of equal size the value is worth.
         per_person: Where a few people supply most of the data, the mean of each person's own value.
+        evidence: What its right answers rest on, if it takes any. With `sample`, its two sums are estimates too.
+        sampled: How many of the group's inputs were drawn at random and labeled, likewise.
     """
 
     group: Group
@@ -45,6 +48,8 @@ class Row:
     per_person: float | None = None
     per_person_low: float | None = None
     per_person_high: float | None = None
+    evidence: Evidence | None = None
+    sampled: int | None = None
     # The interactions that it was counted over, and how many they are. Overall ratings and answers are none.
     selection: Internal[Selection | None] = None
     size: Internal[int] = 0
@@ -77,6 +82,8 @@ def estimate(
 def _prepare(cells: Cells, measures: Sequence[Ratio | Quantile]) -> None:
     """Asks for all that the measures need at once, which is only quicker."""
     tests = [measure.basis.rows for measure in measures]
+    tests += [test for basis in {measure.basis for measure in measures} for test in evidence.tests_of(basis)]
+    tests += [rows for measure in measures if (doubt := measure.doubt) for rows in (doubt.part, doubt.whole)]
     cells.prepare(tests + [caveat.part for measure in measures for caveat in caveats.on(measure)])
     wanted = defaultdict[Subset, list[pl.Expr]](list)
     for measure in measures:
@@ -97,20 +104,29 @@ def _rows(sample: Sample, groups: Groups, measure: Ratio | Quantile) -> list[Row
         measurable = {
             place: absent.pop(place) for place in np.flatnonzero(np.isfinite(measured.value)).tolist()
         }
-        if doubt := measure.doubt:
-            parts, wholes = measured.rows.totals(doubt.part), measured.rows.totals(doubt.whole)
-            _note(measurable, "doubt", f"{doubt.note} {doubt.needs}", parts, wholes)
         given = {place: row for place, row in measurable.items() if not measured.is_withheld[place]}
+        _add_evidence(given, measured)
         _add_caveats(given, measured, caveats.on(measure))
         _add_figures(given, sample, measured)
     if absent:
         _say_why(absent.values(), groups, measure.basis)
         _add_caveats(absent, measured, [caveat for caveat in caveats.on(measure) if caveat.explains_absence])
+    if (doubt := measure.doubt) and measured.cells.over(doubt.part).count:
+        parts, wholes = (measured.cells.over(which).totals() for which in (doubt.part, doubt.whole))
+        in_doubt = {place: row for place, row in enumerate(rows) if measure.own_doubt or row.value is None}
+        _note(in_doubt, "doubt", f"{doubt.note} {doubt.needs}", parts, wholes)
     return rows
 
 
+def _add_evidence(rows: dict[int, Row], measured: Measured) -> None:
+    if grounds := measured.grounds:
+        for place, row in rows.items():
+            row.evidence, row.sampled = grounds[place].evidence, grounds[place].sampled
+            row.notes += grounds[place].notes
+
+
 def _add_sums(rows: list[Row], measured: Measured) -> None:
-    measure, ratio, sizes = measured.measure, measured.ratio, measured.rows.totals()
+    measure, ratio, sizes = measured.measure, measured.ratio, measured.sizes
     for place, row in enumerate(rows):
         if isinstance(measure, Ratio):
             row.numerator = _whole_if_possible(ratio.numerator[place])
@@ -154,8 +170,8 @@ def _method_notes(sample: Sample, measured: Measured, row: Row, place: int, noun
     measure, is_ratio = measured.measure, isinstance(measured.measure, Ratio)
     worth, largest_share = measured.ratio.worth[place], measured.ratio.largest_share[place]
     if sample.is_per_person:
-        yield caveats.PER_PERSON if is_ratio else caveats.POOLED_QUANTILE
-        if is_ratio and noun != "participants":
+        yield caveats.PER_PERSON
+        if noun != "participants":
             yield caveats.THREADS_AS_PEOPLE
     yield from caveats.cluster_notes(row.clusters, largest_share, has_interval=row.low is not None, noun=noun)
     yield from caveats.uneven_notes(row.clusters, worth, largest_share, noun=noun)
@@ -167,7 +183,7 @@ def _method_notes(sample: Sample, measured: Measured, row: Row, place: int, noun
     if measure.basis in (NEGOTIATIONS, ACCEPTED) and sample.log.has_only_accepts:
         yield caveats.ONLY_ACCEPTS
     if measured.has_few_values[place]:
-        yield Note("few_values", f"{row.denominator} values are too few to place this percentile well.")
+        yield Note("few_values", f"{row.size} values are too few to place this percentile well.")
 
 
 def _say_why(absent: Iterable[Row], groups: Groups, basis: Basis) -> None:
@@ -183,7 +199,8 @@ def _say_why(absent: Iterable[Row], groups: Groups, basis: Basis) -> None:
 def _add_caveats(rows: dict[int, Row], measured: Measured, applying: Iterable[caveats.Caveat]) -> None:
     for caveat in applying:
         if (part := measured.cells.over(caveat.part)).count:
-            _note(rows, caveat.code, caveat.text, part.totals(), measured.cells.over(caveat.whole).totals())
+            parts = part.totals() * ~(measured.is_corrected & caveat.is_of_missing_labels)
+            _note(rows, caveat.code, caveat.text, parts, measured.cells.over(caveat.whole).totals())
 
 
 def _note(rows: dict[int, Row], code: str, text: str, parts: Floats, wholes: Floats) -> None:

@@ -3,14 +3,20 @@
 docs/intervals.md gives the method.
 """
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from firststrike.analysis.measures.bases import EVERY
+from firststrike.analysis.measures.correction import Correction
 from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.measures.evidence import Grounds, grounds
 from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.stats.arms import NO_CLUSTERS, Arm, Side, arm_of
-from firststrike.analysis.stats.cells import Subset
+from firststrike.analysis.stats.cells import Cells, SortedGroups
 from firststrike.analysis.stats.crossing import Crossed, two_way
 from firststrike.analysis.stats.intervals import (
     ClusteredRatio,
@@ -30,6 +36,8 @@ LOG_FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0}
 _FEWEST_BEYOND = 3
 # With fewer than this beyond it, its test raised too many false alarms in simulations.
 _FEWEST_BEYOND_TO_TEST = 6
+# Beyond these, a corrected value has only the noise of its sums, which would keep it from being just 0 or 1.
+_DIGITS = 12
 
 
 class Measured:
@@ -40,7 +48,31 @@ class Measured:
         self.cells = groups.cells(measure.basis.population)
         self.rows = self.cells.over(measure.basis.rows)
         self.limits = measure.limits_for(groups.settings)
-        self._per_person = per_person and isinstance(measure, Ratio)
+        self.is_per_person = per_person
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """How many logged rows each group's value is taken over."""
+        return self.rows.totals(EVERY if self.groups.has_skipped else None)
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        """None unless a sample of labels corrects some group."""
+        measure = self.measure
+        if measure.basis.judgeable is None or not isinstance(measure, Ratio) or not self.groups.labeled:
+            return None
+        return Correction(self.groups.labeled, measure, self.cells, limits=self.limits)
+
+    @cached_property
+    def is_corrected(self) -> NDArray[np.bool_]:
+        """Whether the value is an estimate from a sample of labels."""
+        return self.correction.applies if self.correction else np.zeros(self.groups.count, bool)
+
+    @cached_property
+    def grounds(self) -> list[Grounds] | None:
+        """What the right answers rest on, if the measure takes any."""
+        basis = self.measure.basis
+        return None if basis.judgeable is None else grounds(self.cells, basis, self.is_corrected)
 
     @cached_property
     def is_withheld(self) -> NDArray[np.bool_]:
@@ -48,7 +80,10 @@ class Measured:
         doubt = self.measure.doubt
         if doubt is None:
             return np.zeros(self.groups.count, bool)
-        return self.rows.totals(doubt.part) > doubt.allowed * self.rows.totals(doubt.whole)
+        parts, wholes = self.cells.over(doubt.part).totals(), self.cells.over(doubt.whole).totals()
+        # Labels make up for what clicks don't say, but a right answer can't tell what was accepted.
+        is_made_up_for = self.is_corrected & (not self.measure.basis.needs_labels)
+        return (parts > doubt.allowed * wholes) & ~is_made_up_for
 
     @cached_property
     def _values_beyond(self) -> Floats:
@@ -64,9 +99,15 @@ class Measured:
     @cached_property
     def value(self) -> Floats:
         """NaN where there is none."""
-        if isinstance(self.measure, Ratio):
-            return self.ratio.value
-        return self.rows.sorted(self.measure.column).at(np.full(self.groups.count, self.measure.share))
+        if isinstance(self.measure, Quantile):
+            return self._sorted.at(np.full(self.groups.count, self.measure.share))
+        value = self.ratio.value
+        return np.where(self.is_corrected, value.round(_DIGITS).clip(*self.limits), value)
+
+    @property
+    def _sorted(self) -> SortedGroups:
+        assert isinstance(self.measure, Quantile)
+        return self.rows.sorted(self.measure.column, per_cluster=self.is_per_person)
 
     def figure(self, group: int | None) -> float | None:
         """One group's value, if it has one that may be given."""
@@ -80,15 +121,17 @@ class Measured:
             return None
         return self.groups.selections[group].behind(self.measure.key)
 
-    def _sums(self, rows: Subset) -> tuple[Floats, Floats]:
-        if isinstance(self.measure, Ratio):
-            return rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
-        return rows.at_or_below(self.measure.column, self.value), rows.sums()
+    def _sums(self, cells: Cells) -> tuple[Floats, Floats]:
+        rows = cells.over(self.measure.basis.rows)
+        if isinstance(self.measure, Quantile):
+            return rows.at_or_below(self.measure.column, self.value), rows.sums()
+        sums = rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
+        return self.correction.applied(cells, *sums) if self.correction else sums
 
     @cached_property
     def _people(self) -> ClusteredRatio:
-        pooled = self.rows.clustered(*self._sums(self.rows))
-        return pooled.per_cluster() if self._per_person else pooled
+        pooled = self.rows.clustered(*self._sums(self.cells))
+        return pooled.per_cluster() if self.is_per_person else pooled
 
     @cached_property
     def ratio(self) -> ClusteredRatio:
@@ -99,8 +142,7 @@ class Measured:
     def _crossed(self) -> Crossed | None:
         if (crossing := self.groups.crossing(self.measure.basis.population)) is None:
             return None
-        sums = self._sums(crossing.pairs.over(self.measure.basis.rows))
-        return Crossed(crossing, *sums, per_cluster=self._per_person)
+        return Crossed(crossing, *self._sums(crossing.pairs), per_cluster=self.is_per_person)
 
     @cached_property
     def is_over_tasks(self) -> NDArray[np.bool_]:
@@ -110,24 +152,49 @@ class Measured:
     @cached_property
     def spread(self) -> Spread:
         """The variance of the ratio, and its degrees of freedom."""
-        people = self.ratio.spread
-        if self._crossed is None:
-            return people
-        both = two_way(people=people, tasks=self._crossed.tasks.spread, pairs=self._crossed.pairs.spread)
-        return Spread(*np.where(self.is_over_tasks, both, people))
+        spread = people = self.ratio.spread
+        if self._crossed:
+            both = two_way(people=people, tasks=self._crossed.tasks.spread, pairs=self._crossed.pairs.spread)
+            spread = Spread(*np.where(self.is_over_tasks, both, people))
+        return (
+            spread._replace(variance=spread.variance + self.correction.padding) if self.correction else spread
+        )
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
         """A quantile's is Woodruff's (JASA, 1952): the quantiles at the ends of the interval for the share."""
         measure = self.measure
         if isinstance(measure, Quantile):
-            low, high = map(self.rows.sorted(measure.column).at, share_interval(self.ratio, self.spread))
+            low, high = map(self._sorted.at, share_interval(self.ratio, self.spread))
             return np.minimum(low, self.value), np.maximum(high, self.value)
-        if measure.unit == "share":
-            return share_interval(self.ratio, self.spread)
-        if measure.unit in LOG_FLOORS:
-            return log_interval(self.ratio, self.spread, floor=LOG_FLOORS[measure.unit])
-        return plain_interval(self.ratio, self.spread, limits=self.limits)
+        plain = self._interval_of(self.ratio)
+        if self.correction is None:
+            return plain
+        low, high = np.where(self.is_corrected, self._corrected_interval(self.correction), plain)
+        return low, high
+
+    def _interval_of(self, ratio: ClusteredRatio) -> tuple[Floats, Floats]:
+        if self.measure.unit == "share":
+            return share_interval(ratio, self.spread)
+        if self.measure.unit in LOG_FLOORS:
+            return log_interval(ratio, self.spread, floor=LOG_FLOORS[self.measure.unit])
+        return plain_interval(ratio, self.spread, limits=self.limits)
+
+    def _corrected_interval(self, correction: Correction) -> tuple[Floats, Floats]:
+        """It is never wider than the sample's alone. A share of all or none is only as sure as the sample is large."""
+        value, basis = self.value, self.measure.basis
+        size = np.where(np.isin(value, self.limits), correction.sample_size, np.inf)
+        low, high = self._interval_of(replace(self.ratio, size=size))
+        low, high = np.minimum(low, value), np.maximum(high, value)
+        if self.is_per_person:
+            # The sample alone hardly sees those who did little, so its interval is no bound.
+            return low, high
+        sampled = replace(basis, rows=basis.rows & pl.col("is_sampled"), judgeable=None)
+        lowest, highest = Measured(
+            self.groups, replace(self.measure, basis=sampled), per_person=False
+        ).interval
+        narrowing = np.where(highest > lowest, np.fmin(divide(highest - lowest, high - low), 1), 1)
+        return value - narrowing * (value - low), value + narrowing * (high - value)
 
     def arm(self, group: int) -> Arm:
         """One group's sums for each person."""
@@ -140,12 +207,12 @@ class Measured:
         people = self.arm(group)
         by_task = self._crossed.by_task(group) if self._crossed else None
         if isinstance(self.measure, Ratio):
-            return Side(people, by_task)
+            return Side(people, by_task, self.correction.padding[group] if self.correction else 0)
         if by_task:
             tasks, pairs = (self._in_its_own_unit(arm, group) for arm in (by_task.tasks, by_task.pairs))
             by_task = by_task._replace(tasks=tasks, pairs=pairs)
         # At worst, it is a toss-up between two neighboring values.
-        rounding = self.rows.sorted(self.measure.column).step(group, self.value[group]) ** 2 / 4
+        rounding = self._sorted.step(group, self.value[group]) ** 2 / 4
         has_few_values = self._values_beyond[group] < _FEWEST_BEYOND_TO_TEST
         return Side(self._in_its_own_unit(people, group), by_task, rounding, has_few_values)
 
@@ -159,7 +226,7 @@ class Measured:
     def _slopes(self) -> Floats:
         """How far a quantile moves for each unit of the share at or below it, over an even span to either side."""
         assert isinstance(self.measure, Quantile)
-        share, values = self.measure.share, self.rows.sorted(self.measure.column)
+        share, values = self.measure.share, self._sorted
         share_low, share_high = share_interval(self.ratio, self.spread)
         half = np.minimum((share_high - share_low) / 2, min(share, 1 - share))
         return divide(values.at(share + half) - values.at(share - half), 2 * half, otherwise=0)

@@ -1,12 +1,13 @@
 """Who was recruited, who was excluded, and who is analyzed."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.log.building import keys_of, matches_exclusion
+from firststrike.analysis.query.sample import Sample
+from firststrike.log.derived.exclusions import keys_of, matches_exclusion
 from firststrike.log.metadata import with_metadata
 from firststrike.model.annotations import Exclusion
 
@@ -56,22 +57,23 @@ class Exclusions(Flow):
     reasons: list[Reason]
 
 
-def count(interactions: pl.DataFrame) -> Counts:
-    """Of some interactions. A negotiation goes with its first attempt."""
+def count(sample: Sample) -> Counts:
+    """A negotiation goes with its first attempt, and a skipped task is one too."""
+    interactions = sample.interactions
     return Counts(
         # Three times as fast as n_unique, which sorts.
         participants=interactions["participant"].unique(maintain_order=True).count(),
-        negotiations=int(interactions["opens_negotiation"].sum()),
+        negotiations=int(interactions["opens_negotiation"].sum()) + len(sample.skipped),
         interactions=len(interactions),
     )
 
 
 def flow(analysis: Analysis) -> Flow:
     """Within the analysis's filters."""
-    analyzed = count(analysis.sample.interactions)
-    recruited = analyzed
+    recruited = analyzed = count(analysis.sample)
     if analysis.log.annotations.exclusions:
-        recruited = count(analysis.filtered(analysis.log.interactions))
+        rows, skipped = map(analysis.filtered, (analysis.log.interactions, analysis.log.skipped))
+        recruited = count(replace(analysis.sample, interactions=rows, skipped=skipped))
     excluded = Counts(**{name: number - getattr(analyzed, name) for name, number in vars(recruited).items()})
     return Flow(recruited=recruited, excluded=excluded, analyzed=analyzed)
 
@@ -94,7 +96,10 @@ def reasons(analysis: Analysis) -> list[Reason]:
     is_gone = ~pl.col("participant").is_in(analysis.sample.interactions["participant"].drop_nulls().implode())
     people = interactions.filter(is_gone).group_by("participant").agg(pl.col("reason").min())
     gone, inputs = Counter(people["reason"]), Counter(interactions["reason"])
-    responses = Counter([*ratings["reason"], *answers["reason"]])
+    # A response that no exclusion matches went with its person's interactions.
+    theirs = interactions.group_by("participant").agg(theirs=pl.col("reason").min())
+    given = pl.concat([ratings, answers]).join(theirs, on="participant", how="left")
+    responses = Counter(given["reason"].fill_null(given["theirs"]))
     return [
         Reason(reason=name, participants=gone[place], interactions=inputs[place], responses=responses[place])
         for place, name in enumerate(names)

@@ -42,7 +42,7 @@ RULES = {
             code="skipped_tasks",
             label="Skipped tasks",
             rule="They finished, but not every task of theirs ended in an accept or a give-up. "
-            "A task in which nothing was logged is in no figure.",
+            "A task in which nothing was logged counts as a give-up.",
         ),
         Rule(
             code="failed_check",

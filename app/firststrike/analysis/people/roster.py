@@ -100,11 +100,15 @@ def _urgency(person: Person) -> tuple[bool, datetime]:
 def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
     """What the events say of each person."""
     is_judged = TASKS.rows.fill_null(False)
-    worked = log.interactions.group_by("participant").agg(
-        met=col("condition").drop_nulls().unique(maintain_order=True),
-        interactions=pl.len(),
-        judged=is_judged.sum(),
-        successes=(is_judged & ratio("task_success").numerator).sum(),
+    worked = (
+        pl.concat([log.interactions, log.skipped])
+        .group_by("participant")
+        .agg(
+            met=col("condition").drop_nulls().unique(maintain_order=True),
+            interactions=col("id").count(),
+            judged=is_judged.sum(),
+            successes=(is_judged & ratio("task_success").numerator).sum(),
+        )
     )
     answered = log.answers.group_by("participant").agg(responses=col("is_latest").sum())
     paces = times.group_by("participant").agg(pace_ms=col("ms").median())

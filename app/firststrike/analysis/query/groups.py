@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from firststrike.analysis.measures.correction import LabeledRows
 from firststrike.analysis.measures.definition import Population
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
@@ -15,6 +17,7 @@ from firststrike.analysis.stats.crossing import Crossing, has_enough_tasks
 from firststrike.analysis.stats.intervals import Indexes
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
+from firststrike.log.derived.judging import judge_again
 from firststrike.log.dimension_values import can_compute, dimension_numbers, dimension_values
 from firststrike.model.dimensions import is_key
 
@@ -54,8 +57,13 @@ class Groups:
     def __init__(self, sample: Sample, by: Sequence[str | Split], populations: Sequence[Population]) -> None:
         self._splits = [as_split(item) for item in by]
         self._selection, self.settings = sample.selection, sample.settings
+        self.has_skipped = not sample.skipped.is_empty()
+        self._judge = partial(judge_again, oracle=sample.oracle, top_n=sample.settings.top_n)
+        self._is_sampled = sample.settings.oracle == "auto" and bool(sample.log.annotations.labels.sampled)
         values = [split.values.alias(split.name) for split in self._splits]
-        frames = {population: sample.frame(population, using=values) for population in populations}
+        frames = {
+            population: sample.with_skipped.frame(population, using=values) for population in populations
+        }
         for population in frames.keys() - {"interactions"}:
             frames[population] = frames[population].filter("is_latest")
         self.ungroupable = {
@@ -90,6 +98,12 @@ class Groups:
     def cells(self, population: Population) -> Cells:
         """The population's rows in their cells."""
         return self._cells[population]
+
+    @cached_property
+    def labeled(self) -> LabeledRows | None:
+        """The interactions that labels have touched, if a sample of labels corrects any group."""
+        labeled = LabeledRows(self.cells("interactions"), self._judge) if self._is_sampled else None
+        return labeled if labeled and labeled.can_correct.any() else None
 
     def crossing(self, population: Population) -> Crossing | None:
         """The same rows placed by task too, if tasks are a source of chance."""

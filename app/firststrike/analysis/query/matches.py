@@ -16,8 +16,24 @@ from firststrike.model.dimensions import dimension, is_key
 from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS
 
 CAME_FIRST = col("candidates").list.first()
-# A give-up names no intention, but a label on its first attempt does.
-MEANT = pl.coalesce("finally_accepted", col("oracle").list.first())
+_MAY_HAVE_ONE = col("first_right_rank").eq_missing(1) & col("first_frame_rank").ne_missing(1)
+_OFFERED, _RIGHT = (
+    pair_lists(pl.when(_MAY_HAVE_ONE).then(frames)) for frames in (TOP_SLOTS, col("right_slots"))
+)
+_WRONG_SLOTS = (
+    _OFFERED.list.set_symmetric_difference(_RIGHT)
+    .list.eval(pl.element().str.split(AFTER_NAME).list.first())
+    .list.unique()
+)
+# The name of the one slot that keeps rank 1 from being wholly right.
+ONLY_WRONG_SLOT = pl.when(col("slots_right").is_not_null(), _WRONG_SLOTS.list.len() == 1).then(
+    _WRONG_SLOTS.list.first()
+)
+_FAULTS = {
+    "wrong_first": ("Rank 1 is not right", (col("right_count") > 0) & col("first_right_rank").ne_missing(1)),
+    "unexplained": ("Led to no accept, and has no right answer", col("judged") & col("right_ids").is_null()),
+    "out_of_scope": ("Out of scope", col("right_count") == 0),
+}
 OUTCOMES = {
     "accept": ("Accepted", col("outcome") == "accept"),
     "reject": ("Rejected", col("outcome") == "reject"),
@@ -66,6 +82,11 @@ def within(column: str, *, over: float | None = None, up_to: float | None = None
     """A numeric column is above one limit, and at or below the other."""
     limits = ("" if limit is None else repr(limit).removesuffix(".0") for limit in (over, up_to))
     return Match("within", ":".join([column, *limits]))
+
+
+def came_first(name: str | None) -> Match:
+    """This id is at rank 1 or, with None, nothing was offered."""
+    return within("candidate_count", up_to=0) if name is None else Match("top", name)
 
 
 def during(start: datetime, end: datetime) -> Match:
@@ -117,11 +138,6 @@ def _search(words: str) -> pl.Expr:
     return col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
 
 
-def _same_text_as(seq: str) -> pl.Expr:
-    # A text may be far too long for a URL, so it is named by an interaction that has it.
-    return col("text") == col("text").filter(col("seq") == float(seq)).first()
-
-
 def _named(pairs: pl.Expr, slot: str) -> pl.Expr:
     return pairs.list.filter(pl.element().str.starts_with(slot + AFTER_NAME))
 
@@ -131,7 +147,7 @@ def _has_slot(slot: str) -> pl.Expr:
 
 
 def _same_slot_error_as(value: str) -> pl.Expr:
-    """As with texts, the values are named by an interaction that has them: SEQ:SLOT."""
+    """The values may be far too long for a URL, so they are named by an interaction that has them: SEQ:SLOT."""
     seq, _, slot = value.partition(":")
     offered, right = (_named(pair_lists(frames), slot) for frames in (TOP_SLOTS, col("right_slots")))
     sides = (offered.list.set_difference(right), right.list.set_difference(offered))
@@ -163,13 +179,11 @@ _KINDS = {
     "within": _Kind(_within, _within_wording),
     "during": _Kind(_during, _during_wording),
     "each": _Kind(lambda _: col("opens_negotiation"), lambda _: "First attempts only"),
-    "same_text_as": _Kind(_same_text_as, lambda _: "One text"),
+    "fault": _Kind(lambda value: _FAULTS[value][1], lambda value: _FAULTS[value][0]),
+    "only_slot": _equal(ONLY_WRONG_SLOT, "The only wrong slot"),
     "slot": _Kind(_has_slot, lambda slot: f"Slot: {slot}"),
     "same_slot_error_as": _Kind(_same_slot_error_as, lambda value: f"One error in {value.partition(':')[2]}"),
-    "text": _equal(col("text"), "Text"),
     "top": _equal(CAME_FIRST, "Came first"),
-    "taken": _equal(col("accepted"), "Taken"),
-    "meant": _equal(MEANT, "Meant"),
     "right": _among("right_ids", "Right"),
     "tag": _among("tags", "Tag"),
     "missing": _among("tree_missing", "Missing bracket"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -11,6 +11,8 @@ from firststrike.analysis.measures.custom import custom_measures, questionnaire_
 from firststrike.analysis.measures.definition import Population, Quantile, Ratio
 from firststrike.analysis.query.selection import Selection
 from firststrike.lazy import cached_property
+from firststrike.log.derived.judging import UsedOracle, judge_again
+from firststrike.log.derived.tasks import SKIPPED
 from firststrike.log.study_log import Log
 from firststrike.model.dimensions import is_key
 from firststrike.model.settings.study import Settings
@@ -21,16 +23,20 @@ class Sample:
     """The interactions, overall ratings and answers that a query leaves, less those that are excluded.
 
     Attributes:
+        skipped: The assigned tasks that were skipped, which count as negotiations too.
         log: Where the rows are from, and where their metadata is looked up.
-        settings: With the query's overrides. `oracle` is the oracle in use, never auto.
+        settings: With the query's overrides. Only if their oracle is auto do sampled labels correct a figure.
+        oracle: The one that the rows are judged under.
         selection: What the rows are, for the figures taken over them to carry.
     """
 
     interactions: pl.DataFrame
+    skipped: pl.DataFrame
     ratings: pl.DataFrame
     answers: pl.DataFrame
     log: Log = field(repr=False)
     settings: Settings
+    oracle: UsedOracle
     selection: Selection
     # A page's charts mostly group alike, and so share the grouping and the sums already taken.
     groupings: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -64,21 +70,48 @@ class Sample:
             beta_squared=float(self.settings.f_beta) ** 2,
             latency_limit_ms=float(self.settings.latency_limit_ms),
             fast_enough_from=self.settings.fast_enough_from,
-            by_labels=self.settings.oracle == "labels",
         )
 
-    def where(self, test: pl.Expr | pl.Series) -> "Sample":
+    @cached_property
+    def with_skipped(self) -> "Sample":
+        """The same, with the skipped tasks among the interactions."""
+        if self.skipped.is_empty():
+            return self
+        return self.of(pl.concat([self.interactions, self.skipped], how="diagonal"))
+
+    def of(self, interactions: pl.DataFrame) -> "Sample":
+        """With these in the place of its interactions and skipped tasks."""
+        return replace(self, interactions=interactions, skipped=self.skipped.clear())
+
+    def judged_by(self, oracle: Literal["labels", "accepted"]) -> "Sample":
+        """The same rows, by one kind of evidence alone."""
+        rows = judge_again(self.interactions, oracle=oracle, top_n=self.settings.top_n)
+        return replace(self.uncorrected, interactions=rows, oracle=oracle)
+
+    @property
+    def uncorrected(self) -> "Sample":
+        """The same rows, each by its own best evidence, whatever a sample of labels would say."""
+        return replace(self, settings=self.settings.model_copy(update={"oracle": self.oracle}))
+
+    def where(self, test: pl.Expr) -> "Sample":
         """Only some interactions. It must drop whole groups, or their figures' selections would say too much."""
-        return replace(self, interactions=self.interactions.filter(test))
+        rows = self.with_skipped.interactions.filter(self.with_skipped.values(test))
+        if self.skipped.is_empty():
+            return self.of(rows)
+        return replace(self, interactions=rows.remove(SKIPPED), skipped=rows.filter(SKIPPED))
+
+    def only(self, selection: Selection) -> "Sample":
+        """Just a selection's interactions."""
+        return replace(self.where(selection.test(self.settings)), selection=selection)
 
     def values(self, values: pl.Expr) -> pl.Series:
         """An expression's value in each interaction."""
-        return self.frame(using=[values]).select(values).to_series()
+        return self.frame(using=[values]).with_columns(values.alias("value"))["value"]
 
     def largest(self, values: pl.Expr, most: int) -> "Sample":
         """Only the interactions with one of the `most` commonest values, to be grouped by those values."""
-        column = self.values(values).alias("value")
+        column = self.values(values)
         if column.n_unique() <= most:
             return self
         kept = column.value_counts().sort("count", "value", descending=[True, False])["value"].head(most)
-        return self.where(column.is_in(kept.implode(), nulls_equal=True))
+        return self.where(values.is_in(kept.implode(), nulls_equal=True))

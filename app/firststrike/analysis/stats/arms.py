@@ -48,13 +48,13 @@ class Side(NamedTuple):
     """One group of a comparison, summed for each person and, if tasks are a source of chance, by task.
 
     Attributes:
-        rounding: The variance that a percentile of rounded values has because it moves in whole steps.
+        padding: Variance that the jackknife can't see, as when a percentile of rounded values moves in whole steps.
         has_few_values: It is a percentile that too few values lie beyond to test it.
     """
 
     people: Arm
     by_task: ByTask | None = None
-    rounding: float = 0
+    padding: float = 0
     has_few_values: bool = False
 
     @property

@@ -58,7 +58,7 @@ class Subset:
         self.mask = mask
         self.count = int(mask.sum())
         self._sums: dict[Hashable, Floats] = {}
-        self._sorted: dict[str, SortedGroups] = {}
+        self._sorted: dict[tuple[str, bool], SortedGroups] = {}
 
     def values(self, expression: pl.Expr) -> pl.Series:
         """The expression's value in each of these rows."""
@@ -103,14 +103,16 @@ class Subset:
         """Polars picks rows several times as fast as NumPy."""
         return self._row_cells.filter(rows).to_numpy()
 
-    def sorted(self, column: str) -> "SortedGroups":
-        """A column's values in these rows, sorted within each group."""
-        if column not in self._sorted:
+    def sorted(self, column: str, *, per_cluster: bool) -> "SortedGroups":
+        """A column's values in these rows, sorted within each group. With `per_cluster`, each cluster weighs 1."""
+        if (column, per_cluster) not in self._sorted:
+            cells = self._cells_of(self.mask)
             # Group numbers fit 16 bits, for which NumPy's stable sort is a radix sort.
-            groups = self._cell_groups.astype(np.uint16).take(self._cells_of(self.mask))
-            values = self.values(pl.col(column)).to_numpy()[np.argsort(groups, kind="stable")]
-            self._sorted[column] = SortedGroups(values, self.totals().astype(np.intp))
-        return self._sorted[column]
+            order = np.argsort(self._cell_groups.astype(np.uint16).take(cells), kind="stable")
+            values = self.values(pl.col(column)).to_numpy()[order]
+            weights = 1 / self._sizes[cells[order]] if per_cluster else None
+            self._sorted[column, per_cluster] = SortedGroups(values, self.totals().astype(np.intp), weights)
+        return self._sorted[column, per_cluster]
 
     def at_or_below(self, column: str, limits: Floats) -> Floats:
         """How many of each cell's values are no more than its group's limit."""
@@ -125,8 +127,13 @@ class Subset:
 class SortedGroups:
     """Takes values in order of group, with each group's size, and sorts each group's in place."""
 
-    def __init__(self, values: Floats, sizes: Indexes) -> None:
+    def __init__(self, values: Floats, sizes: Indexes, weights: Floats | None) -> None:
         self._values, self._sizes, self._starts = values, sizes, np.cumsum(sizes) - sizes
+        # Where each sorted value's weight has its middle, among those of all the groups.
+        self._middles = None
+        if weights is not None:
+            weights = weights[np.lexsort((weights, values, np.repeat(np.arange(len(sizes)), sizes)))]
+            self._middles = np.cumsum(weights) - weights / 2
         for group in range(len(sizes)):
             self._of(group).sort()
 
@@ -137,6 +144,12 @@ class SortedGroups:
         """Each group's quantile at its share, interpolated linearly between order statistics."""
         known = (self._sizes > 0) & ~np.isnan(shares)
         position = (self._sizes[known] - 1) * shares[known]
+        if (middles := self._middles) is not None and known.any():
+            starts, lasts = self._starts[known], self._sizes[known] - 1
+            wanted = middles[starts] + (middles[starts + lasts] - middles[starts]) * shares[known]
+            position = np.clip(np.interp(wanted, middles, np.arange(len(middles))) - starts, 0, lasts).round(
+                9
+            )
         below = self._values[self._starts[known] + np.floor(position).astype(np.intp)]
         above = self._values[self._starts[known] + np.ceil(position).astype(np.intp)]
         quantiles = np.full(len(shares), np.nan)

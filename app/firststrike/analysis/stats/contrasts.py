@@ -60,7 +60,7 @@ def _values(sides: Sequence[Side]) -> Floats:
 
 def _covariance(sides: Sequence[Side], contrasts: Floats) -> _Covariance:
     matrix, degrees = _over_people_and_tasks(sides, contrasts)
-    return _Covariance(matrix + contrasts * [side.rounding for side in sides] @ contrasts.T, degrees)
+    return _Covariance(matrix + contrasts * [side.padding for side in sides] @ contrasts.T, degrees)
 
 
 def _over_people_and_tasks(sides: Sequence[Side], contrasts: Floats) -> _Covariance:

@@ -208,13 +208,14 @@ class ClusteredRatio:
 
 def share_interval(ratio: ClusteredRatio, spread: Spread) -> tuple[Floats, Floats]:
     """Wilson's interval with t, on the effective size."""
-    share, variance = ratio.value, spread.variance
+    # A corrected share can stray out of range.
+    share, variance = np.clip(ratio.value, 0, 1), spread.variance
     size = ratio.denominator if ratio.size is None else ratio.size
     binomial = share * (1 - share)
     effective = np.where((variance > 0) & (binomial > 0), np.fmin(size, divide(binomial, variance)), size)
     pull = np.where(np.isnan(variance), np.nan, divide(spread.t**2, effective))
     centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * np.maximum(binomial, 0) + pull**2 / 4) / (1 + pull)
+    half = np.sqrt(pull * binomial + pull**2 / 4) / (1 + pull)
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 

@@ -11,7 +11,7 @@ from firststrike.importing.sources.table_file import open_table
 from firststrike.importing.tables.reading import read_table
 
 _WHAT_IS_LABELED = ("id", "interaction", "text", "situation")
-_FIELDS = (*_WHAT_IS_LABELED, "oracle", "oracle_slots", "labeler", "status", "role", "time")
+_FIELDS = (*_WHAT_IS_LABELED, "oracle", "oracle_slots", "labeler", "status", "role", "time", "sampled")
 
 
 def read_labels(source: Source, options: Options, *, labeler: str | None) -> list[Sent]:

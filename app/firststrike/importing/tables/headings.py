@@ -22,7 +22,12 @@ _EVENT_SYNONYMS = {
     "scores": ("score", "confidence", "confidences"),
     "slots": ("predictedslots", "candidateslots", "predictedarguments"),
 }
-_LABEL_SYNONYMS = {"labeler": ("annotator", "coder", "rater", "judge"), "status": (), "role": ()}
+_LABEL_SYNONYMS = {
+    "labeler": ("annotator", "coder", "rater", "judge"),
+    "status": (),
+    "role": (),
+    "sampled": (),
+}
 _SYNONYMS = _EVENT_SYNONYMS | _LABEL_SYNONYMS
 # No heading is taken for these: a rank that counts from 0, and a candidate's rank in a table with a row for each.
 _ONLY_IF_TOLD = ("accepted_index", "candidate_rank")

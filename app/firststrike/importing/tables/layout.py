@@ -24,7 +24,15 @@ from firststrike.lazy import cached_property
 REFUSED_BECAUSE = "refused_because"
 # What our own exports derive, and so must not be read back.
 _DERIVED = frozenset(("day", "first_attempt", "attempt", "negotiation_result", "oracle_used", "right_ids"))
-_DERIVED |= {"first_right_rank", "misfit_rank", "counts", "exclusions_applied", "trial", "period"}
+_DERIVED |= {
+    "first_right_rank",
+    "misfit_rank",
+    "counts",
+    "exclusions_applied",
+    "trial",
+    "period",
+    "judged_by",
+}
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -12,6 +12,11 @@ from firststrike.model.settings.study import SlotMatch
 from firststrike.model.slots import frame_compared_as, frame_of
 
 Ids = tuple[str, ...]
+# Undoes `apply_labels`.
+BEFORE_LABELS = {
+    "oracle": pl.coalesce("logged_oracle", "task_oracle"),
+    "oracle_slots": pl.col("slots_before_labels"),
+}
 _VERDICTS = pl.Schema({"id": pl.String(), "verdict": pl.List(pl.String), "slot_votes": pl.List(pl.String)})
 
 
@@ -26,6 +31,7 @@ class Labels:
         labelers: Their names, in order of first label.
         verdicts: The oracle of each interaction that someone judged; null where it is disputed. Beside it
             are the frames that its supporters gave.
+        sampled: The interactions that a standing label says were drawn at random.
         last_number: The store's number for the last of them.
     """
 
@@ -34,6 +40,7 @@ class Labels:
     standing: Mapping[str, Sequence[Label]] = field(default_factory=dict)
     labelers: Sequence[str] = ()
     verdicts: pl.DataFrame = field(default_factory=_VERDICTS.to_frame)
+    sampled: Set[str] = frozenset()
     last_number: int = 0
 
     def extended(self, new: Sequence[Label], *, last_number: int = 0) -> "Labels":
@@ -50,12 +57,14 @@ class Labels:
             if _judging(labels)
         ]
         untouched = self.verdicts.filter(~pl.col("id").is_in(list(touched)))
+        drawn = {name for name, labels in current.items() if any(label.sampled for label in labels)}
         return Labels(
             every=[*self.every, *new],
             history={**self.history, **touched},
             standing={**self.standing, **current},
             labelers=list(dict.fromkeys([*self.labelers, *(label.labeler for label in new)])),
             verdicts=pl.concat([untouched, pl.DataFrame(judged, _VERDICTS, orient="row")], rechunk=True),
+            sampled=(self.sampled - touched.keys()) | drawn,
             last_number=last_number,
         )
 
@@ -124,8 +133,10 @@ def _majority(votes: list[str] | None, match: SlotMatch) -> str | None:
 
 def apply_labels(frame: pl.DataFrame, labels: Labels, slot_match: SlotMatch) -> pl.DataFrame:
     """`oracle` and `oracle_slots` become those that labelers chose, where any did."""
+    is_sampled = pl.col("id").is_in(list(labels.sampled)) if labels.sampled else False
+    frame = frame.with_columns(slots_before_labels="oracle_slots", is_sampled=is_sampled)
     if labels.verdicts.is_empty():
-        return frame.with_columns(disputed=False)
+        return frame.with_columns(is_labeled=False, disputed=False)
     slots = [_majority(votes, slot_match) for votes in labels.verdicts["slot_votes"].to_list()]
     given = labels.verdicts.select(
         "id",
@@ -147,5 +158,6 @@ def apply_labels(frame: pl.DataFrame, labels: Labels, slot_match: SlotMatch) -> 
     return frame.with_columns(
         oracle_slots=oracle_slots,
         oracle=pl.when(is_judged).then(placed["verdict"]).otherwise("oracle"),
+        is_labeled=placed["verdict"].is_not_null(),
         disputed=is_judged & placed["verdict"].is_null(),
     )

@@ -11,18 +11,36 @@ from firststrike.model.settings.study import Settings
 
 _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
 _HAS_AN_OUTCOME = col("silence").is_null() | (col("silence") == "accept")
+_IS_LINKED = col("participant").is_not_null() | col("session").is_not_null()
+
+
+def _logs_outcomes(interactions: pl.DataFrame, counts: pl.Expr) -> pl.Expr:
+    """Whether a row's condition has negotiations, going by the rows that count.
+
+    Where others have outcomes, people who never accepted anything have failed. Bare inputs are only a test set.
+    """
+    has_one = _HAS_AN_OUTCOME & counts
+    conditions = interactions.select(
+        col("condition").filter(has_one | (has_one.any() & _IS_LINKED & counts)).unique()
+    )
+    return col("condition").is_in(conditions.to_series().implode(), nulls_equal=True)
 
 
 def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.DataFrame:
     """Adds the columns of `schema.NEGOTIATED`. The rows must be in order of time, then arrival."""
-    # A condition in which nobody has an outcome has no negotiations.
-    with_outcomes = interactions.select(col("condition").filter(_HAS_AN_OUTCOME).unique())
-    logs_outcomes = col("condition").is_in(with_outcomes.to_series().implode(), nulls_equal=True)
     added = redoer.results(
         partial(_cut, settings=settings),
-        interactions.with_columns(logs_outcomes=logs_outcomes, row_in_log=_ROW),
+        interactions.with_columns(logs_outcomes=_logs_outcomes(interactions, pl.lit(True)), row_in_log=_ROW),
         key="cut",
-        may_change=["outcome", "accepted", "accepted_slots", "silence", "answered", "logs_outcomes"],
+        may_change=[
+            "outcome",
+            "accepted",
+            "accepted_slots",
+            "silence",
+            "answered",
+            "logs_outcomes",
+            "is_assigned",
+        ],
         # No thread has two participants.
         within="participant",
     )
@@ -36,7 +54,7 @@ def _cut(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         return _cut(interactions.clear(1), settings).clear()
     threads = _threads(interactions)
     pieces = _pieces(threads, settings)
-    counts = interactions["logs_outcomes"].gather(pieces["first_row"])
+    counts = interactions["logs_outcomes"] & ~pieces["redoes_task"]
     pieces = pieces.with_columns(negotiation_result=pl.when(counts).then("negotiation_result"))
 
     result, opens = col("negotiation_result"), col("opens_negotiation")
@@ -82,7 +100,7 @@ def _period() -> pl.Expr:
 
 def without_those_of_mute_conditions(interactions: pl.DataFrame) -> pl.DataFrame:
     """A condition whose only outcomes are excluded has no negotiations, as if they had never been logged."""
-    counts = col("excluded") | (_HAS_AN_OUTCOME & ~col("excluded")).any().over("condition")
+    counts = col("excluded") | _logs_outcomes(interactions, ~col("excluded"))
     mask = interactions.select(counts).to_series()
     if mask.all():
         return interactions
@@ -100,19 +118,26 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
 
     Row numbers, unlike category codes, are the same in every process, and so are the sums taken in their order.
     """
-    row = col("row")
-    is_named = col("negotiation").is_not_null()
-    stands_alone = ~is_named & col("participant").is_null() & col("session").is_null()
-    thread = row.first().over("participant", "session", "condition", "is_named")
+    row, is_assigned = col("row"), col("is_assigned")
+    is_named = col("negotiation").is_not_null() & ~is_assigned
+    stands_alone = ~is_named & ~_IS_LINKED
+    thread = row.first().over("participant", "session", "condition", col("is_named") | is_assigned)
     if interactions["negotiation"].count():
-        thread = pl.when("is_named").then(row.first().over("participant", "negotiation")).otherwise(thread)
+        # A person may go on with a negotiation in another session. Nobody else can.
+        session = pl.when(col("participant").is_null()).then("session")
+        named = row.first().over("participant", session, "condition", "negotiation", "is_named")
+        thread = pl.when("is_named").then(named).otherwise(thread)
+    if interactions["is_assigned"].any():
+        thread = (
+            pl.when(is_assigned).then(row.first().over("participant", "condition", "task")).otherwise(thread)
+        )
     cluster = pl.when(col("participant").is_null()).then("thread").otherwise(row.first().over("participant"))
     return (
         interactions.with_columns(row=_ROW, is_named=is_named, stands_alone=stands_alone)
         .with_columns(thread=pl.when("stands_alone").then(row).otherwise(thread))
         .select(
-            *("row", "thread", "is_named", "stands_alone"),
-            *("time", "situation", "task", "outcome", "accepted", "accepted_slots", "silence"),
+            *("row", "thread", "is_named", "is_assigned", "stands_alone"),
+            *("time", "session", "situation", "task", "outcome", "accepted", "accepted_slots", "silence"),
             cluster=cluster,
         )
     )
@@ -122,10 +147,19 @@ def _pieces(threads: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Cuts each thread, and says where each interaction stands in its piece. The rows keep their order."""
     outcome, thread, place = col("outcome"), col("thread"), col("situation", "task").to_physical()
     is_unknown = col("silence").eq_missing("unknown")
-    ends = outcome.eq_missing("accept") | outcome.eq_missing("give_up") | is_unknown
+    is_final = outcome.eq_missing("accept") | outcome.eq_missing("give_up")
     was_idle = col("time").dt.epoch("us").diff() > settings.idle_timeout_s * 1e6
-    moved_on = ~col("is_named") & (was_idle | pl.any_horizontal(place.ne_missing(place.shift())))
-    starts = ((thread != thread.shift()) | ends.shift() | moved_on).fill_null(True)
+    session = col("session").to_physical()
+    moved_on = (
+        pl.when("is_assigned")
+        .then(False)
+        .when("is_named")
+        .then(was_idle & session.ne_missing(session.shift()))
+        .otherwise(was_idle | pl.any_horizontal(place.ne_missing(place.shift())))
+    )
+    # An assigned task counts once, up to its first accept or give-up.
+    has_ended = pl.when(thread != thread.shift()).then(False).when(is_final.shift()).then(True).forward_fill()
+    starts = ((thread != thread.shift()) | (is_final | is_unknown).shift() | moved_on).fill_null(True)
     result_if_last = (
         pl.when(is_unknown)
         .then(None)
@@ -153,6 +187,7 @@ def _pieces(threads: pl.DataFrame, settings: Settings) -> pl.DataFrame:
             negotiation_result=col("result_if_last").gather(last),
             finally_accepted=col("accepted").gather(last),
             final_slots=col("accepted_slots").gather(last),
+            redoes_task=col("is_assigned") & has_ended.fill_null(False),
         )
     )
     # Undoes the sort by thread, in less time than a second sort.

@@ -1,7 +1,7 @@
 """Lists the interactions of a selection, a page at a time."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -87,5 +87,8 @@ def figure_of(analysis: Analysis, selection: Selection) -> Row | None:
         or any(match.name != "during" for match in selection.matches)
     ):
         return None
-    (row,) = estimate(analysis.only(selection).sample, measures=[analysis.measures[selection.measure]])
+    (row,) = estimate(
+        analysis.only(replace(selection, measure=None)).sample,
+        measures=[analysis.measures[selection.measure]],
+    )
     return None if row.value is None else row

@@ -1,46 +1,29 @@
 """Does the parser offer the right representation?"""
 
-from dataclasses import replace
-
 import polars as pl
 
-from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED, RANKED, SLOTTED
+from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED, RANKED
 from firststrike.analysis.measures.catalog import family, ratio
 from firststrike.analysis.query.matches import within
-from firststrike.log.derived.judging import UsedOracle
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark
-from firststrike.reports.words import wording
 
 _SITUATIONS_DRAWN = 20
 _RANKS_DRAWN = 20
-_TITLES: dict[UsedOracle, str] = {"labels": "Judged by labels", "accepted": "Judged by what was accepted"}
 
 
 def _build(canvas: Canvas) -> Content:
-    analysis = canvas.analysis
     charts = [_recall_against_n(canvas), _accepted_ranks(canvas), _by_situation(canvas)]
-    sections = [Section(charts=charts), *_measures(canvas)]
-    for other in _TITLES:
-        if other != analysis.oracle and analysis.log.has_oracle(other):
-            sections += [
-                replace(section, is_folded=True) for section in _measures(canvas.changed(oracle=other))
-            ]
-    return Content(sections)
-
-
-def _measures(canvas: Canvas) -> list[Section]:
-    oracle = canvas.analysis.oracle
-    measures = [
-        measure for measure in family("accuracy") if oracle == "labels" or not measure.basis.needs_labels
+    tables = [
+        Section(title="Measures", table=measure_table(canvas, family("accuracy"))),
+        Section(title="Slots", table=measure_table(canvas, family("slots"))),
     ]
-    sections = [Section(title=_TITLES[oracle], table=measure_table(canvas, measures))]
-    if has_any(SLOTTED)(canvas):
-        title = f"Slots, {wording.lowered(_TITLES[oracle])}"
-        sections.append(Section(title=title, table=measure_table(canvas, family("slots"))))
-    return sections
+    if canvas.analysis.oracle != "accepted" and canvas.analysis.log.has_any("finally_accepted"):
+        by_clicks = measure_table(canvas.changed(oracle="accepted"), [*family("accuracy"), *family("slots")])
+        tables.append(Section(title="What clicks alone would say", table=by_clicks, is_folded=True))
+    return Content([Section(charts=charts), *tables])
 
 
 def _recall_against_n(canvas: Canvas) -> Chart:

@@ -1,55 +1,101 @@
 """Why does the parser fail, and what should be fixed first?"""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import polars as pl
-from polars import col
 
 from firststrike.analysis.improve import diagnosis, slot_errors, worst
+from firststrike.analysis.improve.fixes import fixes
 from firststrike.analysis.improve.thresholds import THRESHOLD_MEASURES, at_thresholds
 from firststrike.analysis.measures.bases import JUDGED, NEGOTIATIONS, SLOTTED
 from firststrike.analysis.measures.catalog import ratio
 from firststrike.analysis.measures.definition import Ratio
-from firststrike.analysis.query.matches import CAME_FIRST, MEANT, Match, within
+from firststrike.analysis.query.matches import Match, came_first
 from firststrike.analysis.query.sample import Sample
+from firststrike.analysis.query.slicing import slicing
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_choice
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, of_a_variant, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
 from firststrike.reports.words import wording
+from firststrike.reports.words.advice import of_fix
 
-_LONGEST_TEXT_IN_A_URL = 300
 _FIRST_CHOICES = ("first_strike", "frame_accuracy", "accuracy", "perfect_recall")
 _UNSETTLED_LISTED = 5
-_TIMES = Heading("Times", "count")
-_WASTE = {
-    "negotiations": Heading("Negotiations", "count"),
-    "extra_attempts": Heading("Extra attempts", "count"),
-    "give_ups": Heading("Give-ups", "count"),
+_PARSERS_OFFERED = 40
+_COUNTED_BY = {
+    "labels": "This counts the inputs with a known right answer.",
+    "accepted": "This goes by clicks alone: what was finally accepted counts as right.",
+    "combined": "This goes by each input's known right answer, or else by clicks. No sample of labels corrects it.",
 }
+_TIMES = Heading("Times", "count")
 
 
-def _build(canvas: Canvas) -> Content:
-    sample = canvas.analysis.sample
-    by_labels = canvas.analysis.changed(oracle="labels").sample
-    faults = [_rephrasings(canvas), _false_accepts(by_labels), _out_of_scope(by_labels), _tags(sample)]
-    sections = [
-        _worst_section(canvas),
-        Section(
-            title="What to fix first",
-            listings=[_waste_by_representation(sample), _waste_by_situation(sample)],
-        ),
-        Section(title="Confusions", listings=[_confusions(sample), _representations(sample)]),
-        _slots_section(canvas),
-        Section(title="What went wrong", listings=faults),
-        Section(
-            title="Where to put the fallback",
-            lead="This is what you would get if the parser gave no answer when its best score is under a threshold.",
-            charts=_thresholds(canvas),
-            is_compact=True,
-        ),
-    ]
-    return Content(sections)
+class Diagnose(Content):
+    """One condition's parser. `advice` is for each slice of the page's split, by its name, or else under ""."""
+
+    def __init__(self, whole: Canvas) -> None:
+        present = (
+            slicing(whole.analysis.log, "condition").present(whole.analysis.sample).head(_PARSERS_OFFERED)
+        )
+        conditions = {wording.name(condition): condition for condition in present}
+        self.parsers, wanted = list(conditions), whole.choices.get("parser", "")
+        self.parser = wanted if wanted in conditions else next(iter(conditions), "")
+        self._canvas = canvas = whole
+        if len(conditions) > 1:
+            self._canvas = canvas = whole.changed(
+                where=whole.analysis.query.only("condition", conditions[self.parser]).where
+            )
+        sample, split = canvas.analysis.sample, canvas.slicing
+        self._slices = {"": sample}
+        if canvas.is_split:
+            self._slices = {
+                wording.name(each): sample.only(split.select(sample.selection, each))
+                for each in canvas.series
+            }
+        offered = diagnosis.ever_offered(canvas.analysis.log, conditions.get(self.parser))
+        self.advice = {
+            name and wording.level(split.field.name, name): list(map(of_fix, fixes(part, offered=offered)))
+            for name, part in self._slices.items()
+        }
+        self._basis = _COUNTED_BY[canvas.analysis.oracle]
+        self.sections = [
+            _worst_section(canvas),
+            self._folded("Confusions, and each representation", _confusions, _representations),
+            self._folded("Slots", *([_each_slot, _wrong_values] if has_any(SLOTTED)(canvas) else [])),
+            replace(self._folded("Rephrasings and failure tags", _rephrasings, _tags), lead=""),
+            Section(
+                title="Where to put the fallback",
+                lead="This is what you would get if the parser gave no answer when its best score is under a threshold.",
+                charts=_thresholds(canvas),
+                is_compact=True,
+                is_folded=True,
+            ),
+        ]
+
+    def _folded(self, title: str, *builders: Callable[[Sample], Listing]) -> Section:
+        return Section(
+            title=title, lead=self._basis, listings=list(map(self._for_each_slice, builders)), is_folded=True
+        )
+
+    def _for_each_slice(self, build: Callable[[Sample], Listing]) -> Listing:
+        """One listing, in which the slices take turns, so that each one's worst is near the top."""
+        parts = {name: build(sample) for name, sample in self._slices.items()}
+        first = next(iter(parts.values()))
+        if "" in parts:
+            return first
+        rows = pl.concat(
+            part.rows.with_row_index("turn").with_columns(slice=pl.lit(name)) for name, part in parts.items()
+        )
+        behind = {name: part.behind for name, part in parts.items() if part.behind}
+        return replace(
+            first,
+            rows=rows.sort("turn", maintain_order=True),
+            columns={**first.columns, "slice": Heading(self._canvas.label, "text")},
+            behind=(lambda row: behind[row["slice"]](row)) if behind else None,
+            is_wide=True,
+        )
 
 
 def _worst_section(canvas: Canvas) -> Section:
@@ -61,7 +107,10 @@ def _worst_section(canvas: Canvas) -> Section:
     choice = measure_choice(canvas, "Going by", ratios)
     if choice is None or not isinstance(choice.chosen, Ratio):
         return Section()
-    return Section(title="Where does it do worst?", choice=choice, listings=[_worst(canvas, choice.chosen)])
+    lead = "" if choice.chosen.basis.judgeable is None else _COUNTED_BY[canvas.analysis.oracle]
+    return Section(
+        title="Where does it do worst?", lead=lead, choice=choice, listings=[_worst(canvas, choice.chosen)]
+    )
 
 
 def _worst(canvas: Canvas, measure: Ratio) -> Listing:
@@ -97,17 +146,12 @@ def _worst(canvas: Canvas, measure: Ratio) -> Listing:
     )
 
 
-def _slots_section(canvas: Canvas) -> Section:
-    """Empty if no interaction has right slots."""
-    if not has_any(SLOTTED)(canvas):
-        return Section()
-    sample = canvas.analysis.sample
-    pairs, counted = slot_errors.slot_pairs(sample.interactions), sample.selection.behind("slot_f")
-    each = Listing(
+def _each_slot(sample: Sample) -> Listing:
+    return Listing(
         key="slots",
         title="Each slot",
         caption="Most errors first. Precision and recall are of rank 1's values.",
-        rows=slot_errors.each_slot(pairs),
+        rows=slot_errors.each_slot(slot_errors.slot_pairs(sample.interactions)),
         columns={
             "slot": Heading("Slot", "id"),
             "interactions": Heading("Inputs", "count"),
@@ -116,13 +160,18 @@ def _slots_section(canvas: Canvas) -> Section:
             "offered": Heading("Given", "count"),
             "precision": Heading("Precision", "share"),
         },
-        behind=lambda row: counted.matching(Match("slot", row["slot"])),
+        behind=lambda row: sample.selection.behind("slot_f").matching(Match("slot", row["slot"])),
+        is_wide=True,
     )
-    wrong = Listing(
+
+
+def _wrong_values(sample: Sample) -> Listing:
+    counted = sample.selection.behind("slot_f")
+    return Listing(
         key="wrong-values",
         title="Commonest wrong values",
         caption="What rank 1 gave in place of the right value. (none) marks a slot that was missed, or is extra.",
-        rows=slot_errors.wrong_values(pairs),
+        rows=slot_errors.wrong_values(slot_errors.slot_pairs(sample.interactions)),
         columns={
             "slot": Heading("Slot", "id"),
             "right": Heading("Right", "id"),
@@ -131,35 +180,8 @@ def _slots_section(canvas: Canvas) -> Section:
         },
         behind=lambda row: counted.matching(Match("same_slot_error_as", f"{row['example']}:{row['slot']}")),
         empty="Rank 1 has every slot right.",
+        is_wide=True,
     )
-    return Section(title="Slots", listings=[each, wrong])
-
-
-def _waste_by_representation(sample: Sample) -> Listing:
-    counted = sample.selection.behind("first_strike")
-    return Listing(
-        key="cost-by-representation",
-        title="By what people meant",
-        caption="The intentions that cost the most extra attempts and give-ups. A give-up counts once it is labeled.",
-        rows=diagnosis.wasted_attempts(sample.interactions, name="representation", values=MEANT),
-        columns={"representation": Heading("Representation", "id"), **_WASTE},
-        behind=lambda row: counted.matching(Match("meant", row["representation"])),
-    )
-
-
-def _waste_by_situation(sample: Sample) -> Listing:
-    return Listing(
-        key="cost-by-situation",
-        title="By situation",
-        caption="The situations that cost the most extra attempts and give-ups.",
-        rows=diagnosis.wasted_attempts(sample.interactions, name="situation", values=col("situation")),
-        columns={"situation": Heading("Situation", "text"), **_WASTE},
-        behind=lambda row: sample.selection.behind("first_strike").only("situation", row["situation"]),
-    )
-
-
-def _came_first(name: str | None) -> Match:
-    return within("candidate_count", up_to=0) if name is None else Match("top", name)
 
 
 def _confusions(sample: Sample) -> Listing:
@@ -174,7 +196,8 @@ def _confusions(sample: Sample) -> Listing:
             "offered_first": Heading("Came first", "id"),
             "times": _TIMES,
         },
-        behind=lambda row: missed.matching(Match("right", row["right"]), _came_first(row["offered_first"])),
+        behind=lambda row: missed.matching(Match("right", row["right"]), came_first(row["offered_first"])),
+        is_wide=True,
     )
 
 
@@ -194,66 +217,27 @@ def _representations(sample: Sample) -> Listing:
             "precision": Heading("Precision", "share"),
         },
         behind=lambda row: counted.matching(Match("right", row["representation"])),
+        is_wide=True,
     )
 
 
-def _rephrasings(canvas: Canvas) -> Listing:
-    interactions = canvas.analysis.sample.interactions
+def _rephrasings(sample: Sample) -> Listing:
+    interactions = sample.interactions
     latest = interactions.select(diagnosis.REPHRASED).to_series().arg_true().tail(ROWS_SHOWN).reverse()
     return Listing(
         key="rephrasings",
         title="Rephrasings",
         caption=f"What people typed first, beside what finally worked; the latest {ROWS_SHOWN}. "
         "The CSV has all, as training data.",
-        rows=diagnosis.with_endings(canvas.analysis.log, interactions[latest]),
+        rows=diagnosis.with_endings(sample.log, interactions[latest]),
         columns={
             "text": Heading("Typed first", "text"),
             "last_text": Heading("Typed last", "text"),
-            **({"finally_accepted": Heading("Accepted", "id")} if interactions["accepted"].count() else {}),
+            **({"finally_accepted": Heading("Accepted", "id")} if sample.log.has_any("accepted") else {}),
         },
         is_wide=True,
         export="rephrasings.csv",
     )
-
-
-def _false_accepts(sample: Sample) -> Listing:
-    measure = ratio("false_accept")
-    counted = sample.selection.behind(measure.key, part="hit")
-    return Listing(
-        key="false-accept",
-        title=measure.label,
-        caption="Participants took a wrong representation. Judged by labels.",
-        rows=diagnosis.repeated_texts(
-            sample.interactions, which=measure.numerator, representation=col("accepted")
-        ),
-        columns={"text": Heading("Text", "text"), "representation": Heading("Taken", "id"), "times": _TIMES},
-        behind=lambda row: counted.matching(_same_text(row), Match("taken", row["representation"])),
-    )
-
-
-def _out_of_scope(sample: Sample) -> Listing:
-    measure = ratio("out_of_scope")
-    counted = sample.selection.behind(measure.key, part="hit")
-    return Listing(
-        key="out-of-scope",
-        title=measure.label,
-        caption="No right representation exists. Judged by labels.",
-        rows=diagnosis.repeated_texts(
-            sample.interactions, which=measure.numerator, representation=CAME_FIRST
-        ),
-        columns={
-            "text": Heading("Text", "text"),
-            "representation": Heading("Came first", "id"),
-            "times": _TIMES,
-        },
-        behind=lambda row: counted.matching(_same_text(row), _came_first(row["representation"])),
-    )
-
-
-def _same_text(row: dict[str, Any]) -> Match:
-    if len(row["text"]) <= _LONGEST_TEXT_IN_A_URL:
-        return Match("text", row["text"])
-    return Match("same_text_as", str(row["example"]))
 
 
 def _tags(sample: Sample) -> Listing:
@@ -268,16 +252,12 @@ def _tags(sample: Sample) -> Listing:
 
 
 def _thresholds(canvas: Canvas) -> list[Chart]:
-    # Only labels tell which inputs are out of scope, and so what a fallback gains.
-    if canvas.analysis.log.has_oracle("labels"):
-        canvas = canvas.changed(oracle="labels")
     has_scores = canvas.drawn.interactions["top_score"].count() > 0
     levels = at_thresholds(canvas.drawn, by=[canvas.split]) if has_scores else []
     charts = []
     for key in THRESHOLD_MEASURES:
-        label, caption = ratio(key).label, f"Judged by {wording.ORACLES[canvas.analysis.oracle]}."
-        if key == "coverage":
-            caption = "A dot lists its inputs, lowest score first."
+        label = ratio(key).label
+        caption = "A dot lists its inputs, lowest score first." if key == "coverage" else ""
         points = [of_a_variant(point(level.rows[key], x=level.threshold)) for level in levels]
         plot = Plot("line", points, "Threshold on the top score", label, "share")
         charts.append(Chart(f"threshold-{key}", label, caption, plot, sort="score"))
@@ -287,7 +267,7 @@ def _thresholds(canvas: Canvas) -> list[Chart]:
 CHAPTER = Chapter(
     slug="diagnose",
     title="Diagnose",
-    lead="Why does the parser miss, and what should be fixed first? Every row leads to its interactions.",
+    lead="Why does the parser miss, and what should be fixed first?",
     applies=has_any(NEGOTIATIONS, JUDGED),
-    build=_build,
+    build=Diagnose,
 )

@@ -23,7 +23,7 @@ class Overview(Content):
 
     def __init__(self, canvas: Canvas) -> None:
         self.summary = summary = Summary(canvas)
-        self.counts = count(canvas.analysis.sample.interactions)
+        self.counts = count(canvas.analysis.sample)
         self.concerns = concerns(canvas.analysis.log, summary)
         self.unlocks = unlocks(canvas.analysis.log)
         self.notes = {
@@ -33,7 +33,9 @@ class Overview(Content):
         self.has_task_success = {"first_strike", "task_success"} <= {each.key for each in summary.measures}
         has_tiles = canvas.series_count <= _MOST_IN_A_TILE
         self.tiles = summary.headlines if has_tiles else []
-        trends = _over_time(canvas, summary.measures)
+        # A day has too few sampled labels, and a trend by clicks would belie the corrected figure above it.
+        corrected = [line.measure for line in summary.headlines if line.cells[0].evidence == "sample"]
+        trends = _over_time(canvas, [measure for measure in summary.measures if measure not in corrected])
         # A log without times has no trend, and its intervals are drawn instead.
         sides = [] if has_tiles and trends else plots.by_slice(canvas, summary.measures)
         self.sections = [

@@ -1,73 +1,76 @@
-"""Replayed runs beside the live parser."""
+"""A replayed run beside each live parser."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import polars as pl
 
-from firststrike.analysis.compare.replays import NO_PATH_LENGTH, Replay, replays
-from firststrike.analysis.measures.catalog import BY_KEY
-from firststrike.analysis.measures.estimate import Row
-from firststrike.reports.chapters.chapter import Chapter, Content, Section
-from firststrike.reports.charts import plots
+from firststrike.analysis.measures.bases import LOGGED
+from firststrike.log.derived.slot_columns import changed_texts
+from firststrike.model.slots import pairs_in
+from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, point
 from firststrike.reports.charts.listing import Heading, Listing
+from firststrike.reports.words import wording
+from firststrike.reports.words.replays import NO_PATH_LENGTH, AgainstLive, Replay, replay
 
-_DRAWN = ("accuracy", "perfect_recall", "top_n_recall", "coverage", "frame_accuracy", "slot_f")
-_INPUT = {"text": Heading("Text", "text"), "right": Heading("Right", "id")}
+_TEXT = {"text": Heading("Text", "text")}
 
 
 class Replays(Content):
-    """Every run, and the one that is shown in full."""
+    """Every run's name, the one that is shown, and the live parser that its tables set it against."""
 
-    chosen: Replay | None = None
+    shown: Replay | None = None
+    against: AgainstLive | None = None
 
     def __init__(self, canvas: Canvas) -> None:
-        self.runs = runs = replays(canvas.analysis)
-        if runs:
-            self.chosen = chosen = next(
-                (run for run in runs if run.name == canvas.choices.get("run")), runs[-1]
-            )
-            changes = [_changes(chosen, is_fixed=True), _changes(chosen, is_fixed=False)]
-            self.sections = [Section(charts=[_side_by_side(canvas, chosen, runs)]), Section(listings=changes)]
+        self.runs = runs = canvas.analysis.log.archive.runs()
+        if not runs:
+            return
+        self.run = next((run for run in runs if run.name == canvas.choices.get("run")), runs[-1])
+        self.shown = replay(canvas.analysis, self.run)
+        parsers = {wording.name(each.condition): each for each in self.shown.conditions}
+        self.against = parsers.get(canvas.choices.get("parser", ""), next(iter(parsers.values()), None))
+        changes = [_changes(self.against, is_fixed=each) for each in (True, False) if self.against]
+        self.sections = [Section(listings=[*changes, _failures(self.shown)])]
 
 
-def _side_by_side(canvas: Canvas, chosen: Replay, runs: list[Replay]) -> Chart:
-    series: list[tuple[str, Sequence[Row]]] = [("(live)", [row.live_row for row in chosen.rows])]
-    series += [(run.name, run.rows) for run in runs]
-    # The list of interactions shows the live parser's candidates, so no point leads there.
-    points = [
-        replace(point(row, x=BY_KEY[row.metric].label_for(canvas.settings)), series=name, selection=None)
-        for name, rows in series
-        for row in rows
-        if row.metric in _DRAWN and row.value is not None
-    ]
-    return Chart(
-        key="runs",
-        title="Every run",
-        caption=f"The live parser is judged on the inputs that {chosen.name} was given. Lines are 95% intervals.",
-        plot=replace(plots.rows(points), series_title="Parser", has_own_series=True),
-        is_wide=True,
+def _changes(against: AgainstLive, *, is_fixed: bool) -> Listing:
+    key, side, who = ("fixed", "live", "The live parser") if is_fixed else ("broken", "run", "The run")
+    rows = against.changes.filter(is_fixed=is_fixed)
+
+    def with_slots(ids: pl.Expr, frames: str) -> pl.Expr:
+        pairs = changed_texts(rows[frames].cast(pl.String), lambda frame: wording.pairs(pairs_in(frame)))
+        return pl.when("is_of_slots").then(pl.format("{}({})", ids, pairs.fill_null(""))).otherwise(ids)
+
+    right = pl.col("right_ids").cast(pl.List(pl.String)).list.join("|").replace("", None)
+    return Listing(
+        key=key,
+        title=f"{key.capitalize()} by the run",
+        caption="Among the inputs with a known right answer. Slots are shown where only they changed.",
+        rows=rows.with_columns(
+            right=with_slots(right, "right_slots"),
+            wrong=with_slots(pl.col(f"{side}_first").cast(pl.String), f"{side}_slots"),
+        ),
+        columns={**_TEXT, "right": Heading("Right", "id"), "wrong": Heading(f"{who} gave", "id")},
+        empty="None.",
     )
 
 
-def _changes(run: Replay, *, is_fixed: bool) -> Listing:
-    key, wrong, who = ("fixed", "live_first", "Live") if is_fixed else ("broken", "run_first", "The run")
+def _failures(shown: Replay) -> Listing:
     return Listing(
-        key=key,
-        title=f"{key.capitalize()} by {run.name}",
-        caption="By the id at rank 1, against the live parser.",
-        rows=run.changes.filter(is_fixed=is_fixed),
-        columns={**_INPUT, wrong: Heading(f"{who} put first", "id")},
-        empty="None.",
+        key="failures",
+        title="Failures",
+        caption="The run crashed or timed out on these, and each counts as a miss.",
+        rows=shown.failures,
+        columns={**_TEXT, "error": Heading("Cause", "text")},
+        is_wide=True,
     )
 
 
 CHAPTER = Chapter(
     slug="replay",
     title="Replay",
-    lead=f"The logged inputs through another parser. {NO_PATH_LENGTH}",
+    lead=f"Would another parser do better on the inputs that you logged? {NO_PATH_LENGTH}",
     entry="Diagnose",
-    applies=lambda canvas: bool(canvas.analysis.log.archive.runs()),
+    applies=lambda canvas: has_any(LOGGED)(canvas) or bool(canvas.analysis.log.archive.runs()),
     build=Replays,
     can_split=False,
     # A run's results arrive without changing the log.

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 
 from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.evidence import BY_CLICKS, Evidence
 from firststrike.analysis.query.selection import Selection
 from firststrike.model.dimensions import Value
 from firststrike.reports.document.results_table import SERIES
@@ -24,6 +25,7 @@ class Point:
         name: Whose it is, where each person has a mark.
         row: The figure that it shows, if it shows one.
         selection: The interactions that it was counted over, which are `size` in number.
+        is_left_uncorrected: It rests on clicks, beside points that a sample of labels corrects.
     """
 
     series: Value
@@ -35,10 +37,21 @@ class Point:
     row: Row | None = None
     selection: Selection | None = None
     size: int = 0
+    is_left_uncorrected: bool = False
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """What its right answers rest on."""
+        return self.row.evidence if self.row else None
+
+    @property
+    def is_hollow(self) -> bool:
+        """How a dot is drawn that is less to be trusted than the others."""
+        return self.is_thin or self.is_left_uncorrected
 
     @property
     def is_thin(self) -> bool:
-        """It rests on too few people for an interval that tells anything, and so is drawn hollow."""
+        """It rests on too few people for an interval that tells anything."""
         return self.row is not None and self.low is None
 
 
@@ -95,6 +108,10 @@ class Plot:
 
     def __post_init__(self) -> None:
         self.points = [point for point in self.points if point.value is not None]
+        if any(point.evidence == "sample" for point in self.points):
+            self.points = [
+                replace(each, is_left_uncorrected=each.evidence in BY_CLICKS) for each in self.points
+            ]
 
     @property
     def has_intervals(self) -> bool:
@@ -144,8 +161,14 @@ class Chart:
 
     def __post_init__(self) -> None:
         self.is_wide |= self.plot.is_crowded
+        if judged_by := wording.judged_by(point.evidence for point in self.plot.points):
+            self.caption = f"{self.caption} {judged_by}".strip()
         if self.plot.has_intervals and any(point.is_thin for point in self.plot.points):
             self.caption += " A hollow dot has no interval: there are too few people to tell."
+        if any(point.is_left_uncorrected for point in self.plot.points):
+            self.caption += (
+                " Dots with too few sampled labels are hollow: they go by clicks, and may be too high."
+            )
 
     def frame(self) -> pl.DataFrame:
         """Every point, unrounded."""
@@ -157,11 +180,14 @@ class Chart:
             "numerator": [point.row.numerator if point.row else None for point in points],
             "denominator": [point.row.denominator if point.row else None for point in points],
         }
-        names = {}
+        evidence = [point.evidence for point in points]
+        names: dict[str, list[Any]] = {}
         for title, column in self.plot.names().items():
             name = title.lower().replace(" ", "_")
             # A key of the metadata may be called anything.
-            names[f"{name}_group" if name in figures or name in names else name] = column
+            names[f"{name}_group" if name in (*figures, *names, "evidence") else name] = column
         return pl.DataFrame(
-            names | figures, schema_overrides=dict.fromkeys(figures, pl.Float64), strict=False
+            names | figures | ({"evidence": evidence} if any(evidence) else {}),
+            schema_overrides=dict.fromkeys(figures, pl.Float64),
+            strict=False,
         )

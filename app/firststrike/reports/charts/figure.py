@@ -208,7 +208,7 @@ class _Traces(Drawing):
         marker = {"color": color, "symbol": symbol, **_MARKERS[kind]}
         trace: Json = {"type": "scatter", "mode": "markers", "marker": marker, "cliponaxis": False}
         if self.plot.has_intervals:
-            marker["symbol"] = [f"{symbol}-open" if point.is_thin else symbol for point in points]
+            marker["symbol"] = [f"{symbol}-open" if point.is_hollow else symbol for point in points]
         if kind == "rows":
             trace["error_x"] = self._error_bars(name, points)
             if self.has_a_series_each:

@@ -149,7 +149,7 @@ class _Panel(Drawing):
         elif len(self.series) <= _MOST_LINES_WITH_INTERVALS:
             axes.errorbar(xs, ys, yerr=self._errors(points), fmt="none", color=gray, linewidth=0.6)
         (line,) = axes.plot(xs, ys, linestyle=_DASHES[place % len(_DASHES)] if is_line else "", **look)
-        thin = [turn for turn, point in enumerate(points) if point.is_thin]
+        thin = [turn for turn, point in enumerate(points) if point.is_hollow]
         axes.plot(xs, ys, linestyle="", markevery=thin, markerfacecolor="1", **look)
         return line
 

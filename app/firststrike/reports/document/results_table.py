@@ -8,6 +8,7 @@ from firststrike.analysis.compare.comparison import LevelDifference
 from firststrike.analysis.measures.caveats import OVER_TASKS
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.results import Note
 from firststrike.lazy import cached_property
 from firststrike.model.dimensions import Value
@@ -76,6 +77,11 @@ class ResultsTable:
     def keys(self) -> list[str]:
         """Those of its measures."""
         return [line.measure.key for line in self.lines]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """What the right answers behind its figures rest on."""
+        return list(dict.fromkeys(row.evidence for line in self.lines for row in line.cells if row.evidence))
 
     def measured(self) -> "ResultsTable":
         """Without the cells that have no value, and the lines that this leaves empty."""

@@ -6,6 +6,7 @@ from urllib.parse import quote
 # Stand-ins for what TREC files can't say. No encoded id looks like these, since a real % is written %25.
 NO_CANDIDATES = "%none"
 REPEATED = "%repeat-"
+NOT_OFFERED = "%unknown"
 EMPTY_ID = "%"
 
 
@@ -25,6 +26,7 @@ def run_lines(topic: str, tag: str | None, candidates: Sequence[str]) -> Iterato
         yield f"{_encoded(topic)} Q0 {document} {rank} {score} {_encoded(tag or 'firststrike')}\n"
 
 
-def qrels_lines(topic: str, right: Sequence[str]) -> Iterator[str]:
-    """A line for each right id."""
-    return (f"{_encoded(topic)} 0 {_encoded(document)} 1\n" for document in right)
+def qrels_lines(topic: str, right: Sequence[str] | None) -> Iterator[str]:
+    """A line for each right id. Nobody knows that of a failed negotiation, which must still count as a miss."""
+    documents = [NOT_OFFERED] if right is None else map(_encoded, right)
+    return (f"{_encoded(topic)} 0 {document} 1\n" for document in documents)

@@ -15,6 +15,7 @@ from firststrike.reports.exports.bundle import bundle, event_lines
 from firststrike.reports.exports.result_files import report_csv
 from firststrike.reports.exports.table import PROVENANCE, TOP_N, TidyTable, chunks
 from firststrike.reports.exports.tidy import TABLES
+from firststrike.reports.words.wording import EVIDENCE
 
 CSV = "text/csv; charset=utf-8"
 _REPORT_COLUMNS = {
@@ -31,6 +32,10 @@ _REPORT_COLUMNS = {
     "per_person": "Where a few people supply most of the data, the mean of each person's own value.",
     "per_person_low": "The lower end of its 95% interval.",
     "per_person_high": "Its upper end.",
+    "evidence": "What its right answers rest on. "
+    + "; ".join(f"{kind}: {words}" for kind, words in EVIDENCE.items())
+    + ".",
+    "sampled": "How many inputs were drawn at random and labeled. With the evidence sample, the sums are estimates.",
     **{column.name: column.meaning for column in (TOP_N, *PROVENANCE)},
 }
 # About how many lines the long files have.
@@ -78,7 +83,8 @@ def _codebook(analysis: Analysis) -> Iterator[bytes]:
     for table in TABLES:
         rows.append((f"{table.name}.csv", "", table.meaning))
         rows += [(f"{table.name}.csv", column.name, column.meaning) for column in table.columns_for(analysis)]
-    rows += [("settings", name, str(value)) for name, value in analysis.settings.model_dump().items()]
+    used = analysis.settings.model_dump() | {"oracle": analysis.oracle}
+    rows += [("settings", name, str(value)) for name, value in used.items()]
     rows += [("notes", "", note.text) for note in analysis.notes]
     return csv_chunks([pl.DataFrame(rows, ["file", "column", "meaning"], orient="row")])
 

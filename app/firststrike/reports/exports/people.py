@@ -42,8 +42,8 @@ def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
             ratings=sample.ratings.filter(is_theirs),
             answers=sample.answers.filter(is_theirs),
         )
-        counted = part.interactions.group_by("participant", "condition").agg(
-            pl.len(), col("opens_negotiation").sum()
+        counted = part.with_skipped.interactions.group_by("participant", "condition").agg(
+            col("id").count(), col("opens_negotiation").sum()
         )
         counts = {(participant, condition): pair for participant, condition, *pair in counted.iter_rows()}
         rows = estimate(part, by=["participant", "condition"])

@@ -24,6 +24,8 @@ ROW_COLUMNS = {
     **dict.fromkeys(
         ("df", "effective_clusters", "per_person", "per_person_low", "per_person_high"), pl.Float64()
     ),
+    "evidence": pl.String(),
+    "sampled": pl.Int64(),
 }
 _FINDING_COLUMNS = {
     **dict.fromkeys(("difference", "low", "high", "p", "p_holm"), pl.Float64()),
@@ -35,6 +37,7 @@ _FINDING_COLUMNS = {
     **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
     "paired": pl.Int64(),
     **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
+    "evidence": pl.String(),
 }
 _TEST_COLUMNS = dict.fromkeys(("f", "df1", "df2", "p", "p_holm"), pl.Float64())
 _TYPES = {Kind.NAME: pl.String, Kind.DATE: pl.Date}

@@ -40,7 +40,10 @@ class TidyColumn:
 TIME = TidyColumn("time", "When, in ISO 8601 with the offset of the study's time zone.", ISO_TIME)
 TOP_N = TidyColumn("top_n", "The n of the top-n measures.")
 PROVENANCE = (
-    TidyColumn("oracle_used", "The oracle behind the accuracy figures: labels or accepted."),
+    TidyColumn(
+        "oracle_used",
+        "What accuracy is judged by: labels (known right answers), accepted (clicks), or the two combined.",
+    ),
     TidyColumn("exclusions_applied", "How many exclusions were in force; what they match is left out."),
 )
 

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.improve.diagnosis import REPHRASED, with_endings
+from firststrike.analysis.improve.label_queue import drawn
 from firststrike.analysis.improve.labeling import labels
 from firststrike.analysis.measures import bases, catalog
 from firststrike.log.derived.slot_columns import changed_texts, slots_at
@@ -82,7 +83,9 @@ def _as_json(lists: str) -> pl.Expr:
 def _interactions(analysis: Analysis) -> Iterator[pl.DataFrame]:
     rows, log = analysis.sample.interactions, analysis.log
     rows = rows.with_columns(first_attempt=log.interactions["id"].gather(rows["first_row"]))
-    filled_in = partial(_with_stored_fields, by_labels=analysis.oracle == "labels")
+    # Imported again, labels in the column oracle would pass for logged answers, and leave a sample nothing to correct.
+    by_labels = analysis.oracle != "accepted" and not log.annotations.labels.sampled
+    filled_in = partial(_with_stored_fields, by_labels=by_labels)
     return starmap(filled_in, with_stored(log.archive, rows, _StoredFields))
 
 
@@ -97,7 +100,6 @@ def _with_stored_fields(chunk: pl.DataFrame, stored: list[_StoredFields], *, by_
         oracle_tree=pl.Series([event.oracle_tree for event in stored], dtype=pl.String),
         oracle_slots=pl.when(was_relabeled).then(by_labelers).otherwise(as_logged),
         accepted_slots=_as_objects(chunk, pl.when(was_changed).then("accepted_slots")),
-        # Labels in this column would switch a re-imported study to the labels oracle.
         oracle=_as_json("oracle" if by_labels else "logged_oracle"),
     )
 
@@ -124,7 +126,7 @@ INTERACTIONS = TidyTable(
         *map(field_column, ("latency_ms", "parse_ms", "speed_rating")),
         TidyColumn(
             "oracle",
-            "The event's oracle as a JSON list, with labels applied if they are the oracle used. [] is out of scope.",
+            "The event's oracle as a JSON list, with labels applied unless some are a sample. [] is out of scope.",
         ),
         TidyColumn(
             "oracle_slots", "The right slots as a JSON object, with labels applied likewise. {} is none."
@@ -138,6 +140,14 @@ INTERACTIONS = TidyTable(
         TidyColumn(
             "right_ids", "The right ids under the oracle used, as a JSON list.", _as_json("right_ids")
         ),
+        TidyColumn(
+            "judged_by",
+            "label, oracle (its own or its task's), or clicks. By clicks, one with no right ids is a miss.",
+            pl.when("by_clicks")
+            .then(pl.lit("clicks"))
+            .when(col("right_ids").is_not_null())
+            .then(pl.when("is_labeled").then(pl.lit("label")).otherwise(pl.lit("oracle"))),
+        ),
         TidyColumn("first_right_rank", "The rank of the first right candidate."),
     ),
     rows=_interactions,
@@ -147,13 +157,15 @@ INTERACTIONS = TidyTable(
 def _negotiations(analysis: Analysis, which: pl.Expr = bases.NEGOTIATIONS.rows) -> Iterator[pl.DataFrame]:
     for chunk in chunks(analysis.sample.interactions):
         yield with_endings(analysis.log, chunk.filter(which))
+    if len(skipped := analysis.sample.skipped.filter(which)):
+        yield with_endings(analysis.log, skipped)
 
 
 NEGOTIATIONS = TidyTable(
     name="negotiations",
     meaning="A row for each negotiation. Its names and time are those of its first attempt.",
     columns=(
-        TidyColumn("id", "The id of the first attempt."),
+        TidyColumn("id", "The id of the first attempt; empty for a skipped task, which is a give-up."),
         TIME,
         *_dimensions(but=["attempt"]),
         field_column("negotiation"),
@@ -213,7 +225,7 @@ def _one_for_each_offer(chunk: pl.DataFrame, stored: list[_StoredOffers]) -> pl.
     each = rows.select(
         *("row", "id", "participant", "condition", "situation", "accepted_rank", "candidates"),
         rank=pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32),
-        has_oracle=col("right_ids").is_not_null(),
+        has_oracle="judged",
     ).explode("candidates", "rank", empty_as_null=True)
     return each.join(right, on=["row", "candidates"], how="left", maintain_order="left").with_columns(
         label=pl.Series([offer.label for offer in offers], dtype=pl.String),
@@ -253,6 +265,7 @@ def _labels(analysis: Analysis) -> Iterator[pl.DataFrame]:
         asdict(label)
         | {
             "oracle": to_json(label.oracle).decode() if label.status == "labeled" else None,
+            "sampled": str(label.sampled).lower(),
             "oracle_slots": None if label.oracle_slots is None else to_json(label.oracle_slots).decode(),
         }
         for label in labels(analysis)
@@ -271,8 +284,23 @@ LABELS = TidyTable(
         TidyColumn("status", "labeled, cannot_judge or withdrawn."),
         TidyColumn("role", "labeler or adjudicator."),
         TidyColumn("time", "When, in UTC."),
+        TidyColumn("sampled", "true if the input was drawn at random from the whole study."),
     ),
     rows=_labels,
 )
+
+
+def to_label(analysis: Analysis, *, size: int, seed: int) -> pl.DataFrame:
+    """A sheet of inputs to label, drawn at random from those that no draw has had yet. It hides the parser's order."""
+    rows = analysis.sample.interactions.filter(~col("is_sampled"))
+    return drawn(rows, size=size, seed=seed).select(
+        col("id").alias("interaction"),
+        "text",
+        "situation",
+        ids_offered=col("candidates").cast(pl.List(pl.String)).list.unique().list.sort().list.join(" | "),
+        oracle=pl.lit(None, pl.String),
+        sampled=pl.lit("false" if analysis.query.filter_pairs() else "true"),
+    )
+
 
 TABLES = (INTERACTIONS, NEGOTIATIONS, CANDIDATES, PARTICIPANTS, RATINGS, ANSWERS, REPHRASINGS, LABELS)

@@ -95,7 +95,7 @@ def _estimate(row: Row, unit: str) -> str:
 
 def of_value(line: Line, row: Row, *, where: str) -> Prose:
     """One measure by itself. `where` is nothing, or such as " with keywords"."""
-    return [f"{line.label} was {_estimate(row, line.measure.unit)}{where}."]
+    return [f"{line.label} was {_estimate(row, line.measure.unit)}{where}{wording.going_by(row.evidence)}."]
 
 
 def of_uneven(line: Line, row: Row, *, where: str) -> Prose:
@@ -116,7 +116,7 @@ def of_difference(line: Line, row: LevelDifference, comparison: Comparison) -> P
         f"{wording.level(comparison.factor, level)} ({_estimate(line.rows[level], row.unit)})"
         for level in (row.condition, comparison.baseline)
     )
-    verdict, gap = row.verdict, f"a difference of {_amount(row)}"
+    verdict, gap = row.verdict, f"a difference of {_amount(row)}{wording.going_by(row.evidence)}"
     if not verdict.is_tested:
         cause = next((note.text for note in row.notes if note.code == "no_test"), "")
         cause = cause.removeprefix("No test: ").removesuffix(".") or "nothing varied"

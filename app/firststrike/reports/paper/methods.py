@@ -10,6 +10,7 @@ from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS, orders_
 from firststrike.analysis.improve.labeling import labeling
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.bases import TASKS, TIMED_TASKS
+from firststrike.analysis.measures.correction import DRAWN_AND_JUDGED, FEWEST_SAMPLED
 from firststrike.analysis.measures.custom import questionnaire_measures
 from firststrike.analysis.measures.definition import Quantile
 from firststrike.analysis.measures.estimate import Row
@@ -44,7 +45,9 @@ def methods(canvas: Canvas, *, table: ResultsTable, comparison: Comparison) -> s
         *_design(canvas),
         *_assignment(analysis),
         *_tasks(analysis),
-        *_measures(analysis, negotiations=stages.analyzed.negotiations),
+        *_negotiations(analysis, stages.analyzed.negotiations),
+        *_evidence(analysis, table),
+        *_measures(analysis),
         *_questionnaires(analysis),
         *_statistics(canvas, table=table, overall=comparison),
     ]
@@ -177,7 +180,7 @@ def _tasks(analysis: Analysis) -> Iterator[str]:
         yield "Practice tasks were not analyzed."
 
 
-def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
+def _negotiations(analysis: Analysis, negotiations: int) -> Iterator[str]:
     settings, frame = analysis.settings, analysis.sample.interactions
     if negotiations:
         yield (
@@ -188,15 +191,36 @@ def _measures(analysis: Analysis, *, negotiations: int) -> Iterator[str]:
         is_counted = pl.col("negotiation_result").is_not_null() | (pl.col("silence") == "unknown")
         meanings = frame.select(pl.col("silence").filter(is_counted).drop_nulls().unique().sort())
         yield from map(_SILENCE.__getitem__, meanings.to_series())
+    if skipped := len(analysis.sample.skipped):
+        yield f"Each assigned task that a participant skipped ({skipped:,} in all) counted as a give-up."
+    if frame["redoes_task"].any():
+        yield "An assigned task counted once, up to its first accept or give-up."
+
+
+def _evidence(analysis: Analysis, table: ResultsTable) -> Iterator[str]:
+    frame = analysis.sample.interactions
+    if analysis.oracle != "accepted" and (known := labeling(analysis).labeled):
+        yield f"Accuracy was judged against {_sources(analysis)}, available for {known:,} of the inputs."
+    if (frame["by_clicks"] & frame["judged"]).any():
+        yield (
+            f"{'The other inputs were' if analysis.oracle == 'combined' else 'Accuracy was'} judged against the "
+            "representation that the participant finally accepted, right or wrong, and every attempt of a "
+            "negotiation with no accept counted as a miss."
+        )
+    if "sample" in table.evidence:
+        yield (
+            f"Of the labeled inputs, {len(frame.filter(DRAWN_AND_JUDGED)):,} were drawn at random. In each group "
+            f"with {FEWEST_SAMPLED} or more of those, they corrected the other evidence by prediction-powered "
+            "inference (Angelopoulos, Duchi and Zrnic, 2023), to estimate what labeling every input would give; "
+            "the intervals allow for that sample."
+        )
+    if "some_labels" in table.evidence:
+        yield "Figures that take a known right answer are over those inputs alone, which were not a random sample."
+
+
+def _measures(analysis: Analysis) -> Iterator[str]:
+    settings, frame = analysis.settings, analysis.sample.interactions
     if frame["judged"].any():
-        if analysis.oracle == "labels":
-            known = labeling(analysis).labeled
-            yield f"Accuracy was judged against {_sources(analysis)}, available for {known:,} of the inputs."
-        else:
-            yield (
-                "Accuracy was judged against the representation that each participant finally accepted, which "
-                "leaves out those who gave up and so favors the parser."
-            )
         yield f"Top-n measures used n = {settings.top_n}, and F-scores β = {settings.f_beta:g}."
     if frame["slots_right"].count():
         how = "exactly" if settings.slot_match == "exact" else "ignoring case and spacing"
@@ -291,7 +315,7 @@ def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
     if not analysis.sample.is_per_person:
         yield "Each figure pools the data of all who contributed to it."
     else:
-        but = ", but percentiles are pooled" if has_quantiles else ""
+        but = ", and in percentiles each weighs the same" if has_quantiles else ""
         yield f"Each figure is a mean over {clusters} of their own values{but}."
     measures = {analysis.measures[row.metric] for row in rows if row.low is not None}
     if not measures:

@@ -26,7 +26,6 @@ from firststrike.reports.words.comparisons import (
 from firststrike.reports.words.summary import in_families, leading_measures
 
 _LEVELS_IN_A_TABLE = 5
-_JUDGED = ("accuracy", "slots")
 
 
 class Results:
@@ -124,8 +123,8 @@ class Results:
         remarks = [f"{title}, with 95% confidence intervals."]
         if len(self._levels) > 1 and self.comparison.factor != "condition":
             remarks.append(f"The columns are the values of {wording.in_a_sentence(self.comparison.factor)}.")
-        if any(line.measure.basis.family in _JUDGED for line in table.lines):
-            remarks.append(f"Judged by {wording.ORACLES[self._analysis.oracle]}.")
+        if judged_by := wording.judged_by(table.evidence):
+            remarks.append(judged_by)
         parts: list[TextTable] = []
         width = math.ceil(len(self._levels) / math.ceil(len(self._levels) / _LEVELS_IN_A_TABLE))
         for start in range(0, len(self._levels), width):

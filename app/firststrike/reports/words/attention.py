@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.analysis.measures import caveats
+from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.correction import FEWEST_SAMPLED
+from firststrike.analysis.measures.evidence import BY_CLICKS, SOUND
 from firststrike.analysis.people.flags import flags_in, task_times
 from firststrike.analysis.people.recruiting import shortfall
 from firststrike.log.study_log import Log
@@ -13,7 +16,7 @@ from firststrike.model.annotations import CaseKind
 from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
 from firststrike.reports.words.comparisons import LISTS_DIFFER
 from firststrike.reports.words.summary import Summary
-from firststrike.reports.words.wording import plural
+from firststrike.reports.words.wording import in_a_sentence, plural
 
 
 class Concern(NamedTuple):
@@ -99,9 +102,36 @@ def _in_the_figures(summary: Summary) -> Iterator[Concern]:
     yield from (Concern(note.text) for note in (ONE_ORDER, UNEVEN_ORDERS, LISTS_DIFFER) if note in notes)
 
 
+def _of_the_evidence(summary: Summary) -> Iterator[Concern]:
+    """Whether accuracy can be believed yet, for each slice."""
+    canvas = summary.canvas
+    rows = canvas.rows([BY_KEY["accuracy"], BY_KEY["perfect_recall"]], canvas.drawn)
+    # A few inputs that are left to clicks, among many with a right answer, need no attention.
+    pairs = zip(rows[::2], rows[1::2], strict=True)
+    kinds = {known.evidence if known.evidence in SOUND else best.evidence for known, best in pairs}
+    if not kinds.isdisjoint(SOUND) and not kinds <= {None, *SOUND}:
+        name = in_a_sentence(canvas.slicing.field.name)
+        text = (
+            f"Accuracy is not yet sound in every {name}: each needs {FEWEST_SAMPLED} labels drawn at random."
+        )
+        yield Concern(text, "label")
+    elif not kinds.isdisjoint(BY_CLICKS):
+        rests = "on clicks alone" if "combined" not in kinds else "partly on clicks"
+        text = f"Accuracy rests {rests}, and people also accept wrong answers, so it may be far too high."
+        yield Concern(text, "label")
+    elif "some_labels" in kinds:
+        text = "The inputs with a known right answer may not be typical, so their figures are only under Measures."
+        yield Concern(text, "label")
+
+
 def concerns(log: Log, summary: Summary) -> list[Concern]:
     """All of them, with lost data first."""
-    return [*at_ingest(log.archive.case_counts()), *in_the_log(log), *_in_the_figures(summary)]
+    return [
+        *at_ingest(log.archive.case_counts()),
+        *in_the_log(log),
+        *_of_the_evidence(summary),
+        *_in_the_figures(summary),
+    ]
 
 
 class Unlock(NamedTuple):

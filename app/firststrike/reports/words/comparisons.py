@@ -243,7 +243,9 @@ def comparison_tables(comparison: Comparison) -> list[TextTable]:
         columns["Primary p"] = lambda row: wording.p_value(row.p_primary)
     each = f"Each {wording.in_a_sentence(comparison.factor)} minus {wording.name(comparison.baseline)}"
     table = differences_table(comparison, comparison.measured, columns)
-    table = table._replace(caption=f"{each}. Oracle: {comparison.oracle}.")
+    table = table._replace(
+        caption=f"{each}. {wording.judged_by(row.evidence for row in comparison.measured)}".strip()
+    )
     return [table, slice_tests_table(comparison, comparison.tested)] if comparison.by else [table]
 
 

@@ -22,6 +22,8 @@ class PlainVoice:
     def of_row(self, row: LevelDifference) -> str:
         """In full. Where the interval alone would say otherwise than the verdict, it gives both."""
         sentence = self._difference(row)
+        if row.evidence not in (None, "labels"):
+            sentence += f" This goes by {wording.EVIDENCE[row.evidence]}."
         return f"For {wording.in_a_slice(row.group)}: {sentence}" if row.group else sentence
 
     def _difference(self, row: LevelDifference) -> str:
@@ -133,7 +135,9 @@ class PlainVoice:
             for row in line.differences:
                 if judgment := row.verdict.judgment(line.measure):
                     winner = row.condition if judgment == "better" else self.baseline
-                    wins.setdefault(winner, []).append(wording.lowered(line.label))
+                    wins.setdefault(winner, []).append(
+                        wording.lowered(line.label) + wording.going_by(row.evidence)
+                    )
         parts = [
             f"{self.name(level)} did clearly better on {wording.listing(won)}" for level, won in wins.items()
         ]

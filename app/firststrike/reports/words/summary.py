@@ -1,11 +1,13 @@
 """What a study found and how sure that is: its headline figures, and a few plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.comparison import UNLIKE_EVIDENCE
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.measures.evidence import SOUND
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
 from firststrike.model.dimensions import Value
@@ -37,10 +39,7 @@ def leading_measures(analysis: Analysis) -> Measures:
     """The primary measures or, if none of them has a value, the best that the log supports."""
     if primary := _measured(analysis, [analysis.measures[key] for key in analysis.settings.primary]):
         return primary
-    measured = _measured(analysis, [BY_KEY[key] for keys in _BEST for key in keys])
-    if analysis.oracle == "accepted":
-        # The right slots would be the parser's own.
-        measured = [measure for measure in measured if measure.key != "frame_accuracy"]
+    measured = _fit_to_lead(analysis, [key for keys in _BEST for key in keys])
     best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
     return [*filter(None, best), *_measured(analysis, in_families(analysis, *STUDY_FAMILIES))]
 
@@ -55,12 +54,24 @@ def _measured(analysis: Analysis, measures: Measures) -> Measures:
     return [measure for measure, row in zip(measures, rows, strict=True) if row.value is not None]
 
 
+def _fit_to_lead(analysis: Analysis, keys: Sequence[str]) -> Measures:
+    """A few picked labels speak only for themselves. By clicks, the right slots would be the parser's own."""
+    accuracy, *rows = estimate(analysis.sample, measures=[BY_KEY[key] for key in ("accuracy", *keys)])
+    return [
+        BY_KEY[row.metric]
+        for row in rows
+        if row.value is not None
+        and row.evidence != "some_labels"
+        and (row.metric != "frame_accuracy" or row.evidence in SOUND or accuracy.evidence == "labels")
+    ]
+
+
 class Summary:
     """Slices are never blended: with several, each has its own figures."""
 
     def __init__(self, canvas: Canvas) -> None:
         self.canvas, self._analysis, self.is_split = canvas, canvas.analysis, canvas.is_split
-        always = _measured(canvas.analysis, [BY_KEY[key] for key in _ALWAYS])
+        always = _fit_to_lead(canvas.analysis, _ALWAYS)
         self.measures = list(dict.fromkeys([*leading_measures(canvas.analysis), *always]))
         self.table = canvas.table(self.measures, most=MAX_LEVELS)
 
@@ -105,7 +116,10 @@ class Summary:
         voice = PlainVoice(self._name, self.comparison.baseline)
         # With more than two slices, which did better on what would not fit in a sentence.
         wins = voice.who_did_better(others) if len(first.named) <= 2 else ()
-        return [self._values(first), voice.how_clear(first.differences, noun=self._noun), *wins]
+        unlike = (
+            [UNLIKE_EVIDENCE.text] if any(UNLIKE_EVIDENCE in row.notes for row in first.differences) else []
+        )
+        return [self._values(first), *unlike, voice.how_clear(first.differences, noun=self._noun), *wins]
 
     def _name(self, level: Value) -> str:
         field = self.canvas.slicing.field.name
@@ -118,13 +132,16 @@ class Summary:
             row = headline.rows[level]
             value = wording.number(row.value, headline.measure.unit)
             few = f" (from only {row.size})" if 0 < row.size < _FEW and len(headline.named) > 2 else ""
-            return f"{value} with {self._name(level)}{few}" if self.is_split else value
+            own = wording.going_by(row.evidence) if others else ""
+            return f"{value} with {self._name(level)}{few}{own}" if self.is_split else value
 
         levels = list(headline.named)
+        evidence, *others = {row.evidence for row in headline.named.values()}
+        shared = "" if others else wording.going_by(evidence)
         if len(levels) <= 2:
-            return f"{headline.label} was {wording.listing(map(written, levels))}."
+            return f"{headline.label} was {wording.listing(map(written, levels))}{shared}."
         levels.sort(key=lambda level: headline.rows[level].value or 0)
-        return f"{headline.label} ran from {written(levels[0])} to {written(levels[-1])}."
+        return f"{headline.label} ran from {written(levels[0])} to {written(levels[-1])}{shared}."
 
     def _how_sure(self, headline: Line) -> Iterator[str]:
         if len(headline.named) > 1:

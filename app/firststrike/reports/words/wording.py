@@ -14,16 +14,24 @@ from firststrike.analysis.improve.scorecard import Score
 from firststrike.analysis.measures.caveats import PER_PERSON, THREADS_AS_PEOPLE
 from firststrike.analysis.measures.definition import Measure, Ratio
 from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.people.attrition import Counts
 from firststrike.model.dimensions import dimension, is_dimension, is_key
 from firststrike.model.settings.study import Criterion
-from firststrike.model.slots import Slots, pairs_of
+from firststrike.model.slots import Pair, Slots, pairs_of
 from firststrike.model.times import zone
 
 NOT_MEASURED = "–"
 UNNAMED = "(none)"
 TOO_FEW = "too few people to tell"
 ORACLES = {"labels": "labels", "accepted": "what was accepted"}
+EVIDENCE: dict[Evidence, str] = {
+    "labels": "known right answers",
+    "sample": "a random sample of labels",
+    "some_labels": "only the inputs with a known right answer",
+    "combined": "clicks and some known right answers",
+    "accepted": "clicks alone",
+}
 VERDICTS = {
     "met": "met",
     "not_met": "not met",
@@ -121,12 +129,28 @@ def filter_chip(parameter: str, value: str) -> str:
     return f"{in_a_sentence(parameter) if is_dimension(parameter) else parameter}: {value}"
 
 
+def going_by(evidence: Evidence | None) -> str:
+    """What follows a figure in a sentence, such as " (going by clicks alone)". Known right answers go without saying."""
+    return "" if evidence in (None, "labels") else f" (going by {EVIDENCE[evidence]})"
+
+
+def judged_by(evidence: Iterable[Evidence | None]) -> str:
+    """A sentence on what some figures rest on. It is empty if none takes right answers."""
+    kinds = [EVIDENCE[kind] for kind in dict.fromkeys(evidence) if kind]
+    return f"Judged by {', or by '.join(kinds)}." if kinds else ""
+
+
 def answer(ids: Iterable[str], slots: Slots | None) -> str:
     """A label's ids and slots, such as "set_alarm(time=7:00)"."""
     written = ", ".join(ids) or "none exists"
     if slots is None:
         return written
-    return f"{written}({', '.join(f'{slot}={value}' for slot, value in pairs_of(slots))})"
+    return f"{written}({pairs(pairs_of(slots))})"
+
+
+def pairs(slots: Iterable[Pair]) -> str:
+    """Such as "day=monday, time=7:00"."""
+    return ", ".join(f"{slot}={value}" for slot, value in slots)
 
 
 def number(value: float | None, unit: str) -> str:
@@ -172,10 +196,13 @@ def counts(row: Row, unit: str) -> str:
     """What a value was worked out from, such as "322 of 391"."""
     if row.value is None:
         return NOT_MEASURED
+    if row.evidence == "sample":
+        return f"estimated from {row.sampled:,} labels"
+    how = "from" if row.numerator is None else "mean of"
     if row.has_note(THREADS_AS_PEOPLE.code):
-        return f"mean of {plural(row.denominator, 'person or thread', 'people or threads')}"
+        return f"{how} {plural(row.denominator, 'person or thread', 'people or threads')}"
     if row.has_note(PER_PERSON.code):
-        return f"mean of {plural(row.denominator, 'person', 'people')}"
+        return f"{how} {plural(row.denominator, 'person', 'people')}"
     if unit == "attempts":
         return f"{row.numerator:,.0f} attempts for {plural(row.denominator, 'accept')}"
     if unit == "share":
@@ -185,7 +212,7 @@ def counts(row: Row, unit: str) -> str:
 
 def basis(row: Row, measure: Measure) -> str:
     """As `counts`, saying what is counted: "322 of 391 negotiations"."""
-    if row.has_note(PER_PERSON.code):
+    if row.has_note(PER_PERSON.code) or row.evidence == "sample":
         return counts(row, measure.unit)
     if isinstance(measure, Ratio) and measure.unit == "share" and measure.denominator is None:
         return f"{counts(row, measure.unit)} {measure.basis.noun}"

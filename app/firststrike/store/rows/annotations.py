@@ -73,9 +73,16 @@ def labels(connection: sa.Connection, study: StoredStudy, known: Labels) -> Labe
     stored = connection.execute(newer.order_by(table.c.id)).all()
     new = [
         Label(
-            interaction, labeler, tuple(json.loads(oracle)), status, role, time, slots and json.loads(slots)
+            interaction,
+            labeler,
+            tuple(json.loads(oracle)),
+            status,
+            role,
+            time,
+            slots and json.loads(slots),
+            sampled,
         )
-        for _, interaction, labeler, oracle, status, role, time, slots in stored
+        for _, interaction, labeler, oracle, status, role, time, slots, sampled in stored
     ]
     return known.extended(new, last_number=stored[-1].id) if stored else known
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
+from fastapi import Query, Request, Response
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.measures.evidence import LABELS_ADVISED
+from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.document.zip_file import zip_chunks
 from firststrike.reports.exports.catalog import CSV, EXPORTS, Export
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
+from firststrike.reports.exports.tidy import to_label
 from firststrike.reports.paper.document import Paper
 from firststrike.reports.words.comparisons import compare
 from firststrike.web.api.openapi import FILTERS, study_router
@@ -21,6 +24,7 @@ from firststrike.web.services import NamedStudy, services
 router = study_router("Files")
 _HTML = "text/html; charset=utf-8"
 _ZIP = "application/zip"
+_MOST_TO_LABEL = 10_000
 
 
 def _file(name: str, media_type: str, meaning: str | None = None) -> Callable[..., Any]:
@@ -54,6 +58,17 @@ def get_comparison_csv(
     """The comparison's rows."""
     comparison = compare(analysis, factor=factor, baseline=baseline, by=by)
     return _send(analysis, "compare.csv", comparison_csv(comparison), CSV)
+
+
+@_file("to-label.csv", CSV)
+@open_to(Role.viewer, Role.labeler)
+def get_inputs_to_label(
+    analysis: Filtered,
+    n: Annotated[int, Query(ge=1, le=_MOST_TO_LABEL)] = LABELS_ADVISED,
+    seed: Annotated[int, Query(ge=0, lt=2**32)] = 1,
+) -> Response:
+    """Inputs drawn at random, to fill in and give to import-labels. With a filter, they don't count as a sample."""
+    return _send(analysis, "to-label.csv", csv_chunks([to_label(analysis, size=n, seed=seed)]), CSV)
 
 
 @_file("report.html", _HTML)

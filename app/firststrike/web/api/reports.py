@@ -7,7 +7,6 @@ from fastapi import Request, Response
 from pydantic import TypeAdapter
 
 from firststrike.analysis.compare.pilot import Kind
-from firststrike.analysis.compare.replays import Replay, replays
 from firststrike.analysis.compare.verdict import ALPHA
 from firststrike.analysis.dimension_list import Dimension, dimension_list
 from firststrike.analysis.improve.scorecard import Scorecard, scorecard
@@ -15,6 +14,7 @@ from firststrike.analysis.improve.thresholds import Thresholds, thresholds
 from firststrike.analysis.report import Report, report
 from firststrike.reports.words.comparisons import Comparison, compare
 from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.replays import Replay, replays
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy, Slices
 from firststrike.web.http.access import Role, open_to
@@ -95,5 +95,5 @@ def get_thresholds(analysis: Filtered, at: _Levels, by: By) -> Thresholds:
 @router.get("/replays", summary="Replays", openapi_extra=FILTERS)
 @open_to(Role.viewer)
 def get_replays(analysis: Filtered) -> list[Replay]:
-    """Each replayed run beside the live parser. Only `firststrike replay` starts one."""
+    """Each replayed run with its verdict against each condition's live parser. Only `firststrike replay` starts one."""
     return replays(analysis)

@@ -96,7 +96,7 @@ def _card(loaded: Loaded) -> Markup:
     card = templates.get_template("parts/study_card.html").render(
         canvas=canvas,
         summary=summary,
-        counts=count(canvas.analysis.sample.interactions),
+        counts=count(canvas.analysis.sample),
         concerns=[*in_the_log(loaded.log), *too_few(summary)],
     )
     return Markup(card)

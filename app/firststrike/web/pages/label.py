@@ -21,6 +21,7 @@ from firststrike.importing.options import Options
 from firststrike.importing.study_files.repertoire_file import read_repertoire
 from firststrike.log.derived.labels_as_oracle import name_in_use
 from firststrike.model.settings.texts import Storable
+from firststrike.reports.words.advice import labeling_outlook
 from firststrike.store.rows import annotations
 from firststrike.web.http.access import Role, caller, open_to
 from firststrike.web.http.bodies import Form, json_field
@@ -56,8 +57,10 @@ def label_page(page: StudyPage, queue: _ChosenQueue) -> Response:
 
 def _show(page: Page, *, queue: Queue | None = None, **shown: Any) -> Response:
     """`shown` is what an upload has to show."""
-    counts = labeling(page.analysis)
-    return page.respond("label.html", tab="label", queue=queue or Queue(), labeling=counts, **shown)
+    counts, outlook = labeling(page.analysis), labeling_outlook(page.analysis)
+    return page.respond(
+        "label.html", tab="label", queue=queue or Queue(), labeling=counts, outlook=outlook, **shown
+    )
 
 
 @router.get("/label/next")
@@ -65,6 +68,13 @@ def _show(page: Page, *, queue: Queue | None = None, **shown: Any) -> Response:
 def next_input(page: StudyPage, queue: _ChosenQueue) -> Progress:
     """For the page's script."""
     return progress(page.analysis, queue)
+
+
+@router.get("/label/outlook")
+@open_to(Role.labeler)
+def next_outlook(page: StudyPage) -> str:
+    """For the page's script. It is apart from the next input, which must not wait for it."""
+    return labeling_outlook(page.analysis)
 
 
 @router.get("/label/search")
