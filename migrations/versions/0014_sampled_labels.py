@@ -1,4 +1,4 @@
-"""Whether a label's input was drawn at random. No stored label is known to have been."""
+"""Whether a label's input was drawn at random, and from how many. No stored label is known to have been."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,4 @@ down_revision = "0013"
 
 def upgrade() -> None:
     op.add_column("labels", sa.Column("sampled", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("labels", sa.Column("drawn_from", sa.Integer))

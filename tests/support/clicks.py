@@ -57,6 +57,7 @@ def labeled(events, labels, query=None, **settings):
             "",
             None,
             "sampled" in one,
+            one.get("drawn_from"),
         )
         for one in labels
     ]

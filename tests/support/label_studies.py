@@ -81,7 +81,7 @@ def simulate(
         sample = studies(seed, batch, mistakes=mistakes, **world, **sizes)
         corrected += estimate(sample, by=[_STUDY], measures=measures)
         alone += estimate(
-            sample.where(pl.col("is_sampled")).judged_by("labels"), by=[_STUDY], measures=measures
+            sample.where(pl.col("is_sampled")).by_only("labels"), by=[_STUDY], measures=measures
         )
     results = {}
     for key, truth in truths.items():

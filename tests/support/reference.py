@@ -77,7 +77,7 @@ def measure(events, keep=lambda _: True, *, oracle, no_outcome, top_n, f_beta, i
         for one in piece:
             one["unsaid"] = not piece[-1]["accepted"] if piece[-1]["outcome"] == "accept" else None
     unknown = [one.get("unsaid") for one in everything if "oracle" not in one]
-    if oracle == "auto" and len(unknown) < len(everything) and unknown.count(True) > unknown.count(False):
+    if oracle == "auto" and len(unknown) < len(everything) and True in unknown and False not in unknown:
         oracle = "labels"
     for one in everything:
         one["known"] = "oracle" in one and oracle != "accepted"

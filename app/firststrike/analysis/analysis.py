@@ -97,6 +97,7 @@ class Analysis:
             log=self.log,
             settings=self.settings,
             oracle=self.oracle,
+            corrects=self.settings.oracle == "auto" and bool(self.log.annotations.labels.sampled),
             selection=Selection(self.query),
         )
 

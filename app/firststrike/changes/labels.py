@@ -58,6 +58,9 @@ class SentLabel(BaseModel):
         None,
         description="Its input was drawn at random from the whole study. By default, as the labeler last said.",
     )
+    drawn_from: int | None = Field(
+        None, ge=1, lt=2**31, description="How many interactions the study had at that draw; by default, all."
+    )
 
     @property
     def target(self) -> _Target:
@@ -100,6 +103,9 @@ def plan_labels(log: Log, items: Sequence[Any]) -> LabelPlan:
             named_by = "id" if sent.interaction else "text and situation"
             message = f"No interaction has the {named_by} {quoted(sent.target[0])}."
             rejected[index] = Problem("no_such_interaction", "interaction", message)
+        elif sent.sampled and len(targets[sent.target]) > len(log.values("condition")):
+            message = f"Several inputs have the text {quoted(sent.target[0])}. Name the one that was drawn by its id."
+            rejected[index] = Problem("invalid_value", "sampled", message)
     repeats, conflicts = _repeats_and_conflicts(checked)
     rejected = conflicts | rejected
     kept = [sent for index, sent in checked.items() if index not in rejected and index not in repeats]
@@ -202,13 +208,11 @@ def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: L
     for interaction, sent in reached:
         key = (interaction, sent.labeler, sent.role)
         most_precise[key] = max(most_precise.get(key, 0), sent.precision)
-    drawn = _drawn(log, [targets[sent.target] for sent in kept if sent.sampled and not sent.interaction])
     wanted = []
     for interaction, sent in reached:
         if sent.precision == most_precise[interaction, sent.labeler, sent.role]:
             for role in _roles(sent, interaction, log):
                 last = log.annotations.labels.of(interaction, sent.labeler, role)
-                is_drawn = sent.sampled and (bool(sent.interaction) or interaction in drawn)
                 label = Label(
                     interaction,
                     sent.labeler,
@@ -217,19 +221,17 @@ def _wanted(kept: Sequence[SentLabel], targets: dict[_Target, list[str]], log: L
                     role=role,
                     time=sent.time or _ON_ARRIVAL,
                     oracle_slots=sent.oracle_slots,
-                    sampled=bool(is_drawn or (sent.sampled is not False and last and last.sampled)),
+                    **_draw(sent, last, log),
                 )
                 wanted.append(label)
     return wanted
 
 
-def _drawn(log: Log, alike: Sequence[Sequence[str]]) -> set[str]:
-    """One in each condition stands for a text that was drawn, or a common text would count as many draws."""
-    if not alike:
-        return set()
-    named = log.interactions.filter(pl.col("id").is_in([name for names in alike for name in names]))
-    conditions = dict(named["id", "condition"].iter_rows())
-    return {name for names in alike for name in {conditions[each]: each for each in names}.values()}
+def _draw(sent: SentLabel, last: Label | None, log: Log) -> dict[str, Any]:
+    """An input stays in the sample when its labeler changes their mind."""
+    if last and last.sampled and sent.sampled is not False:
+        return {"sampled": True, "drawn_from": last.drawn_from}
+    return {"sampled": True, "drawn_from": sent.drawn_from or len(log.interactions)} if sent.sampled else {}
 
 
 def _roles(sent: SentLabel, interaction: str, log: Log) -> list[str]:
@@ -302,7 +304,18 @@ def new_labels(wanted: Sequence[Label], known: Labels) -> list[Label]:
 
 def plan_file(log: Log, source: Source, options: Options, *, labeler: str | None) -> LabelPlan:
     """Raises `BadInput` unless every row is good. `labeler` is for the rows that name none."""
-    return plan_all(log, read_labels(source, options, labeler=labeler))
+    return plan_all(log, read_labels(source, options, labeler=labeler, known=_known_ids(log)))
+
+
+def _known_ids(log: Log) -> set[str]:
+    return {*log.representations, *log.annotations.descriptions}
+
+
+def outcome_of(receipt: LabelReceipt, log: Log) -> str:
+    """What an upload did. It names the ids that are new, since a typing mistake would be one."""
+    new = {name for label in receipt.new for name in label.oracle} - _known_ids(log)
+    said = f"{receipt.stored:,} labels stored, {receipt.duplicates:,} already there."
+    return f"{said} The study has not seen these ids before: {quoted(sorted(new), 300)}." if new else said
 
 
 def plan_all(log: Log, rows: Sequence[Sent]) -> LabelPlan:

@@ -64,7 +64,7 @@ def import_labels(
     if withdraw:
         print(f"{study}: {receipt.stored:,} labels withdrawn.")
     else:
-        print(f"{study}: {receipt.stored:,} labels stored, {receipt.duplicates:,} already there.")
+        print(f"{study}: {labels.outcome_of(receipt, log)}")
 
 
 def import_repertoire(

@@ -12,6 +12,7 @@ from firststrike.errors import BadInput, quoted
 from firststrike.model.numbers import read_number
 
 if TYPE_CHECKING:
+    from firststrike.model.settings.study import Settings
     from firststrike.reports.words.replays import Replay
 
 _ERRORS_LISTED = 5
@@ -78,7 +79,7 @@ def replay(
         output.print_json(as_plain(result))
     else:
         _print(result)
-    _check(result, floors)
+    _check(result, floors, analysis.settings)
 
 
 def _floor(key: str, text: str) -> float:
@@ -96,12 +97,12 @@ def _floor(key: str, text: str) -> float:
     return floor
 
 
-def _check(result: "Replay", floors: dict[str, float]) -> None:
+def _check(result: "Replay", floors: dict[str, float], settings: "Settings") -> None:
     rows = {row.metric: row for row in result.rows}
     shortfalls = []
     for key, floor in floors.items():
         value = rows[key].value
-        if value is None:
+        if value is None or rows[key].rests_on_picked_labels(settings):
             shortfalls.append(f"{key} can't be measured: {rows[key].notes[0]}")
         elif value < floor:
             shortfalls.append(f"{key} is {value:.4f}, under {floor:g}.")

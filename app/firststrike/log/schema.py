@@ -105,6 +105,7 @@ ANNOTATED = (
     Derived("slots_before_labels", CODED, "The frame of its own right slots, or its task's.", Privacy.SLOTS),
     Derived("is_labeled", _FLAG, "Its labelers have settled on an oracle."),
     Derived("is_sampled", _FLAG, "A label says that it was drawn at random from the whole study."),
+    Derived("wave", _ROW, "How many draws of inputs to label were made before it arrived."),
     Derived("disputed", _FLAG, "Labelers disagree on it, with no majority."),
     Derived("tags", pl.List(pl.String), "The experimenter's failure tags.", Privacy.TEXT),
     Derived("excluded", _FLAG, "An exclusion matches it."),

@@ -190,8 +190,8 @@ class Log(EventTables):
         said, failed, accepts = counts.collect().row(0)
         if not self.has_any("oracle"):
             return "accepted" if said or failed else "labels"
-        # Where accepts don't say what was accepted, clicks could only ever add misses.
-        return "combined" if (said or failed) and 2 * said >= accepts else "labels"
+        # Where no accept says what was accepted, clicks could only ever add misses.
+        return "combined" if said or (failed and not accepts) else "labels"
 
     def has_any(self, column: str) -> bool:
         """Whether any interaction has a value there. Those that are excluded decide nothing."""
@@ -211,7 +211,7 @@ class Log(EventTables):
             "negotiation_result"
         )
         outcomes = counted.filter(~pl.col("excluded"))["outcome"]
-        return len(outcomes) > 0 and bool(outcomes.eq_missing("accept").all())
+        return len(outcomes) > 0 and self.skipped.is_empty() and bool(outcomes.eq_missing("accept").all())
 
     @cached_property
     def orphans(self) -> pl.DataFrame:

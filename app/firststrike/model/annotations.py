@@ -38,6 +38,8 @@ class Label:
     time: str
     oracle_slots: Slots | None = field(default=None, hash=False)
     sampled: bool = False
+    # If it is sampled, how many interactions the study had at the draw.
+    drawn_from: Annotated[int, Field(ge=1, lt=2**31)] | None = field(default=None, compare=False)
 
 
 class Tag(NamedTuple):

@@ -108,6 +108,7 @@ labels = _owned(
     *_texts("interaction", "labeler", "oracle", "status", "role", "time"),
     sa.Column("oracle_slots", sa.Text),
     sa.Column("sampled", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("drawn_from", sa.Integer),
 )
 repertoire = _owned("repertoire", *_texts("representation", "description"))
 tags = _owned("tags", *_texts("interaction", "tag"))

@@ -8,6 +8,7 @@ import pytest
 from pytest import approx
 
 from firststrike import analyze
+from firststrike.analysis.improve.scorecard import scorecard
 from firststrike.analysis.measures.estimate import estimate
 from firststrike.reports.words.comparisons import compare
 from tests.support.clicks import click_log, clicked, labeled, labels_of, sample_of
@@ -111,6 +112,43 @@ def test_out_of_scope_inputs_leave_recalls_denominator():
     )
 
 
+@pytest.mark.parametrize(
+    ("later", "value", "evidence"), [(20, (100 * 1 + 300 * 0.25) / 400, "sample"), (0, 1, "combined")]
+)
+def test_inputs_that_came_after_a_draw_are_weighted_by_their_own_labels(later, value, evidence):
+    # By hand: all were accepted. 50 of the first 100 were drawn, and are right. Of the later draw, a quarter are.
+    events = [said(f"p{n}", id=f"i{n}", candidates=["a"], accepted="a") for n in range(400)]
+    truth = {f"i{n}": "a" if n < 105 else "b" for n in range(400)}
+    labels = labels_of(truth, list(truth)[:50], sampled=True, drawn_from=100)
+    labels += labels_of(truth, list(truth)[100 : 100 + later], sampled=True, drawn_from=400)
+    row = rows_of(events, labels)["perfect_recall"]
+    assert (row.value, row.evidence) == (approx(value), evidence)
+
+
+def test_inputs_that_cannot_be_judged_leave_the_sample_and_are_counted():
+    unjudged = [
+        {"interaction": label["interaction"], "status": "cannot_judge", "sampled": True}
+        for label in SAMPLE[50:]
+    ]
+    row = (
+        analyze(EVENTS, labels=[*SAMPLE[:50], *unjudged])
+        .report()
+        .filter(metric="perfect_recall")
+        .row(0, named=True)
+    )
+    assert row["value"] == approx(rows_of(EVENTS, SAMPLE[:50])["perfect_recall"].value)
+    assert any(note.startswith("50 of 100 sampled inputs") for note in row["notes"])
+
+
+@pytest.mark.parametrize(("query", "verdict"), [(None, "too_few_data"), ({"oracle": "labels"}, "met")])
+def test_picked_labels_meet_no_criterion(query, verdict):
+    hits = [event["id"] for event in EVENTS if event["candidates"][0] == TRUTH[event["id"]]]
+    analysis = labeled(
+        EVENTS, labels_of(TRUTH, hits), query, criteria=[{"measure": "accuracy", "at_least": 0.8}]
+    )
+    assert scorecard(analysis).rows[0].verdict == verdict
+
+
 def two_parsers():
     """The worse one has the more careless users, so clicks name it the winner."""
     worse, truth = click_log(3, 1000, recall=0.3, condition="worse", careless=1)
@@ -129,6 +167,18 @@ def test_a_sample_turns_a_wrong_winner_round():
     # The simulation's own top-3 recalls are 65% and 80%.
     assert (corrected.verdict.direction, corrected.evidence) == ("higher", "sample")
     assert corrected.low < 0.15 < corrected.high
+
+
+def test_sides_that_both_have_mostly_right_answers_are_compared_by_those():
+    events, truth, more = two_parsers()
+    row = difference(events, labels_of(truth | more, [*truth, *list(more)[:800]]))
+    assert (row.verdict.direction, row.evidence) == ("higher", "some_labels")
+
+
+def test_a_sample_is_not_compared_with_picked_labels():
+    events, truth, more = two_parsers()
+    unclicked = [{key: event[key] for key in ("id", "text", "condition", "candidates")} for event in events]
+    assert difference(unclicked, [*sample_of(truth), *labels_of(more, list(more)[:40])]).difference is None
 
 
 @pytest.mark.parametrize("fields", [{"sampled": True}, {}])
@@ -172,7 +222,7 @@ def test_hint3_with_simulated_clicks_and_all_but_100_right_answers_hidden(data):
         analysis = labeled(log, labels)
         rows = (
             estimate(sample, measures=[analysis.measures["perfect_recall"]])[0]
-            for sample in (analysis.sample, analysis.sample.judged_by("accepted"))
+            for sample in (analysis.sample, analysis.sample.by_only("accepted"))
         )
         corrected, by_clicks = rows
         found.append((corrected.value, corrected.low <= truth <= corrected.high, by_clicks.value))

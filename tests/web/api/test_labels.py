@@ -143,7 +143,7 @@ def test_ten_inputs_labeled_by_keyboard_change_recall_by_labels(tab, study, tmp_
         6 / 8,
         7 / 8,
     ]
-    assert "87.5%" in tab.open(f"{study.url}/accuracy").text_content("table.measures")
+    assert "87.5%" in tab.open(f"{study.url}/accuracy?oracle=labels").text_content("table.measures")
 
 
 def test_a_disagreement_is_settled_and_a_failure_tagged_in_the_browser(tab, study):

@@ -71,10 +71,41 @@ def test_a_change_of_mind_keeps_an_input_in_the_sample(clicks):
     assert flags(clicks) == [True, True]
 
 
-def test_a_common_text_is_one_draw(study):
+def test_a_common_text_cannot_say_which_input_was_drawn(study):
     study.post([said(), said(), said()])
-    study.send("labels", [{"text": "t", "labeler": "m", "oracle": ["a"], "sampled": True}])
-    assert sorted(flags(study)) == [False, False, True]
+    reply = study.send("labels", [{"text": "t", "labeler": "m", "oracle": ["a"], "sampled": True}], 422)
+    assert reply["rejected"][0]["field"] == "sampled"
+
+
+def upload(study, oracle, **how):
+    install = study.server.install
+    sheet = install.write(f"{study.slug}.csv", f"id,oracle\nx0,{oracle}\n")
+    return install.run("import-labels", study.slug, sheet, "--labeler", "m", **how)
+
+
+def test_a_sheets_id_may_have_a_capital(clicks):
+    upload(clicks, "Alarm")
+    assert clicks.get("labels").json()[0]["oracle"] == ["alarm"]
+
+
+def test_an_upload_names_the_ids_that_are_new(clicks):
+    assert "alram" in upload(clicks, "alram").stdout
+
+
+def test_a_word_for_no_id_is_refused(clicks):
+    assert "Write []" in upload(clicks, "out of scope", status=1).stderr
+
+
+def test_a_sheet_that_comes_back_after_the_log_has_grown_corrects_only_while_it_reaches_most(clicks):
+    rows = clicks.table("to-label.csv")
+    clicks.post(click_log(2, 400, condition="y")[0])
+    clicks.send(
+        "labels",
+        labels_of(
+            TRUTH, [row["interaction"] for row in rows], sampled=True, drawn_from=rows[0]["drawn_from"]
+        ),
+    )
+    assert "67% of the inputs came after the sample" in clicks.html(condition=["x", "y"], split="day")
 
 
 def test_the_overview_says_what_recall_rests_on(clicks):

@@ -37,7 +37,7 @@ MAX_SLICES, MAX_GROUPS_COMPARED = 100, 2000
 _SAME_INPUT = ("text", "situation")
 UNLIKE_EVIDENCE = Note(
     "unlike_evidence",
-    "One side has more known right answers or sampled labels than the other, so the test judges both by clicks.",
+    "The two sides rest on unlike evidence, so a test can use only the kind that both have.",
 )
 
 
@@ -134,13 +134,13 @@ def differences(
     factor = as_split(factor)
     groups = groups_of(sample, [*by, factor], populations)
     pairs = _pairs(groups, factor.name, baseline)
-    by_clicks = cache(lambda: Groups(sample.judged_by("accepted"), [*by, factor], populations))
+    by_only = cache(lambda oracle: Groups(sample.by_only(oracle), [*by, factor], populations))
     rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     for measure in measures:
         best = Measured(groups, measure, per_person=sample.is_per_person)
         cluster_noun = noun or caveats.cluster_noun(best.cells.frame)
-        judged = _on_like_evidence(best, pairs, by_clicks)
+        judged = _on_like_evidence(best, pairs, by_only)
         compared = [_row(measured, pair, cluster_noun) for measured, pair in judged]
         for row, (measured, _) in zip(compared, judged, strict=True):
             row.notes += [] if measured is best else [UNLIKE_EVIDENCE]
@@ -196,18 +196,21 @@ def _pairs(groups: Groups, factor: str, baseline: Value) -> list[_TwoGroups]:
 
 
 def _on_like_evidence(
-    best: Measured, pairs: Sequence[_TwoGroups], by_clicks: Callable[[], Groups]
+    best: Measured, pairs: Sequence[_TwoGroups], by_only: Callable[[str], Groups]
 ) -> list[tuple[Measured, _TwoGroups]]:
     """Each pair, with what to compare it by. Clicks flatter, so a side with more labels would seem the worse."""
-    fallback = cache(lambda: Measured(by_clicks(), best.measure, per_person=best.is_per_person))
+    by_one_kind = cache(lambda oracle: Measured(by_only(oracle), best.measure, per_person=best.is_per_person))
 
-    def are_alike(place: int, other: int | None) -> bool:
+    def measured(place: int, other: int | None) -> Measured:
         if not best.grounds or other is None or not (best.sizes[place] and best.sizes[other]):
-            return True
-        known = (1 - best.grounds[group].by_clicks for group in (place, other))
-        return math.isclose(*known, rel_tol=0.1, abs_tol=0.01)
+            return best
+        first, second = best.grounds[place], best.grounds[other]
+        is_alike = math.isclose(1 - first.click_share, 1 - second.click_share, rel_tol=0.1, abs_tol=0.01)
+        if is_alike and (first.click_share or first.has_fair_labels == second.has_fair_labels):
+            return best
+        return by_one_kind("labels" if first.has_fair_labels and second.has_fair_labels else "accepted")
 
-    return [(best if are_alike(pair.place, pair.base_place) else fallback(), pair) for pair in pairs]
+    return [(measured(pair.place, pair.base_place), pair) for pair in pairs]
 
 
 def _row(measured: Measured, pair: _TwoGroups, noun: str) -> LevelDifference:

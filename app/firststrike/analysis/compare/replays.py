@@ -61,7 +61,7 @@ class Parses(NamedTuple):
         """Clicks only know what the live parser offered, so they judge a run only if they are asked to."""
         if self.live.settings.oracle == "accepted":
             return self
-        return Parses(self.live.judged_by("labels"), self.run.judged_by("labels"))
+        return Parses(self.live.by_only("labels"), self.run.by_only("labels"))
 
 
 def parses(analysis: Analysis, run: Run) -> Parses:

@@ -49,7 +49,8 @@ def fixes(sample: Sample, *, offered: pl.Series) -> list[Fix]:
     for (kind, names), gain in sorted(steps, key=lambda step: -(step.row.value or 0)):
         room = (1 if kind == "slot" else _MOST_OF_A_KIND) - sum(fix.kind == kind for fix in found)
         # A sample of labels has already shared out the failures that clicks leave unexplained.
-        if gain.value and room and not (kind == "unexplained" and gain.evidence == "sample"):
+        is_moot = kind == "unexplained" and gain.evidence == "sample"
+        if gain.value and room and not is_moot and (names or gain.evidence != "some_labels"):
             found.append(Fix(kind, names, gain))
     # Those that name nothing to fix come last.
     return sorted(found, key=lambda fix: not fix.names)

@@ -108,12 +108,9 @@ def progress(analysis: Analysis, queue: Queue) -> Progress:
     elif queue.scope == "disagreed":
         rows = rows.filter(pl.col("id").is_in(disagreements(analysis)) | pl.col("done"))
     rows = drawn(rows, size=queue.size, seed=queue.seed) if queue.order == "random" else rows.head(queue.size)
-    seq = queue.seq
-    if seq is None:
-        seq = next(iter(rows.filter(~pl.col("done"))["seq"]), None)
-    item = (
-        None if seq is None else _item(analysis.log, queue, seq, sampled=is_a_sample and seq in rows["seq"])
-    )
+    following = next(iter(rows.filter(~pl.col("done"))["seq"]), None)
+    seq = following if queue.seq is None else queue.seq
+    item = None if seq is None else _item(analysis.log, queue, seq, sampled=is_a_sample and seq == following)
     finished = rows.filter("done").select("id", "seq").to_dicts()
     last = max(finished, key=lambda row: done[row["id"]], default=None)
     return Progress(done=len(finished), total=len(rows), item=item, last=last)

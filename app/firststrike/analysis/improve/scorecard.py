@@ -7,6 +7,7 @@ from typing import Literal
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.measures.estimate import Row, estimate
+from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.query.groups import MAX_GROUPS, Group
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.results import Internal, Notes
@@ -29,6 +30,7 @@ class Score:
     value: float | None = None
     low: float | None = None
     high: float | None = None
+    evidence: Evidence | None = None
     row: Internal[Row | None] = None
 
 
@@ -106,10 +108,13 @@ def _scores(sample: Sample, *by: str) -> list[Score]:
         Score(
             group=row.group,
             **criterion.model_dump(),
-            verdict=_verdict(criterion, row),
+            verdict="too_few_data"
+            if row.rests_on_picked_labels(sample.settings)
+            else _verdict(criterion, row),
             value=row.value,
             low=row.low,
             high=row.high,
+            evidence=row.evidence,
             row=row,
         )
         for row, criterion in zip(rows, cycle(criteria))

@@ -57,7 +57,7 @@ class Worst(NamedTuple):
 def worst_slices(sample: Sample, measure: Ratio) -> Worst:
     """The sample must be of one parser. The measure must be of interactions, and have a better direction."""
     # A sample of labels is too small to search many slices by.
-    sample = sample.uncorrected
+    sample = replace(sample, corrects=False)
     overall = Measured(Groups(sample, [], ["interactions"]), measure, per_person=False)
     if overall.is_withheld[0] or not overall.rows.count:
         return Worst(gaps=[], tested=0)

@@ -15,7 +15,7 @@ _LOG_LABELS = "Log candidates with oracle, or label the interactions."
 _LOG_SLOTS = "Log slots on the candidates, with accepted or with oracle and oracle_slots, or label the slots."
 _LOG_ACCEPTED = "Log accepted or accepted_rank."
 # A skipped task has no id.
-EVERY = col("id").is_not_null()
+IS_INPUT = col("id").is_not_null()
 COMPLETED = col("negotiation_result").eq_missing("accepted")
 
 NEGOTIATIONS = Basis(

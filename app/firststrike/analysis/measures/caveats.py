@@ -6,7 +6,7 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.measures import bases
-from firststrike.analysis.measures.bases import EVERY
+from firststrike.analysis.measures.bases import IS_INPUT
 from firststrike.analysis.measures.definition import Basis, Measure
 from firststrike.analysis.results import Note
 from firststrike.log.derived.custom_columns import unreadable_column
@@ -37,7 +37,7 @@ class Caveat:
 
     over: tuple[Basis, ...] = ()
     part: pl.Expr
-    whole: pl.Expr = EVERY
+    whole: pl.Expr = IS_INPUT
     code: str
     text: str
     explains_absence: bool = False
@@ -95,7 +95,7 @@ CAVEATS = (
     ),
     Caveat(
         over=(bases.SLOTTED, bases.FRAMED),
-        part=~bases.SLOTTED.rows & EVERY,
+        part=~bases.SLOTTED.rows & IS_INPUT,
         code="no_right_slots",
         text="{part:,} of {whole:,} interactions are not judged with slots and are left out.",
         is_of_missing_labels=True,
@@ -145,7 +145,7 @@ CAVEATS = (
     ),
     Caveat(
         over=(bases.TIMED,),
-        part=col("latency_ms").is_null() & EVERY,
+        part=col("latency_ms").is_null() & IS_INPUT,
         code="untimed",
         text="{part:,} of {whole:,} interactions have no wall time and are left out.",
     ),
@@ -186,7 +186,7 @@ def on(measure: Measure) -> list[Caveat]:
     if measure.basis.family == "custom":
         is_unreadable = col(unreadable_column(measure.key))
         return [
-            Caveat(part=~measure.basis.rows & ~is_unreadable & EVERY, code="no_value", text=_NO_VALUE),
+            Caveat(part=~measure.basis.rows & ~is_unreadable & IS_INPUT, code="no_value", text=_NO_VALUE),
             Caveat(part=is_unreadable, code="no_number", text=_NO_NUMBER),
         ]
     return [caveat for caveat in CAVEATS if measure.basis in caveat.over]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.measures.bases import EVERY
+from firststrike.analysis.measures.bases import IS_INPUT
 from firststrike.analysis.measures.definition import Basis, Quantile, Ratio, Share
 from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.analysis.query.bins import Bins
@@ -66,7 +66,7 @@ def shares(
     by = [series] if series else []
     rows = estimate(sample, by=by, measures=measures)
     subset = groups_of(sample, by, ["interactions"]).cells("interactions").over(basis.rows)
-    passing = [subset.totals(measure.numerator & EVERY) for measure in measures]
+    passing = [subset.totals(measure.numerator & IS_INPUT) for measure in measures]
     curve = [Step(x, row) for row, x in zip(rows, cycle(steps))]
     for (x, row), size in zip(curve, np.ravel(passing, order="F"), strict=True):
         selection = series.narrow(sample.selection, row.group) if series else sample.selection

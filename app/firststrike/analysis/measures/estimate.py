@@ -18,6 +18,7 @@ from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.results import Internal, Note, Notes
 from firststrike.analysis.stats.cells import Cells, Subset
 from firststrike.analysis.stats.intervals import Floats, finite
+from firststrike.model.settings.study import Settings
 
 _NO_OWN_VALUE = "{part:,} of {whole:,} people have nothing to divide by, and are left out."
 
@@ -58,6 +59,10 @@ class Row:
     def is_too_wide(self) -> bool:
         """Whether its interval says nothing, and people are better told so."""
         return self.has_note(caveats.TOO_WIDE.code)
+
+    def rests_on_picked_labels(self, settings: Settings) -> bool:
+        """Then it leads no page and passes no check, unless those labels are just what was asked for."""
+        return self.evidence == "some_labels" and settings.oracle != "labels"
 
     def has_note(self, code: str) -> bool:
         """Whether any of its notes has this code."""

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firststrike.analysis.measures.bases import EVERY
+from firststrike.analysis.measures.bases import IS_INPUT
 from firststrike.analysis.measures.correction import Correction
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.evidence import Grounds, grounds
@@ -53,15 +53,16 @@ class Measured:
     @cached_property
     def sizes(self) -> Floats:
         """How many logged rows each group's value is taken over."""
-        return self.rows.totals(EVERY if self.groups.has_skipped else None)
+        return self.rows.totals(IS_INPUT if self.groups.has_skipped else None)
 
     @cached_property
     def correction(self) -> Correction | None:
         """None unless a sample of labels corrects some group."""
         measure = self.measure
-        if measure.basis.judgeable is None or not isinstance(measure, Ratio) or not self.groups.labeled:
+        labeled = None if measure.basis.judgeable is None else self.groups.labeled
+        if not (labeled and labeled.can_correct.any() and isinstance(measure, Ratio)):
             return None
-        return Correction(self.groups.labeled, measure, self.cells, limits=self.limits)
+        return Correction(labeled, measure, self.cells, limits=self.limits)
 
     @cached_property
     def is_corrected(self) -> NDArray[np.bool_]:
@@ -71,8 +72,10 @@ class Measured:
     @cached_property
     def grounds(self) -> list[Grounds] | None:
         """What the right answers rest on, if the measure takes any."""
-        basis = self.measure.basis
-        return None if basis.judgeable is None else grounds(self.cells, basis, self.is_corrected)
+        if self.measure.basis.judgeable is None:
+            return None
+        reach = self.groups.labeled.reach if self.groups.labeled else np.ones(self.groups.count)
+        return grounds(self.cells, self.measure.basis, is_corrected=self.is_corrected, reach=reach)
 
     @cached_property
     def is_withheld(self) -> NDArray[np.bool_]:
@@ -186,8 +189,8 @@ class Measured:
         size = np.where(np.isin(value, self.limits), correction.sample_size, np.inf)
         low, high = self._interval_of(replace(self.ratio, size=size))
         low, high = np.minimum(low, value), np.maximum(high, value)
-        if self.is_per_person:
-            # The sample alone hardly sees those who did little, so its interval is no bound.
+        # The sample alone is no bound if it would be biased: toward those who did much, or the inputs that came early.
+        if self.is_per_person or correction.has_waves:
             return low, high
         sampled = replace(basis, rows=basis.rows & pl.col("is_sampled"), judgeable=None)
         lowest, highest = Measured(

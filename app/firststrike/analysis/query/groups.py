@@ -59,7 +59,7 @@ class Groups:
         self._selection, self.settings = sample.selection, sample.settings
         self.has_skipped = not sample.skipped.is_empty()
         self._judge = partial(judge_again, oracle=sample.oracle, top_n=sample.settings.top_n)
-        self._is_sampled = sample.settings.oracle == "auto" and bool(sample.log.annotations.labels.sampled)
+        self._corrects = sample.corrects
         values = [split.values.alias(split.name) for split in self._splits]
         frames = {
             population: sample.with_skipped.frame(population, using=values) for population in populations
@@ -101,9 +101,8 @@ class Groups:
 
     @cached_property
     def labeled(self) -> LabeledRows | None:
-        """The interactions that labels have touched, if a sample of labels corrects any group."""
-        labeled = LabeledRows(self.cells("interactions"), self._judge) if self._is_sampled else None
-        return labeled if labeled and labeled.can_correct.any() else None
+        """The interactions that labels have touched, if any are a sample that is to correct the rest."""
+        return LabeledRows(self.cells("interactions"), self._judge) if self._corrects else None
 
     def crossing(self, population: Population) -> Crossing | None:
         """The same rows placed by task too, if tasks are a source of chance."""

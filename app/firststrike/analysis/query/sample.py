@@ -25,8 +25,9 @@ class Sample:
     Attributes:
         skipped: The assigned tasks that were skipped, which count as negotiations too.
         log: Where the rows are from, and where their metadata is looked up.
-        settings: With the query's overrides. Only if their oracle is auto do sampled labels correct a figure.
+        settings: With the query's overrides.
         oracle: The one that the rows are judged under.
+        corrects: Whether sampled labels correct its figures.
         selection: What the rows are, for the figures taken over them to carry.
     """
 
@@ -37,6 +38,7 @@ class Sample:
     log: Log = field(repr=False)
     settings: Settings
     oracle: UsedOracle
+    corrects: bool
     selection: Selection
     # A page's charts mostly group alike, and so share the grouping and the sums already taken.
     groupings: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -83,15 +85,10 @@ class Sample:
         """With these in the place of its interactions and skipped tasks."""
         return replace(self, interactions=interactions, skipped=self.skipped.clear())
 
-    def judged_by(self, oracle: Literal["labels", "accepted"]) -> "Sample":
+    def by_only(self, oracle: Literal["labels", "accepted"]) -> "Sample":
         """The same rows, by one kind of evidence alone."""
         rows = judge_again(self.interactions, oracle=oracle, top_n=self.settings.top_n)
-        return replace(self.uncorrected, interactions=rows, oracle=oracle)
-
-    @property
-    def uncorrected(self) -> "Sample":
-        """The same rows, each by its own best evidence, whatever a sample of labels would say."""
-        return replace(self, settings=self.settings.model_copy(update={"oracle": self.oracle}))
+        return replace(self, interactions=rows, oracle=oracle, corrects=False)
 
     def where(self, test: pl.Expr) -> "Sample":
         """Only some interactions. It must drop whole groups, or their figures' selections would say too much."""

@@ -106,7 +106,7 @@ class CellRules:
             **dict.fromkeys(SLOTS, _slots),
             # A time is read later, with any date that goes with it.
             **dict.fromkeys(("time", "date", "started"), lambda cell: cell),
-            **dict.fromkeys(("type", "status", "role", "sampled"), _keyword),
+            **dict.fromkeys(("type", "status", "role", "sampled", "drawn_from"), _keyword),
             "accepted_index": self._rank_of_index,
             "accepted": lambda cell: self._ahead.style.one(self._name(cell)),
             "outcome": values.outcome,

@@ -27,6 +27,7 @@ _LABEL_SYNONYMS = {
     "status": (),
     "role": (),
     "sampled": (),
+    "drawn_from": (),
 }
 _SYNONYMS = _EVENT_SYNONYMS | _LABEL_SYNONYMS
 # No heading is taken for these: a rank that counts from 0, and a candidate's rank in a table with a row for each.

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -12,6 +12,7 @@ from firststrike.model.settings.study import SlotMatch
 from firststrike.model.slots import frame_compared_as, frame_of
 
 Ids = tuple[str, ...]
+_GROWTH_OF_A_WAVE = 1.1
 # Undoes `apply_labels`.
 BEFORE_LABELS = {
     "oracle": pl.coalesce("logged_oracle", "task_oracle"),
@@ -31,7 +32,7 @@ class Labels:
         labelers: Their names, in order of first label.
         verdicts: The oracle of each interaction that someone judged; null where it is disputed. Beside it
             are the frames that its supporters gave.
-        sampled: The interactions that a standing label says were drawn at random.
+        sampled: The interactions that a standing label says were drawn at random, each with its `drawn_from`.
         last_number: The store's number for the last of them.
     """
 
@@ -40,7 +41,7 @@ class Labels:
     standing: Mapping[str, Sequence[Label]] = field(default_factory=dict)
     labelers: Sequence[str] = ()
     verdicts: pl.DataFrame = field(default_factory=_VERDICTS.to_frame)
-    sampled: Set[str] = frozenset()
+    sampled: Mapping[str, int | None] = field(default_factory=dict)
     last_number: int = 0
 
     def extended(self, new: Sequence[Label], *, last_number: int = 0) -> "Labels":
@@ -57,14 +58,17 @@ class Labels:
             if _judging(labels)
         ]
         untouched = self.verdicts.filter(~pl.col("id").is_in(list(touched)))
-        drawn = {name for name, labels in current.items() if any(label.sampled for label in labels)}
+        drawn = {name: size for name, size in self.sampled.items() if name not in touched}
+        drawn |= {
+            name: each.drawn_from for name, labels in current.items() for each in labels if each.sampled
+        }
         return Labels(
             every=[*self.every, *new],
             history={**self.history, **touched},
             standing={**self.standing, **current},
             labelers=list(dict.fromkeys([*self.labelers, *(label.labeler for label in new)])),
             verdicts=pl.concat([untouched, pl.DataFrame(judged, _VERDICTS, orient="row")], rechunk=True),
-            sampled=(self.sampled - touched.keys()) | drawn,
+            sampled=drawn,
             last_number=last_number,
         )
 
@@ -131,10 +135,23 @@ def _majority(votes: list[str] | None, match: SlotMatch) -> str | None:
     return chosen if 2 * frames.count(chosen) > len(frames) else None
 
 
+def _wave(labels: Labels, inputs: int) -> pl.Expr:
+    """How many draws were made before an input arrived. Those between which the log hardly grew count as one."""
+    sizes = [inputs]
+    for size in sorted(set(filter(None, labels.sampled.values())), reverse=True):
+        if size * _GROWTH_OF_A_WAVE < sizes[-1]:
+            sizes.append(size)
+    if len(sizes) == 1:
+        return pl.lit(0, pl.UInt32)
+    return pl.lit(pl.Series(sizes[::-1], dtype=pl.UInt32)).search_sorted(pl.col("seq").rank("ordinal"))
+
+
 def apply_labels(frame: pl.DataFrame, labels: Labels, slot_match: SlotMatch) -> pl.DataFrame:
     """`oracle` and `oracle_slots` become those that labelers chose, where any did."""
     is_sampled = pl.col("id").is_in(list(labels.sampled)) if labels.sampled else False
-    frame = frame.with_columns(slots_before_labels="oracle_slots", is_sampled=is_sampled)
+    frame = frame.with_columns(
+        slots_before_labels="oracle_slots", is_sampled=is_sampled, wave=_wave(labels, len(frame))
+    )
     if labels.verdicts.is_empty():
         return frame.with_columns(is_labeled=False, disputed=False)
     slots = [_majority(votes, slot_match) for votes in labels.verdicts["slot_votes"].to_list()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -61,7 +62,7 @@ class Diagnose(Content):
         }
         self._basis = _COUNTED_BY[canvas.analysis.oracle]
         self.sections = [
-            _worst_section(canvas),
+            self._worst_section(),
             self._folded("Confusions, and each representation", _confusions, _representations),
             self._folded("Slots", *([_each_slot, _wrong_values] if has_any(SLOTTED)(canvas) else [])),
             replace(self._folded("Rephrasings and failure tags", _rephrasings, _tags), lead=""),
@@ -86,35 +87,44 @@ class Diagnose(Content):
         if "" in parts:
             return first
         rows = pl.concat(
-            part.rows.with_row_index("turn").with_columns(slice=pl.lit(name)) for name, part in parts.items()
+            [
+                part.rows.with_row_index("turn").with_columns(split=pl.lit(name))
+                for name, part in parts.items()
+            ],
+            how="vertical_relaxed",
         )
         behind = {name: part.behind for name, part in parts.items() if part.behind}
         return replace(
             first,
             rows=rows.sort("turn", maintain_order=True),
-            columns={**first.columns, "slice": Heading(self._canvas.label, "text")},
-            behind=(lambda row: behind[row["slice"]](row)) if behind else None,
+            columns={**first.columns, "split": Heading(self._canvas.label, "text")},
+            behind=(lambda row: behind[row["split"]](row)) if behind else None,
             is_wide=True,
         )
 
+    def _worst_section(self) -> Section:
+        """Empty if no measure that is better one way has any rows."""
+        canvas = self._canvas
+        known = canvas.analysis.measures
+        ordered = dict.fromkeys([*(known[key] for key in _FIRST_CHOICES), *known.values()])
+        ratios = [
+            measure for measure in ordered if isinstance(measure, Ratio) and measure.better != "neither"
+        ]
+        ratios = [measure for measure in ratios if measure.basis.population == "interactions"]
+        choice = measure_choice(canvas, "Going by", ratios)
+        if choice is None or not isinstance(choice.chosen, Ratio):
+            return Section()
+        lead = "" if choice.chosen.basis.judgeable is None else self._basis
+        return Section(
+            title="Where does it do worst?",
+            lead=lead,
+            choice=choice,
+            listings=[self._for_each_slice(partial(_worst, choice.chosen))],
+        )
 
-def _worst_section(canvas: Canvas) -> Section:
-    """Empty if no measure that is better one way has any rows."""
-    known = canvas.analysis.measures
-    ordered = dict.fromkeys([*(known[key] for key in _FIRST_CHOICES), *known.values()])
-    ratios = [measure for measure in ordered if isinstance(measure, Ratio) and measure.better != "neither"]
-    ratios = [measure for measure in ratios if measure.basis.population == "interactions"]
-    choice = measure_choice(canvas, "Going by", ratios)
-    if choice is None or not isinstance(choice.chosen, Ratio):
-        return Section()
-    lead = "" if choice.chosen.basis.judgeable is None else _COUNTED_BY[canvas.analysis.oracle]
-    return Section(
-        title="Where does it do worst?", lead=lead, choice=choice, listings=[_worst(canvas, choice.chosen)]
-    )
 
-
-def _worst(canvas: Canvas, measure: Ratio) -> Listing:
-    slices = worst.worst_slices(canvas.analysis.sample, measure)
+def _worst(measure: Ratio, sample: Sample) -> Listing:
+    slices = worst.worst_slices(sample, measure)
     settled = sum(gap.verdict.is_clear for gap in slices.gaps)
     gaps = slices.gaps[: settled + _UNSETTLED_LISTED]
     columns = {
@@ -133,9 +143,9 @@ def _worst(canvas: Canvas, measure: Ratio) -> Listing:
         rows.append((name, gap.size, gap.value, gap.rest, gap.difference, gap.p_holm, verdict))
     return Listing(
         key="worst-slices",
-        title=f"Slices that trail in {wording.lowered(measure.label_for(canvas.settings))}",
-        caption=f"A slice is the inputs that share one value, set here against all the others. "
-        f"p allows for the {wording.plural(slices.tested, 'slice')} that were looked at. "
+        title=f"Slices that trail in {wording.lowered(measure.label_for(sample.settings))}",
+        caption="A slice is the inputs that share one value, set here against all the others. "
+        "p allows for all the slices that were looked at. "
         "Slices overlap, so two rows may show one weakness.",
         rows=pl.DataFrame(rows, list(columns), orient="row").with_row_index("place"),
         columns=columns,

@@ -50,7 +50,7 @@ def _changes(against: AgainstLive, *, is_fixed: bool) -> Listing:
             wrong=with_slots(pl.col(f"{side}_first").cast(pl.String), f"{side}_slots"),
         ),
         columns={**_TEXT, "right": Heading("Right", "id"), "wrong": Heading(f"{who} gave", "id")},
-        empty="None.",
+        empty="None." if len(against.changes) else "",
     )
 
 

@@ -285,6 +285,7 @@ LABELS = TidyTable(
         TidyColumn("role", "labeler or adjudicator."),
         TidyColumn("time", "When, in UTC."),
         TidyColumn("sampled", "true if the input was drawn at random from the whole study."),
+        TidyColumn("drawn_from", "If so, how many interactions the study had then."),
     ),
     rows=_labels,
 )
@@ -293,13 +294,15 @@ LABELS = TidyTable(
 def to_label(analysis: Analysis, *, size: int, seed: int) -> pl.DataFrame:
     """A sheet of inputs to label, drawn at random from those that no draw has had yet. It hides the parser's order."""
     rows = analysis.sample.interactions.filter(~col("is_sampled"))
+    to_fill_in = ["oracle", "oracle_slots"] if analysis.log.has_any("candidate_slots") else ["oracle"]
     return drawn(rows, size=size, seed=seed).select(
         col("id").alias("interaction"),
         "text",
         "situation",
         ids_offered=col("candidates").cast(pl.List(pl.String)).list.unique().list.sort().list.join(" | "),
-        oracle=pl.lit(None, pl.String),
+        **dict.fromkeys(to_fill_in, pl.lit(None, pl.String)),
         sampled=pl.lit("false" if analysis.query.filter_pairs() else "true"),
+        drawn_from=len(analysis.log.interactions),
     )
 
 

@@ -14,6 +14,7 @@ from firststrike.analysis.measures.correction import DRAWN_AND_JUDGED, FEWEST_SA
 from firststrike.analysis.measures.custom import questionnaire_measures
 from firststrike.analysis.measures.definition import Quantile
 from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.evidence import OUTGROWN
 from firststrike.analysis.measures.in_groups import LOG_FLOORS
 from firststrike.analysis.people.assignment import of_this_design
 from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, reasons
@@ -214,6 +215,10 @@ def _evidence(analysis: Analysis, table: ResultsTable) -> Iterator[str]:
             "inference (Angelopoulos, Duchi and Zrnic, 2023), to estimate what labeling every input would give; "
             "the intervals allow for that sample."
         )
+    if unusable := len(frame.filter(is_sampled=True, is_labeled=False)):
+        yield f"Another {unusable:,} that were drawn were disputed or could not be judged, and were left out."
+    if any(note.code == OUTGROWN for note in table.notes):
+        yield "Some inputs came after the sample was drawn, and so had no chance of being in it."
     if "some_labels" in table.evidence:
         yield "Figures that take a known right answer are over those inputs alone, which were not a random sample."
 

@@ -3,12 +3,14 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.improve.fixes import Fix
-from firststrike.analysis.measures.bases import EVERY
+from firststrike.analysis.measures.bases import IS_INPUT
 from firststrike.analysis.measures.catalog import ratio
 from firststrike.analysis.measures.correction import FEWEST_SAMPLED
-from firststrike.analysis.measures.evidence import LABELS_ADVISED
+from firststrike.analysis.measures.evidence import LABELS_ADVISED, OUTGROWN
 from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import Groups
 from firststrike.reports.words import wording
@@ -31,9 +33,8 @@ def of_fix(fix: Fix) -> Advice:
     row = fix.gain
     points = wording.size(row.value or 0, "share")
     if row.evidence == "sample":
-        points = (
-            f"about {points} (95% interval {wording.interval(row.low, row.high, 'share').removesuffix('%')})"
-        )
+        # The largest of many small estimates is partly luck, so it gets no decimals, and no interval.
+        points = f"roughly {wording.plural(max(round(100 * (row.value or 0)), 1), 'point')}"
     share = wording.number(row.value, "share")
     match fix.kind:
         case "confusion":
@@ -56,7 +57,7 @@ def labeling_outlook(analysis: Analysis) -> str:
     measured = Measured(
         Groups(sample, ["condition"], ["interactions"]), ratio("perfect_recall"), per_person=False
     )
-    inputs, grounds = measured.cells.over(EVERY).totals(), measured.grounds or []
+    inputs, grounds = measured.cells.over(IS_INPUT).totals(), measured.grounds or []
     shares = inputs / max(inputs.sum(), 1)
     wanting = [
         place
@@ -69,18 +70,27 @@ def labeling_outlook(analysis: Analysis) -> str:
     def where(place: int) -> str:
         return f" with {wording.name(measured.groups.labels[place]['condition'])}" if len(grounds) > 1 else ""
 
+    low, high = measured.interval
     if uncorrected := [place for place in wanting if grounds[place].sampled < FEWEST_SAMPLED]:
         place = min(uncorrected, key=lambda place: (grounds[place].sampled - FEWEST_SAMPLED) / shares[place])
         drawn = grounds[place].sampled
         needed = math.ceil((min(FEWEST_SAMPLED, inputs[place]) - drawn) / shares[place])
         # The widest that a share's interval can be, at one half.
-        half = min(0.98 / math.sqrt(drawn + LABELS_ADVISED * shares[place]), 0.5)
+        half = 0.98 / math.sqrt(drawn + LABELS_ADVISED * shares[place])
+        # Having only these people adds as much as it does to the figure by clicks.
+        half = min(
+            math.hypot(
+                half, np.nan_to_num(high[place] - low[place]) / 2 if grounds[place].click_share else 0
+            ),
+            0.5,
+        )
         return (
             f"About {wording.plural(needed, 'more label')}, drawn at random, will begin to correct top-1 recall"
             f"{where(place)}. {LABELS_ADVISED} more would give it to within about ±{wording.size(half, 'share')}, "
             "and closer if clicks are mostly right."
         )
-    low, high = measured.interval
+    if outgrown := [note for place in wanting for note in grounds[place].notes if note.code == OUTGROWN]:
+        return f"{outgrown[0].text} More labels, drawn at random, will cover them."
     corrected = [place for place in wanting if measured.is_corrected[place] and high[place] > low[place]]
     if not (corrected and measured.correction):
         return ""

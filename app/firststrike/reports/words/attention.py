@@ -8,7 +8,7 @@ from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.correction import FEWEST_SAMPLED
-from firststrike.analysis.measures.evidence import BY_CLICKS, SOUND
+from firststrike.analysis.measures.evidence import BY_CLICKS, OUTGROWN, SOUND, UNUSABLE
 from firststrike.analysis.people.flags import flags_in, task_times
 from firststrike.analysis.people.recruiting import shortfall
 from firststrike.log.study_log import Log
@@ -109,7 +109,10 @@ def _of_the_evidence(summary: Summary) -> Iterator[Concern]:
     # A few inputs that are left to clicks, among many with a right answer, need no attention.
     pairs = zip(rows[::2], rows[1::2], strict=True)
     kinds = {known.evidence if known.evidence in SOUND else best.evidence for known, best in pairs}
-    if not kinds.isdisjoint(SOUND) and not kinds <= {None, *SOUND}:
+    doubts = [note for row in rows for note in row.notes if note.code in (OUTGROWN, UNUSABLE)]
+    if doubts:
+        yield Concern(doubts[0].text, "label")
+    elif not kinds.isdisjoint(SOUND) and not kinds <= {None, *SOUND}:
         name = in_a_sentence(canvas.slicing.field.name)
         text = (
             f"Accuracy is not yet sound in every {name}: each needs {FEWEST_SAMPLED} labels drawn at random."

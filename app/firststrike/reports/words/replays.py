@@ -9,7 +9,7 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.replays import Parses, ReplayRow, changes, parses, side_by_side
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.correction import DRAWN_AND_JUDGED, FEWEST_SAMPLED
-from firststrike.analysis.measures.evidence import LABELS_ADVISED, SOUND
+from firststrike.analysis.measures.evidence import SOUND
 from firststrike.analysis.query.slicing import slicing
 from firststrike.analysis.results import Internal
 from firststrike.log.derived.judging import UsedOracle
@@ -106,13 +106,20 @@ def _against_live(analysis: Analysis, whole: Parses, run: str, condition: Value)
     deciding = [row for row in deciding if row.evidence in SOUND]
     judgments = {row.verdict.judgment(BY_KEY[row.metric]) for row in deciding} - {None}
     verdict = (judgments.pop() if len(judgments) == 1 else "undecided") if deciding else None
-    if verdict:
+    counts = _counts(analysis.sample.interactions.filter(is_theirs), both, changed)
+    if counts.failed == counts.replayed:
+        verdict, sentences = "worse", [f"{run} failed on every input of {live}.", "Check how it is called."]
+    elif verdict == "undecided" and changed.is_empty():
+        sentences = [
+            f"{run} is right and wrong on just the same inputs as {live}.",
+            "This goes by those with a known right answer.",
+        ]
+    elif verdict:
         voice = PlainVoice(lambda side: run if side == "run" else "the live parser", "live")
         claim = "neither clearly better nor clearly worse" if verdict == "undecided" else f"clearly {verdict}"
         sentences = [f"{run} is {claim} than {live}.", *map(voice.of_row, deciding)]
     else:
         sentences = [f"There is no telling yet how {run} does against {live}.", _what_is_needed(both)]
-    counts = _counts(analysis.sample.interactions.filter(is_theirs), both, changed)
     return AgainstLive(
         condition=condition, verdict=verdict, sentences=sentences, counts=counts, rows=rows, changes=changed
     )
@@ -125,7 +132,7 @@ def _what_is_needed(both: Parses) -> str:
     if both.live.settings.oracle == "accepted":
         return "The right answers are set to be what was accepted, and clicks only know what the live parser offered."
     return (
-        "Clicks only know what the live parser offered, and labels that were picked by hand may favor either. "
-        f"A verdict takes {FEWEST_SAMPLED} labels drawn at random, and these inputs have "
-        f"{len(rows.filter(DRAWN_AND_JUDGED)):,}. Label {LABELS_ADVISED} inputs; the run needn't be repeated."
+        "Clicks only know what the live parser offered, so they can't judge another. "
+        f"A verdict takes {FEWEST_SAMPLED} labels drawn at random from the whole log, and these inputs have "
+        f"{len(rows.filter(DRAWN_AND_JUDGED)):,}. You can add them without repeating the run."
     )

@@ -6,7 +6,7 @@ from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.comparison import UNLIKE_EVIDENCE
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
-from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.analysis.measures.evidence import SOUND
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
@@ -37,7 +37,8 @@ _ALWAYS = ("first_strike", "task_success", "path_length", "top_n_recall", "laten
 
 def leading_measures(analysis: Analysis) -> Measures:
     """The primary measures or, if none of them has a value, the best that the log supports."""
-    if primary := _measured(analysis, [analysis.measures[key] for key in analysis.settings.primary]):
+    rows = estimate(analysis.sample, measures=[analysis.measures[key] for key in analysis.settings.primary])
+    if primary := [analysis.measures[row.metric] for row in rows if _may_lead(analysis, row)]:
         return primary
     measured = _fit_to_lead(analysis, [key for keys in _BEST for key in keys])
     best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
@@ -54,14 +55,19 @@ def _measured(analysis: Analysis, measures: Measures) -> Measures:
     return [measure for measure, row in zip(measures, rows, strict=True) if row.value is not None]
 
 
+def _may_lead(analysis: Analysis, row: Row) -> bool:
+    """A few picked labels speak only for themselves. A primary measure may rest on them, if most inputs have one."""
+    is_primary = row.metric in analysis.settings.primary and 2 * row.size >= len(analysis.sample.interactions)
+    return row.value is not None and (is_primary or not row.rests_on_picked_labels(analysis.settings))
+
+
 def _fit_to_lead(analysis: Analysis, keys: Sequence[str]) -> Measures:
-    """A few picked labels speak only for themselves. By clicks, the right slots would be the parser's own."""
+    """By clicks, the right slots would be the parser's own."""
     accuracy, *rows = estimate(analysis.sample, measures=[BY_KEY[key] for key in ("accuracy", *keys)])
     return [
         BY_KEY[row.metric]
         for row in rows
-        if row.value is not None
-        and row.evidence != "some_labels"
+        if _may_lead(analysis, row)
         and (row.metric != "frame_accuracy" or row.evidence in SOUND or accuracy.evidence == "labels")
     ]
 

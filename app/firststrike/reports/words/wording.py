@@ -354,7 +354,13 @@ def score_cells(score: Score, analysis: Analysis) -> tuple[str, str, str, str, s
     """Where, the criterion, the verdict, the value and its interval."""
     unit = analysis.measures[score.measure].unit
     value, ends = number(score.value, unit), interval(score.low, score.high, unit)
-    return group(score.group), criterion(score, analysis), VERDICTS[score.verdict], value, ends
+    return (
+        group(score.group),
+        criterion(score, analysis),
+        VERDICTS[score.verdict] + going_by(score.evidence),
+        value,
+        ends,
+    )
 
 
 def local_time(instant: datetime | str | None, timezone: str) -> str:

@@ -80,9 +80,9 @@ def labels(connection: sa.Connection, study: StoredStudy, known: Labels) -> Labe
             role,
             time,
             slots and json.loads(slots),
-            sampled,
+            *draw,
         )
-        for _, interaction, labeler, oracle, status, role, time, slots, sampled in stored
+        for _, interaction, labeler, oracle, status, role, time, slots, *draw in stored
     ]
     return known.extended(new, last_number=stored[-1].id) if stored else known
 

@@ -15,7 +15,7 @@ from firststrike.analysis.improve.label_queue import (
     unused_ids_warning,
 )
 from firststrike.analysis.improve.labeling import agreement, disputes, labeling, rulings
-from firststrike.changes.labels import plan_file, plan_labels, store_labels, withdrawal_of
+from firststrike.changes.labels import outcome_of, plan_file, plan_labels, store_labels, withdrawal_of
 from firststrike.errors import BadInput, Refusal
 from firststrike.importing.options import Options
 from firststrike.importing.study_files.repertoire_file import read_repertoire
@@ -98,9 +98,8 @@ def upload(page: StudyPage, form: Upload) -> Response:
     receipt = page.apply(content, store_labels, plan)
     if receipt is None:
         return _show(page, message="That upload has been taken already.")
-    message = f"{receipt.stored:,} labels stored, {receipt.duplicates:,} already there."
     undo = [asdict(label) for label in receipt.new] if len(receipt.new) <= _MOST_UNDONE else None
-    return _show(page, message=message, undo=undo)
+    return _show(page, message=outcome_of(receipt, log), undo=undo)
 
 
 @router.post("/label/undo")
