@@ -101,8 +101,8 @@ class Settings(BaseModel):
     )
     oracle: Oracle = Field(
         "auto",
-        description="Where right answers come from: labels, or what was finally accepted. The automatic choice is "
-        "labels if events or their tasks give right answers, or if the log never says which candidate was accepted.",
+        description="Where right answers come from: labels, or what was finally accepted. The automatic choice "
+        "judges each interaction by the best that it has, and lets a random sample of labels correct the rest.",
     )
     no_outcome: Literal["reject", "accept", "unknown"] = Field(
         "reject",
