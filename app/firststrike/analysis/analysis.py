@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.people.recruiting import Standing, standing
 from firststrike.analysis.query.query import Query
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection, filter_tests
@@ -100,6 +101,11 @@ class Analysis:
             corrects=self.settings.oracle == "auto" and bool(self.log.annotations.labels.sampled),
             selection=Selection(self.query),
         )
+
+    @cached_property
+    def standing(self) -> Standing:
+        """Whether the study is open, whatever the filters."""
+        return standing(self.log)
 
     @cached_property
     def notes(self) -> list[Note]:

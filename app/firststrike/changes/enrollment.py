@@ -78,7 +78,7 @@ class Completion:
 
 
 def enroll(cache: Cache, study: StoredStudy, participant: str) -> Assignment:
-    """The same every time for one participant. Raises `Conflict` if there is no design or no free place."""
+    """The same every time for one participant. Raises `Conflict` if there is no design or free place, or it is closed."""
     _design(study)
     with cache.database.read() as connection:
         is_back = enrollments.find(connection, study, participant) is not None
@@ -124,6 +124,8 @@ def _design(study: StoredStudy) -> Design:
 
 
 def _admit(connection: Connection, locked: StoredStudy, participant: str, work: Work) -> Enrollment:
+    if locked.settings.closed:
+        raise Conflict("study_closed", "This study is closed, and takes no more participants.")
     if erasure.erased(connection, locked, [("participant", participant)]):
         raise Conflict("erased", "This participant was erased from the study, and can't enroll.")
     progress = Progress(

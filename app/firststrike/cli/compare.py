@@ -1,9 +1,19 @@
 """The compare command."""
 
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
 from firststrike.analysis.query.query import Query
 from firststrike.cli import opening, output
 from firststrike.cli.options import Baseline, Factor, Format, Slices, StudyName, takes_a_query
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, Refusal
+
+if TYPE_CHECKING:
+    from firststrike.analysis.analysis import Analysis
+    from firststrike.reports.words.comparisons import Comparison
+
+_NOTHING_COMPARED = 2
 
 
 @takes_a_query()
@@ -14,28 +24,72 @@ def compare(
     baseline: Baseline = None,
     by: Slices = None,
     output_format: Format = "table",
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check", help="Exit 1 if a leading measure is clearly worse, and 2 if nothing was compared."
+        ),
+    ] = False,
     query: Query,
 ) -> None:
     """Compare each condition, or each value of another dimension, with a baseline."""
-    from firststrike.analysis.results import as_plain
-    from firststrike.reports.exports.result_files import comparison_csv
+    from firststrike.analysis.compare.baseline import VERSION
     from firststrike.reports.words import comparisons
     from firststrike.reports.words.summary import leading_measures
 
-    with opening.analysis(study, query) as analysis:
-        comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
-    if not comparison.rows:
-        raise BadInput("one_condition", f"There is nothing to compare: it takes two values of {factor}.")
+    try:
+        with opening.analysis(study, query) as analysis:
+            # A release that is good in one condition must not hide that it is bad in another.
+            if check and factor == VERSION and analysis.sample.interactions["condition"].n_unique() > 1:
+                by = [*(by or ()), "condition"]
+            comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
+            leading = [measure.key for measure in leading_measures(analysis)]
+        if not comparison.rows:
+            cause = " ".join(analysis.filter_doubts) or f"It takes two values of {factor}."
+            raise BadInput("one_condition", f"There is nothing to compare. {cause}")
+    except Refusal as refusal:
+        if not check:
+            raise
+        _unchecked(refusal.message)
+    _print(comparison, leading, output_format)
+    if check:
+        _check(analysis, comparison, leading)
+
+
+def _print(comparison: "Comparison", leading: list[str], output_format: str) -> None:
+    from firststrike.analysis.results import as_plain
+    from firststrike.reports.exports.result_files import comparison_csv
+    from firststrike.reports.words.comparisons import comparison_tables, of_measures
+
     if output_format == "json":
         output.print_json(as_plain(comparison))
     elif output_format == "csv":
         output.write_out(comparison_csv(comparison, bom=False))
     else:
-        output.print_tables(comparisons.comparison_tables(comparison))
-        leading = [measure.key for measure in leading_measures(analysis)]
-        for findings in (comparison.tested or comparison.measured, comparison.order_effects):
-            output.print_lines(row.sentence for key in leading for row in findings if row.metric == key)
-        notes = [
-            note for rows in (comparison.measured, comparison.tested) for row in rows for note in row.notes
-        ]
-        output.print_lines(dict.fromkeys([*comparison.notes, *notes]), bullet="* ")
+        output.print_tables(comparison_tables(comparison))
+        output.print_lines(comparison.findings(leading))
+        output.print_lines(effect.sentence for effect in of_measures(comparison.order_effects, leading))
+        every = dict.fromkeys(row.metric for row in comparison.named)
+        output.print_lines([*comparison.notes, *comparison.cautions(every)], bullet="* ")
+
+
+def _check(analysis: "Analysis", comparison: "Comparison", leading: list[str]) -> None:
+    from firststrike.analysis.compare.baseline import VERSION, versions
+    from firststrike.reports.words.comparisons import of_measures
+
+    rows = of_measures(comparison.named, leading)
+    # An old version that was worse is no reason to hold back the newest.
+    if comparison.factor == VERSION and (newest := versions(analysis.sample)[0]) != comparison.baseline:
+        rows = [row for row in rows if row.condition == newest]
+    if worse := [row for row in rows if row.judgment == "worse"]:
+        raise BadInput("worse", " ".join(["The check failed.", *comparison.voice.findings(worse)]))
+    if analysis.filter_doubts:
+        _unchecked(" ".join(analysis.filter_doubts))
+    if not any(row.p is not None or row.verdict.is_tested for row in rows):
+        _unchecked("No leading measure has enough data on both sides for a test.")
+    output.say("The check passed: no leading measure is clearly worse than the baseline.")
+
+
+def _unchecked(cause: str) -> NoReturn:
+    output.say(f"firststrike: Nothing was checked. {cause}")
+    raise typer.Exit(_NOTHING_COMPARED)

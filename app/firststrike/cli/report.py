@@ -62,6 +62,7 @@ def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
     about += " " + wording.judged_by(summary.table.evidence)
     attention = [concern.text for concern in concerns(analysis.log, summary)]
     output.print_lines([about.strip(), *analysis.notes, "", *summary.sentences])
+    output.print_lines([*(release.sentence for release in summary.releases), *summary.interim])
     output.print_lines(attention, bullet="! ")
 
     measures = list(dict.fromkeys([*summary.measures, *(analysis.measures.values() if everything else ())]))
@@ -87,6 +88,10 @@ def _check(analysis: "Analysis") -> None:
         raise BadInput("no_criteria", "The study has no acceptance criteria. Set them on its Scale-up page.")
     if analysis.filter_doubts:
         raise BadInput("bad_filter", f"Nothing was checked. {' '.join(analysis.filter_doubts)}")
+    if analysis.standing.watch.is_open:
+        output.say(
+            "The study is open, so these intervals are the wider ones that hold however often you check."
+        )
     for score in scores:
         place, criterion, verdict, value, interval = score_cells(score, analysis)
         output.say(f"{verdict}: {criterion}; {place}; {value} ({interval})")

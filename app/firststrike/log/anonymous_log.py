@@ -106,7 +106,7 @@ def _anonymous(log: Log, salt: str) -> Log:
         trials=log.trials.clear(),
         practice=log.practice,
         annotations=_annotations(log.annotations, hider, timezone),
-        archive=_AnonymousArchive(log.archive, hider),
+        archive=_AnonymousArchive(log.archive, hider, len(log.trials)),
         metadata=_AnonymousMetadata(log.metadata, hider, offered.unique(maintain_order=True).to_list()),
     )
 
@@ -194,7 +194,9 @@ def _renamed(exclusion: Exclusion, hider: Hider) -> Exclusion:
 def _exclusions(real: Exclusion, hider: Hider, timezone: str) -> Iterator[Exclusion]:
     """One that names days becomes a span for each, since the new clock's days hold other events."""
     where = {hider.keys.get(name, name): hider.value(name, value) for name, value in real.where.items()}
-    shown = replace(_renamed(real, hider), where=where, reason=WITHHELD, created=NO_TIME)
+    shown = replace(
+        _renamed(real, hider), where=where, reason=WITHHELD, created=hider.value("time", real.created)
+    )
     start, end = (read_time(time, timezone) if time else None for time in (real.start, real.end))
     spans = [(start, end)]
     if "day" in where:
@@ -240,6 +242,10 @@ class _AnonymousMetadata:
 class _AnonymousArchive(Archive):
     _real: Archive
     _hider: Hider
+    _trials: int
+
+    def posted(self) -> int:
+        return self._real.posted() - self._trials
 
     def bodies(self, seqs: Sequence[int]) -> dict[int, str]:
         return {

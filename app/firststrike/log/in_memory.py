@@ -20,6 +20,10 @@ _EVENTS_AT_ONCE = 5_000
 @dataclass(frozen=True)
 class _ListArchive(Archive):
     stored: Sequence[str]
+    were_posted: bool
+
+    def posted(self) -> int:
+        return len(self.stored) if self.were_posted else 0
 
     def bodies(self, seqs: Sequence[int]) -> dict[int, str]:
         return {seq: self.stored[seq - 1] for seq in seqs if 0 < seq <= len(self.stored)}
@@ -31,6 +35,7 @@ def log_of(
     *,
     slug: str = "study",
     simulated: bool = False,
+    were_posted: bool = False,
     annotations: Annotations | None = None,
     labels_for: Callable[[Log], Sequence[Label]] | None = None,
 ) -> Log:
@@ -49,7 +54,11 @@ def log_of(
     builder.add(parts(), last_seq=len(bodies))
     about = About(slug=slug, title=settings.title or slug, simulated=simulated, salt=secrets.token_hex(16))
     build = partial(
-        builder.log, about, settings, archive=_ListArchive(bodies), read_metadata=lambda *_: metadata_parts
+        builder.log,
+        about,
+        settings,
+        archive=_ListArchive(bodies, were_posted),
+        read_metadata=lambda *_: metadata_parts,
     )
     log = build(annotations or Annotations())
     if labels_for is None:

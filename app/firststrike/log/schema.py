@@ -91,7 +91,7 @@ NEGOTIATED = (
     Derived("final_slots", CODED, "That candidate's frame.", Privacy.SLOTS),
     Derived("time_on_task", pl.Float64(), "At a first attempt, ms from `started` to the accept or give-up."),
     Derived("repeats_task", _FLAG, "It opens a negotiation on a task that its participant had begun before."),
-    Derived("cluster", _ROW, "The first row of its participant, or else of its thread."),
+    Derived("cluster", _ROW, "The first row of its participant, else of its session, thread or input."),
     Derived("stands_alone", _FLAG, "No participant, session or negotiation id links it to others."),
     Derived("opens_negotiation", _FLAG, "It is a first attempt, and so stands for its negotiation."),
     Derived("trial", _NUMBER, FIELDS_BY_NAME["trial"].meaning),

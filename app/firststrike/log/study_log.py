@@ -87,6 +87,10 @@ class Archive:
         """None unless someone was erased."""
         return None
 
+    def posted(self) -> int:
+        """How many of the events were posted, and are of no imported file."""
+        return 0
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class EventTables:
@@ -192,6 +196,11 @@ class Log(EventTables):
             return "accepted" if said or failed else "labels"
         # Where no accept says what was accepted, clicks could only ever add misses.
         return "combined" if said or (failed and not accepts) else "labels"
+
+    @cached_property
+    def has_posts(self) -> bool:
+        """Whether an app has sent it events. Trying our own snippet doesn't count."""
+        return self.archive.posted() > len(self.trials)
 
     def has_any(self, column: str) -> bool:
         """Whether any interaction has a value there. Those that are excluded decide nothing."""

@@ -112,8 +112,9 @@ def _imported(
     *,
     labels: Any = None,
     skip_bad: bool = False,
+    is_live: bool = False,
 ) -> tuple[Log, list[str]]:
-    """The log, and what the user should know of how it was read."""
+    """The log, and what the user should know of how it was read. A file is never open, but a live study may be."""
     into, collector = Destination(changes), _Collector()
     preview = run_import(given, options, into, collector, skip_bad=skip_bad)
     if isinstance(preview.error, Question):
@@ -138,7 +139,8 @@ def _imported(
         exclusions=exclusions,
         enrollments=bundle.enrollments,
     )
-    return build(slug=bundle.slug, simulated=bundle.simulated, annotations=added), []
+    were_posted = is_live and bundle.has_posts
+    return build(slug=bundle.slug, simulated=bundle.simulated, were_posted=were_posted, annotations=added), []
 
 
 def _labels(given: Any, log: Log) -> list[Label]:
@@ -220,7 +222,7 @@ def open_study(
     with TemporaryDirectory() as folder:
         path = Path(folder, "bundle.zip")
         download_bundle(url, slug, key=key, anonymous=anonymous, to=path)
-        log, _ = _imported([Source(path, f"The study from {quoted(url, 200)}")], Options(), {})
+        log, _ = _imported([Source(path, f"The study from {quoted(url, 200)}")], Options(), {}, is_live=True)
     return Study(log)
 
 

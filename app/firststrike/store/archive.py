@@ -10,7 +10,7 @@ from firststrike.errors import Conflict
 from firststrike.log import decoding, metadata
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.log.study_log import Annotations, Archive, Tombstones
-from firststrike.model.annotations import Case, CaseKind, Run, RunResult
+from firststrike.model.annotations import Case, CaseKind, Run, RunResult, held_by
 from firststrike.store import erasure
 from firststrike.store.database import Connection, Database
 from firststrike.store.loading import EventReader
@@ -20,6 +20,7 @@ from firststrike.store.rows import (
     enrollments,
     event_log,
     exclusions,
+    imports,
     problems,
     runs,
     studies,
@@ -116,3 +117,10 @@ class StoredArchive(Archive):
         """See `Archive`."""
         with self._read() as connection:
             return erasure.every_tombstone(connection, self._study)
+
+    def posted(self) -> int:
+        """See `Archive`."""
+        with self._read() as connection:
+            imported = held_by(imports.files(connection, self._study)) - self._study.hidden
+        # An import may have come since the log was loaded.
+        return self._study.events - imported.rank(self._study.revision)

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
-from firststrike.analysis.compare.comparison import paired_by_input
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import groups_of
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.stats.arms import Arm, Side, by_task
-from firststrike.analysis.stats.differences import spread_of_difference, spreads_by_task
+from firststrike.analysis.stats.contrasts import gap_between
+from firststrike.analysis.stats.differences import spread_of_difference
 from firststrike.analysis.stats.intervals import Spread, degrees_of
 from firststrike.errors import BadInput
 
@@ -88,10 +87,9 @@ class Pilot:
 
 def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, design: Kind | None) -> Pilot:
     """The design is the one given, or else the study's, or else the one that its data show. Raises `BadInput`."""
-    by_input = paired_by_input(sample, pl.col("condition"))
-    groups = groups_of(by_input or sample, ["condition"], [measure.basis.population])
+    groups = groups_of(sample, ["condition"], [measure.basis.population])
     measured = Measured(groups, measure, per_person=sample.is_per_person)
-    noun = "inputs" if by_input else caveats.cluster_noun(measured.cells.frame)
+    noun = caveats.cluster_noun(measured.cells.frame)
     label = measure.label_for(sample.settings)
     if not measured.rows.count:
         raise BadInput(
@@ -121,7 +119,7 @@ def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, de
     if not variance > _ROUNDING * max(base.people.ratio.value[0] ** 2, 1):
         raise BadInput("no_variation", f"{label} doesn't vary among the {noun} here, so it gives no plan.")
 
-    crossed = [spreads for side in others if (spreads := spreads_by_task(side, base))]
+    crossed = [spreads for side in others if (spreads := gap_between(side, base).by_task())]
     task_degrees = min((float(tasks.degrees[0]) for tasks, _ in crossed), default=np.inf)
 
     def planned(tail: float | None) -> PlannedTest:

@@ -9,7 +9,8 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.comparison import LevelDifference, differences
+from firststrike.analysis.compare.comparison import differences
+from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.measures.bases import FRAMED
 from firststrike.analysis.measures.catalog import BY_KEY, family, ratio
 from firststrike.analysis.measures.definition import Quantile, Ratio

@@ -11,6 +11,7 @@ from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.query.groups import MAX_GROUPS, Group
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.results import Internal, Notes
+from firststrike.analysis.stats.anytime import Watch
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.log.dimension_values import dimension_values
 from firststrike.model.settings.study import Criterion
@@ -20,7 +21,7 @@ Verdict = Literal["met", "not_met", "too_few_data", "untested"]
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """One criterion in one group."""
+    """One criterion in one group. `low` and `high` are the ordinary interval, and `row` has the one that decides."""
 
     group: Group
     measure: str
@@ -36,9 +37,10 @@ class Score:
 
 @dataclass(frozen=True, kw_only=True)
 class Scorecard:
-    """`untested` lists the declared situations that nobody reached."""
+    """`untested` lists the declared situations that nobody reached. With `interim`, the study is open."""
 
     oracle: UsedOracle
+    interim: bool
     notes: Notes
     untested: list[str]
     rows: list[Score]
@@ -66,6 +68,7 @@ def _failing(scores: list[Score]) -> set[tuple[object, ...]]:
 def scorecard(analysis: Analysis) -> Scorecard:
     """Each criterion overall, in each situation and at each repertoire size; then all that in each condition."""
     sample, criteria = analysis.sample, analysis.settings.criteria
+    watch = analysis.standing.watch
     reached = set(sample.interactions["situation"].unique())
     declared = dict.fromkeys(analysis.settings.situations)
     # One that a filter leaves out was not asked about.
@@ -73,14 +76,16 @@ def scorecard(analysis: Analysis) -> Scorecard:
     untested = [name for name in declared if name in asked and name not in reached]
     rows = []
     if criteria:
-        rows += _scores(sample) + _scores(sample, "situation")
+        rows += _scores(sample, watch) + _scores(sample, watch, "situation")
         rows += _untested(sample, [{"situation": name} for name in untested])
-        rows += _scores(sample, "repertoire_size")
+        rows += _scores(sample, watch, "repertoire_size")
     if criteria and sample.interactions["condition"].drop_nulls().n_unique() > 1:
         for by in ((), ("situation",), ("repertoire_size",)):
-            rows += _scores(sample, "condition", *by)
+            rows += _scores(sample, watch, "condition", *by)
         rows += _untested(sample, _unreached(sample, [name for name in declared if name in reached]))
-    return Scorecard(oracle=analysis.oracle, notes=analysis.notes, untested=untested, rows=rows)
+    return Scorecard(
+        oracle=analysis.oracle, interim=watch.is_open, notes=analysis.notes, untested=untested, rows=rows
+    )
 
 
 def _unreached(sample: Sample, situations: list[str]) -> list[Group]:
@@ -97,13 +102,15 @@ def _untested(sample: Sample, groups: list[Group]) -> list[Score]:
     return [Score(group=group, **criterion.model_dump(), verdict="untested") for group, criterion in places]
 
 
-def _scores(sample: Sample, *by: str) -> list[Score]:
+def _scores(sample: Sample, watch: Watch, *by: str) -> list[Score]:
     criteria = sample.settings.criteria
     room = MAX_GROUPS
     for dimension in by:
         sample = sample.largest(dimension_values(dimension), room)
         room = max(room // max(sample.interactions[dimension].n_unique(), 1), 1)
-    rows = estimate(sample, by=by, measures=[sample.measures[criterion.measure] for criterion in criteria])
+    measures = [sample.measures[criterion.measure] for criterion in criteria]
+    rows = estimate(sample, by=by, measures=measures, watch=watch)
+    ordinary = estimate(sample, by=by, measures=measures) if watch.is_open else rows
     return [
         Score(
             group=row.group,
@@ -112,12 +119,12 @@ def _scores(sample: Sample, *by: str) -> list[Score]:
             if row.rests_on_picked_labels(sample.settings)
             else _verdict(criterion, row),
             value=row.value,
-            low=row.low,
-            high=row.high,
+            low=usual.low,
+            high=usual.high,
             evidence=row.evidence,
             row=row,
         )
-        for row, criterion in zip(rows, cycle(criteria))
+        for row, usual, criterion in zip(rows, ordinary, cycle(criteria))
         if None not in row.group.values()
     ]
 

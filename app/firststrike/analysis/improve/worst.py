@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.compare.verdict import Verdict, holm
+from firststrike.analysis.compare.verdict import Verdict, together, verdict_of
 from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.query.slicing import Slicing, dimensions_of, slicing_to_draw
+from firststrike.analysis.stats.anytime import FINAL, Watch
 from firststrike.analysis.stats.arms import Arm, one_group
 from firststrike.analysis.stats.cells import Subset
-from firststrike.analysis.stats.differences import difference
-from firststrike.analysis.stats.intervals import ClusteredRatio, Floats
+from firststrike.analysis.stats.differences import Contrast, difference, t_test
+from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, Spread
 from firststrike.model.dimensions import Value, is_answer, is_key
 from firststrike.model.events.fields import Field
 
@@ -35,16 +36,9 @@ class Gap:
     slice: Value
     value: float
     rest: float
-    difference: float
-    p: float
-    p_holm: float | None = None
+    verdict: Verdict
     size: int
     selection: Selection
-
-    @property
-    def verdict(self) -> Verdict:
-        """It allows for all the slices that were tested."""
-        return Verdict(difference=self.difference, p=self.p_holm, p_alone=self.p)
 
 
 class Worst(NamedTuple):
@@ -54,7 +48,7 @@ class Worst(NamedTuple):
     tested: int
 
 
-def worst_slices(sample: Sample, measure: Ratio) -> Worst:
+def worst_slices(sample: Sample, measure: Ratio, watch: Watch = FINAL) -> Worst:
     """The sample must be of one parser. The measure must be of interactions, and have a better direction."""
     # A sample of labels is too small to search many slices by.
     sample = replace(sample, corrects=False)
@@ -72,12 +66,14 @@ def worst_slices(sample: Sample, measure: Ratio) -> Worst:
     averaged = [custom.field for custom in sample.settings.measures if custom.metric == measure.key]
     names = [field.name for field in fields if not is_key(field.name)] + keys
     slicings = [slicing_to_draw(sample.log, name) for name in names if name not in averaged]
-    gaps = [gap for slicing in slicings for gap in whole.gaps(slicing)]
-    for gap, corrected in zip(gaps, holm([gap.p for gap in gaps]), strict=True):
-        gap.p_holm = corrected
+    gaps = [gap for slicing in slicings for gap in whole.gaps(slicing, watch)]
+    for gap, verdict in zip(gaps, together([gap.verdict for gap in gaps]), strict=True):
+        gap.verdict = verdict
     sign = 1 if measure.better == "higher" else -1
-    worse = [gap for gap in gaps if sign * gap.difference < 0]
-    worse.sort(key=lambda gap: (0, sign * gap.difference) if gap.verdict.is_clear else (1, gap.p))
+    worse = [gap for gap in gaps if sign * gap.verdict.difference < 0]
+    worse.sort(
+        key=lambda gap: (0 if gap.verdict.is_clear else gap.verdict.p_alone, sign * gap.verdict.difference)
+    )
     return Worst(gaps=worse, tested=len(gaps))
 
 
@@ -100,7 +96,7 @@ class _Whole:
         if bottoms.sum() > 0:
             self._spread = float(np.var(tops - bottoms * tops.sum() / bottoms.sum()) / bottoms.mean() ** 2)
 
-    def gaps(self, slicing: Slicing) -> Iterator[Gap]:
+    def gaps(self, slicing: Slicing, watch: Watch) -> Iterator[Gap]:
         """For each of the dimension's largest slices that can be tested."""
         measure, values = self._measure, self._sample.values(slicing.values).alias("slice")
         counts = values.drop_nulls().value_counts().filter(pl.col("count") >= FEWEST_CLUSTERS)
@@ -118,14 +114,19 @@ class _Whole:
             inside, rest = self._against_the_rest(arm)
             contrast = difference(inside, rest) if rest.clusters[0] >= FEWEST_CLUSTERS else None
             if contrast and contrast.difference is not None:
-                size, fewest = int(sizes[place]), min(inside.clusters[0], rest.clusters[0])
+                size, fewest = int(sizes[place]), int(min(inside.clusters[0], rest.clusters[0]))
+                tests = (contrast, self._least_sure(contrast.difference, size=size, degrees=fewest - 1))
+                p = (
+                    max(verdict_of(test, watch, clusters=fewest).p or 0 for test in tests)
+                    if tests[1].t
+                    else 1
+                )
                 yield Gap(
                     field=slicing.field,
                     slice=group["slice"],
                     value=float(inside.value[0]),
                     rest=float(rest.value[0]),
-                    difference=contrast.difference,
-                    p=max(contrast.p or 0, self._least_p(contrast.difference, size=size, degrees=fewest - 1)),
+                    verdict=Verdict(difference=contrast.difference, p=p, p_alone=p, is_interim=watch.is_open),
                     size=size,
                     selection=groups.selections[place].behind(measure.key),
                 )
@@ -147,9 +148,7 @@ class _Whole:
         pooled = one_group(sums[0], sums[1], repeats)
         return pooled.per_cluster() if self._sample.is_per_person else pooled
 
-    def _least_p(self, gap: float, *, size: int, degrees: float) -> float:
+    def _least_sure(self, gap: float, *, size: int, degrees: float) -> Contrast:
         """A small slice that happens to hold only misses shows no variance of its inside, so the study's is a floor."""
-        from scipy.special import stdtr
-
-        error = math.sqrt(self._spread * (1 / size + 1 / max(self._count - size, 1)))
-        return float(2 * stdtr(degrees, -abs(gap) / error)) if error > 0 else 1.0
+        variance = self._spread * (1 / size + 1 / max(self._count - size, 1))
+        return t_test(gap, Spread(np.array([variance]), np.array([degrees])), scale=0)

@@ -19,7 +19,8 @@ FEW_CLUSTERS = 10
 UNEVEN, OVER_TASKS = "uneven", "over_tasks"
 PER_PERSON = Note("per_person", "Each participant weighs the same, however much they did.")
 THREADS_AS_PEOPLE = Note(
-    "threads_as_people", "Where no participant is logged, each thread weighs as much as a person."
+    "threads_as_people",
+    "Where no participant is logged, each session, negotiation or input weighs as much as a person.",
 )
 TOO_WIDE = Note("too_wide", "Too few people to tell: the interval reaches past ten times the value.")
 ONLY_ACCEPTS = Note(
@@ -194,10 +195,17 @@ def on(measure: Measure) -> list[Caveat]:
 
 def cluster_noun(frame: pl.DataFrame) -> str:
     """What the clusters of these rows are."""
-    unnamed = frame["participant"].null_count()
-    if not unnamed:
+    if not frame["participant"].null_count():
         return "participants"
-    return "threads" if unnamed == len(frame) else "participants or threads"
+    is_named, has_a_session = frame["participant"].is_not_null(), frame["session"].is_not_null()
+    is_alone = frame["stands_alone"]
+    kinds = {
+        "participants": is_named,
+        "sessions": ~is_named & has_a_session,
+        "negotiations": ~(is_named | has_a_session | is_alone),
+        "inputs": is_alone,
+    }
+    return " or ".join(noun for noun, rows in kinds.items() if rows.any())
 
 
 def cluster_notes(clusters: int, largest_share: float, *, has_interval: bool, noun: str) -> list[Note]:

@@ -12,7 +12,7 @@ from polars import col
 from firststrike.analysis.measures.bases import IS_INPUT
 from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.stats.cells import Cells
-from firststrike.analysis.stats.intervals import Floats, divide, sum_by
+from firststrike.analysis.stats.intervals import Floats, Indexes, divide, sum_by
 from firststrike.log.derived.labels_as_oracle import BEFORE_LABELS
 
 FEWEST_SAMPLED = 20
@@ -97,7 +97,8 @@ class Correction:
         self._offsets = np.stack([labeled.mean(part) for part in unexplained])
         self._residuals = (unexplained - self._offsets[:, labeled.groups]) * labeled.weights
 
-        top, bottom = (sum_by(cells.cell_groups, part, cells.group_count) for part in self._estimates(cells))
+        estimates = self._estimates(cells, cells.cell_groups)
+        top, bottom = (sum_by(cells.cell_groups, part, cells.group_count) for part in estimates)
         self.applies = labeled.can_correct & (labeled.total(truths[1] > 0) >= 2) & (bottom > 0)
         self._value, self._per_input = divide(top, bottom, otherwise=0), divide(bottom, labeled.inputs)
         self._in_range = np.clip(self._value, *limits)
@@ -132,9 +133,9 @@ class Correction:
         # Fitting the offset and the slope uses up two labels.
         return variance, unseen + divide(2 * variance, labeled.sampled, otherwise=0)
 
-    def _estimates(self, cells: Cells) -> list[Floats]:
+    def _estimates(self, cells: Cells, groups: Indexes) -> list[Floats]:
         """For each cell: what its guesses foretell, plus the weighted residuals of its sampled rows."""
-        guessed, inputs, groups = cells.over(self._guessed), cells.over(IS_INPUT).sums(), cells.cell_groups
+        guessed, inputs = cells.over(self._guessed), cells.over(IS_INPUT).sums()
         places = cells.row_cells[self._labeled.places].to_numpy()
         estimates = []
         for part, values in enumerate((self._measure.numerator, self._measure.denominator)):
@@ -143,9 +144,10 @@ class Correction:
             estimates.append(self._offsets[part][groups] * inputs + self._slope[groups] * guesses + residuals)
         return estimates
 
-    def applied(self, cells: Cells, tops: Floats, bottoms: Floats) -> tuple[Floats, Floats]:
-        """Those sums of each cell, corrected. The noise is moved to the numerator, lest a denominator be negative."""
-        (top, bottom), groups = self._estimates(cells), cells.cell_groups
+    def applied(self, cells: Cells, groups: Indexes, tops: Floats, bottoms: Floats) -> tuple[Floats, Floats]:
+        """Those sums of each cell, corrected as the group that it lies in is."""
+        top, bottom = self._estimates(cells, groups)
+        # The noise is moved to the numerator, lest a denominator be negative.
         even = self._per_input[groups] * cells.over(IS_INPUT).sums()
         moved = self._in_range[groups] * even + top - self._value[groups] * bottom
         return np.where(self.applies[groups], moved, tops), np.where(self.applies[groups], even, bottoms)

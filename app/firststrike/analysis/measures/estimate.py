@@ -11,11 +11,12 @@ from firststrike.analysis.measures import caveats, evidence
 from firststrike.analysis.measures.bases import ACCEPTED, NEGOTIATIONS
 from firststrike.analysis.measures.definition import Basis, Quantile, Ratio
 from firststrike.analysis.measures.evidence import Evidence
-from firststrike.analysis.measures.in_groups import LOG_FLOORS, Measured
+from firststrike.analysis.measures.in_groups import Measured, is_too_wide
 from firststrike.analysis.query.groups import Group, Groups, Split, groups_of
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.results import Internal, Note, Notes
+from firststrike.analysis.stats.anytime import FINAL, Watch
 from firststrike.analysis.stats.cells import Cells, Subset
 from firststrike.analysis.stats.intervals import Floats, finite
 from firststrike.model.settings.study import Settings
@@ -70,7 +71,11 @@ class Row:
 
 
 def estimate(
-    sample: Sample, *, by: Sequence[str | Split] = (), measures: Sequence[Ratio | Quantile] | None = None
+    sample: Sample,
+    *,
+    by: Sequence[str | Split] = (),
+    measures: Sequence[Ratio | Quantile] | None = None,
+    watch: Watch = FINAL,
 ) -> list[Row]:
     """Every measure for the first group, then for the next. docs/intervals.md gives the method."""
     measures = list(sample.measures.values()) if measures is None else measures
@@ -80,7 +85,10 @@ def estimate(
     groups = groups_of(sample, by, populations)
     for population in populations:
         _prepare(groups.cells(population), [m for m in measures if m.basis.population == population])
-    per_measure = [_rows(sample, groups, measure) for measure in measures]
+    per_measure = [
+        _rows(sample, Measured(groups, measure, per_person=sample.is_per_person, watch=watch))
+        for measure in measures
+    ]
     return [row for in_group in zip(*per_measure, strict=True) for row in in_group]
 
 
@@ -98,9 +106,9 @@ def _prepare(cells: Cells, measures: Sequence[Ratio | Quantile]) -> None:
         rows.prepare(expressions)
 
 
-def _rows(sample: Sample, groups: Groups, measure: Ratio | Quantile) -> list[Row]:
+def _rows(sample: Sample, measured: Measured) -> list[Row]:
     """One measure in each group."""
-    measured = Measured(groups, measure, per_person=sample.is_per_person)
+    groups, measure = measured.groups, measured.measure
     numerator = 0 if isinstance(measure, Ratio) else None
     rows = [Row(group=group, metric=measure.key, numerator=numerator, notes=[]) for group in groups.labels]
     absent = dict(enumerate(rows))
@@ -182,8 +190,7 @@ def _method_notes(sample: Sample, measured: Measured, row: Row, place: int, noun
     yield from caveats.uneven_notes(row.clusters, worth, largest_share, noun=noun)
     if measured.is_over_tasks[place] and row.low is not None:
         yield caveats.over_tasks(noun)
-    # On a log scale, two or three people can put the upper end in the thousands.
-    if is_ratio and measure.unit in LOG_FLOORS and (row.high or 0) > 10 * measured.value[place]:
+    if is_ratio and is_too_wide(measure.unit, row.value, row.high):
         yield caveats.TOO_WIDE
     if measure.basis in (NEGOTIATIONS, ACCEPTED) and sample.log.has_only_accepts:
         yield caveats.ONLY_ACCEPTS

@@ -15,12 +15,14 @@ from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.evidence import Grounds, grounds
 from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.selection import Selection
+from firststrike.analysis.stats.anytime import FINAL, Watch
 from firststrike.analysis.stats.arms import NO_CLUSTERS, Arm, Side, arm_of
 from firststrike.analysis.stats.cells import Cells, SortedGroups
-from firststrike.analysis.stats.crossing import Crossed, two_way
+from firststrike.analysis.stats.crossing import FEWEST_TASKS, Crossed, two_way
 from firststrike.analysis.stats.intervals import (
     ClusteredRatio,
     Floats,
+    Indexes,
     Spread,
     divide,
     finite,
@@ -43,8 +45,10 @@ _DIGITS = 12
 class Measured:
     """Its arrays have an item for each group. Of a quantile, the sums are of the share at or below it."""
 
-    def __init__(self, groups: Groups, measure: Ratio | Quantile, *, per_person: bool) -> None:
-        self.groups, self.measure = groups, measure
+    def __init__(
+        self, groups: Groups, measure: Ratio | Quantile, *, per_person: bool, watch: Watch = FINAL
+    ) -> None:
+        self.groups, self.measure, self._watch = groups, measure, watch
         self.cells = groups.cells(measure.basis.population)
         self.rows = self.cells.over(measure.basis.rows)
         self.limits = measure.limits_for(groups.settings)
@@ -129,7 +133,7 @@ class Measured:
         if isinstance(self.measure, Quantile):
             return rows.at_or_below(self.measure.column, self.value), rows.sums()
         sums = rows.sums(self.measure.numerator), rows.sums(self.measure.denominator)
-        return self.correction.applied(cells, *sums) if self.correction else sums
+        return self.correction.applied(cells, cells.cell_groups, *sums) if self.correction else sums
 
     @cached_property
     def _people(self) -> ClusteredRatio:
@@ -142,21 +146,22 @@ class Measured:
         return self._people.merged()
 
     @cached_property
-    def _crossed(self) -> Crossed | None:
-        if (crossing := self.groups.crossing(self.measure.basis.population)) is None:
-            return None
+    def _crossed(self) -> Crossed:
+        crossing = self.groups.crossing(self.measure.basis.population)
         return Crossed(crossing, *self._sums(crossing.pairs), per_cluster=self.is_per_person)
 
     @cached_property
     def is_over_tasks(self) -> NDArray[np.bool_]:
         """Whether the interval allows for the tasks too."""
-        return self._crossed.has_enough_tasks() if self._crossed else np.zeros(self.groups.count, bool)
+        if self.groups.task_count(self.measure.basis.population) < FEWEST_TASKS:
+            return np.zeros(self.groups.count, bool)
+        return self._crossed.has_enough_tasks()
 
     @cached_property
     def spread(self) -> Spread:
         """The variance of the ratio, and its degrees of freedom."""
         spread = people = self.ratio.spread
-        if self._crossed:
+        if self.is_over_tasks.any():
             both = two_way(people=people, tasks=self._crossed.tasks.spread, pairs=self._crossed.pairs.spread)
             spread = Spread(*np.where(self.is_over_tasks, both, people))
         return (
@@ -168,7 +173,7 @@ class Measured:
         """A quantile's is Woodruff's (JASA, 1952): the quantiles at the ends of the interval for the share."""
         measure = self.measure
         if isinstance(measure, Quantile):
-            low, high = map(self._sorted.at, share_interval(self.ratio, self.spread))
+            low, high = map(self._sorted.at, share_interval(self.ratio, self.spread.variance, self._reach))
             return np.minimum(low, self.value), np.maximum(high, self.value)
         plain = self._interval_of(self.ratio)
         if self.correction is None:
@@ -176,12 +181,16 @@ class Measured:
         low, high = np.where(self.is_corrected, self._corrected_interval(self.correction), plain)
         return low, high
 
+    @property
+    def _reach(self) -> Floats:
+        return self._watch.reach(self.spread, self.ratio.clusters)
+
     def _interval_of(self, ratio: ClusteredRatio) -> tuple[Floats, Floats]:
         if self.measure.unit == "share":
-            return share_interval(ratio, self.spread)
+            return share_interval(ratio, self.spread.variance, self._reach)
         if self.measure.unit in LOG_FLOORS:
-            return log_interval(ratio, self.spread, floor=LOG_FLOORS[self.measure.unit])
-        return plain_interval(ratio, self.spread, limits=self.limits)
+            return log_interval(ratio, self.spread.variance, self._reach, floor=LOG_FLOORS[self.measure.unit])
+        return plain_interval(ratio, self.spread.variance, self._reach, limits=self.limits)
 
     def _corrected_interval(self, correction: Correction) -> tuple[Floats, Floats]:
         """It is never wider than the sample's alone. A share of all or none is only as sure as the sample is large."""
@@ -194,7 +203,7 @@ class Measured:
             return low, high
         sampled = replace(basis, rows=basis.rows & pl.col("is_sampled"), judgeable=None)
         lowest, highest = Measured(
-            self.groups, replace(self.measure, basis=sampled), per_person=False
+            self.groups, replace(self.measure, basis=sampled), per_person=False, watch=self._watch
         ).interval
         narrowing = np.where(highest > lowest, np.fmin(divide(highest - lowest, high - low), 1), 1)
         return value - narrowing * (value - low), value + narrowing * (high - value)
@@ -208,7 +217,8 @@ class Measured:
         if group is None or not self.rows.count or self.is_withheld[group]:
             return Side(NO_CLUSTERS)
         people = self.arm(group)
-        by_task = self._crossed.by_task(group) if self._crossed else None
+        has_tasks = self.groups.task_count(self.measure.basis.population) > 1
+        by_task = self._crossed.by_task(group) if has_tasks else None
         if isinstance(self.measure, Ratio):
             return Side(people, by_task, self.correction.padding[group] if self.correction else 0)
         if by_task:
@@ -230,6 +240,36 @@ class Measured:
         """How far a quantile moves for each unit of the share at or below it, over an even span to either side."""
         assert isinstance(self.measure, Quantile)
         share, values = self.measure.share, self._sorted
-        share_low, share_high = share_interval(self.ratio, self.spread)
+        share_low, share_high = share_interval(self.ratio, self.spread.variance, self.spread.t)
         half = np.minimum((share_high - share_low) / 2, min(share, 1 - share))
         return divide(values.at(share + half) - values.at(share - half), 2 * half, otherwise=0)
+
+
+class Parts(Measured):
+    """Parts of a measure's groups, such as their periods. Each is judged as its whole is, by the same labels."""
+
+    def __init__(self, whole: Measured, parts: Groups, wholes: Indexes) -> None:
+        """`wholes` has each part's place among the whole groups."""
+        super().__init__(parts, whole.measure, per_person=whole.is_per_person)
+        self._whole, self._wholes = whole, wholes
+        self.correction, self.is_withheld = None, whole.is_withheld[wholes]
+
+    def _sums(self, cells: Cells) -> tuple[Floats, Floats]:
+        sums, correction = super()._sums(cells), self._whole.correction
+        return correction.applied(cells, self._wholes[cells.cell_groups], *sums) if correction else sums
+
+    def side(self, group: int | None) -> Side:
+        """A percentile's parts are averaged, so each needs fewer values than the whole."""
+        assert group is not None
+        side, whole = super().side(group), self._wholes[group]
+        if correction := self._whole.correction:
+            inputs, of_the_whole = (each.cells.over(IS_INPUT).totals() for each in (self, self._whole))
+            return side._replace(
+                padding=correction.padding[whole] * of_the_whole[whole] / max(inputs[group], 1)
+            )
+        return side._replace(has_few_values=bool(self.has_few_values[group]))
+
+
+def is_too_wide(unit: str, value: float | None, high: float | None) -> bool:
+    """On a log scale, two or three people can put the upper end of a ratio's interval in the thousands."""
+    return unit in LOG_FLOORS and (high or 0) > 10 * (value or 0)

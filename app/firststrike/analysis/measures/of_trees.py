@@ -94,9 +94,9 @@ class Formulas:
         for key in self._keys:
             ratio = self._ratio(key, table).merged()
             if key == NOT_A_SHARE:
-                low, high = plain_interval(ratio, ratio.spread, limits=(0, np.inf))
+                low, high = plain_interval(ratio, ratio.variance, ratio.spread.t, limits=(0, np.inf))
             else:
-                low, high = share_interval(ratio, ratio.spread)
+                low, high = share_interval(ratio, ratio.variance, ratio.spread.t)
             sums = float(ratio.numerator[0]), float(ratio.denominator[0])
             estimates[key] = Estimate(finite(ratio.value[0]), finite(low[0]), finite(high[0]), *sums)
         return estimates

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Literal
 
@@ -36,6 +36,12 @@ def work_in(log: Log) -> Work:
     )
 
 
+def finishers(log: Log, enrollments: Iterable[Enrollment]) -> list[str]:
+    """Those of them who have finished, whether or not they are excluded."""
+    progress = Progress(work_in(log), settings=log.settings, exclusions=(), now=datetime.now(UTC))
+    return [one.participant for one in enrollments if progress.has_finished(one)]
+
+
 class Progress:
     """The standing of a study's participants at one moment. The settings and exclusions may be newer than the work."""
 
@@ -62,14 +68,15 @@ class Progress:
         return participant in self._excluded_by_name or participant in self._work.left_out
 
     def status(self, enrollment: Enrollment) -> Status:
-        """Someone who did every task has finished, even if their app never said so."""
-        if enrollment.finished or self._did_every_task(enrollment):
+        """Where they stand."""
+        if self.has_finished(enrollment):
             return "excluded" if self.is_excluded(enrollment.participant) else "finished"
         # An exclusion of a first round, say, matches all that a newcomer has done so far.
         if enrollment.participant in self._excluded_by_name:
             return "excluded"
         return "dropped_out" if self._now - datetime.fromisoformat(enrollment.seen) > self._hold else "active"
 
-    def _did_every_task(self, enrollment: Enrollment) -> bool:
+    def has_finished(self, enrollment: Enrollment) -> bool:
+        """Someone who did every task has, even if their app never said so."""
         done, assigned = self.tasks(enrollment)
-        return done == assigned > 0
+        return bool(enrollment.finished) or done == assigned > 0

@@ -13,7 +13,7 @@ from firststrike.analysis.measures.definition import Population
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.stats.cells import Cells
-from firststrike.analysis.stats.crossing import Crossing, has_enough_tasks
+from firststrike.analysis.stats.crossing import Crossing
 from firststrike.analysis.stats.intervals import Indexes
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
@@ -80,7 +80,8 @@ class Groups:
         self.labels: list[Group] = distinct.to_dicts() if by else [{}]
         self.count = len(self.labels)
         self._cells: dict[Population, Cells] = {}
-        self._crossings: dict[Population, Crossing | None] = {}
+        self._crossings: dict[Population, Crossing] = {}
+        self._task_counts: dict[Population, int] = {}
         for population, frame in frames.items():
             rows = frame.clear() if population in self.ungroupable else frame
             row_groups = _places(keys[population], distinct) if by and len(rows) else np.zeros(1, np.intp)
@@ -104,12 +105,20 @@ class Groups:
         """The interactions that labels have touched, if any are a sample that is to correct the rest."""
         return LabeledRows(self.cells("interactions"), self._judge) if self._corrects else None
 
-    def crossing(self, population: Population) -> Crossing | None:
-        """The same rows placed by task too, if tasks are a source of chance."""
+    def task_count(self, population: Population) -> int:
+        """How many tasks are a source of chance in the population's rows."""
+        if population not in self._task_counts:
+            frame = self.cells(population).frame
+            are_random = self._selection.query.over == "auto" and "task" in frame.columns
+            self._task_counts[population] = (
+                frame["task"].unique(maintain_order=True).count() if are_random else 0
+            )
+        return self._task_counts[population]
+
+    def crossing(self, population: Population) -> Crossing:
+        """The same rows, placed by task too."""
         if population not in self._crossings:
-            cells = self.cells(population)
-            is_wanted = self._selection.query.over == "auto" and has_enough_tasks(cells.frame)
-            self._crossings[population] = Crossing(cells) if is_wanted else None
+            self._crossings[population] = Crossing(self.cells(population))
         return self._crossings[population]
 
 

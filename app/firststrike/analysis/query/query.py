@@ -63,7 +63,7 @@ PARAMETERS = {
         Parameter("top_n", Annotated[int, pydantic.Field(ge=1, le=MAX_TOP_N)], "Override the study's top_n."),
         Parameter("oracle", Oracle, "Override the study's oracle: auto, labels or accepted."),
         Parameter("weight", Weight, "pooled, or participant for the mean of each person's own value."),
-        Parameter("over", Over, "auto allows for six or more tasks too; participants holds the tasks fixed."),
+        Parameter("over", Over, "auto allows for the tasks too; participants holds the tasks fixed."),
         Parameter("anonymous", bool, "For sharing: hide what was typed, and rename people."),
     )
 }

@@ -7,9 +7,6 @@ import numpy as np
 
 from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, Indexes, renumber
 
-# With fewer tasks, their variance can't be told, and they are taken as fixed.
-FEWEST_TASKS = 6
-
 
 class Arm(NamedTuple):
     """The clusters that add to one group, rising, with their sums."""
@@ -64,13 +61,11 @@ class Side(NamedTuple):
 
 
 def by_task(sides: Sequence[Side]) -> list[ByTask] | None:
-    """Each side's sums by task, if the sides have enough tasks among them, and each has a variance by task."""
+    """Each side's sums by task, if the sides have two tasks among them, and each has a variance by task."""
     crossed = [side.by_task for side in sides if side.by_task and side.by_task.tasks.has_a_variance]
     if len(crossed) < len(sides):
         return None
-    return (
-        crossed if len(np.unique(np.concatenate([side.real for side in crossed]))) >= FEWEST_TASKS else None
-    )
+    return crossed if len(np.unique(np.concatenate([side.real for side in crossed]))) > 1 else None
 
 
 def one_group(numerators: Floats, denominators: Floats, repeats: Floats | None = None) -> ClusteredRatio:

@@ -1,12 +1,14 @@
 """Weighted sums of several groups that may share people and tasks, and their tests. See docs/intervals.md."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from firststrike.analysis.stats.arms import Arm, Side, by_task
-from firststrike.analysis.stats.differences import Contrast, t_test
+from firststrike.analysis.stats.arms import Arm, Side, by_task, side_by_side
+from firststrike.analysis.stats.crossing import two_way
+from firststrike.analysis.stats.differences import Contrast, spread_of_difference, t_test
 from firststrike.analysis.stats.intervals import Floats, Spread, degrees_of, renumber
 
 # A variance this far below the largest, or below the squared values, is only rounding.
@@ -14,12 +16,13 @@ _ROUNDING = 1e-12
 
 
 class FTest(NamedTuple):
-    """F, its two degrees of freedom, and p."""
+    """F, its two degrees of freedom, p, and how many clusters there are in all."""
 
     f: float
     df1: int
     df2: float
     p: float
+    clusters: int
 
 
 class _Covariance(NamedTuple):
@@ -27,22 +30,88 @@ class _Covariance(NamedTuple):
     degrees: float
 
 
-def weighted_sum(sides: Sequence[Side], weights: Floats, *, span: float) -> Contrast:
-    """The t test of one weighted sum of the sides' values. Every side must have a variance."""
-    values = _values(sides)
-    covariance = _covariance(sides, weights[np.newaxis])
-    spread = Spread(np.maximum(covariance.matrix[0], 0), np.array([covariance.degrees]))
-    return t_test(float(weights @ values), spread, scale=float(np.abs(values).max()), span=span)
+class Tests(NamedTuple):
+    """With the tasks held `fixed` and, if there are two or more, allowing for them."""
+
+    fixed: Contrast
+    over_tasks: Contrast | None = None
+
+    @property
+    def main(self) -> Contrast:
+        """The one that a verdict goes by."""
+        return self.over_tasks or self.fixed
 
 
-def equal_differences(slices: Sequence[tuple[Side, Side]]) -> FTest | None:
-    """Hotelling's test that the first side less the second is alike in two or more slices. None if it is undefined."""
+class Sum(NamedTuple):
+    """A weighted sum of some groups' values."""
+
+    sides: Sequence[Side]
+    weights: Floats
+
+    @property
+    def value(self) -> float:
+        """The sum itself."""
+        return float(self.weights @ _values(self.sides))
+
+    def by_task(self) -> tuple[Spread, Spread] | None:
+        """Its spread by tasks, and by pairs of a person and a task. None if some side has fewer than two tasks."""
+        if (crossed := by_task(self.sides)) is None:
+            return None
+        return self._spread([side.tasks for side in crossed]), self._spread([side.pairs for side in crossed])
+
+    def tests(
+        self, *, span: float = math.inf, value: float | None = None, like: "Sum | None" = None
+    ) -> Tests:
+        """Against nothing. Its sides may be parts of those of a sum that is `like` it."""
+        value, wholes = self.value if value is None else value, (like or self).sides
+        if not all(side.can_be_tested for side in wholes) or any(side.has_few_values for side in self.sides):
+            return Tests(Contrast(difference=value))
+        padding = self.weights**2 @ [side.padding for side in self.sides]
+        scale = float(np.abs(_values(self.sides)).max())
+
+        def test(spread: Spread) -> Contrast:
+            contrast = t_test(
+                value, spread._replace(variance=spread.variance + padding), scale=scale, span=span
+            )
+            contrast.unanimous = min(contrast.unanimous, *(len(side.people.clusters) for side in wholes))
+            return contrast
+
+        people = self._spread([side.people for side in self.sides])
+        # Where each period has a task of its own, only the wholes show what the tasks add.
+        crossed = self.by_task() or (like.by_task() if like else None)
+        return Tests(
+            test(people), crossed and test(two_way(people=people, tasks=crossed[0], pairs=crossed[1]))
+        )
+
+    def _spread(self, arms: Sequence[Arm]) -> Spread:
+        if len(arms) == 2 and np.allclose(np.sort(self.weights), (-1, 1)):
+            # The same as below, but several times as fast.
+            return spread_of_difference(*side_by_side(*arms))
+        is_steady = np.array([arm.has_a_variance for arm in arms])
+        steady = [arm for arm in arms if arm.has_a_variance]
+        if not steady:
+            return Spread(np.full(1, np.nan), np.full(1, np.nan))
+        matrix, degrees = _jackknife(steady, self.weights[np.newaxis, is_steady])
+        # One person alone in their order shows no variance, and is taken to vary as the others do.
+        of_one = np.mean([arm.ratio.variance[0] * len(arm.clusters) for arm in steady])
+        variance = np.maximum(matrix[0], 0) + of_one * (self.weights[~is_steady] ** 2).sum()
+        return Spread(variance, np.array([degrees]))
+
+
+def gap_between(side: Side, base: Side) -> Sum:
+    """The first less the second."""
+    return Sum([side, base], np.array([1.0, -1.0]))
+
+
+def equal_sums(slices: Sequence[Sum]) -> FTest | None:
+    """Hotelling's test that a sum is alike in two or more slices. None if it is undefined."""
+    from scipy.linalg import block_diag
     from scipy.special import fdtrc
 
-    sides = [side for pair in slices for side in pair]
+    sides = [side for each in slices for side in each.sides]
     count = len(slices) - 1
-    # Each slice's difference less the last slice's.
-    contrasts = np.kron(np.hstack([np.eye(count), -np.ones((count, 1))]), [1, -1]).astype(float)
+    sums = block_diag(*(each.weights for each in slices))
+    contrasts = sums[:-1] - sums[-1]
     values = _values(sides)
     covariance, degrees = _covariance(sides, contrasts)
     spreads = np.linalg.eigvalsh(covariance)
@@ -51,7 +120,8 @@ def equal_differences(slices: Sequence[tuple[Side, Side]]) -> FTest | None:
         return None
     gaps = contrasts @ values
     f = float(gaps @ np.linalg.solve(covariance, gaps)) * df2 / (degrees * count)
-    return FTest(f=f, df1=count, df2=df2, p=float(fdtrc(count, df2, f)))
+    clusters = len(np.unique(np.concatenate([side.people.clusters for side in sides])))
+    return FTest(f=f, df1=count, df2=df2, p=float(fdtrc(count, df2, f)), clusters=clusters)
 
 
 def _values(sides: Sequence[Side]) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firststrike.analysis.stats.arms import FEWEST_TASKS, ByTask, arm_of
+from firststrike.analysis.stats.arms import ByTask, arm_of
 from firststrike.analysis.stats.cells import Cells
 from firststrike.analysis.stats.intervals import (
     ClusteredRatio,
@@ -19,6 +19,9 @@ from firststrike.analysis.stats.intervals import (
     sum_by,
 )
 
+# A test allows for two tasks or more. With fewer than this, a single figure's interval holds them fixed.
+FEWEST_TASKS = 6
+
 
 def two_way(*, people: Spread, tasks: Spread, pairs: Spread) -> Spread:
     """By people plus by tasks, less what both count, and at least either. With no variance by tasks, by people."""
@@ -29,11 +32,6 @@ def two_way(*, people: Spread, tasks: Spread, pairs: Spread) -> Spread:
         np.where(is_known, variance, people.variance),
         np.where(is_known, np.minimum(people.degrees, tasks.degrees), people.degrees),
     )
-
-
-def has_enough_tasks(frame: pl.DataFrame) -> bool:
-    """Whether the rows' tasks count as a source of chance."""
-    return "task" in frame.columns and frame["task"].unique(maintain_order=True).count() >= FEWEST_TASKS
 
 
 class Crossing:

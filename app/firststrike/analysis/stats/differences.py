@@ -1,11 +1,12 @@
 """The difference between two ratios over the same clusters: its interval, its p and its effect size."""
 
 import math
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from firststrike.analysis.stats.arms import Side, by_task, side_by_side
+from firststrike.analysis.results import Internal
 from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
 
 Design = Literal["within", "between", "mixed"]
@@ -13,8 +14,14 @@ Design = Literal["within", "between", "mixed"]
 _ROUNDING = 1e-12
 
 
-class Contrast(NamedTuple):
-    """A difference with its 95% interval, its two-sided p, and the t behind both. What can't be told is None."""
+@dataclass(kw_only=True)
+class Contrast:
+    """A difference with its 95% interval, its two-sided p, and the t behind both. What can't be told is None.
+
+    Attributes:
+        error, span: Its standard error, and the largest that it could be.
+        unanimous: Where there is no t because all differ by the very same amount, how many do.
+    """
 
     difference: float | None = None
     low: float | None = None
@@ -22,6 +29,14 @@ class Contrast(NamedTuple):
     p: float | None = None
     t: float | None = None
     df: float | None = None
+    error: Internal[float] = 0
+    span: Internal[float] = math.inf
+    unanimous: Internal[int] = 0
+
+    def interval(self, reach: float) -> tuple[float, float]:
+        """So many standard errors to either side, kept in range."""
+        value, half = self.difference or 0, reach * self.error
+        return max(value - half, min(-self.span, value)), min(value + half, max(self.span, value))
 
 
 def t_test(value: float, spread: Spread, *, scale: float, span: float = math.inf) -> Contrast:
@@ -30,14 +45,18 @@ def t_test(value: float, spread: Spread, *, scale: float, span: float = math.inf
 
     variance, degrees = float(spread.variance[0]), float(spread.degrees[0])
     if not (degrees > 0 and 0 <= variance < math.inf):
-        return Contrast(finite(value))
+        return Contrast(difference=finite(value))
     error, nothing = math.sqrt(variance), _ROUNDING * max(scale, 1)
+    if error <= nothing and abs(value) <= nothing:
+        return Contrast(difference=value, p=1.0)
     if error <= nothing:
-        # Everyone differs by the very same amount, so t is undefined unless that amount is nothing.
-        return Contrast(value, p=1.0 if abs(value) <= nothing else None)
-    half, t = float(spread.t[0]) * error, value / error
-    low, high = max(value - half, min(-span, value)), min(value + half, max(span, value))
-    return Contrast(value, low=low, high=high, p=float(2 * stdtr(degrees, -abs(t))), t=t, df=degrees)
+        return Contrast(difference=value, unanimous=round(degrees) + 1)
+    t = value / error
+    test = Contrast(
+        difference=value, p=float(2 * stdtr(degrees, -abs(t))), t=t, df=degrees, error=error, span=span
+    )
+    test.low, test.high = test.interval(float(spread.t[0]))
+    return test
 
 
 def difference(first: ClusteredRatio, second: ClusteredRatio, *, span: float = math.inf) -> Contrast:
@@ -59,14 +78,6 @@ def spread_of_difference(first: ClusteredRatio, second: ClusteredRatio) -> Sprea
         return paired
     # One small arm may carry most of the variance, and then the paired degrees promise too much.
     return Spread(paired.variance, np.minimum(paired.degrees, _satterthwaite(first, second)))
-
-
-def spreads_by_task(first: Side, second: Side) -> tuple[Spread, Spread] | None:
-    """That of the difference by tasks, and by pairs of a person and a task. None if there are too few tasks."""
-    if (both := by_task([first, second])) is None:
-        return None
-    tasks = spread_of_difference(*side_by_side(both[0].tasks, both[1].tasks))
-    return tasks, spread_of_difference(*side_by_side(both[0].pairs, both[1].pairs))
 
 
 def design_of(first: ClusteredRatio, second: ClusteredRatio) -> Design:

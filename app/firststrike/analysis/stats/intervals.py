@@ -206,33 +206,35 @@ class ClusteredRatio:
         return Spread(self.variance, degrees_of(self.carriers, self.clusters))
 
 
-def share_interval(ratio: ClusteredRatio, spread: Spread) -> tuple[Floats, Floats]:
+def share_interval(ratio: ClusteredRatio, variance: Floats, t: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval with t, on the effective size."""
     # A corrected share can stray out of range.
-    share, variance = np.clip(ratio.value, 0, 1), spread.variance
+    share = np.clip(ratio.value, 0, 1)
     size = ratio.denominator if ratio.size is None else ratio.size
     binomial = share * (1 - share)
     effective = np.where((variance > 0) & (binomial > 0), np.fmin(size, divide(binomial, variance)), size)
-    pull = np.where(np.isnan(variance), np.nan, divide(spread.t**2, effective))
+    pull = np.where(np.isnan(variance), np.nan, divide(t**2, effective))
     centre = (share + pull / 2) / (1 + pull)
     half = np.sqrt(pull * binomial + pull**2 / 4) / (1 + pull)
     return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
 
 
-def log_interval(ratio: ClusteredRatio, spread: Spread, *, floor: float) -> tuple[Floats, Floats]:
+def log_interval(
+    ratio: ClusteredRatio, variance: Floats, t: Floats, *, floor: float
+) -> tuple[Floats, Floats]:
     """On log(θ − floor), for a measure with a long upper tail. Skew among the clusters raises the upper end."""
-    excess, t = ratio.value - floor, spread.t
-    error = divide(np.sqrt(spread.variance), excess)
+    excess = ratio.value - floor
+    error = divide(np.sqrt(variance), excess)
     upper_t = t + _SKEW_TO_T * np.maximum(ratio.skew, 0)
     with np.errstate(over="ignore"):
         return floor + excess * np.exp(-t * error), floor + excess * np.exp(upper_t * error)
 
 
 def plain_interval(
-    ratio: ClusteredRatio, spread: Spread, *, limits: tuple[float, float]
+    ratio: ClusteredRatio, variance: Floats, t: Floats, *, limits: tuple[float, float]
 ) -> tuple[Floats, Floats]:
     """θ ± t√V, kept in range."""
     lowest, highest = limits
-    half = spread.t * np.sqrt(spread.variance)
+    half = t * np.sqrt(variance)
     low = np.maximum(ratio.value - half, lowest)
     return low, np.minimum(ratio.value + half, np.maximum(highest, ratio.value))

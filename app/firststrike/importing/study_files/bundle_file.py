@@ -30,11 +30,13 @@ class Bundle:
     """A checked bundle. Its events stay in the file until they are gone through.
 
     Attributes:
+        has_posts: Whether apps had posted to the study that it was made from.
         exclusions: Each with the time when it was made.
     """
 
     slug: str
     simulated: bool
+    has_posts: bool
     settings: Settings
     events: Reading
     labels: list[Label]
@@ -109,6 +111,7 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
     return Bundle(
         slug=str(manifest.get("slug", "study")),
         simulated=bool(manifest.get("simulated")),
+        has_posts=bool(manifest.get("has_posts")),
         settings=Settings().changed(json.loads(archive.read("settings.json"))),
         events=Reading(
             name=source.name,

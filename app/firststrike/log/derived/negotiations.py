@@ -131,15 +131,30 @@ def _threads(interactions: pl.DataFrame) -> pl.DataFrame:
         thread = (
             pl.when(is_assigned).then(row.first().over("participant", "condition", "task")).otherwise(thread)
         )
-    cluster = pl.when(col("participant").is_null()).then("thread").otherwise(row.first().over("participant"))
     return (
         interactions.with_columns(row=_ROW, is_named=is_named, stands_alone=stands_alone)
         .with_columns(thread=pl.when("stands_alone").then(row).otherwise(thread))
         .select(
             *("row", "thread", "is_named", "is_assigned", "stands_alone"),
             *("time", "session", "situation", "task", "outcome", "accepted", "accepted_slots", "silence"),
-            cluster=cluster,
+            cluster=_cluster(interactions),
         )
+    )
+
+
+def _cluster(interactions: pl.DataFrame) -> pl.Expr:
+    """The participant, else the session, else the thread, else the input. Empty texts have nothing in common."""
+    first = col("row").first()
+    if not interactions["participant"].null_count():
+        return first.over("participant")
+    return (
+        pl.when(col("participant").is_not_null())
+        .then(first.over("participant"))
+        .when(col("session").is_not_null())
+        .then(first.over("participant", "session"))
+        .when(col("is_named") | (col("text") == ""))
+        .then("thread")
+        .otherwise(first.over("text", "situation", "stands_alone"))
     )
 
 

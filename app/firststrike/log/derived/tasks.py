@@ -20,9 +20,13 @@ _OF_THE_CONDITION = ("parser_version", "repertoire_size", "period")
 
 
 def assigned_tasks(enrollments: Iterable[Enrollment]) -> pl.DataFrame:
-    """A row for each task of each person, with its condition."""
-    rows = [(one.participant, step.condition, step.tasks) for one in enrollments for step in one.steps]
-    steps = pl.DataFrame(rows, {**_ASSIGNED, "task": pl.List(pl.String)}, orient="row")
+    """A row for each task of each person, with its condition and the number of its step."""
+    rows = [
+        (one.participant, step.condition, step.tasks, number)
+        for one in enrollments
+        for number, step in enumerate(one.steps, 1)
+    ]
+    steps = pl.DataFrame(rows, {**_ASSIGNED, "task": pl.List(pl.String), "step": pl.Int32}, orient="row")
     return steps.explode("task", empty_as_null=False)
 
 
@@ -91,6 +95,7 @@ def skipped_tasks(
         .join(theirs, on=["participant", "task"], how="anti", maintain_order="left")
         .join(latest, on=["participant", "condition"], how="left", maintain_order="left")
         .join(anywhere, on="participant", suffix=" anywhere", maintain_order="left")
+        .with_columns(col("period").fill_null(col("step")))
         .select(
             *_ASSIGNED,
             *_OF_THE_CONDITION,

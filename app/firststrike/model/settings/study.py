@@ -127,6 +127,9 @@ class Settings(BaseModel):
     primary: list[Name] = Field(
         [], max_length=10, description="The keys of the measures that the study is about."
     )
+    closed: bool = Field(
+        False, description="Ends enrollment, and gives the final tests. Late events are still stored."
+    )
 
     @field_validator("primary")
     @classmethod
@@ -161,7 +164,7 @@ class Settings(BaseModel):
         for name, value in given.items():
             if name not in Settings.model_fields:
                 raise BadInput("bad_setting", unknown(name, "a setting", Settings.model_fields))
-            if isinstance(value, bool):
+            if isinstance(value, bool) and name != "closed":
                 raise BadInput("bad_setting", f"{name} can't be true or false.")
         try:
             return Settings.model_validate(self.model_dump() | given)

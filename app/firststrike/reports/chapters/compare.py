@@ -1,21 +1,29 @@
 """Each slice against a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from firststrike.analysis.compare.pairs import ADJUSTED
 from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.measures.caveats import OVER_TASKS
 from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.people.recruiting import INTERIM
 from firststrike.errors import BadInput
+from firststrike.model.dimensions import Value
 from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Point
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import Comparison, Finding, SliceFinding, of_measures
+from firststrike.reports.words.comparisons import Comparison, Finding, of_measures
 from firststrike.reports.words.summary import leading_measures
 
 _PARTICIPANTS_DRAWN = 200
+# With more levels than this, each has a row of its own.
+_MOST_LEVELS_AS_COLORS = 4
+_LONGEST_NAME = 20
+_ASIDES = (INTERIM, OVER_TASKS, ADJUSTED.code)
 _FORESTS = {
     "share": "Differences in percentages",
     "attempts": "Differences in attempts",
@@ -45,18 +53,20 @@ class Compare(Content):
             self.refusal = refusal.message
             return
         first_keys = [measure.key for measure in leading_measures(canvas.analysis)]
-        # Within slices, the finding is whether the slices differ.
-        findings: Sequence[Finding | SliceFinding] = comparison.tested if comparison.by else comparison.named
-        self.headlines = of_measures(findings, first_keys)
+        self.findings = comparison.findings(first_keys)
         self.orders = [
-            each for each in of_measures(comparison.order_effects, first_keys) if each.p is not None
+            each for each in of_measures(comparison.order_effects, first_keys) if each.verdict.is_tested
         ]
-        notes = dict.fromkeys([*comparison.notes, *(note for row in self.headlines for note in row.notes)])
-        self.warnings = [note for note in notes if note not in canvas.analysis.notes]
+        notes = [*comparison.notes, *comparison.cautions(first_keys)]
+        self.warnings = [
+            note for note in notes if note not in canvas.analysis.notes and note.code not in _ASIDES
+        ]
+        self.is_adjusted = any(row.is_adjusted for row in comparison.named)
         self.baselines = canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list()
 
-        # The headline measures come first, so that one of them is drawn unless the reader chooses.
-        keys = dict.fromkeys(row.metric for rows in (self.headlines, comparison.measured) for row in rows)
+        # The leading measures come first, and the clear ones among them, so that the finding is what is drawn.
+        leading = sorted(of_measures(comparison.named, first_keys), key=lambda row: not row.verdict.is_clear)
+        keys = dict.fromkeys(row.metric for row in (*leading, *comparison.measured))
         compared = [canvas.analysis.measures[key] for key in keys]
         self.choice = choice = measure_choice(canvas, "Draw", compared)
         if choice and canvas.within:
@@ -72,50 +82,83 @@ class Compare(Content):
         self.sections = [Section(charts=forests, is_compact=canvas.series_count <= 2), Section(charts=people)]
 
 
-def _drawn(canvas: Canvas) -> list[Finding]:
-    """The largest slices are drawn first, but they may have nothing in common with the baseline."""
-    rows = canvas.comparison.measured
-    levels = sorted(dict.fromkeys(row.condition for row in rows), key=lambda name: name not in canvas.series)
-    return [row for row in rows if row.condition in levels[:SERIES_DRAWN]]
+def _drawn(canvas: Canvas, keys: Sequence[str], *, most: int) -> list[Finding]:
+    """These measures' rows at every level with a clear finding, and then at the largest others, up to `most` levels."""
+    rows = of_measures(canvas.comparison.measured, keys)
+    clear = {row.condition for row in rows if row.verdict.is_clear}
+    ranked = sorted(rows, key=lambda row: (row.condition not in clear, -row.sizes[0]))
+    levels = list(dict.fromkeys(row.condition for row in ranked))[: max(most, len(clear))]
+    return [row for row in rows if row.condition in levels]
 
 
 def _forests(canvas: Canvas, keys: Sequence[str]) -> list[Chart]:
     """Of these measures, one for each unit. A study's own measures share no unit, so each has its own."""
+    drawn = _drawn(canvas, keys, most=plots.ROWS_DRAWN)
+    if len({row.condition for row in drawn}) > _MOST_LEVELS_AS_COLORS:
+        return _by_level(canvas, drawn)
     kinds: dict[str, list[Finding]] = {unit: [] for unit in _FORESTS}
-    for row in of_measures(_drawn(canvas), keys):
+    for row in drawn:
         kinds.setdefault(row.unit if row.metric in BY_KEY else row.metric, []).append(row)
     return [
-        _forest(canvas, rows, key=kind, title=_FORESTS.get(kind, rows[0].label), x="Measure")
+        _forest(
+            canvas,
+            rows,
+            lambda row: row.label,
+            key=kind,
+            title=_FORESTS.get(kind, rows[0].label),
+            x="Measure",
+        )
         for kind, rows in kinds.items()
         if rows
     ]
 
 
+def _by_level(canvas: Canvas, drawn: Sequence[Finding]) -> list[Chart]:
+    """One for the first measure and for each that has a clear finding, with the levels in order of difference."""
+    charts = []
+    for key in dict.fromkeys(row.metric for row in drawn if row.verdict.is_clear or row is drawn[0]):
+        rows = sorted(of_measures(drawn, [key]), key=lambda row: -row.verdict.difference)
+        charts.append(
+            _forest(canvas, rows, lambda row: row.condition, key=key, title=rows[0].label, x=canvas.label)
+        )
+    return charts
+
+
 def _by_slice(canvas: Canvas, measure: Ratio | Quantile, within: Field) -> Chart:
     title = f"{measure.label_for(canvas.settings)} in each {wording.in_a_sentence(within.name)}"
+    rows = _drawn(canvas, [measure.key], most=SERIES_DRAWN)
     return _forest(
-        canvas, of_measures(_drawn(canvas), [measure.key]), key="by-slice", title=title, x=within.label
+        canvas, rows, lambda row: row.group[within.name], key="by-slice", title=title, x=within.label
     )
 
 
-def _forest(canvas: Canvas, rows: Sequence[Finding], *, key: str, title: str, x: str) -> Chart:
-    """Each row stands by its slice or, with none, by its measure."""
+def _forest(
+    canvas: Canvas,
+    rows: Sequence[Finding],
+    place: Callable[[Finding], Value],
+    *,
+    key: str,
+    title: str,
+    x: str,
+) -> Chart:
     points = [
         Point(
             series=row.condition,
-            x=next(iter(row.group.values()), row.label),
+            x=place(row),
             value=row.difference,
-            low=row.low,
-            high=row.high,
+            low=row.verdict.low,
+            high=row.verdict.high,
             selection=row.selection,
             size=row.sizes[0],
         )
         for row in rows
     ]
-    levels, factor = {row.condition for row in rows}, wording.in_a_sentence(canvas.slicing.field.name)
-    each = f"“{wording.name(*levels)}”" if len(levels) == 1 else f"Each {factor}"
-    caption = f"{each} minus “{canvas.comparison.baseline}”. Lines are 95% intervals, each taken alone."
-    plot = replace(plots.rows(points, x=x, y="Difference", unit=rows[0].unit if rows else ""), is_signed=True)
+    levels, factor = [*{row.condition for row in rows}], wording.in_a_sentence(canvas.slicing.field.name)
+    each = canvas.short_name(levels[0], _LONGEST_NAME) if len(levels) == 1 else f"Each {factor}"
+    minus = f"{each} minus {canvas.short_name(canvas.comparison.baseline, _LONGEST_NAME)}"
+    kind = "95% intervals that hold however often you look" if canvas.comparison.interim else "95% intervals"
+    plot = replace(plots.rows(points, x=x, y=minus, unit=rows[0].unit if rows else ""), is_signed=True)
+    caption = f"{minus}. Lines are {kind}, each taken alone."
     return Chart(f"forest-{key}", title, caption, plot, marks=[Mark("x", 0, "")])
 
 

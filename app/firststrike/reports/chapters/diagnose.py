@@ -15,6 +15,7 @@ from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.query.matches import Match, came_first
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.slicing import slicing
+from firststrike.analysis.stats.anytime import Watch
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_choice
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, of_a_variant, point
@@ -119,12 +120,14 @@ class Diagnose(Content):
             title="Where does it do worst?",
             lead=lead,
             choice=choice,
-            listings=[self._for_each_slice(partial(_worst, choice.chosen))],
+            listings=[
+                self._for_each_slice(partial(_worst, choice.chosen, self._canvas.analysis.standing.watch))
+            ],
         )
 
 
-def _worst(measure: Ratio, sample: Sample) -> Listing:
-    slices = worst.worst_slices(sample, measure)
+def _worst(measure: Ratio, watch: Watch, sample: Sample) -> Listing:
+    slices = worst.worst_slices(sample, measure, watch)
     settled = sum(gap.verdict.is_clear for gap in slices.gaps)
     gaps = slices.gaps[: settled + _UNSETTLED_LISTED]
     columns = {
@@ -139,8 +142,14 @@ def _worst(measure: Ratio, sample: Sample) -> Listing:
     rows = []
     for gap in gaps:
         name = f"{gap.field.label}: {gap.slice}"
-        verdict = "Worse than the rest" if gap.verdict.is_clear else "Could be chance"
-        rows.append((name, gap.size, gap.value, gap.rest, gap.difference, gap.p_holm, verdict))
+        verdict = (
+            "Worse than the rest"
+            if gap.verdict.is_clear
+            else "Too early to tell"
+            if watch.is_open
+            else "Could be chance"
+        )
+        rows.append((name, gap.size, gap.value, gap.rest, gap.verdict.difference, gap.verdict.p, verdict))
     return Listing(
         key="worst-slices",
         title=f"Slices that trail in {wording.lowered(measure.label_for(sample.settings))}",

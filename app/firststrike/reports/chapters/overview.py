@@ -25,6 +25,7 @@ class Overview(Content):
         self.summary = summary = Summary(canvas)
         self.counts = count(canvas.analysis.sample)
         self.concerns = concerns(canvas.analysis.log, summary)
+        self.has_warned = bool(summary.missing) or any(release.is_worse for release in summary.releases)
         self.unlocks = unlocks(canvas.analysis.log)
         self.notes = {
             note: labels for note, labels in summary.table.notes.items() if note.code not in _SAID_ABOVE

@@ -186,8 +186,11 @@ class Chart:
             name = title.lower().replace(" ", "_")
             # A key of the metadata may be called anything.
             names[f"{name}_group" if name in (*figures, *names, "evidence") else name] = column
+        about: dict[str, list[Any]] = {"evidence": evidence} if any(evidence) else {}
+        if self.plot.is_signed:
+            about["value_is"] = [self.plot.y_title] * len(points)
         return pl.DataFrame(
-            names | figures | ({"evidence": evidence} if any(evidence) else {}),
+            names | figures | about,
             schema_overrides=dict.fromkeys(figures, pl.Float64),
             strict=False,
         )

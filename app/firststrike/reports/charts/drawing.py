@@ -9,7 +9,14 @@ from firststrike.reports.charts.chart import Chart, Plot, Point
 from firststrike.reports.words.wording import told_apart
 
 _LONGEST_IN_A_LEGEND = 40
-_UNIT_NAMES = {"share": "%", "ms": "ms", "seconds": "s", "attempts": "attempts", "rating": "rating"}
+_UNIT_NAMES = {
+    "share": "%",
+    "points": "points",
+    "ms": "ms",
+    "seconds": "s",
+    "attempts": "attempts",
+    "rating": "rating",
+}
 
 
 class Drawing:
@@ -47,9 +54,7 @@ class Drawing:
     def value_title(self) -> str:
         """The title of the axis of values, with their unit."""
         title, unit = self.plot.y_title, _UNIT_NAMES.get(self.plot.unit)
-        if self.plot.is_signed and unit == "%":
-            unit = "points"
-        is_named = unit is None or (len(unit) > 1 and unit in title.lower())
+        is_named = unit is None or unit in title.lower().split()
         return title if is_named else f"{title} ({unit})"
 
     def ticks(self, *, limit: int) -> list[str]:
@@ -82,13 +87,17 @@ class Drawing:
 
 
 def _as_drawn(plot: Plot) -> Plot:
-    """Durations are held in ms, but drawn in seconds. Many series of bars would be slivers, and become lines."""
+    """In the unit that its axis names. Many series of bars would be slivers, and become lines."""
     if plot.kind == "bars" and plot.unit == "share" and plot.is_crowded:
         return replace(plot, kind="line")
-    if plot.unit != "duration":
-        return plot
+    if plot.unit == "duration":
+        return _in_unit(plot, "seconds", per=1000)
+    return _in_unit(plot, "points", per=0.01) if plot.is_signed and plot.unit == "share" else plot
+
+
+def _in_unit(plot: Plot, unit: str, *, per: float) -> Plot:
     points = []
     for point in plot.points:
-        value, low, high = (ms and ms / 1000 for ms in (point.value, point.low, point.high))
+        value, low, high = (each and each / per for each in (point.value, point.low, point.high))
         points.append(replace(point, value=value, low=low, high=high))
-    return replace(plot, unit="seconds", points=points)
+    return replace(plot, unit=unit, points=points)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from firststrike.analysis.compare.comparison import LevelDifference
+from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.measures.caveats import OVER_TASKS
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.estimate import Row

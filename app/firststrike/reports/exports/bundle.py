@@ -57,6 +57,7 @@ def bundle(analysis: Analysis) -> Iterator[bytes]:
             "version": __version__,
             "slug": about.slug,
             "simulated": about.simulated,
+            "has_posts": whole.log.has_posts,
         }
         yield MANIFEST, [json.dumps(manifest | {"sha256": checksums}, indent=1).encode()]
 

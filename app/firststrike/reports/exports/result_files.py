@@ -14,6 +14,7 @@ from firststrike.model.events.fields import Kind
 from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.exports.table import provenance
 from firststrike.reports.words.comparisons import Comparison, Finding
+from firststrike.reports.words.wording import UNNAMED
 
 _NOTES = pl.List(pl.String)
 ROW_COLUMNS = {
@@ -37,9 +38,11 @@ _FINDING_COLUMNS = {
     **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
     "paired": pl.Int64(),
     **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
+    "verdict": pl.String(),
+    "p_anytime": pl.Float64(),
     "evidence": pl.String(),
 }
-_TEST_COLUMNS = dict.fromkeys(("f", "df1", "df2", "p", "p_holm"), pl.Float64())
+_TEST_COLUMNS = dict.fromkeys(("f", "df1", "df2", "p", "p_holm", "p_anytime"), pl.Float64())
 _TYPES = {Kind.NAME: pl.String, Kind.DATE: pl.Date}
 _NOTES_AS_TEXT = pl.col("notes").list.join(" ").replace("", None)
 
@@ -50,6 +53,8 @@ def _columns(rows: Sequence[Any], columns: dict[str, Any]) -> list[pl.Series]:
         values = [getattr(row, name) for row in rows]
         if name == "notes":
             values = [[note.text for note in notes] for notes in values]
+        elif name == "verdict":
+            values = [verdict.direction for verdict in values]
         series.append(pl.Series(name, values, dtype))
     return series
 
@@ -103,9 +108,14 @@ def comparison_frame(comparison: Comparison) -> pl.DataFrame:
 def comparison_csv(comparison: Comparison, *, bom: bool = True) -> Iterator[bytes]:
     """The comparison's rows, with their baseline and oracle in place of their sentences."""
     frame = comparison_frame(comparison).drop("sentence")
+    baseline = pl.lit(comparison.baseline).cast(pl.String)
     rests_on = {
-        "baseline": pl.lit(comparison.baseline).cast(pl.String),
+        "baseline": baseline,
         "oracle_used": pl.lit(comparison.oracle),
         "factor": pl.lit(comparison.factor),
+        "difference_is": pl.format(
+            "{} minus {}", pl.col("condition").cast(pl.String).fill_null(UNNAMED), baseline
+        ),
+        "interim": pl.lit(comparison.interim),
     }
     return csv_chunks([frame.with_columns(_NOTES_AS_TEXT, **rests_on)], bom=bom)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firststrike.analysis.compare.comparison import LevelDifference, SliceTest
-from firststrike.analysis.compare.verdict import Effect
+from firststrike.analysis.compare.pairs import LevelDifference, SliceTest
+from firststrike.analysis.compare.verdict import Effect, Verdict
 from firststrike.analysis.measures.caveats import UNEVEN
 from firststrike.analysis.measures.estimate import Row
+from firststrike.analysis.measures.in_groups import is_too_wide
 from firststrike.reports.document.latex import latex_text
 from firststrike.reports.document.results_table import Line
 from firststrike.reports.words import wording
@@ -62,7 +63,7 @@ def cell(row: Row | None, unit: str) -> str:
 
 COLUMNS: Columns = {
     "Difference": lambda row: (
-        wording.signed(row.difference, row.unit) + _brackets(row.low, row.high, row.unit)
+        wording.signed(row.difference, row.unit) + _brackets(row.verdict.low, row.verdict.high, row.unit)
     ),
     "t": lambda row: _bare(row.t),
     "df": lambda row: wording.NOT_MEASURED if row.df is None else wording.degrees(row.df),
@@ -77,14 +78,23 @@ def _p(p: float | None) -> Prose:
     return [Symbol("p"), f" {value}" if value[0] in "<>" else f" = {value}"]
 
 
+def _verdicts_p(verdict: Verdict) -> Prose:
+    return ["anytime-valid " if verdict.is_interim else "", *_p(verdict.p_alone)]
+
+
 def _t(effect: Effect) -> Prose:
-    assert effect.df is not None
-    return [Symbol("t"), f"({wording.degrees(effect.df)}) = {_bare(effect.t)}, ", *_p(effect.p)]
+    if effect.df is None:
+        return ["sign test, ", *_verdicts_p(effect.verdict)]
+    return [
+        Symbol("t"),
+        f"({wording.degrees(effect.df)}) = {_bare(effect.t)}, ",
+        *_verdicts_p(effect.verdict),
+    ]
 
 
 def _amount(effect: Effect) -> str:
     size = wording.number(effect.difference, effect.unit).replace("-", "−").replace("%", " percentage points")
-    return size + _interval(effect.low, effect.high, effect.unit)
+    return size + _interval(effect.verdict.low, effect.verdict.high, effect.unit)
 
 
 def _estimate(row: Row, unit: str) -> str:
@@ -103,7 +113,9 @@ def of_uneven(line: Line, row: Row, *, where: str) -> Prose:
     if not row.has_note(UNEVEN) or row.per_person is None:
         return []
     unit = line.measure.unit
-    mean = wording.number(row.per_person, unit) + _interval(row.per_person_low, row.per_person_high, unit)
+    mean = wording.number(row.per_person, unit)
+    if not is_too_wide(unit, row.per_person, row.per_person_high):
+        mean += _interval(row.per_person_low, row.per_person_high, unit)
     return [
         f"Activity{where} was uneven, with an effective sample size of {row.effective_clusters:.1f} "
         f"of {row.clusters:,} participants; the mean of their own values was {mean}."
@@ -116,7 +128,8 @@ def of_difference(line: Line, row: LevelDifference, comparison: Comparison) -> P
         f"{wording.level(comparison.factor, level)} ({_estimate(line.rows[level], row.unit)})"
         for level in (row.condition, comparison.baseline)
     )
-    verdict, gap = row.verdict, f"a difference of {_amount(row)}{wording.going_by(row.evidence)}"
+    verdict, adjusted = row.verdict, "period-adjusted " if row.is_adjusted else ""
+    gap = f"a {adjusted}difference of {_amount(row)}{wording.going_by(row.evidence)}"
     if not verdict.is_tested:
         cause = next((note.text for note in row.notes if note.code == "no_test"), "")
         cause = cause.removeprefix("No test: ").removesuffix(".") or "nothing varied"
@@ -133,6 +146,13 @@ def of_difference(line: Line, row: LevelDifference, comparison: Comparison) -> P
         figures += [", Holm-adjusted ", *_p(verdict.p)]
     if row.effect_size is not None:
         figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {_bare(row.effect_size)}"]
+    if row.is_clear_only_on_these_tasks:
+        fixed, level = row.on_these_tasks, wording.level(comparison.factor, row.condition)
+        figures += [
+            f". With the tasks held fixed it was {fixed.direction} with {level}, ",
+            *_verdicts_p(fixed),
+        ]
+        figures += [", but they were too few or too varied to generalize from"]
     return [f"{claim}, {gap}, ", *figures, "."]
 
 
@@ -142,9 +162,9 @@ def of_slices(test: SliceTest, comparison: Comparison) -> Prose:
         return []
     one, other = (wording.level(comparison.factor, level) for level in (test.condition, comparison.baseline))
     depended = "depended" if test.verdict.is_clear else "did not depend significantly"
-    adjusted = [] if test.p_holm == test.p else [", Holm-adjusted ", *_p(test.p_holm)]
+    adjusted = [] if test.verdict.p == test.verdict.p_alone else [", Holm-adjusted ", *_p(test.verdict.p)]
     claim = f"The difference between {one} and {other} {depended} on {wording.dimensions(comparison.by)}, "
-    return [claim, Symbol("F"), f"{wording.f_test(test)[1:]}, ", *_p(test.p), *adjusted, "."]
+    return [claim, Symbol("F"), f"{wording.f_test(test)[1:]}, ", *_verdicts_p(test.verdict), *adjusted, "."]
 
 
 def of_order(effect: Effect) -> Prose:

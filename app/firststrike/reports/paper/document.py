@@ -7,6 +7,7 @@ import polars as pl
 
 from firststrike import paths
 from firststrike.analysis.analysis import SIMULATED, Analysis
+from firststrike.analysis.compare.baseline import find_baseline
 from firststrike.analysis.query.query import read_dimensions
 from firststrike.errors import BadInput
 from firststrike.reports.chapters.catalog import CHAPTERS
@@ -25,7 +26,7 @@ from firststrike.reports.paper.apa import Prose, latex_prose
 from firststrike.reports.paper.methods import methods
 from firststrike.reports.paper.results import Results, flow_tables, scale_up_tables, title_of_family
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import comparison_tables, find_baseline
+from firststrike.reports.words.comparisons import comparison_tables
 
 _COMPARED = "Conditions compared"
 # The heading that each family's table stands under in the appendix.
@@ -75,7 +76,7 @@ class Paper:
             )
         self._analysis = analysis = analysis.for_a_paper()
         self._canvas = Canvas(analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)})
-        find_baseline(analysis, self._canvas.slicing, baseline)
+        find_baseline(analysis.sample, self._canvas.slicing, baseline)
         self.warnings: list[str] = []
         self._results = results = Results(self._canvas)
         self._methods = methods(self._canvas, table=results.table, comparison=results.comparison)

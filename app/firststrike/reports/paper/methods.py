@@ -6,7 +6,7 @@ import polars as pl
 
 from firststrike import __version__
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS, orders_met
+from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.analysis.improve.labeling import labeling
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.bases import TASKS, TIMED_TASKS
@@ -18,7 +18,6 @@ from firststrike.analysis.measures.evidence import OUTGROWN
 from firststrike.analysis.measures.in_groups import LOG_FLOORS
 from firststrike.analysis.people.assignment import of_this_design
 from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, reasons
-from firststrike.analysis.people.recruiting import shortfall
 from firststrike.analysis.query.query import Query
 from firststrike.log.anonymity import WITHHELD
 from firststrike.reports.charts.canvas import Canvas
@@ -69,9 +68,10 @@ def _who(analysis: Analysis, stages: Flow) -> Iterator[str]:
 def _limits(analysis: Analysis) -> Iterator[str]:
     if limits := list(_filters(analysis.query)):
         yield f"The selection was limited to {'; '.join(limits)}."
-    if short := shortfall(analysis.log):
-        share = f"{short.complete:,} of {short.planned:,} planned participants"
-        yield f"The results are interim: {share} had taken part in full."
+    watch, complete, planned = analysis.standing
+    if watch.is_open:
+        share = f"{complete:,} of {planned:,} planned participants had taken part in full" if planned else ""
+        yield f"The results are interim: {share or 'the study was still open'}."
 
 
 def _filters(query: Query) -> Iterator[str]:
@@ -300,23 +300,23 @@ def _statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison) -> 
     if any(effect.verdict.is_tested for effect in overall.order_effects):
         yield (
             "The effect of period was tested as the mean change from one period to the next within a condition, "
-            "among those who met more than one, with no correction."
+            "among those who met more than one, with no correction. Times were tested on the log scale."
         )
-    orders = orders_met(analysis.sample) if overall.order_effects else {}
+    orders = overall.orders if overall.order_effects else {}
     if 1 < len(orders) <= _MOST_ORDERS_NAMED:
         each = [
             f"{count:,} had {' then '.join(f'“{name}”' for name in order)}" for order, count in orders.items()
         ]
         yield f"Of those who met more than one condition, {'; '.join(each)}."
-    if UNEVEN_ORDERS in overall.notes:
-        yield "The orders were unbalanced, and the differences between conditions were not adjusted for period."
+    if any(row.is_adjusted for row in overall.named):
+        yield "Differences were adjusted for period by least squares, as in a crossover trial (Hills and Armitage, 1979)."
     if ONE_ORDER in overall.notes:
         yield "Everyone met the conditions in the same order, so condition and period are confounded."
 
 
 def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
     has_quantiles = any(isinstance(analysis.measures[row.metric], Quantile) for row in rows)
-    clusters = caveats.cluster_noun(analysis.sample.interactions).replace("threads", "threads of inputs")
+    clusters = caveats.cluster_noun(analysis.sample.interactions)
     if not analysis.sample.is_per_person:
         yield "Each figure pools the data of all who contributed to it."
     else:
@@ -350,10 +350,14 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
     levels = "Conditions"
     if comparison.factor != "condition":
         levels = f"The levels of {wording.in_a_sentence(comparison.factor)}"
-    pairing = "input (its text and situation)" if comparison.is_paired_by_input else "participant"
+    pairing = (
+        "input (its text and situation)"
+        if comparison.noun == "inputs"
+        else comparison.noun.split()[0].removesuffix("s")
+    )
     designs = {row.design for row in tested}
     how = f"paired by {pairing} where both sides had data, with at most Satterthwaite’s degrees of freedom where not"
-    if designs == {"within"} or comparison.is_paired_by_input:
+    if designs == {"within"}:
         how = f"paired by {pairing}"
     elif designs == {"between"}:
         how = "for independent groups, with Satterthwaite’s degrees of freedom"
@@ -362,7 +366,12 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
         f"variance of the difference, {how}."
     )
     if comparison.over != "participants":
-        yield "Tests that covered six or more tasks allowed for the tasks as a second source of variance."
+        yield "Tests that covered two or more tasks allowed for the tasks as a second source of variance."
+    if comparison.interim:
+        yield (
+            "The p values and intervals of differences are anytime-valid, by the safe t-test (Grünwald, de Heide and "
+            "Koolen, 2024), and so hold however often the data were looked at."
+        )
     if any(isinstance(analysis.measures[row.metric], Quantile) for row in tested):
         yield "Percentiles were linearized for this by Woodruff’s method."
     kinds = {row.is_paired for row in tested if row.effect_size is not None}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.comparison import LevelDifference
+from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.improve.scorecard import scorecard
 from firststrike.analysis.improve.spending import Total, spending
 from firststrike.analysis.people.attrition import flow, reasons
@@ -22,6 +22,7 @@ from firststrike.reports.words.comparisons import (
     differences_table,
     of_measures,
     slice_tests_table,
+    who_is_missing,
 )
 from firststrike.reports.words.summary import in_families, leading_measures
 
@@ -52,8 +53,9 @@ class Results:
         self._levels: list[Value] = sorted(present, key=lambda level: level != baseline)
 
     def paragraphs(self) -> list[apa.Prose]:
-        """One for each leading measure."""
-        paragraphs: list[apa.Prose] = []
+        """One for each leading measure, after one on who is missing if that could explain them."""
+        missing = who_is_missing(row for line in self.leading.lines for row in line.differences)
+        paragraphs: list[apa.Prose] = [[" ".join(missing)]] if missing else []
         for line in self.leading.lines:
             sentences = filter(None, self._sentences(line))
             paragraphs.append([part for sentence in sentences for part in (" ", *sentence)][1:])
@@ -166,7 +168,8 @@ def _columns(
 def _designs(rows: Sequence[LevelDifference]) -> str:
     """Measures differ in who has a value, so the first one's design stands for them."""
     designs = list(dict.fromkeys(map(wording.design, rows)))
-    return f"Design: {designs[0]}{'' if len(designs) == 1 else ' (in the first row)'}."
+    adjusted = " Differences are adjusted for period." if any(row.is_adjusted for row in rows) else ""
+    return f"Design: {designs[0]}{'' if len(designs) == 1 else ' (in the first row)'}.{adjusted}"
 
 
 def title_of_family(name: str) -> str:

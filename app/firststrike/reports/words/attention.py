@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from firststrike.analysis.compare.order import ONE_ORDER, UNEVEN_ORDERS
+from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.correction import FEWEST_SAMPLED
 from firststrike.analysis.measures.evidence import BY_CLICKS, OUTGROWN, SOUND, UNUSABLE
 from firststrike.analysis.people.flags import flags_in, task_times
-from firststrike.analysis.people.recruiting import shortfall
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import CaseKind
 from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
@@ -70,17 +69,14 @@ def in_the_log(log: Log) -> Iterator[Concern]:
             yield Concern(
                 f"In the whole study, {people} flagged as possibly careless.", "participants", "Look at them"
             )
-    if short := shortfall(log):
-        yield Concern(short.note.text)
 
 
 def too_few(summary: Summary) -> Iterator[Concern]:
     """Of the first headline measure, as it is filtered."""
     people = [row.clusters for line in summary.table.lines[:1] for row in line.named.values()]
     if people and min(people) < caveats.FEW_CLUSTERS:
-        who = plural(min(people), "person or run of input", "people or runs of input")
-        if summary.canvas.analysis.sample.interactions["participant"].count():
-            who = plural(min(people), "participant")
+        nouns = caveats.cluster_noun(summary.canvas.analysis.sample.interactions)
+        who = plural(min(people), nouns.replace("s or", " or").removesuffix("s"), nouns)
         figures = "Some figures rest" if len(people) > 1 else "The figures rest"
         text = f"{figures} on only {who}, which is too few to conclude much."
         yield Concern(text, "plan", "Work out how many you need")
@@ -99,7 +95,7 @@ def _in_the_figures(summary: Summary) -> Iterator[Concern]:
     notes = dict.fromkeys(
         note for line in summary.headlines for row in line.differences for note in row.notes
     )
-    yield from (Concern(note.text) for note in (ONE_ORDER, UNEVEN_ORDERS, LISTS_DIFFER) if note in notes)
+    yield from (Concern(note.text) for note in (ONE_ORDER, LISTS_DIFFER) if note in notes)
 
 
 def _of_the_evidence(summary: Summary) -> Iterator[Concern]:

@@ -1,5 +1,6 @@
 """A factor's levels against a baseline, with what a reader must know of the results, and their tables."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,21 +9,18 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.comparison import (
-    LevelDifference,
-    SliceTest,
-    correct_across,
-    differences,
-    paired_by_input,
-)
-from firststrike.analysis.compare.order import order_effects, order_notes
+from firststrike.analysis.compare.baseline import MAX_LEVELS, VERSION, find_baseline, versions
+from firststrike.analysis.compare.comparison import differences
+from firststrike.analysis.compare.missing import imbalances
+from firststrike.analysis.compare.order import order_effects
+from firststrike.analysis.compare.pairs import ADJUSTED, ONE_ORDER, LevelDifference, SliceTest
+from firststrike.analysis.compare.periods import Orders, orders_in, periods_met
 from firststrike.analysis.compare.verdict import Effect
-from firststrike.analysis.measures.caveats import OVER_TASKS
-from firststrike.analysis.people.recruiting import shortfall
+from firststrike.analysis.measures.caveats import OVER_TASKS, cluster_noun
 from firststrike.analysis.query.query import Weight, read_dimensions
 from firststrike.analysis.query.slicing import Slicing, slicing
 from firststrike.analysis.results import Internal, Note, Notes
-from firststrike.errors import BadInput, quoted
+from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.model.dimensions import Value
@@ -31,7 +29,15 @@ from firststrike.reports.document.text_table import TextTable
 from firststrike.reports.words import wording
 from firststrike.reports.words.plain_voice import PlainVoice
 
-MAX_LEVELS = 200
+MISSING = "missing"
+_MOST_NAMED = 6
+# The factors whose levels are parsers.
+_PARSERS = ("condition", VERSION)
+_WHAT_IS_MISSING = {
+    "dropouts": ("Dropouts", "people"),
+    "exclusions": ("Exclusions", "inputs"),
+    "unjudged": ("Unjudged inputs", "inputs"),
+}
 _Result = TypeVar("_Result", bound=Effect | SliceTest)
 _OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
 LISTS_DIFFER = Note(
@@ -74,8 +80,9 @@ class Comparison:
 
     Attributes:
         over: What the tests take as sources of chance.
-        interim: The study has fewer people than it planned for.
+        interim: The study is open, so its verdicts come from tests that hold however often it is read.
         notes: What holds of all the rows.
+        noun: What the clusters are.
     """
 
     factor: str
@@ -91,7 +98,9 @@ class Comparison:
     over: Literal["participants", "participants and tasks"]
     interim: bool
     notes: Notes
-    is_paired_by_input: Internal[bool]
+    noun: Internal[str]
+    orders: Internal[Orders]
+    voice: Internal[PlainVoice]
 
     @property
     def measured(self) -> list[Finding]:
@@ -114,6 +123,37 @@ class Comparison:
         keys = {row.metric for row in self.measured}
         return [test for test in self.slice_tests if test.metric in keys]
 
+    def findings(self, keys: Sequence[str]) -> list[str]:
+        """On these measures: who is missing, what is clear, and then the rest in a line."""
+        rows, tests = of_measures(self.named, keys), of_measures(self.tested, keys)
+        depending = [test.sentence for test in tests if test.verdict.is_clear]
+        if not depending and any(test.verdict.is_tested for test in tests):
+            depending = [
+                f"There is no clear sign that a difference depends on {wording.dimensions(self.by)}."
+            ]
+        return [*who_is_missing(rows), *depending, *self.voice.findings(rows)]
+
+    def cautions(self, keys: Iterable[str]) -> list[Note]:
+        """The other notes of those measures' rows, each once, with the slices that it is of unless that is all."""
+        rows = of_measures(self.named, keys)
+        places = defaultdict[Note, dict[str, None]](dict)
+        for row in rows:
+            for note in row.notes:
+                if note not in self.notes and note.code != MISSING:
+                    places[note][self.voice.place(row)] = None
+        count = len(set(map(self.voice.place, rows)))
+        return [
+            note
+            if len(its) == count or note.code in (OVER_TASKS, ADJUSTED.code)
+            else Note(note.code, f"For {wording.listing(its, most=_MOST_NAMED)}: {note}")
+            for note, its in places.items()
+        ]
+
+
+def who_is_missing(rows: Iterable[LevelDifference]) -> list[str]:
+    """What must be said before any finding from these rows."""
+    return list(dict.fromkeys(note.text for row in rows for note in row.notes if note.code == MISSING))
+
 
 def of_measures(results: Sequence[_Result], keys: Iterable[str]) -> list[_Result]:
     """Those that are of these measures, in the measures' order."""
@@ -130,19 +170,6 @@ def compare(
     )
 
 
-def find_baseline(analysis: Analysis, factor: Slicing, baseline: str | None) -> Value:
-    """The level that is written so or, with none given, the first. Raises `BadInput`."""
-    levels = factor.present(analysis.sample).drop_nulls()
-    spellings = analysis.log.spellings(factor.field.name, baseline) if baseline else []
-    chosen = levels.filter(levels.cast(str).is_in(spellings)) if baseline else levels
-    if baseline and chosen.is_empty():
-        known = quoted(levels.head(MAX_LEVELS).cast(str).to_list(), 300)
-        message = f"The baseline {quoted(baseline)} is not among the values of {factor.field.name}, {known}."
-        raise BadInput("no_such_condition", message)
-    level: Value = chosen[0] if len(chosen) else None
-    return level
-
-
 def compare_slices(
     analysis: Analysis,
     factor: Slicing,
@@ -155,57 +182,84 @@ def compare_slices(
     name, names = factor.field.name, [within.field.name for within in by]
     if name in names:
         raise BadInput("bad_parameter", f"{factor.field.label} can't be compared within slices of itself.")
-    base, count = find_baseline(analysis, factor, baseline), len(factor.present(analysis.sample))
+    sample, watch = analysis.sample, analysis.standing.watch
+    base, count = find_baseline(sample, factor, baseline), len(factor.present(sample))
     if count > MAX_LEVELS:
         message = f"{factor.field.label} has {count:,} values. Filter them to {MAX_LEVELS} or fewer to compare them."
         raise BadInput("too_many_groups", message)
-    paired = paired_by_input(analysis.sample, factor.values)
+    met = periods_met(sample if name == "condition" and count > 1 else sample.of(sample.interactions.clear()))
+    orders = orders_in(met)
     rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     if count > 1:
         rows, tests = differences(
-            paired or analysis.sample,
+            sample,
             factor=factor.split(name),
             baseline=base,
             by=[within.split(within.field.name) for within in by],
             measures=only or list(analysis.measures.values()),
-            noun="inputs" if paired else None,
+            watch=watch,
+            by_period=len(orders) > 1 and "period" not in names,
+            newest=versions(sample)[0] if name == VERSION else None,
         )
-    correct_across(rows, primary=analysis.settings.primary)
-    _note_unlike_lists(rows, analysis, factor, baseline=base)
-    repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
-    orders = []
-    if name == "condition":
-        orders = order_effects(analysis.sample, [analysis.measures[key] for key in repeated])
-    short = shortfall(analysis.log)
-    notes = [short.note] if short else []
-    notes += order_notes(analysis.sample) if orders else []
-    notes += analysis.notes
     voice = PlainVoice(partial(wording.level, name), base)
-    findings = [Finding(**vars(row), sentence=voice.of_row(row)) for row in rows]
-    order_of = {order.metric: order for order in orders}
+    if rows and name in _PARSERS:
+        _note_unlike_lists(rows, analysis, factor, baseline=base)
+        _note_who_is_missing(rows, analysis, name, voice)
+    repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
+    effects = order_effects(sample, [analysis.measures[key] for key in repeated], met, watch)
+    notes = [
+        *analysis.standing.notes,
+        *([ONE_ORDER] if effects and len(orders) == 1 else []),
+        *analysis.notes,
+    ]
+    findings = [
+        Finding(**vars(row), sentence=" ".join([*who_is_missing([row]), voice.of_row(row)])) for row in rows
+    ]
+    order_of = {order.metric: order for order in effects}
     for row in findings:
         row.notes += notes
         if order := order_of.get(row.metric):
             row.order_difference, row.order_p = order.difference, order.p
             row.order_low, row.order_high = order.low, order.high
     is_over_tasks = any(note.code == OVER_TASKS for row in rows for note in row.notes)
+    noun = cluster_noun(sample.interactions)
     return Comparison(
         factor=name,
         baseline=base,
         by=names,
-        paired_by="text and situation" if paired else "participant",
+        paired_by="text and situation" if noun == "inputs" and repeated else "participant",
         oracle=analysis.oracle,
         weight=analysis.query.weight,
         rows=findings,
         slice_tests=[SliceFinding(**vars(test), sentence=voice.of_slices(test, names)) for test in tests],
-        order_effects=[OrderFinding(**vars(effect), sentence=voice.of_order(effect)) for effect in orders],
+        order_effects=[OrderFinding(**vars(effect), sentence=voice.of_order(effect)) for effect in effects],
         primary=analysis.settings.primary,
         over="participants and tasks" if is_over_tasks else "participants",
-        interim=short is not None,
+        interim=watch.is_open,
         notes=notes,
-        is_paired_by_input=paired is not None,
+        noun=noun,
+        orders=orders,
+        voice=voice,
     )
+
+
+def _note_who_is_missing(
+    rows: Sequence[LevelDifference], analysis: Analysis, factor: str, voice: PlainVoice
+) -> None:
+    for kind, level, *shares in imbalances(analysis, factor, voice.baseline):
+        what, whom = _WHAT_IS_MISSING[kind]
+        share, usual = (wording.number(each, "share") for each in shares)
+        note = Note(
+            MISSING,
+            f"{what} differ by more than chance: {share} of {whom} with {voice.name(level)} and {usual} with "
+            f"{voice.name(voice.baseline)}. A difference may be due to who is missing.",
+        )
+        for row in rows:
+            # A sample of labels stands for the unjudged inputs too.
+            is_touched = kind != "unjudged" or row.evidence not in (None, "sample")
+            if row.condition == level and row.difference is not None and is_touched:
+                row.notes.insert(0, note)
 
 
 def _note_unlike_lists(
@@ -228,9 +282,10 @@ def _note_unlike_lists(
 Columns = dict[str, Callable[[LevelDifference], str]]
 _COLUMNS: Columns = {
     "Difference": lambda row: wording.signed(row.difference, row.unit),
-    "95% interval": lambda row: wording.signed_interval(row.low, row.high, row.unit),
+    "95% interval": lambda row: wording.signed_interval(row.verdict.low, row.verdict.high, row.unit),
     "p": lambda row: wording.p_value(row.verdict.p_alone),
-    "Holm p": lambda row: wording.p_value(row.p_holm if row.verdict.is_tested else None),
+    "Holm p": lambda row: wording.p_value(row.verdict.p),
+    "Verdict": lambda row: row.verdict.direction,
     "Test": wording.t_test,
     "Effect size": wording.effect,
 }
@@ -239,8 +294,6 @@ _COLUMNS: Columns = {
 def comparison_tables(comparison: Comparison) -> list[TextTable]:
     """Every difference that could be taken and, within slices, whether they depend on the slice."""
     columns: Columns = {"Design": wording.design, **_COLUMNS}
-    if comparison.primary:
-        columns["Primary p"] = lambda row: wording.p_value(row.p_primary)
     each = f"Each {wording.in_a_sentence(comparison.factor)} minus {wording.name(comparison.baseline)}"
     table = differences_table(comparison, comparison.measured, columns)
     table = table._replace(
@@ -270,8 +323,8 @@ def slice_tests_table(comparison: Comparison, tests: Sequence[SliceTest]) -> Tex
         figures = (
             str(test.slices),
             wording.f_test(test),
-            wording.p_value(test.p),
-            wording.p_value(test.p_holm),
+            wording.p_value(test.verdict.p_alone),
+            wording.p_value(test.verdict.p),
         )
         lines.append((test.label, wording.name(test.condition), *figures))
     caption = f"Whether those differences depend on {wording.dimensions(comparison.by)}."

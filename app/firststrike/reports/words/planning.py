@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.baseline import find_baseline
 from firststrike.analysis.compare.pilot import MOST_PEOPLE, Kind, Pilot, PlannedTest, pilot
 from firststrike.analysis.compare.verdict import ALPHA
 from firststrike.analysis.measures.definition import Measure
@@ -16,7 +17,6 @@ from firststrike.analysis.results import Note, Notes
 from firststrike.errors import BadInput, unknown
 from firststrike.model.settings.study import Settings
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import find_baseline
 
 POWER = 0.8
 _CURVE_POINTS = 30
@@ -45,7 +45,7 @@ class SizePlan:
     Attributes:
         participants_low, participants_high: The number, were the spread at either end of its 95% interval.
         sd: That of one person's value or, within subjects, of one person's difference.
-        unit: What is counted: participants or, in a log that has none, inputs or threads.
+        unit: What is counted: participants or, in a log that has none, sessions, negotiations or inputs.
     """
 
     participants: int | None
@@ -84,7 +84,7 @@ def plan(
     wanted = analysis.measures[measure]
     if faults := list(_faults(wanted, analysis.settings, difference=difference, power=power, alpha=alpha)):
         raise BadInput("bad_parameter", faults[0])
-    base = find_baseline(analysis, slicing(analysis.log, "condition"), baseline)
+    base = find_baseline(analysis.sample, slicing(analysis.log, "condition"), baseline)
     spread = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
     planner = _Planner(spread, difference=abs(difference), power=power, alpha=alpha)
     doubts = []

@@ -7,7 +7,6 @@ import polars as pl
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.replays import Parses, ReplayRow, changes, parses, side_by_side
-from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.correction import DRAWN_AND_JUDGED, FEWEST_SAMPLED
 from firststrike.analysis.measures.evidence import SOUND
 from firststrike.analysis.query.slicing import slicing
@@ -104,7 +103,7 @@ def _against_live(analysis: Analysis, whole: Parses, run: str, condition: Value)
     live = "the live parser" if condition is None else f"the live parser of {condition}"
     deciding = [row.against_live for row in rows if row.metric in _DECIDING and row.against_live]
     deciding = [row for row in deciding if row.evidence in SOUND]
-    judgments = {row.verdict.judgment(BY_KEY[row.metric]) for row in deciding} - {None}
+    judgments = {row.judgment for row in deciding} - {None}
     verdict = (judgments.pop() if len(judgments) == 1 else "undecided") if deciding else None
     counts = _counts(analysis.sample.interactions.filter(is_theirs), both, changed)
     if counts.failed == counts.replayed:

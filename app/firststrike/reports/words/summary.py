@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.compare.baseline import MAX_LEVELS, find_baseline
 from firststrike.analysis.compare.comparison import UNLIKE_EVIDENCE
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.estimate import Row, estimate
 from firststrike.analysis.measures.evidence import SOUND
+from firststrike.analysis.results import Note
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
 from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import STUDY_FAMILIES, Line, Measures, ResultsTable
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import MAX_LEVELS, Comparison, compare_slices, find_baseline
+from firststrike.reports.words.comparisons import Comparison, compare_slices, who_is_missing
 from firststrike.reports.words.plain_voice import PlainVoice
+from firststrike.reports.words.releases import Release, releases
 
 _FEW = 5
 _LONGEST_NAME = 60
@@ -78,7 +81,8 @@ class Summary:
     def __init__(self, canvas: Canvas) -> None:
         self.canvas, self._analysis, self.is_split = canvas, canvas.analysis, canvas.is_split
         always = _fit_to_lead(canvas.analysis, _ALWAYS)
-        self.measures = list(dict.fromkeys([*leading_measures(canvas.analysis), *always]))
+        self.leading = leading_measures(canvas.analysis)
+        self.measures = list(dict.fromkeys([*self.leading, *always]))
         self.table = canvas.table(self.measures, most=MAX_LEVELS)
 
     @cached_property
@@ -86,9 +90,10 @@ class Summary:
         """The reader's choice, or else another than the usual one if that lacks the first measure."""
         if self.canvas.baseline or not (self.is_split and self.table.lines):
             return self.canvas.baseline
-        first = next(iter(self.table.lines[0].named))
-        usual = find_baseline(self._analysis, self.canvas.slicing, None)
-        return None if first in (None, usual) else str(first)
+        having = self.table.lines[0].named
+        if None in having or find_baseline(self._analysis.sample, self.canvas.slicing) in having:
+            return None
+        return str(max(having, key=lambda level: having[level].clusters > 1))
 
     @cached_property
     def comparison(self) -> Comparison | None:
@@ -125,7 +130,29 @@ class Summary:
         unlike = (
             [UNLIKE_EVIDENCE.text] if any(UNLIKE_EVIDENCE in row.notes for row in first.differences) else []
         )
-        return [self._values(first), *unlike, voice.how_clear(first.differences, noun=self._noun), *wins]
+        return [
+            *self.missing,
+            self._values(first),
+            *unlike,
+            voice.how_clear(first.differences, noun=self._noun),
+            *wins,
+        ]
+
+    @property
+    def missing(self) -> list[str]:
+        """Where more is missing from one side than chance would explain."""
+        return who_is_missing(row for line in self.headlines for row in line.differences)
+
+    @cached_property
+    def releases(self) -> list[Release]:
+        """What the leading measures say of each parser's newest version."""
+        return list(releases(self._analysis, self.leading))
+
+    @property
+    def interim(self) -> list[Note]:
+        """That the study is open, if it has a verdict or a planned size for that to matter to."""
+        standing = self._analysis.standing
+        return standing.notes if self.comparison or self.releases or standing.planned else []
 
     def _name(self, level: Value) -> str:
         field = self.canvas.slicing.field.name
@@ -164,7 +191,4 @@ class Summary:
 
     @cached_property
     def _noun(self) -> str:
-        if self.comparison and self.comparison.is_paired_by_input:
-            return "inputs"
-        noun = caveats.cluster_noun(self._analysis.sample.interactions)
-        return noun.replace("threads", "unlinked inputs or sessions")
+        return caveats.cluster_noun(self._analysis.sample.interactions)

@@ -8,13 +8,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.comparison import LevelDifference, SliceTest
+from firststrike.analysis.compare.pairs import LevelDifference, SliceTest
 from firststrike.analysis.compare.verdict import Effect
 from firststrike.analysis.improve.scorecard import Score
 from firststrike.analysis.measures.caveats import PER_PERSON, THREADS_AS_PEOPLE
 from firststrike.analysis.measures.definition import Measure, Ratio
 from firststrike.analysis.measures.estimate import Row
 from firststrike.analysis.measures.evidence import Evidence
+from firststrike.analysis.measures.in_groups import is_too_wide
 from firststrike.analysis.people.attrition import Counts
 from firststrike.model.dimensions import dimension, is_dimension, is_key
 from firststrike.model.settings.study import Criterion
@@ -162,6 +163,8 @@ def number(value: float | None, unit: str) -> str:
         # A near miss must not read as all or nothing.
         decimals = 2 if 0 < percent < 0.05 or 99.95 <= percent < 100 else 1
         return f"{percent:.{decimals}f}%"
+    if unit == "points":
+        return f"{value:.1f} points"
     if unit == "duration":
         return number(value / 1000, "seconds")
     if unit == "seconds":
@@ -200,7 +203,7 @@ def counts(row: Row, unit: str) -> str:
         return f"estimated from {row.sampled:,} labels"
     how = "from" if row.numerator is None else "mean of"
     if row.has_note(THREADS_AS_PEOPLE.code):
-        return f"{how} {plural(row.denominator, 'person or thread', 'people or threads')}"
+        return f"{how} {plural(row.denominator, 'person or other cluster', 'people or other clusters')}"
     if row.has_note(PER_PERSON.code):
         return f"{how} {plural(row.denominator, 'person', 'people')}"
     if unit == "attempts":
@@ -228,6 +231,7 @@ def figures(row: Row, unit: str) -> Figures:
 def per_person(row: Row, unit: str) -> Figures:
     """The mean of each person's own value, where a few people supply most of the data."""
     ends = interval(row.per_person_low, row.per_person_high, unit)
+    ends = TOO_FEW if is_too_wide(unit, row.per_person, row.per_person_high) else ends
     return Figures(number(row.per_person, unit), ends, "mean of their own values")
 
 
@@ -318,7 +322,7 @@ def contrast(effect: Effect | None) -> tuple[str, str, str]:
     """The difference, its interval and its p, taken alone."""
     if effect is None:
         return NOT_MEASURED, NOT_MEASURED, NOT_MEASURED
-    ends = signed_interval(effect.low, effect.high, effect.unit)
+    ends = signed_interval(effect.verdict.low, effect.verdict.high, effect.unit)
     return signed(effect.difference, effect.unit), ends, p_value(effect.verdict.p_alone)
 
 
@@ -353,7 +357,7 @@ def criterion(wanted: Criterion | Score, analysis: Analysis) -> str:
 def score_cells(score: Score, analysis: Analysis) -> tuple[str, str, str, str, str]:
     """Where, the criterion, the verdict, the value and its interval."""
     unit = analysis.measures[score.measure].unit
-    value, ends = number(score.value, unit), interval(score.low, score.high, unit)
+    value, ends = number(score.value, unit), figures(score.row, unit).interval if score.row else NOT_MEASURED
     return (
         group(score.group),
         criterion(score, analysis),

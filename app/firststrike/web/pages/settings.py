@@ -60,6 +60,13 @@ def save_settings(page: StudyPage, form: Form) -> Response:
     return page.redirect("settings", done="saved")
 
 
+@router.post("/close")
+def close(page: StudyPage, form: Form) -> Response:
+    """Closes the study, or opens it again."""
+    page.apply(form, studies.change_settings, {"closed": "reopen" not in form})
+    return page.redirect("settings#close")
+
+
 @router.post("/measures")
 def change_measures(page: StudyPage, form: Form) -> Response:
     """Adds one of the study's own measures, or removes one."""
