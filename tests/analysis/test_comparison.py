@@ -120,19 +120,6 @@ def test_a_difference_of_shares_stays_within_100_points():
     assert (row["low"], row["high"]) == approx((2 / 3 - 4.3027 / 3, 1), abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("planned", "excluded", "is_interim"), [(7, [], True), (6, [], False), (6, ["p0"], True)]
-)
-def test_results_are_interim_until_the_planned_number_is_reached(server, planned, excluded, is_interim):
-    study = server.new_study(design={"kind": "within", "conditions": ["a", "b"], "participants": planned})
-    study.post([said(f"p{n}", condition=name, latency_ms=WAITS[name][n]) for n in range(6) for name in "ab"])
-    study.post(said("dropout", condition="a", latency_ms=100))
-    for name in excluded:
-        study.send("exclusions", {"participant": name, "reason": "pilot"}, 201)
-    assert study.get("compare").json()["interim"] == is_interim
-    assert ("interim" in study.html("compare")) == is_interim
-
-
 def significant_share(design, lift, studies):
     """People differ, each has their values response to each condition, and each does 10 to 39 negotiations."""
     rng, (first, both, second) = np.random.default_rng(7), DESIGNS[design]

@@ -46,8 +46,9 @@ def test_a_key_of_the_metadata_gives_exactly_the_figures_of_the_same_values_as_c
     one, other = analyze(events), analyze(moved)
     assert other.report(by="metadata.arm").rows() == one.report(by="condition").rows()
     assert other.where({"metadata.arm": "x"}).report().rows() == one.where(condition="x").report().rows()
-    figures = other.compare("x", factor="metadata.arm").drop("sentence")
-    assert figures.rows() == one.compare("x").drop("sentence").rows()
+    # Only conditions are taken to be parsers, and get the notes on what those logged.
+    figures = other.compare("x", factor="metadata.arm").drop("sentence", "notes")
+    assert figures.rows() == one.compare("x").drop("sentence", "notes").rows()
 
 
 def test_values_are_text_in_jsons_spelling():

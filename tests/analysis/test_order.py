@@ -1,8 +1,11 @@
-"""Whether the period mattered."""
+"""Whether the period mattered, and differences that allow for it."""
 
 import numpy as np
+import pandas as pd
+import pytest
 from pytest import approx
 from scipy import stats
+from statsmodels.formula.api import mixedlm
 
 from firststrike.reports.words.comparisons import compare
 from tests.support.logs import analysis_of, said
@@ -31,13 +34,11 @@ def study(orders, *, practice):
     )
 
 
-def test_two_periods_give_the_crossover_test_of_hills_and_armitage_by_scipy_whoever_dropped_out():
+def test_two_periods_give_the_crossover_test_of_hills_and_armitage_by_scipy_on_the_logs_of_times():
     _, effect, waits = study(["ab"] * 7 + ["ba"] * 5 + ["a", "b"], practice=25)
-    changes = np.diff(waits[:12]).ravel()
+    changes = np.diff(np.log(waits[:12])).ravel()
     expected = stats.ttest_ind(changes[:7], -changes[7:], equal_var=False)
-    assert (effect.difference, effect.t, effect.df, effect.p) == approx(
-        ((changes[:7].mean() + changes[7:].mean()) / 2, expected.statistic, expected.df, expected.pvalue)
-    )
+    assert (effect.t, effect.df, effect.p) == approx((expected.statistic, expected.df, expected.pvalue))
     assert effect.sentence.startswith("The order mattered: mean wall time was 2")
 
 
@@ -63,3 +64,78 @@ def test_a_study_between_subjects_has_no_order():
 def test_interleaved_conditions_have_no_periods():
     comparison, effect, _ = study(["abab"] * 8, practice=0)
     assert (effect, comparison.notes) == (None, [])
+
+
+def row_of(comparison, metric="latency_mean", level="b"):
+    return next(row for row in comparison.rows if (row.metric, row.condition) == (metric, level))
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [
+        ["ab"] * 16 + ["ba"] * 4,
+        ["ab"] * 30 + ["ba"] * 30,
+        ["abc"] * 24 + ["bca", "cab", "cba"] * 10,
+    ],
+    ids=["16 and 4", "balanced", "three conditions"],
+)
+def test_the_adjusted_difference_and_its_error_are_those_of_statsmodels_mixed_model(orders):
+    comparison, _, waits = study(orders, practice=60)
+    frame = pd.DataFrame(
+        [
+            (person, name, period, waits[person][period])
+            for person, order in enumerate(orders)
+            for period, name in enumerate(order)
+        ],
+        columns=["person", "condition", "period", "wait"],
+    )
+    model = mixedlm("wait ~ condition + C(period)", frame, groups="person").fit()
+    row = row_of(comparison)
+    assert row.difference == approx(model.params["condition[T.b]"])
+    # The model pools the orders' variances, and the jackknife doesn't.
+    assert row.error == approx(model.bse["condition[T.b]"], rel=0.25)
+
+
+def test_two_orders_give_scipys_welch_test_of_their_own_differences():
+    comparison, _, waits = study(["ab"] * 16 + ["ba"] * 4, practice=60)
+    changes = np.diff(waits).ravel()
+    assert row_of(comparison).p == approx(stats.ttest_ind(changes[:16], changes[16:], equal_var=False).pvalue)
+
+
+@pytest.mark.parametrize("orders", [["ab"] * 19 + ["ba"], ["ab"] * 16 + ["ba"] * 4 + ["a", "a", "b"]])
+def test_a_lone_order_or_dropouts_still_leave_the_true_difference_in_the_interval(orders):
+    row = row_of(study(orders, practice=200)[0])
+    assert (row.low < -40 < row.high, row.difference) == (True, approx(-40, abs=15))
+
+
+def practiced(**fields):
+    """16 people have a first, and 4 have b. All get 3 of 10 in their first period and 7 in their second, or one more."""
+    return [
+        said(
+            f"p{person}",
+            condition=name,
+            outcome="accept" if trial < 3 + 4 * period + (person >> period & 1) else "give_up",
+            latency_ms=(900 - 500 * period) * (1 + (trial + person % 3 * period) / 50),
+            **{field: values[trial % len(values)] for field, values in fields.items()},
+        )
+        for person, order in enumerate(["ab"] * 16 + ["ba"] * 4)
+        for period, name in enumerate(order)
+        for trial in range(10)
+    ]
+
+
+def test_practice_is_no_difference_between_conditions():
+    row = row_of(compare(analysis_of(practiced())), "first_strike")
+    # By hand: 0.8 × 75% + 0.2 × 35%, less the reverse.
+    assert (row.value - row.baseline_value, row.difference) == approx((0.24, 0))
+
+
+def test_practice_is_no_difference_between_medians():
+    row = row_of(compare(analysis_of(practiced())), "latency_p50")
+    assert row.value - row.baseline_value < -400
+    assert (abs(row.difference) < 10, row.verdict.direction) == (True, "undecided")
+
+
+def test_slices_are_adjusted_too():
+    rows = compare(analysis_of(practiced(situation="xy")), by=["situation"]).rows
+    assert [row.difference for row in rows if row.metric == "first_strike"] == approx([0, 0])

@@ -134,7 +134,9 @@ def test_status_follows_from_silence_and_finishing(tasks, standing, status):
     ],
 )
 def test_only_an_exclusion_of_the_whole_person_takes_their_place(tasks, exclusion, status):
-    made = NewExclusion(**exclusion, reason="r").settled(timezone="UTC", created="")
+    made = NewExclusion(**exclusion, reason="r").settled(
+        timezone="UTC", created="2026-01-01T00:00:00.000000Z"
+    )
     assert (
         people(sitting("p", tasks=tasks), enrollments=[enrollment("p")], exclusions=[made])["p"].status
         == status

@@ -2,8 +2,10 @@
 
 import pytest
 
-from firststrike.analysis.compare.verdict import Effect, Verdict
+from firststrike.analysis.compare.verdict import Verdict, verdict_of
 from firststrike.analysis.measures.catalog import BY_KEY
+from firststrike.analysis.stats.anytime import FINAL
+from firststrike.analysis.stats.differences import Contrast
 
 
 @pytest.mark.parametrize(
@@ -26,9 +28,13 @@ def test_a_verdict_goes_by_the_corrected_p(difference, p, p_alone, direction, is
     [("first_strike", 0.01, "better"), ("path_length", 0.01, "worse"), ("first_strike", 0.2, None)],
 )
 def test_higher_is_better_only_for_some_measures(measure, p, judgment):
-    assert Verdict(difference=1, p=p, p_alone=p).judgment(BY_KEY[measure]) == judgment
+    assert Verdict(difference=1, p=p, p_alone=p).judgment(BY_KEY[measure].better) == judgment
 
 
 def test_a_p_with_no_t_is_no_test():
-    effect = Effect(metric="m", label="M", unit="ms", difference=0, p=1, notes=[])
-    assert not effect.verdict.is_tested
+    assert not verdict_of(Contrast(difference=0, p=1), FINAL, clusters=50).is_tested
+
+
+@pytest.mark.parametrize(("people", "p"), [(5, None), (6, 2 / 64), (10, 2 / 1024)])
+def test_people_who_all_differ_by_the_same_amount_get_the_sign_test(people, p):
+    assert verdict_of(Contrast(difference=1, unanimous=people), FINAL, clusters=people).p == p

@@ -23,14 +23,14 @@ def simulated(seed, *, penalty=0):
 
 def test_a_planted_weakness_comes_first():
     first = simulated(1, penalty=0.45).gaps[0]
-    assert (first.field.name, first.slice, first.p_holm < 0.05) == ("metadata.y", "c", True)
+    assert (first.field.name, first.slice, first.verdict.is_clear) == ("metadata.y", "c", True)
 
 
 @pytest.mark.simulation
 def test_false_alarms_of_worst_slices_stay_under_5_percent_of_studies():
     studies = [simulated(seed) for seed in range(100)]
-    alarms = sum(any(gap.p_holm < 0.05 for gap in worst.gaps) for worst in studies)
-    uncorrected = sum(any(gap.p < 0.05 for gap in worst.gaps) for worst in studies)
+    alarms = sum(any(gap.verdict.is_clear for gap in worst.gaps) for worst in studies)
+    uncorrected = sum(any(gap.verdict.p_alone < 0.05 for gap in worst.gaps) for worst in studies)
     print(alarms, uncorrected, studies[0].tested)
     assert alarms <= 5 < uncorrected
 
@@ -43,7 +43,10 @@ def test_for_a_measure_that_is_better_low_the_slow_slice_is_listed_with_scipys_p
         for n, wait in enumerate(values * 2)
     ] * 20
     (gap,) = worst_slices(select(events), ratio("latency_mean")).gaps
-    assert (gap.slice, gap.p) == ("de", approx(stats.ttest_rel(waits["de"] * 2, waits["en"] * 2).pvalue))
+    assert (gap.slice, gap.verdict.p_alone) == (
+        "de",
+        approx(stats.ttest_rel(waits["de"] * 2, waits["en"] * 2).pvalue),
+    )
 
 
 def test_a_slice_of_fewer_than_five_people_is_not_tested():

@@ -167,7 +167,9 @@ def test_a_real_day_is_refused():
     "span", [{"from": "2026-03-02", "to": "2026-03-03"}, {"where": {"day": "2026-03-02"}}]
 )
 def test_an_exclusion_by_date_leaves_out_the_same_events_and_shows_no_midnight(span):
-    exclusion = NewExclusion(**span, reason="r").settled(timezone="Europe/Berlin", created="")
+    exclusion = NewExclusion(**span, reason="r").settled(
+        timezone="Europe/Berlin", created="2026-01-01T00:00:00.000000Z"
+    )
     log = analysis_of(TIMED, ANONYMOUS, Annotations(exclusions=[exclusion]), timezone="Europe/Berlin").log
     (shown,) = log.annotations.exclusions
     # From just after the first event, which is at midnight in Berlin, until the last, 25 hours later.
@@ -190,7 +192,9 @@ def test_someone_who_is_active_is_so_in_the_anonymous_form():
 
 def test_a_papers_reasons_for_exclusions_name_nobody():
     reason = "ann_b's friend helped 2 times"
-    exclusion = NewExclusion(participant="2", reason=reason).settled(timezone="UTC", created="")
+    exclusion = NewExclusion(participant="2", reason=reason).settled(
+        timezone="UTC", created="2026-01-01T00:00:00.000000Z"
+    )
     log = analysis_of([said("ann_b"), said("2")], annotations=Annotations(exclusions=[exclusion])).log
     (shown,) = for_a_paper(log).annotations.exclusions
     assert re.fullmatch(r"P-\w{10}'s friend helped 2 times", shown.reason)

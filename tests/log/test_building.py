@@ -10,7 +10,11 @@ from tests.support.logs import analysis_of, said
 
 REAL = [said(condition="a", candidates=["x"], accepted="x"), said(condition="b", latency_ms=5)]
 WITHOUT_THE_PILOT = Annotations(
-    exclusions=[NewExclusion(participant="pilot", reason="-").settled(timezone="UTC", created="")]
+    exclusions=[
+        NewExclusion(participant="pilot", reason="-").settled(
+            timezone="UTC", created="2026-01-01T00:00:00.000000Z"
+        )
+    ]
 )
 
 

@@ -66,6 +66,7 @@ def test_an_anonymous_study_has_no_names_or_texts():
 def test_compare_gives_the_routes_rows(study):
     events = messy_log(1)
     study.post(events)
+    study.send("", {"closed": True}, method="PATCH")
     rows = [row.pop("group") | row for row in study.get("compare", baseline="y").json()["rows"]]
     assert analyze(events).compare(baseline="y").to_dicts() == rows
 

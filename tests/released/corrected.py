@@ -18,6 +18,8 @@ _EVERY_RELEASE = (
     # Threads are the clusters where there is no participant.
     r"/(low|high|df2?|t|f|p|p_\w+|clusters|effective_clusters|effect_size|design|paired)$",
     r"^(report|compare)\?.*weight=participant.*/(value|baseline_value|difference|numerator|denominator|order_\w+)$",
+    # Differences allow for order.
+    r"^compare.*/(difference|slices|df1|order_\w+)$",
     # Several live parsers together have no figures.
     r"^replays/.*/(live|against_live)$",
 )

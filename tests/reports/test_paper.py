@@ -57,11 +57,14 @@ def paired():
 
 
 def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
-    test, gaps = stats.ttest_rel(WAITS["b"], WAITS["a"]), np.subtract(WAITS["b"], WAITS["a"])
+    # In a crossover trial, the two orders' mean differences are averaged.
+    gaps = np.subtract(WAITS["b"], WAITS["a"])
+    test = stats.ttest_ind(gaps[::2] / 2, -gaps[1::2] / 2, equal_var=False)
     low, high = test.confidence_interval()
     assert paired["results.txt"].startswith("Mean wall time was higher with b (172 ms, 95% CI [")
     assert (
-        f"a difference of 31.7 ms, 95% CI [{low:.1f}, {high:.1f}], t(5) = {test.statistic:.2f}, "
+        f"a period-adjusted difference of 31.7 ms, 95% CI [{low:.1f}, {high:.1f}], "
+        f"t({round(test.df, 1):g}) = {test.statistic:.2f}, "
         f"p = {test.pvalue:.3f}, d_z = {gaps.mean() / gaps.std(ddof=1):.2f}."
     ).replace("p = 0.", "p = .") in paired["results.txt"]
 

@@ -35,19 +35,25 @@ def sample_of(top, bottom=1, *, axes, query=None):
     return replace(select([said()], query=query), interactions=frame)
 
 
+def intervals(sample, measure, **options):
+    """The low ends and the high ends, with NaN for a study that has none."""
+    rows = estimate(sample, by=[_STUDY], measures=[measure], **options)
+    return np.array([(row.low, row.high) for row in rows], float).T
+
+
 def coverage(sample, measure, truth):
     """The share of the studies whose interval holds the truth. One with no interval misses."""
-    rows = estimate(sample, by=[_STUDY], measures=[measure])
-    return np.mean([row.low is not None and row.low <= truth <= row.high for row in rows])
+    low, high = intervals(sample, measure)
+    return np.mean((low <= truth) & (truth <= high))
 
 
-def p_values(sample, measure):
+def p_values(sample, measure, **options):
     """Of condition 1 against condition 0, in each study."""
     batches = sample.interactions.with_columns(batch=pl.col("study") // _STUDIES_COMPARED_AT_ONCE)
     found = []
     for batch in batches.partition_by("batch"):
         rows, _ = differences(
-            replace(sample, interactions=batch), baseline=0, measures=[measure], by=[_STUDY]
+            replace(sample, interactions=batch), baseline=0, measures=[measure], by=[_STUDY], **options
         )
         found += [1 if row.p is None else row.p for row in rows]
     return np.array(found)

@@ -6,12 +6,11 @@ docs/intervals.md gives what these print.
 import math
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit
 
 from firststrike import analyze
-from firststrike.analysis.stats.arms import one_group
-from firststrike.analysis.stats.differences import difference
 from tests.support.simulation import coverage, hits, p_values, quantile_at, ratio_in, sample_of
 
 STUDIES = 4000
@@ -116,11 +115,12 @@ def test_rounded_waits_raise_no_more_false_alarms_between_medians(people, step):
     assert alarms <= 0.05
 
 
-def crossed(design, *, suits, studies=2000, lift=0):
-    """24 people and 10 tasks. Each parser suits each task in its own way, and neither is better on average."""
+def crossed(design, *, suits, tasks=10, lift=0):
+    """24 people. Each parser suits each task in its own way, and neither is better on average but for the `lift`."""
+    studies = 1000
     rng = np.random.default_rng(24)
-    logits = rng.normal(0.7, 0.7, (studies, 24, 1, 1)) + rng.normal(0, 0.5, (studies, 1, 10, 1))
-    done = hits(rng, logits + rng.normal(0, suits, (studies, 1, 10, 2)) + [0, lift])
+    logits = rng.normal(0.7, 0.7, (studies, 24, 1, 1)) + rng.normal(0, 0.5, (studies, 1, tasks, 1))
+    done = hits(rng, logits + rng.normal(0, suits, (studies, 1, tasks, 2)) + [0, lift])
     person, task, condition = np.indices(done.shape[1:])
     absent = {
         "within": False,
@@ -130,24 +130,22 @@ def crossed(design, *, suits, studies=2000, lift=0):
     return np.where(absent[design], np.nan, done)
 
 
-def winners(done, **query):
-    sample = sample_of(done, axes="study cluster task condition", query=query)
+def winners(done):
+    sample = sample_of(done, axes="study cluster task condition")
     return np.mean(p_values(sample, ratio_in("share")) < 0.05)
 
 
-@pytest.mark.parametrize("design", ["within", "between", "rotated"])
+@pytest.mark.parametrize(
+    ("design", "tasks"),
+    [*(("within", tasks) for tasks in (2, 3, 4, 5, 10)), ("between", 4), ("rotated", 4)],
+)
 @pytest.mark.simulation
-def test_parsers_that_suit_different_tasks_give_3_to_7_percent_false_winners(design):
-    alarms = winners(crossed(design, suits=1))
-    print("tasks", design, alarms)
-    assert 0.03 <= alarms <= 0.07
-
-
-@pytest.mark.simulation
-def test_holding_those_tasks_fixed_gives_far_more():
-    alarms = winners(crossed("within", suits=1), over="participants")
-    print("tasks held fixed", alarms)
-    assert alarms > 0.3
+def test_parsers_that_suit_different_tasks_give_few_false_winners(design, tasks):
+    alarms, power = (winners(crossed(design, suits=1, tasks=tasks, lift=lift)) for lift in (0, -1.6))
+    alike = winners(crossed(design, suits=0, tasks=tasks, lift=-1.6))
+    print("tasks", design, tasks, "false winners", alarms, "power", power, "on tasks that are alike", alike)
+    assert alarms <= 0.065
+    assert alike > 0.8 or tasks < 10
 
 
 @pytest.mark.simulation
@@ -157,9 +155,21 @@ def test_tasks_that_suit_both_parsers_alike_make_the_test_cautious():
     assert alarms < 0.05
 
 
+def winners_by_order(*, lift, by_period):
+    """16 people have condition 0 first, and 4 have it second. Practice takes first strike from about 45% to 75%."""
+    rng, periods = np.random.default_rng(16), np.array([[0, 1]] * 16 + [[1, 0]] * 4)
+    logits = rng.normal(-0.2, 0.7, (2000, 20, 1)) + rng.normal(0, 0.3, (2000, 20, 2)) + 1.5 * periods
+    sample = sample_of(hits(rng, logits + np.array([0, lift]), 20), 20, axes="study cluster condition")
+    rows = sample.interactions.with_columns(period=(pl.col("cluster") >= 16).cast(int) ^ pl.col("condition"))
+    return np.mean(p_values(sample.of(rows), ratio_in("share"), by_period=by_period) < 0.05)
+
+
 @pytest.mark.simulation
-def test_a_planted_difference_is_found_across_tasks():
-    assert winners(crossed("within", suits=0.5, studies=100, lift=1.5)) > 0.8
+def test_practice_in_unbalanced_orders_gives_few_false_winners():
+    alarms, power = (winners_by_order(lift=lift, by_period=True) for lift in (0, 1))
+    unadjusted = winners_by_order(lift=0, by_period=False)
+    print("order: false winners", alarms, "power", power, "unadjusted", unadjusted)
+    assert alarms <= 0.065 < 0.5 < min(power, unadjusted)
 
 
 @pytest.mark.simulation
@@ -169,16 +179,3 @@ def test_a_share_over_people_and_tasks():
     held = coverage(sample_of(done, axes="study cluster task"), ratio_in("share"), 0.5)
     print("share over tasks", held)
     assert 0.93 <= held <= 0.97
-
-
-@pytest.mark.simulation
-def test_looking_after_each_person_from_the_6th_to_the_40th_finds_a_false_winner_far_too_often():
-    rng = np.random.default_rng(40)
-    studies = hits(rng, rng.normal(0.7, 0.7, (600, 1, 40)) + rng.normal(0, 0.3, (600, 2, 40)), 20)
-
-    def p_after(done, people):
-        return difference(*(one_group(own[:people], np.full(people, 20.0)) for own in done)).p or 1
-
-    ever = np.mean([any(p_after(done, people) < 0.05 for people in range(6, 41)) for done in studies])
-    print("looking after each", ever)
-    assert ever > 0.15

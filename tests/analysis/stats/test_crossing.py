@@ -36,24 +36,37 @@ def says_so(row):
     return any("and the tasks" in note for note in row["notes"])
 
 
-def test_the_variance_is_by_people_plus_by_tasks_less_by_pairs_from_statsmodels_sums_of_squares():
-    saved = gains()
+@pytest.mark.parametrize("tasks", [2, 4, 8])
+def test_the_variance_is_by_people_plus_by_tasks_less_by_pairs_from_statsmodels_sums_of_squares(tasks):
+    saved = gains(tasks)
     frame = pd.DataFrame(
         [(*place, gain) for place, gain in np.ndenumerate(saved)], columns=["p", "t", "gain"]
     )
     squares = anova_lm(ols("gain ~ C(p) + C(t)", frame).fit())
     variance = (squares["mean_sq"]["C(p)"] + squares["mean_sq"]["C(t)"] - saved.var(ddof=1)) / saved.size
-    variance = max(variance, squares["mean_sq"]["C(t)"] / saved.size)
+    variance = max(variance, *squares["mean_sq"][["C(p)", "C(t)"]] / saved.size)
     row = row_of(study_of(saved))
-    assert (row["t"], row["df"]) == approx((saved.mean() / np.sqrt(variance), 7))
+    assert (row["t"], row["df"]) == approx((saved.mean() / np.sqrt(variance), tasks - 1))
     assert says_so(row)
 
 
-@pytest.mark.parametrize(("tasks", "over"), [(8, "participants"), (5, "auto")])
+@pytest.mark.parametrize(("tasks", "over"), [(8, "participants"), (1, "auto")])
 def test_fixed_tasks_give_scipys_paired_test(tasks, over):
     saved = gains(tasks)
     row = row_of(study_of(saved).where(over=over))
     assert (row["p"], says_so(row)) == (approx(stats.ttest_1samp(saved.mean(axis=1), 0).pvalue), False)
+
+
+def test_a_lead_on_a_few_varied_tasks_is_said_to_be_only_that():
+    row = row_of(study_of(gains(5)))
+    assert row["verdict"] == "undecided"
+    assert row["sentence"].endswith(
+        "On these tasks a was clearly ahead, but they are too few or too varied to say more."
+    )
+
+
+def test_a_single_figure_holds_five_tasks_fixed():
+    assert study_of(gains(5)).report().filter(metric="latency_mean")["df"].item() == PEOPLE - 1
 
 
 def test_with_equal_amounts_the_weighting_changes_nothing():

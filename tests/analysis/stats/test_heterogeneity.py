@@ -11,7 +11,7 @@ from statsmodels.stats.multivariate import test_mvmean as hotelling
 
 from firststrike import analyze
 from firststrike.analysis.stats.arms import Arm, Side
-from firststrike.analysis.stats.contrasts import equal_differences
+from firststrike.analysis.stats.contrasts import equal_sums, gap_between
 from tests.support.logs import said
 
 
@@ -93,10 +93,10 @@ def significant_share(design, lift, studies):
     for _ in range(studies):
         skills = rng.normal(0.7, 0.7, 40)
         slices = [
-            (arm(one, skills, -lift * (place == 0)), arm(other, skills, 0))
+            gap_between(arm(one, skills, -lift * (place == 0)), arm(other, skills, 0))
             for place, (one, other) in enumerate(DESIGNS[design])
         ]
-        found += equal_differences(slices).p < 0.05
+        found += equal_sums(slices).p < 0.05
     return found / studies
 
 

@@ -148,6 +148,7 @@ def test_a_criterion_may_be_about_a_custom_measure(study):
     changes = {
         "measures": [{"key": "cost", "field": "metadata.cost"}],
         "criteria": [{"measure": "custom.cost", "at_most": 2}],
+        "closed": True,
     }
     study.send("", changes, method="PATCH")
     assert study.get("scorecard").json()["rows"][0]["verdict"] == "met"

@@ -46,7 +46,7 @@ def test_weighting_by_participant_is_the_mean_of_their_own_values(vox):
 
 def test_the_scorecard_and_its_check(server):
     study = server.new_study(
-        criteria=[{"measure": "first_strike", "at_least": 0.5}], situations=["easy", "never"]
+        criteria=[{"measure": "first_strike", "at_least": 0.5}], situations=["easy", "never"], closed=True
     )
     plan = (("easy", 9, "accept"), ("hard", 99, "give_up"))
     study.post(

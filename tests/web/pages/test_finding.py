@@ -34,7 +34,7 @@ def test_events_with_no_condition_are_no_side_of_the_finding():
 
 
 def test_a_difference_that_has_no_test_is_named():
-    assert "There was no test for c" in finding([*arm("a", [4]), *arm("b", [2, 3]), *arm("c", [0])])
+    assert "There was no test for c" in finding([*arm("a", [4]), *arm("b", [2, 3]), *arm("c", [0])[:4]])
 
 
 def test_a_first_condition_that_lacks_the_measure_is_not_the_baseline():

@@ -25,7 +25,7 @@ def test_the_finding_gives_each_condition_and_never_their_blend(study):
     study.post(two_conditions())
     page = page_of(study)
     assert words(page.select_one("#finding")).startswith(
-        "First strike was 37.5% with old and 100.0% with new. That is a clear difference"
+        "First strike was 37.5% with old and 100.0% with new. Clear already: going by 8 participants"
     )
     assert "+62.5" in words(page.select_one("#tile-first_strike .difference"))
     assert "68.8%" not in words(page.main)

@@ -81,6 +81,10 @@ class Effect(Contrast):
     notes: Notes
     label: Internal[str]
     unit: Internal[str]
+    # As in a `Contrast`, but kept out of the JSON.
+    error: Internal[float] = 0
+    span: Internal[float] = math.inf
+    unanimous: Internal[int] = 0
 
     def take(self, contrast: Contrast, verdict: Verdict) -> None:
         """Fills in its test."""

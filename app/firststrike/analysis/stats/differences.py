@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from firststrike.analysis.results import Internal
 from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
 
 Design = Literal["within", "between", "mixed"]
@@ -29,9 +28,9 @@ class Contrast:
     p: float | None = None
     t: float | None = None
     df: float | None = None
-    error: Internal[float] = 0
-    span: Internal[float] = math.inf
-    unanimous: Internal[int] = 0
+    error: float = 0
+    span: float = math.inf
+    unanimous: int = 0
 
     def interval(self, reach: float) -> tuple[float, float]:
         """So many standard errors to either side, kept in range."""
