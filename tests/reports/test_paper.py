@@ -63,7 +63,7 @@ def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
     low, high = test.confidence_interval()
     assert paired["results.txt"].startswith("Mean wall time was higher with b (172 ms, 95% CI [")
     assert (
-        f"a period-adjusted difference of 31.7 ms, 95% CI [{low:.1f}, {high:.1f}], "
+        f"a period-adjusted difference of 31.7 ms, 95% CI [{low:.2f}, {high:.1f}], "
         f"t({round(test.df, 1):g}) = {test.statistic:.2f}, "
         f"p = {test.pvalue:.3f}, d_z = {gaps.mean() / gaps.std(ddof=1):.2f}."
     ).replace("p = 0.", "p = .") in paired["results.txt"]

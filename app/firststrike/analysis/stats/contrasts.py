@@ -43,15 +43,16 @@ class Tests(NamedTuple):
 
 
 class Sum(NamedTuple):
-    """A weighted sum of some groups' values."""
+    """A weighted sum of some groups' values, whose weights add up to nothing."""
 
     sides: Sequence[Side]
     weights: Floats
 
     @property
     def value(self) -> float:
-        """The sum itself."""
-        return float(self.weights @ _values(self.sides))
+        """The sum itself. Equal values cancel exactly, whatever rounding does to their weights."""
+        values = _values(self.sides)
+        return float(self.weights @ (values - values[0]))
 
     def by_task(self) -> tuple[Spread, Spread] | None:
         """Its spread by tasks, and by pairs of a person and a task. None if some side has fewer than two tasks."""

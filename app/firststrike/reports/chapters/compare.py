@@ -114,10 +114,12 @@ def _forests(canvas: Canvas, keys: Sequence[str]) -> list[Chart]:
 
 
 def _by_level(canvas: Canvas, drawn: Sequence[Finding]) -> list[Chart]:
-    """One for the first measure and for each that has a clear finding, with the levels in order of difference."""
+    """One for the first measure and for each that has a clear finding, with the clear levels first."""
     charts = []
     for key in dict.fromkeys(row.metric for row in drawn if row.verdict.is_clear or row is drawn[0]):
-        rows = sorted(of_measures(drawn, [key]), key=lambda row: -row.verdict.difference)
+        rows = sorted(
+            of_measures(drawn, [key]), key=lambda row: (not row.verdict.is_clear, -row.verdict.difference)
+        )
         charts.append(
             _forest(canvas, rows, lambda row: row.condition, key=key, title=rows[0].label, x=canvas.label)
         )
@@ -150,6 +152,7 @@ def _forest(
             high=row.verdict.high,
             selection=row.selection,
             size=row.sizes[0],
+            is_a_difference=True,
         )
         for row in rows
     ]
@@ -159,14 +162,17 @@ def _forest(
     kind = "95% intervals that hold however often you look" if canvas.comparison.interim else "95% intervals"
     plot = replace(plots.rows(points, x=x, y=minus, unit=rows[0].unit if rows else ""), is_signed=True)
     caption = f"{minus}. Lines are {kind}, each taken alone."
+    if canvas.series_count - 1 > len(levels) > _MOST_LEVELS_AS_COLORS:
+        caption += " Those with a clear finding are drawn, and the largest of the rest."
     return Chart(f"forest-{key}", title, caption, plot, marks=[Mark("x", 0, "")])
 
 
 def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
+    largest = f" in the {SERIES_DRAWN} largest slices" if canvas.series_count > SERIES_DRAWN else ""
     return Chart(
         key="paired-values",
         title="Each participant",
-        caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active.",
+        caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active{largest}.",
         plot=plots.each_participant(canvas, measure, most=_PARTICIPANTS_DRAWN),
     )
 

@@ -37,6 +37,7 @@ class Point:
     row: Row | None = None
     selection: Selection | None = None
     size: int = 0
+    is_a_difference: bool = False
     is_left_uncorrected: bool = False
 
     @property
@@ -52,7 +53,7 @@ class Point:
     @property
     def is_thin(self) -> bool:
         """It rests on too few people for an interval that tells anything."""
-        return self.row is not None and self.low is None
+        return (self.row is not None or self.is_a_difference) and self.low is None
 
 
 def point(row: Row, *, x: Any, series: str = SERIES, name: str | None = None) -> Point:
@@ -164,7 +165,7 @@ class Chart:
         if judged_by := wording.judged_by(point.evidence for point in self.plot.points):
             self.caption = f"{self.caption} {judged_by}".strip()
         if self.plot.has_intervals and any(point.is_thin for point in self.plot.points):
-            self.caption += " A hollow dot has no interval: there are too few people to tell."
+            self.caption += " A hollow dot has no interval: the data are too few, or too alike, to tell."
         if any(point.is_left_uncorrected for point in self.plot.points):
             self.caption += (
                 " Dots with too few sampled labels are hollow: they go by clicks, and may be too high."

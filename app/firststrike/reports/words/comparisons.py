@@ -127,11 +127,12 @@ class Comparison:
         """On these measures: who is missing, what is clear, and then the rest in a line."""
         rows, tests = of_measures(self.named, keys), of_measures(self.tested, keys)
         depending = [test.sentence for test in tests if test.verdict.is_clear]
+        findings = [*who_is_missing(rows), *depending, *self.voice.findings(rows)]
         if not depending and any(test.verdict.is_tested for test in tests):
-            depending = [
+            findings.append(
                 f"There is no clear sign that a difference depends on {wording.dimensions(self.by)}."
-            ]
-        return [*who_is_missing(rows), *depending, *self.voice.findings(rows)]
+            )
+        return findings
 
     def cautions(self, keys: Iterable[str]) -> list[Note]:
         """The other notes of those measures' rows, each once, with the slices that it is of unless that is all."""

@@ -10,8 +10,8 @@ from firststrike.model.dimensions import Value
 from firststrike.reports.document.results_table import Line
 from firststrike.reports.words import wording
 
-# More findings than this are said in brief.
-_MOST_IN_FULL = 8
+# More findings than this are said in brief, unless each is of another measure.
+_MOST_IN_FULL = 5
 _MOST_NAMED = 24
 _CLEAR_ALREADY, _TOO_EARLY = "Clear already", "Too early to tell"
 
@@ -75,7 +75,8 @@ class PlainVoice:
         told = [row for row in rows if row.verdict.is_clear]
         told += [row for row in rows if row.is_clear_only_on_these_tasks]
         rest = [row for row in rows if not (row.verdict.is_clear or row.is_clear_only_on_these_tasks)]
-        sentences = list(map(self.of_row, told) if len(told) <= _MOST_IN_FULL else self._in_brief(told))
+        are_few = len(told) <= max(_MOST_IN_FULL, len({row.metric for row in told}))
+        sentences = list(map(self.of_row, told) if are_few else self._in_brief(told))
         return [*sentences, self._undecided(rest, among=rows)] if rest else sentences
 
     def _in_brief(self, rows: Sequence[LevelDifference]) -> Iterator[str]:
@@ -90,7 +91,10 @@ class PlainVoice:
             )
             named = wording.listing(sizes, most=_MOST_NAMED)
             if is_clear:
-                yield f"{label} was {claim} for {named}."
+                subject = (
+                    f"{_CLEAR_ALREADY}: {wording.lowered(label)}" if its[0].verdict.is_interim else label
+                )
+                yield f"{subject} was {claim} for {named}."
             else:
                 limit = "The tasks are too few or too varied to say more."
                 yield f"On these tasks, {wording.lowered(label)} was {claim} for {named}. {limit}"
