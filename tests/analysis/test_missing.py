@@ -1,5 +1,7 @@
 """A finding first says who is missing, if that differs between its sides. Shares are by hand."""
 
+import pytest
+
 from firststrike import analyze
 from firststrike.log.study_log import Annotations
 from firststrike.model.annotations import NewExclusion
@@ -56,9 +58,10 @@ def test_people_who_leave_after_one_condition_of_a_file_are_dropouts():
     )
 
 
-def test_unjudged_inputs_are_said_only_of_the_measures_that_leave_them_out():
+@pytest.mark.parametrize("click", [{}, {"accepted": "x"}])
+def test_unjudged_inputs_are_said_only_of_the_measures_that_leave_them_out(click):
     events = [
-        said(f"{name}{n}", condition=name, candidates=["x"], latency_ms=n)
+        said(f"{name}{n}", condition=name, candidates=["x"], latency_ms=n, **click)
         | ({"oracle": ["xy"[k % 2]]} if name == "a" or k < 2 + n % 3 else {})
         for name in "ab"
         for n in range(12)

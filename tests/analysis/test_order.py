@@ -7,8 +7,10 @@ from pytest import approx
 from scipy import stats
 from statsmodels.formula.api import mixedlm
 
+from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.reports.words.comparisons import compare
 from tests.support.logs import analysis_of, said
+from tests.support.studies import tries
 
 
 def study(orders, *, practice):
@@ -139,3 +141,26 @@ def test_practice_is_no_difference_between_medians():
 def test_slices_are_adjusted_too():
     rows = compare(analysis_of(practiced(situation="xy")), by=["situation"]).rows
     assert [row.difference for row in rows if row.metric == "first_strike"] == approx([0, 0])
+
+
+def test_two_stray_inputs_are_no_order_of_their_own():
+    events = [
+        e
+        for n in range(19)
+        for name in "ab"
+        for e in tries(f"p{n}", 3 + n % 3 + 3 * (name == "b"), condition=name)
+    ]
+    strays = [said("x", condition="b", outcome="give_up"), said("x", condition="a", outcome="accept")]
+    row = row_of(compare(analysis_of([*events, *strays])), "first_strike")
+    assert (row.difference, ONE_ORDER in row.notes) == (approx(row.value - row.baseline_value), True)
+
+
+def test_two_people_who_cross_over_cost_a_study_between_subjects_no_test():
+    events = [
+        said(f"{name}{n}", condition=name, latency_ms=wait + n + k)
+        for name, wait in (("a", 300), ("b", 500))
+        for n in range(20)
+        for k in range(4)
+    ]
+    strays = [said(who, condition=name, latency_ms=400) for who, name in (("a0", "b"), ("b0", "a"))] * 2
+    assert row_of(compare(analysis_of([*events, *strays])), "latency_p50").verdict.direction == "higher"

@@ -6,6 +6,7 @@ from scipy import stats
 
 from firststrike.analysis.improve.worst import worst_slices
 from firststrike.analysis.measures.catalog import ratio
+from firststrike.analysis.stats.anytime import FINAL
 from tests.support.logs import said, select
 
 
@@ -18,7 +19,7 @@ def simulated(seed, *, penalty=0):
             metadata = {key: rng.choice("abcde") for key in ("x", "y", "z")} | {"device": person % 2}
             is_hit = rng.random() < skill - penalty * (metadata["y"] == "c")
             events.append(said(f"p{person}", outcome="accept" if is_hit else "give_up", metadata=metadata))
-    return worst_slices(select(events), ratio("first_strike"))
+    return worst_slices(select(events), ratio("first_strike"), FINAL)
 
 
 def test_a_planted_weakness_comes_first():
@@ -42,7 +43,7 @@ def test_for_a_measure_that_is_better_low_the_slow_slice_is_listed_with_scipys_p
         for language, values in waits.items()
         for n, wait in enumerate(values * 2)
     ] * 20
-    (gap,) = worst_slices(select(events), ratio("latency_mean")).gaps
+    (gap,) = worst_slices(select(events), ratio("latency_mean"), FINAL).gaps
     assert (gap.slice, gap.verdict.p_alone) == (
         "de",
         approx(stats.ttest_rel(waits["de"] * 2, waits["en"] * 2).pvalue),
@@ -53,4 +54,4 @@ def test_a_slice_of_fewer_than_five_people_is_not_tested():
     events = [
         said(f"p{n}", outcome="give_up" if n < 4 else "accept", metadata={"x": n < 4}) for n in range(20)
     ]
-    assert worst_slices(select(events), ratio("first_strike")).tested == 0
+    assert worst_slices(select(events), ratio("first_strike"), FINAL).tested == 0

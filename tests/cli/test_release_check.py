@@ -6,12 +6,13 @@ import pytest
 
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.words.summary import Summary
-from tests.support.logs import START, analysis_of
+from tests.support.logs import START, analysis_of, said
 from tests.support.pages import page_of, words
 from tests.support.studies import group, release
 
 GOOD, POOR = [7, 8, 9], [5, 6, 7]
 BY_VERSION = ("--factor", "parser_version")
+WORSE_A = [*release("a1", GOOD, condition="a"), *release("a2", POOR, condition="a")]
 TWO_PARSERS = [
     *release("1", GOOD, condition="a"),
     *release("1", POOR, condition="b"),
@@ -37,6 +38,9 @@ def said_of(events):
         ([*release("1", POOR), *release("2", GOOD), *release("3", POOR)], BY_VERSION, 1),
         ([*release("1", POOR), *release("2", GOOD), *release("3", GOOD)], BY_VERSION, 0),
         (TWO_PARSERS, BY_VERSION, 1),
+        ([*WORSE_A, *release("b1", POOR, condition="b"), *release("b2", GOOD, condition="b")], BY_VERSION, 1),
+        ([*WORSE_A, said(condition="a", parser_version="dev", outcome="accept")], BY_VERSION, 1),
+        ([*WORSE_A, said(condition="a", parser_version="a2", outcome="accept", time=START)], BY_VERSION, 1),
     ],
     ids=[
         "worse",
@@ -49,6 +53,9 @@ def said_of(events):
         "regressed",
         "old-was-worse",
         "in-one-condition",
+        "own-versions",
+        "stray-version",
+        "wrong-clock",
     ],
 )
 def test_the_exit_code(install, events, options, status):

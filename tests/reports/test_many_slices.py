@@ -26,7 +26,7 @@ def test_clear_findings_come_first_and_the_rest_take_one_line(canvas):
     *clear, rest = Compare(canvas).findings
     assert [sentence.partition(" than")[0][-3:] for sentence in clear] == [f"c{n}" for n in range(13, 18)]
     assert rest.startswith(
-        "The data don't settle whether there is a difference in first strike (the other 12)"
+        "The data don't settle whether there is a difference in first strike (12 more comparisons)"
     )
 
 
@@ -52,7 +52,7 @@ def test_a_chart_says_what_was_subtracted_and_is_drawn_in_points():
         "new minus old (points)",
         pytest.approx(30),
     )
-    assert chart.frame()["value_is"].to_list() == ["new minus old"]
+    assert chart.frame()["about"].item().startswith("new minus old.")
 
 
 def test_the_csv_says_what_was_subtracted(study):

@@ -1,5 +1,6 @@
 """The compare command."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -11,6 +12,7 @@ from firststrike.errors import BadInput, Refusal
 
 if TYPE_CHECKING:
     from firststrike.analysis.analysis import Analysis
+    from firststrike.analysis.compare.pairs import LevelDifference
     from firststrike.reports.words.comparisons import Comparison
 
 _NOTHING_COMPARED = 2
@@ -33,15 +35,11 @@ def compare(
     query: Query,
 ) -> None:
     """Compare each condition, or each value of another dimension, with a baseline."""
-    from firststrike.analysis.compare.baseline import VERSION
     from firststrike.reports.words import comparisons
     from firststrike.reports.words.summary import leading_measures
 
     try:
         with opening.analysis(study, query) as analysis:
-            # A release that is good in one condition must not hide that it is bad in another.
-            if check and factor == VERSION and analysis.sample.interactions["condition"].n_unique() > 1:
-                by = [*(by or ()), "condition"]
             comparison = comparisons.compare(analysis, factor=factor, baseline=baseline, by=by or ())
             leading = [measure.key for measure in leading_measures(analysis)]
         if not comparison.rows:
@@ -53,7 +51,7 @@ def compare(
         _unchecked(refusal.message)
     _print(comparison, leading, output_format)
     if check:
-        _check(analysis, comparison, leading)
+        _check(analysis, comparison, leading, is_of_releases=factor == "parser_version" and not baseline)
 
 
 def _print(comparison: "Comparison", leading: list[str], output_format: str) -> None:
@@ -73,21 +71,28 @@ def _print(comparison: "Comparison", leading: list[str], output_format: str) -> 
         output.print_lines([*comparison.notes, *comparison.cautions(every)], bullet="* ")
 
 
-def _check(analysis: "Analysis", comparison: "Comparison", leading: list[str]) -> None:
-    from firststrike.analysis.compare.baseline import VERSION, versions
+def _check(
+    analysis: "Analysis", comparison: "Comparison", leading: list[str], *, is_of_releases: bool
+) -> None:
+    """Releases are judged as on Overview: an old version that was worse must not hold back the newest."""
     from firststrike.reports.words.comparisons import of_measures
+    from firststrike.reports.words.releases import releases
 
-    rows = of_measures(comparison.named, leading)
-    # An old version that was worse is no reason to hold back the newest.
-    if comparison.factor == VERSION and (newest := versions(analysis.sample)[0]) != comparison.baseline:
-        rows = [row for row in rows if row.condition == newest]
-    if worse := [row for row in rows if row.judgment == "worse"]:
-        raise BadInput("worse", " ".join(["The check failed.", *comparison.voice.findings(worse)]))
+    rows: Sequence[LevelDifference] = of_measures(comparison.named, leading)
+    newest = rows
+    if is_of_releases and (found := list(releases(analysis, [analysis.measures[key] for key in leading]))):
+        output.say("\n".join(release.sentence for release in found))
+        rows = [row for release in found for row in release.rows]
+        newest = [row for release in found if release.is_newest for row in release.rows]
+    if worse := dict.fromkeys(row.metric for row in rows if row.judgment == "worse"):
+        raise BadInput("worse", f"The check failed. Clearly worse than the baseline: {', '.join(worse)}.")
     if analysis.filter_doubts:
         _unchecked(" ".join(analysis.filter_doubts))
-    if not any(row.p is not None or row.verdict.is_tested for row in rows):
+    if not any(row.was_compared for row in newest):
         _unchecked("No leading measure has enough data on both sides for a test.")
     output.say("The check passed: no leading measure is clearly worse than the baseline.")
+    if any(row.is_worse_only_on_these_tasks for row in rows):
+        output.say("One is worse on these very tasks. To fail on that, pass --over participants.")
 
 
 def _unchecked(cause: str) -> NoReturn:

@@ -155,12 +155,14 @@ def test_tasks_that_suit_both_parsers_alike_make_the_test_cautious():
     assert alarms < 0.05
 
 
-def winners_by_order(*, lift, by_period):
-    """16 people have condition 0 first, and 4 have it second. Practice takes first strike from about 45% to 75%."""
-    rng, periods = np.random.default_rng(16), np.array([[0, 1]] * 16 + [[1, 0]] * 4)
+def winners_by_order(*, lift, by_period, rare=4):
+    """Of 20 people, all but the `rare` have condition 0 first. Practice takes first strike from about 45% to 75%."""
+    rng, periods = np.random.default_rng(16), np.array([[0, 1]] * (20 - rare) + [[1, 0]] * rare)
     logits = rng.normal(-0.2, 0.7, (2000, 20, 1)) + rng.normal(0, 0.3, (2000, 20, 2)) + 1.5 * periods
     sample = sample_of(hits(rng, logits + np.array([0, lift]), 20), 20, axes="study cluster condition")
-    rows = sample.interactions.with_columns(period=(pl.col("cluster") >= 16).cast(int) ^ pl.col("condition"))
+    rows = sample.interactions.with_columns(
+        period=(pl.col("cluster") >= 20 - rare).cast(int) ^ pl.col("condition")
+    )
     return np.mean(p_values(sample.of(rows), ratio_in("share"), by_period=by_period) < 0.05)
 
 
@@ -170,6 +172,12 @@ def test_practice_in_unbalanced_orders_gives_few_false_winners():
     unadjusted = winners_by_order(lift=0, by_period=False)
     print("order: false winners", alarms, "power", power, "unadjusted", unadjusted)
     assert alarms <= 0.065 < 0.5 < min(power, unadjusted)
+
+
+@pytest.mark.parametrize("rare", [1, 2, 3])
+@pytest.mark.simulation
+def test_an_order_that_hardly_anyone_had_gives_no_more(rare):
+    assert winners_by_order(lift=0, by_period=True, rare=rare) <= 0.05
 
 
 @pytest.mark.simulation

@@ -1,6 +1,5 @@
 """Which level the others are set against."""
 
-import polars as pl
 from polars import col
 
 from firststrike.analysis.query.sample import Sample
@@ -41,9 +40,10 @@ def _usual(sample: Sample, factor: Slicing, levels: list[Value]) -> Value:
 
 
 def versions(sample: Sample) -> list[Value]:
-    """Those in the sample, the newest first, by when the study first met each."""
-    logged = sample.log.interactions.select(VERSION, "excluded").filter(excluded=False)[VERSION]
-    in_order = logged.drop_nulls().unique(maintain_order=True).reverse()
+    """Those in the sample, the newest first. One began after a twentieth of its inputs, lest a wrong clock decide."""
+    logged = sample.log.interactions.select(VERSION, "excluded").with_row_index("row").filter(excluded=False)
+    starts = logged.drop_nulls().group_by(VERSION).agg(col("row").quantile(0.05, "lower"))
+    in_order = starts.sort("row", descending=True)[VERSION]
     return in_order.filter(in_order.is_in(sample.interactions[VERSION].unique().implode())).to_list()
 
 
@@ -51,6 +51,6 @@ def _before_the_newest(sample: Sample) -> list[Value]:
     """Another condition may have another parser, so its versions come last."""
     newest, *earlier = versions(sample)
     pairs = sample.interactions.select("condition", VERSION).unique()
-    shares_a_condition = (pl.col(VERSION) == newest).any().over("condition")
+    shares_a_condition = (col(VERSION) == newest).any().over("condition")
     akin = set(pairs.filter(shares_a_condition)[VERSION])
     return sorted(earlier, key=lambda version: version not in akin)

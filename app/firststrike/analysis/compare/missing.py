@@ -1,7 +1,7 @@
 """Whether more is missing from one side of a comparison than from the other, which could pass for a difference."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -15,18 +15,11 @@ from firststrike.analysis.stats.arms import Arm, Side
 from firststrike.analysis.stats.contrasts import gap_between
 from firststrike.model.dimensions import Value
 
-Kind = Literal["dropouts", "exclusions", "unjudged"]
+Kind = Literal["dropouts", "exclusions", "unjudged", "unlabeled"]
+# What is missing, at which level, and its share there and at the baseline.
+Imbalance = tuple[Kind, Value, float, float]
 # In a large log, a gap can be more than chance and still too small to matter.
 _SMALLEST_GAP = 0.02
-
-
-class Imbalance(NamedTuple):
-    """The share that is missing at one level, and at the baseline."""
-
-    kind: Kind
-    level: Value
-    share: float
-    baseline_share: float
 
 
 def imbalances(analysis: Analysis, factor: str, baseline: Value) -> Iterator[Imbalance]:
@@ -38,6 +31,8 @@ def imbalances(analysis: Analysis, factor: str, baseline: Value) -> Iterator[Imb
         logged = analysis.filtered(log.interactions)
         yield from _unlike("exclusions", logged.select("cluster", level=factor, missing="excluded"), baseline)
     yield from _unlike("unjudged", rows.select("cluster", level=factor, missing=~col("judged")), baseline)
+    lacks_a_label = ~col("judged") | col("by_clicks")
+    yield from _unlike("unlabeled", rows.select("cluster", level=factor, missing=lacks_a_label), baseline)
 
 
 def _dropouts(analysis: Analysis) -> pl.DataFrame:
@@ -63,7 +58,7 @@ def _unlike(kind: Kind, rows: pl.DataFrame, baseline: Value) -> Iterator[Imbalan
     verdicts = together([verdict_of(test, FINAL, clusters=0) for test in tests])
     for level, verdict in zip(levels, verdicts, strict=True):
         if verdict.is_clear and abs(verdict.difference) >= _SMALLEST_GAP:
-            yield Imbalance(kind, level, shares[level], shares[baseline])
+            yield kind, level, shares[level], shares[baseline]
 
 
 def _side(sums: pl.DataFrame) -> Side:

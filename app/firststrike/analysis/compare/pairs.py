@@ -26,7 +26,7 @@ ADJUSTED = Note(
 )
 ONE_ORDER = Note(
     "one_order",
-    "Everyone met these conditions in the same order, so their differences can't be told from practice or fatigue.",
+    "People met these conditions in the same order, so their differences can't be told from practice or fatigue.",
 )
 
 
@@ -76,6 +76,16 @@ class LevelDifference(Effect):
     def is_clear_only_on_these_tasks(self) -> bool:
         """Whether it takes holding the tasks fixed to decide it."""
         return self.on_these_tasks.is_clear and not self.verdict.is_clear
+
+    @property
+    def is_worse_only_on_these_tasks(self) -> bool:
+        """Likewise, where that goes against the level."""
+        return self.is_clear_only_on_these_tasks and self.on_these_tasks.judgment(self.better) == "worse"
+
+    @property
+    def was_compared(self) -> bool:
+        """Whether it was tested, or came out just equal for everyone."""
+        return self.p is not None or self.verdict.is_tested
 
     @property
     def judgment(self) -> Judgment | None:
@@ -181,8 +191,10 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
         row.effect_size = effect_size(row.verdict.difference, *arms, is_paired=row.is_paired)
     if row.t is not None and tests.over_tasks:
         row.notes.append(caveats.over_tasks(noun))
-    if pair.periods and row.paired and row.condition is not None:
-        row.notes.append(ADJUSTED if pair.adjusted else ONE_ORDER)
+    if pair.adjusted:
+        row.notes.append(ADJUSTED)
+    elif pair.periods and row.paired and row.condition is not None:
+        row.notes.append(ONE_ORDER)
 
 
 def slice_test(pairs: Sequence[Pair], noun: str, watch: Watch) -> SliceTest:

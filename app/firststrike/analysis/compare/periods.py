@@ -5,10 +5,12 @@ docs/intervals.md gives the method.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from firststrike.analysis.measures.caveats import FEW_CLUSTERS
 from firststrike.analysis.measures.in_groups import Measured, Parts
 from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.sample import Sample
@@ -18,6 +20,8 @@ from firststrike.model.dimensions import Value
 
 # As many as a design may have. The work grows with their square.
 _MOST_CONDITIONS = 20
+# Fewer people than this are often alike by chance.
+_FEWEST_TO_SHOW_A_SPREAD = 4
 _ROUNDING = 1e-9
 Orders = Counter[tuple[str, ...]]
 
@@ -40,50 +44,81 @@ def orders_in(met: pl.DataFrame) -> Orders:
     return Counter(sorted(map(tuple, orders["condition"].to_list())))
 
 
+class _Part(NamedTuple):
+    """One period of the group at the place `whole`. It has `size` rows."""
+
+    whole: int
+    period: Value
+    side: Side
+    size: float
+
+    @property
+    def people(self) -> int:
+        return len(self.side.people.clusters)
+
+
 class ByPeriod:
     """One measure's groups, each cut into its periods. The condition must be the last thing that they are by."""
 
-    def __init__(self, measured: Measured, parts: Groups) -> None:
-        """`parts` are the same groups, by period too."""
+    def __init__(self, measured: Measured, groups: Groups) -> None:
+        """`groups` are the same ones, by period too."""
         self._names = [tuple(group.values()) for group in measured.groups.labels]
         places = {names: place for place, names in enumerate(self._names)}
-        wholes = [places[tuple(group.values())[:-1]] for group in parts.labels]
-        self._parts = Parts(measured, parts, np.array(wholes, np.intp))
-        # For each slice: each part's whole, its period, and its sums.
-        self._slices = defaultdict[tuple[Value, ...], list[tuple[int, Value, Side]]](list)
-        for place, (whole, group) in enumerate(zip(wholes, parts.labels, strict=True)):
-            if group["condition"] is not None and self._parts.figure(place) is not None:
-                self._slices[self._names[whole][:-1]].append(
-                    (whole, group["period"], self._parts.side(place))
-                )
+        wholes = [places[tuple(group.values())[:-1]] for group in groups.labels]
+        parts = Parts(measured, groups, np.array(wholes, np.intp))
+        slices = defaultdict[tuple[Value, ...], list[_Part]](list)
+        for place, (whole, group) in enumerate(zip(wholes, groups.labels, strict=True)):
+            if group["condition"] is not None and parts.figure(place) is not None:
+                part = _Part(whole, group["period"], parts.side(place), parts.rows.totals()[place])
+                slices[self._names[whole][:-1]].append(part)
+        self._slices = {names: _fit_to_weigh(its) for names, its in slices.items()}
 
     def difference(self, place: int, base_place: int) -> Sum | None:
         """One group less another, as if both had the same periods. None if condition and period can't be told apart."""
-        parts = self._slices[self._names[place][:-1]]
-        if not {place, base_place} <= {whole for whole, _, _ in parts}:
-            return None
-        wholes, periods, sides = zip(*parts, strict=True)
-        weights = _weights(
-            wholes, periods, [len(side.people.clusters) for side in sides], (place, base_place)
-        )
-        if weights is None:
-            return None
-        used = np.flatnonzero(np.abs(weights) > _ROUNDING)
-        return Sum([sides[index] for index in used], weights[used])
+        parts = self._slices.get(self._names[place][:-1], [])
+        # A part with too few values for a percentile stops the test, so it is used only if it is needed.
+        solid = [part for part in parts if not part.side.has_few_values]
+        return _fitted(solid, place, base_place) or _fitted(parts, place, base_place)
 
 
-def _weights(
-    conditions: Sequence[int], periods: Sequence[Value], people: Sequence[int], pair: tuple[int, int]
-) -> np.ndarray | None:
-    """Each part's weight in the least-squares estimate of a difference, where a value is condition plus period.
+def _fit_to_weigh(parts: Sequence[_Part]) -> list[_Part]:
+    """A rare order weighs as much as a common one. So a stray input must not count as one, nor a thin one seem sure."""
+    usual_size = sum(part.size for part in parts) / sum(part.people for part in parts)
+    arms = [part.side.people for part in parts if part.side.people.has_a_variance]
+    if not arms:
+        return list(parts)
+    of_one_person = max(arm.ratio.variance[0] * len(arm.clusters) for arm in arms)
+    most_people, fit = max(part.people for part in parts), []
+    for part in parts:
+        if part.size < usual_size / 2:
+            continue
+        thinness = usual_size * part.people / max(part.size, 1)
+        is_rare = part.people < _FEWEST_TO_SHOW_A_SPREAD and 3 * part.people <= most_people
+        if is_rare or not part.side.people.has_a_variance or (thinness > 2 and part.people < FEW_CLUSTERS):
+            padding = part.side.padding + of_one_person * max(thinness, 1) / part.people
+            part = part._replace(side=part.side._replace(padding=padding))
+        fit.append(part)
+    return fit
+
+
+def _fitted(parts: Sequence[_Part], place: int, base_place: int) -> Sum | None:
+    """The least-squares estimate of a difference, where each part's value is its condition's plus its period's.
 
     If everyone met every condition, each person's weights add up to nothing, so their own level drops out.
     """
-    names = list(dict.fromkeys(conditions))
-    columns = [[condition == name for condition in conditions] for name in names]
-    columns += [[period == name for period in periods] for name in dict.fromkeys(periods)]
+    wholes = list(dict.fromkeys(part.whole for part in parts))
+    if place not in wholes or base_place not in wholes:
+        return None
+    columns = [[part.whole == whole for part in parts] for whole in wholes]
+    columns += [
+        [part.period == period for part in parts] for period in dict.fromkeys(part.period for part in parts)
+    ]
     wanted = np.zeros(len(columns))
-    wanted[[names.index(condition) for condition in pair]] = 1, -1
-    design = np.array(columns, float) * np.sqrt(people)
-    scaled = np.linalg.lstsq(design, wanted)[0]
-    return scaled * np.sqrt(people) if np.allclose(design @ scaled, wanted) else None
+    wanted[[wholes.index(place), wholes.index(base_place)]] = 1, -1
+    scale = np.sqrt([part.people for part in parts])
+    design = np.array(columns, float) * scale
+    solution = np.linalg.lstsq(design, wanted)[0]
+    if not np.allclose(design @ solution, wanted):
+        return None
+    used = np.flatnonzero(np.abs(solution) > _ROUNDING)
+    return Sum([parts[index].side for index in used.tolist()], (solution * scale)[used])

@@ -46,6 +46,11 @@ class Verdict:
         return self.p is not None and self.p < ALPHA
 
     @property
+    def is_corrected(self) -> bool:
+        """Whether allowing for the other tests changed its p."""
+        return self.p != self.p_alone
+
+    @property
     def is_lost_to_correction(self) -> bool:
         """Whether it would have been clear, had it been the only test."""
         return not self.is_clear and self.p_alone is not None and self.p_alone < ALPHA

@@ -15,7 +15,7 @@ from firststrike.analysis.query.groups import Groups
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.query.slicing import Slicing, dimensions_of, slicing_to_draw
-from firststrike.analysis.stats.anytime import FINAL, Watch
+from firststrike.analysis.stats.anytime import Watch
 from firststrike.analysis.stats.arms import Arm, one_group
 from firststrike.analysis.stats.cells import Subset
 from firststrike.analysis.stats.differences import Contrast, difference, t_test
@@ -48,7 +48,7 @@ class Worst(NamedTuple):
     tested: int
 
 
-def worst_slices(sample: Sample, measure: Ratio, watch: Watch = FINAL) -> Worst:
+def worst_slices(sample: Sample, measure: Ratio, watch: Watch) -> Worst:
     """The sample must be of one parser. The measure must be of interactions, and have a better direction."""
     # A sample of labels is too small to search many slices by.
     sample = replace(sample, corrects=False)
@@ -115,12 +115,9 @@ class _Whole:
             contrast = difference(inside, rest) if rest.clusters[0] >= FEWEST_CLUSTERS else None
             if contrast and contrast.difference is not None:
                 size, fewest = int(sizes[place]), int(min(inside.clusters[0], rest.clusters[0]))
-                tests = (contrast, self._least_sure(contrast.difference, size=size, degrees=fewest - 1))
-                p = (
-                    max(verdict_of(test, watch, clusters=fewest).p or 0 for test in tests)
-                    if tests[1].t
-                    else 1
-                )
+                least_sure = self._least_sure(contrast.difference, size=size, degrees=fewest - 1)
+                verdicts = [verdict_of(test, watch, clusters=fewest) for test in (contrast, least_sure)]
+                p = max((verdict.p for verdict in verdicts if verdict.p is not None), default=1)
                 yield Gap(
                     field=slicing.field,
                     slice=group["slice"],

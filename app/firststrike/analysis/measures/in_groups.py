@@ -142,7 +142,7 @@ class Measured:
 
     @cached_property
     def ratio(self) -> ClusteredRatio:
-        """The sums of each person, or else of each thread."""
+        """The sums of each cluster."""
         return self._people.merged()
 
     @cached_property
@@ -233,7 +233,7 @@ class Measured:
         """The jackknife fails on a quantile. So each cluster gets a value that moves a mean as it moves that."""
         surplus = arm.numerators - self.ratio.value[group] * arm.denominators
         numerators = self.value[group] * arm.denominators - self._slopes[group] * surplus
-        return arm._replace(numerators=numerators)
+        return replace(arm, numerators=numerators)
 
     @cached_property
     def _slopes(self) -> Floats:

@@ -64,7 +64,8 @@ def completeness(log: Log) -> pl.DataFrame:
     enrolled = of_this_design(log.settings, log.annotations.enrollments)
     if not enrolled:
         return people
-    if finished := finishers(log, enrolled):
+    finished = finishers(log, enrolled)
+    if finished or (log.settings.tasks and log.has_any("task")):
         is_enrolled = col("participant").is_in([one.participant for one in enrolled])
         has_finished = col("participant").is_in(finished)
         people = people.with_columns(

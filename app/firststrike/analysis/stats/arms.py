@@ -1,21 +1,24 @@
 """One group's sums in each of its clusters, and two such groups side by side."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from firststrike.analysis.stats.intervals import ClusteredRatio, Floats, Indexes, renumber
+from firststrike.lazy import cached_property
 
 
-class Arm(NamedTuple):
+@dataclass(frozen=True)
+class Arm:
     """The clusters that add to one group, rising, with their sums."""
 
     clusters: Indexes
     numerators: Floats
     denominators: Floats
 
-    @property
+    @cached_property
     def ratio(self) -> ClusteredRatio:
         """The group by itself."""
         return one_group(self.numerators, self.denominators)

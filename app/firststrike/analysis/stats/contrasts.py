@@ -88,15 +88,12 @@ class Sum(NamedTuple):
         if len(arms) == 2 and np.allclose(np.sort(self.weights), (-1, 1)):
             # The same as below, but several times as fast.
             return spread_of_difference(*side_by_side(*arms))
-        is_steady = np.array([arm.has_a_variance for arm in arms])
-        steady = [arm for arm in arms if arm.has_a_variance]
-        if not steady:
+        # One person alone in their order shows no variance. Their side's padding stands for it.
+        places = [place for place, arm in enumerate(arms) if arm.has_a_variance]
+        if not places:
             return Spread(np.full(1, np.nan), np.full(1, np.nan))
-        matrix, degrees = _jackknife(steady, self.weights[np.newaxis, is_steady])
-        # One person alone in their order shows no variance, and is taken to vary as the others do.
-        of_one = np.mean([arm.ratio.variance[0] * len(arm.clusters) for arm in steady])
-        variance = np.maximum(matrix[0], 0) + of_one * (self.weights[~is_steady] ** 2).sum()
-        return Spread(variance, np.array([degrees]))
+        matrix, degrees = _jackknife([arms[place] for place in places], self.weights[np.newaxis, places])
+        return Spread(np.maximum(matrix[0], 0), np.array([degrees]))
 
 
 def gap_between(side: Side, base: Side) -> Sum:

@@ -61,7 +61,7 @@ class Compare(Content):
         self.warnings = [
             note for note in notes if note not in canvas.analysis.notes and note.code not in _ASIDES
         ]
-        self.is_adjusted = any(row.is_adjusted for row in comparison.named)
+        self.asides = [note for note in notes if note == ADJUSTED]
         self.baselines = canvas.slicing.present(canvas.analysis.sample).drop_nulls().cast(str).to_list()
 
         # The leading measures come first, and the clear ones among them, so that the finding is what is drawn.

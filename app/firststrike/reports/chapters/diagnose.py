@@ -139,16 +139,10 @@ def _worst(measure: Ratio, watch: Watch, sample: Sample) -> Listing:
         "p_holm": Heading("Holm p", "p"),
         "verdict": Heading("Verdict", "text"),
     }
-    rows = []
+    rows, unsettled = [], "Too early to tell" if watch.is_open else "Could be chance"
     for gap in gaps:
         name = f"{gap.field.label}: {gap.slice}"
-        verdict = (
-            "Worse than the rest"
-            if gap.verdict.is_clear
-            else "Too early to tell"
-            if watch.is_open
-            else "Could be chance"
-        )
+        verdict = "Worse than the rest" if gap.verdict.is_clear else unsettled
         rows.append((name, gap.size, gap.value, gap.rest, gap.verdict.difference, gap.verdict.p, verdict))
     return Listing(
         key="worst-slices",

@@ -172,7 +172,7 @@ class Chart:
             )
 
     def frame(self) -> pl.DataFrame:
-        """Every point, unrounded."""
+        """Every point, unrounded. Differences carry the caption, which says what was subtracted from what."""
         points = self.plot.points
         figures = {
             "value": [point.value for point in points],
@@ -189,7 +189,7 @@ class Chart:
             names[f"{name}_group" if name in (*figures, *names, "evidence") else name] = column
         about: dict[str, list[Any]] = {"evidence": evidence} if any(evidence) else {}
         if self.plot.is_signed:
-            about["value_is"] = [self.plot.y_title] * len(points)
+            about["about"] = [self.caption] * len(points)
         return pl.DataFrame(
             names | figures | about,
             schema_overrides=dict.fromkeys(figures, pl.Float64),

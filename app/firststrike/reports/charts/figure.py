@@ -126,7 +126,7 @@ def _value_axis(drawing: Drawing) -> Json:
     ticks = ".0%" if plot.unit == "share" else ",~r"
     axis: Json = {"title": _title(drawing.value_title), "showgrid": True, "tickformat": ticks}
     if floor is None:
-        return axis | {"nticks": 4} if plot.is_signed else axis
+        return axis | {"nticks": 7} if plot.is_signed else axis
     marks = [mark.at for mark in drawing.chart.marks if mark.axis == ("x" if drawing.is_sideways else "y")]
     # Every interval is drawn whole.
     top = max([*(max(point.value or 0, point.high or 0) for point in plot.points), *marks], default=1)

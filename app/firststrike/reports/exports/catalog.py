@@ -25,7 +25,7 @@ _REPORT_COLUMNS = {
     "denominator": "For a quantile, how many values there are.",
     "low": "The lower end of the 95% interval, clustered by participant.",
     "high": "Its upper end.",
-    "clusters": "How many participants, or threads without one, add to it.",
+    "clusters": "How many participants, or else sessions, negotiations or inputs, add to it.",
     "notes": "What could mislead.",
     "df": "The interval's degrees of freedom.",
     "effective_clusters": "How many people who each did the same amount the value is worth.",

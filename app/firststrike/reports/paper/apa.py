@@ -137,12 +137,16 @@ def of_difference(line: Line, row: LevelDifference, comparison: Comparison) -> P
             f"Between {one} and {other}, {wording.lowered(row.label)} had {gap}, which was not tested: {cause}."
         ]
     if verdict.is_clear:
-        claim = f"{row.label} was {verdict.direction} with {one} than with {other}"
+        subject = (
+            f"After adjustment for period, {wording.lowered(row.label)}" if row.is_adjusted else row.label
+        )
+        claim = f"{subject} was {verdict.direction} with {one} than with {other}"
     else:
         after = " after correction" if verdict.is_lost_to_correction else ""
-        claim = f"{row.label} did not differ significantly{after} between {one} and {other}"
+        yet = " yet" if verdict.is_interim else ""
+        claim = f"{row.label} did not{yet} differ significantly{after} between {one} and {other}"
     figures = [*_t(row)]
-    if comparison.is_corrected(row):
+    if verdict.is_corrected:
         figures += [", Holm-adjusted ", *_p(verdict.p)]
     if row.effect_size is not None:
         figures += [", ", Symbol("d", "z" if row.is_paired else ""), f" = {_bare(row.effect_size)}"]
@@ -162,7 +166,7 @@ def of_slices(test: SliceTest, comparison: Comparison) -> Prose:
         return []
     one, other = (wording.level(comparison.factor, level) for level in (test.condition, comparison.baseline))
     depended = "depended" if test.verdict.is_clear else "did not depend significantly"
-    adjusted = [] if test.verdict.p == test.verdict.p_alone else [", Holm-adjusted ", *_p(test.verdict.p)]
+    adjusted = [", Holm-adjusted ", *_p(test.verdict.p)] if test.verdict.is_corrected else []
     claim = f"The difference between {one} and {other} {depended} on {wording.dimensions(comparison.by)}, "
     return [claim, Symbol("F"), f"{wording.f_test(test)[1:]}, ", *_verdicts_p(test.verdict), *adjusted, "."]
 

@@ -90,7 +90,7 @@ class Results:
         rows = [row for line in lines for row in line.differences]
         if len(self._levels) != 2 or not rows:
             return [*values, *self._differences(self.comparison, self.leading.keys, key="differences")]
-        (table,), columns = values, _columns(self.comparison, rows, without=("t", "df", "Effect size"))
+        (table,), columns = values, _columns(rows, without=("t", "df", "Effect size"))
         widened = []
         for cells, line in zip(table.rows, lines, strict=True):
             figures = [written(row) for row in line.differences for written in columns.values()]
@@ -153,14 +153,12 @@ class Results:
         )
         sides = f"{level} minus {wording.name(comparison.baseline)}"
         caption = f"Differences, {sides}, with 95% confidence intervals. {_designs(rows)}"
-        table = differences_table(comparison, rows, _columns(comparison, rows), names_levels=are_many)
+        table = differences_table(comparison, rows, _columns(rows), names_levels=are_many)
         return [table._replace(key=key, caption=caption)]
 
 
-def _columns(
-    comparison: Comparison, rows: Sequence[LevelDifference], *, without: Sequence[str] = ()
-) -> Columns:
-    if not any(map(comparison.is_corrected, rows)):
+def _columns(rows: Sequence[LevelDifference], *, without: Sequence[str] = ()) -> Columns:
+    if not any(row.verdict.is_corrected for row in rows):
         without = [*without, "Holm p"]
     return {heading: written for heading, written in apa.COLUMNS.items() if heading not in without}
 

@@ -17,6 +17,7 @@ from firststrike.analysis.compare.pairs import ADJUSTED, ONE_ORDER, LevelDiffere
 from firststrike.analysis.compare.periods import Orders, orders_in, periods_met
 from firststrike.analysis.compare.verdict import Effect
 from firststrike.analysis.measures.caveats import OVER_TASKS, cluster_noun
+from firststrike.analysis.measures.evidence import BY_CLICKS
 from firststrike.analysis.query.query import Weight, read_dimensions
 from firststrike.analysis.query.slicing import Slicing, slicing
 from firststrike.analysis.results import Internal, Note, Notes
@@ -37,7 +38,10 @@ _WHAT_IS_MISSING = {
     "dropouts": ("Dropouts", "people"),
     "exclusions": ("Exclusions", "inputs"),
     "unjudged": ("Unjudged inputs", "inputs"),
+    "unlabeled": ("Unjudged inputs", "inputs"),
 }
+# Some kinds touch only the rows with certain evidence. A sample of labels stands for the inputs that lack one.
+_TOUCHES = {"unjudged": BY_CLICKS, "unlabeled": ("labels", "some_labels")}
 _Result = TypeVar("_Result", bound=Effect | SliceTest)
 _OF_LISTS = ("top_n_recall", "n_best_accuracy", "recall", "recall_at_n", "mrr", "frame_n_best_accuracy")
 LISTS_DIFFER = Note(
@@ -111,11 +115,6 @@ class Comparison:
     def named(self) -> list[Finding]:
         """Those of them that a reader is told of: events that lack the factor are no level of it."""
         return [row for row in self.measured if row.condition is not None]
-
-    def is_corrected(self, row: LevelDifference) -> bool:
-        """Whether the row's deciding p allows for other tests."""
-        family = self.primary if row.metric in self.primary else [row.metric]
-        return sum(other.p is not None for other in self.named if other.metric in family) > 1
 
     @property
     def tested(self) -> list[SliceFinding]:
@@ -257,8 +256,7 @@ def _note_who_is_missing(
             f"{voice.name(voice.baseline)}. A difference may be due to who is missing.",
         )
         for row in rows:
-            # A sample of labels stands for the unjudged inputs too.
-            is_touched = kind != "unjudged" or row.evidence not in (None, "sample")
+            is_touched = kind not in _TOUCHES or row.evidence in _TOUCHES[kind]
             if row.condition == level and row.difference is not None and is_touched:
                 row.notes.insert(0, note)
 
@@ -296,6 +294,7 @@ def comparison_tables(comparison: Comparison) -> list[TextTable]:
     """Every difference that could be taken and, within slices, whether they depend on the slice."""
     columns: Columns = {"Design": wording.design, **_COLUMNS}
     each = f"Each {wording.in_a_sentence(comparison.factor)} minus {wording.name(comparison.baseline)}"
+    each += ", with the anytime-valid intervals and p values of an open study" if comparison.interim else ""
     table = differences_table(comparison, comparison.measured, columns)
     table = table._replace(
         caption=f"{each}. {wording.judged_by(row.evidence for row in comparison.measured)}".strip()

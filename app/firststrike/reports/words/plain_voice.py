@@ -13,6 +13,7 @@ from firststrike.reports.words import wording
 # More findings than this are said in brief, unless each is of another measure.
 _MOST_IN_FULL = 5
 _MOST_NAMED = 24
+TOO_NARROW = "they are too few or too varied to say more"
 _CLEAR_ALREADY, _TOO_EARLY = "Clear already", "Too early to tell"
 
 
@@ -44,17 +45,16 @@ class PlainVoice:
             return f"{row.label} differed by {gap} between {one} and {other} here, but that can't be tested."
         if not (verdict.is_clear or verdict.is_lost_to_correction):
             interval = wording.signed_interval(verdict.low, verdict.high, row.unit)
-            fit = "any difference" if verdict.low is None else f"a difference of anything from {interval}"
-            return f"{_unsettled(verdict)} whether {one} and {other} differ in {label}: the data fit {fit}."
+            fit = "of any size" if verdict.low is None else f"anything from {interval}"
+            return f"{_unsettled(verdict)} whether {one} and {other} differ in {label}: the difference could be {fit}."
         change = f"was {wording.change(row.difference, row.unit)} with {one} than with {other}"
+        change += ", allowing for order" if row.is_adjusted else ""
         figures = _figures(row)
         across = "" if row.p_primary is None else " across the primary measures"
         corrected = f"Holm {wording.p_is(verdict.p)}{across}"
         if verdict.is_clear:
             subject = f"{_CLEAR_ALREADY}: {label}" if verdict.is_interim else row.label
-            return (
-                f"{subject} {change} ({figures}{'' if verdict.p == verdict.p_alone else f'; {corrected}'})."
-            )
+            return f"{subject} {change} ({figures}{f'; {corrected}' if verdict.is_corrected else ''})."
         doubt = "it is too early to tell" if verdict.is_interim else "the data don't settle it"
         return (
             f"Taken alone, {label} {change} ({figures}). "
@@ -66,7 +66,7 @@ class PlainVoice:
             judgment = row.on_these_tasks.judgment(row.better)
             level = self.baseline if judgment == "worse" else row.condition
             lead = "ahead" if judgment else row.on_these_tasks.direction
-            yield f"On these tasks {self.name(level)} was clearly {lead}, but they are too few or too varied to say more."
+            yield f"On these tasks {self.name(level)} was clearly {lead}, but {TOO_NARROW}."
 
     def findings(self, rows: Sequence[LevelDifference]) -> list[str]:
         """The clear ones first and by name, then the undecided ones in one line. The rows are in order of measure."""
@@ -96,15 +96,16 @@ class PlainVoice:
                 )
                 yield f"{subject} was {claim} for {named}."
             else:
-                limit = "The tasks are too few or too varied to say more."
-                yield f"On these tasks, {wording.lowered(label)} was {claim} for {named}. {limit}"
+                yield f"On these tasks, {wording.lowered(label)} was {claim} for {named}, but {TOO_NARROW}."
 
     def _undecided(self, rows: Sequence[LevelDifference], *, among: Sequence[LevelDifference]) -> str:
         """A measure is named alone if all its differences are undecided, and else with which are."""
         parts = []
         for label in dict.fromkeys(row.label for row in rows):
             its = [row for row in rows if row.label == label]
-            which = wording.listing(map(self.place, its)) if len(its) <= 3 else f"the other {len(its):,}"
+            which = (
+                wording.listing(map(self.place, its)) if len(its) <= 3 else f"{len(its):,} more comparisons"
+            )
             is_all = len(its) == sum(row.label == label for row in among)
             parts.append(wording.lowered(label) + ("" if is_all else f" ({which})"))
         return f"{_unsettled(rows[0].verdict)} whether there is a difference in {wording.listing(parts)}."
@@ -122,7 +123,9 @@ class PlainVoice:
         verdict = test.verdict
         if not verdict.is_tested:
             return f"Whether the {claim} can't be tested."
-        figures = f"{wording.f_test(test)}; {'' if verdict.p == verdict.p_alone else 'Holm '}{wording.p_is(verdict.p)}"
+        figures = (
+            f"{wording.f_test(test)}; {'Holm ' if verdict.is_corrected else ''}{wording.p_is(verdict.p)}"
+        )
         if verdict.is_clear:
             return f"{f'{_CLEAR_ALREADY}: the' if verdict.is_interim else 'The'} {claim} ({figures})."
         return f"{_unsettled(verdict)} whether the {claim} ({figures})."
@@ -175,7 +178,7 @@ class PlainVoice:
             yield f"No test found a difference from {baseline} that chance could not explain."
         narrow = [row for row in rows if row.is_clear_only_on_these_tasks]
         if ahead := self._by_direction(narrow, lambda row: row.on_these_tasks):
-            yield f"On these tasks it was {ahead}, but they are too few or too varied to say more."
+            yield f"On these tasks it was {ahead}, but {TOO_NARROW}."
         if untested := [row for row in rows if not row.verdict.is_tested]:
             yield f"There was no test for {self._listed(untested)}, for want of data or of variation."
 

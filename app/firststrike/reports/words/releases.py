@@ -13,16 +13,23 @@ from firststrike.model.dimensions import Value
 from firststrike.reports.document.results_table import Measures
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Comparison, compare_slices, who_is_missing
+from firststrike.reports.words.plain_voice import TOO_NARROW
 
-_MOST_CONDITIONS = 12
+_MOST_UNTESTED = 4
 
 
 class Release(NamedTuple):
-    """The finding for one parser, whose condition is named if the study has several."""
+    """One version of a parser against the one before. Its condition is named if the study has several."""
 
     condition: Value
     sentence: str
-    is_worse: bool
+    rows: Sequence[LevelDifference]
+    is_newest: bool
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether it clearly is, on any measure."""
+        return any(row.judgment == "worse" for row in self.rows)
 
 
 def releases(analysis: Analysis, measures: Measures) -> Iterator[Release]:
@@ -31,34 +38,49 @@ def releases(analysis: Analysis, measures: Measures) -> Iterator[Release]:
     if not measures or rows[VERSION].unique(maintain_order=True).count() < 2:
         return
     counts = rows.group_by("condition", maintain_order=True).agg(pl.col(VERSION).drop_nulls().n_unique())
-    factor = slicing(analysis.log, VERSION)
-    for condition in counts.filter(pl.col(VERSION) > 1)["condition"].head(_MOST_CONDITIONS):
-        its = (
-            analysis.changed(where={**analysis.query.where, "condition": [condition]})
-            if len(counts) > 1
-            else analysis
+    for condition in counts.filter(pl.col(VERSION) > 1)["condition"]:
+        if len(counts) == 1:
+            yield from _of_one_parser(analysis, measures, None)
+        else:
+            yield from _of_one_parser(_only(analysis, "condition", [condition]), measures, condition)
+
+
+def _only(analysis: Analysis, name: str, values: Sequence[Value]) -> Analysis:
+    return analysis.changed(where={**analysis.query.where, name: values})
+
+
+def _of_one_parser(analysis: Analysis, measures: Measures, condition: Value) -> Iterator[Release]:
+    """A stray event with a version of its own must not hide the last release. So it goes back until one is tested."""
+    factor, known = slicing(analysis.log, VERSION), versions(analysis.sample)
+    for age, version in enumerate(known[:-1][:_MOST_UNTESTED]):
+        before = find_baseline(
+            _only(analysis, VERSION, known[age:]).sample if age else analysis.sample, factor
         )
-        newest, before = versions(its.sample)[0], find_baseline(its.sample, factor)
-        both = its.changed(where={**its.query.where, VERSION: [before, newest]})
+        both = _only(analysis, VERSION, [before, version])
         comparison = compare_slices(both, factor, baseline=str(before), only=measures)
-        named = condition if len(counts) > 1 else None
-        subject = f"newest version{'' if named is None else f' of {named}'}, {newest},"
-        sentence = " ".join([*who_is_missing(comparison.named), _sentence(comparison, subject)])
-        yield Release(named, sentence, any(row.judgment == "worse" for row in comparison.named))
+        rows, whose = comparison.named, "" if condition is None else f" of {condition}"
+        subject = f"{'earlier' if age else 'newest'} version{whose}, {version},"
+        sentence = " ".join([*who_is_missing(rows), _sentence(comparison, subject)])
+        yield Release(condition, sentence, rows, is_newest=not age)
+        if any(row.was_compared for row in rows):
+            return
 
 
 def _sentence(comparison: Comparison, subject: str) -> str:
     rows, before = comparison.named, comparison.baseline
+    if not any(row.was_compared for row in rows):
+        return f"The {subject} has too few data to be tested against {before}."
     ways = {way: [row for row in rows if row.judgment == way] for way in ("worse", "better")}
     if said := [f"clearly {way} than {before} on {_changes(its)}" for way, its in ways.items() if its]:
-        return f"{'Clear already: the' if comparison.interim else 'The'} {subject} is {', and '.join(said)}."
-    if comparison.interim or not any(row.p is not None for row in rows):
+        sentence = (
+            f"{'Clear already: the' if comparison.interim else 'The'} {subject} is {', and '.join(said)}."
+        )
+    elif comparison.interim:
         sentence = f"Too early to tell whether the {subject} is better or worse than {before}."
     else:
         sentence = f"The {subject} is neither clearly better nor clearly worse than {before}."
-    if behind := [row for row in rows if row.on_these_tasks.judgment(row.better) == "worse"]:
-        limit = "they are too few or too varied to say more"
-        sentence += f" On these tasks it was clearly worse on {_changes(behind)}, but {limit}."
+    if behind := [row for row in rows if row.is_worse_only_on_these_tasks]:
+        sentence += f" On these tasks it was clearly worse on {_changes(behind)}, but {TOO_NARROW}."
     return sentence
 
 

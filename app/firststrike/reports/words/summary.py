@@ -1,6 +1,7 @@
 """What a study found and how sure that is: its headline figures, and a few plain sentences."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.baseline import MAX_LEVELS, find_baseline
@@ -21,6 +22,7 @@ from firststrike.reports.words.plain_voice import PlainVoice
 from firststrike.reports.words.releases import Release, releases
 
 _FEW = 5
+_MOST_RELEASES = 12
 _LONGEST_NAME = 60
 # From each line, the first measure that has a value.
 _BEST = (
@@ -146,7 +148,7 @@ class Summary:
     @cached_property
     def releases(self) -> list[Release]:
         """What the leading measures say of each parser's newest version."""
-        return list(releases(self._analysis, self.leading))
+        return list(islice(releases(self._analysis, self.leading), _MOST_RELEASES))
 
     @property
     def interim(self) -> list[Note]:
