@@ -113,7 +113,7 @@ def take_part(tab, url, *, tasks, answers):
 
 
 @pytest.mark.slow
-def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(guest_tab, install):
+def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(install, guest_tab):
     study = install.serve("demo").study("playground")
     url = f"{study.server.url}/playground"
     first = [("right", "retry", "right"), ("right", "right", "give up")]
@@ -144,7 +144,7 @@ def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figu
     expect(page.locator("#people tbody td:nth-child(6)")).to_contain_text(["50.0%", "83.3%"])
 
 
-def test_a_reload_in_the_middle_of_a_task_brings_it_back(guest_tab, install):
+def test_a_reload_in_the_middle_of_a_task_brings_it_back(install, guest_tab):
     study = install.serve("demo").study("playground")
     page = guest_tab.open(f"{study.server.url}/playground?participant=ann")
     page.get_by_role("button", name="I agree").click()

@@ -61,7 +61,9 @@ def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
     gaps = np.subtract(WAITS["b"], WAITS["a"])
     test = stats.ttest_ind(gaps[::2] / 2, -gaps[1::2] / 2, equal_var=False)
     low, high = test.confidence_interval()
-    assert paired["results.txt"].startswith("Mean wall time was higher with b (172 ms, 95% CI [")
+    assert paired["results.txt"].startswith(
+        "After adjustment for period, mean wall time was higher with b (172 ms, 95% CI ["
+    )
     assert (
         f"a period-adjusted difference of 31.7 ms, 95% CI [{low:.2f}, {high:.1f}], "
         f"t({round(test.df, 1):g}) = {test.statistic:.2f}, "

@@ -27,7 +27,9 @@ def test_a_file_pair_imports_to_the_commands_figures_and_is_drawn(server, data, 
     server.install.run("import", "gum", "--gold", gold, test)
     study, expected = server.study("gum"), score(gold, test).measures["labeled_f_with_failures"]
     row = next(row for row in study.report(condition="open")["rows"] if row["metric"] == "labeled_f")
-    assert (row["value"], row["low"], row["high"]) == approx((expected.value, expected.low, expected.high))
+    assert row["value"] == approx(expected.value)
+    # A study takes a sentence that comes twice as one cluster.
+    assert (row["low"], row["high"]) == approx((expected.low, expected.high), abs=1e-4)
     page = tab.open(f"{study.url}/trees")
     assert page.locator(".plot").count() == 3
     tab.open(f"{study.url}/interactions?missing=PP").locator("td.text a").first.click()

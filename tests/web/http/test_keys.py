@@ -13,7 +13,8 @@ TOKEN = "the-admin-token"
 # Written out by hand: opening a route means adding it here too.
 OPEN = {
     "ingest": INGEST,
-    "labeler": "GET/ GETpage: GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels",
+    "labeler": "GET/ GETpage: GETpage:label GETpage:label/next GETpage:label/search POSTapi:labels "
+    "GETpage:label/outlook GETapi:to-label.csv",
     "viewer": """GET/ GETpage: GETpage:accuracy GETpage:negotiation GETpage:speed GETpage:trees GETpage:compare
         GETpage:scale-up GETpage:diagnose GETpage:agreement GETpage:replay GETpage:interactions GETpage:negotiations/{seq}
         GETpage:health GETpage:health/rejected.jsonl GETpage:exclusions GETpage:export GETpage:revision GETpage:progress
@@ -22,7 +23,7 @@ OPEN = {
         GETapi:events.jsonl GETapi:run.trec GETapi:qrels.trec GETapi:bundle.zip GETapi:report.html GETapi:paper.zip
         GETapi:labels GETapi:agreement GETapi:thresholds GETapi:replays GETapi:compare GETapi:compare.csv
         GETapi:scorecard GETapi:exclusions GETapi:costs GETapi:dimensions
-        GETapi:plan GETpage:plan
+        GETapi:plan GETpage:plan GETapi:to-label.csv
         GETapi:answers.csv GETapi:participants GETpage:participants GETpage:participants/revision""",
 }
 

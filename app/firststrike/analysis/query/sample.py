@@ -88,7 +88,8 @@ class Sample:
     def by_only(self, oracle: Literal["labels", "accepted"]) -> "Sample":
         """The same rows, by one kind of evidence alone."""
         rows = judge_again(self.interactions, oracle=oracle, top_n=self.settings.top_n)
-        return replace(self, interactions=rows, oracle=oracle, corrects=False)
+        selection = replace(self.selection, query=replace(self.selection.query, oracle=oracle))
+        return replace(self, interactions=rows, oracle=oracle, corrects=False, selection=selection)
 
     def where(self, test: pl.Expr) -> "Sample":
         """Only some interactions. It must drop whole groups, or their figures' selections would say too much."""
