@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 from statsmodels.formula.api import mixedlm
 
-from firststrike.analysis.compare.pairs import ONE_ORDER
+from firststrike.analysis.compare.pairs import ADJUSTED, ONE_ORDER
 from firststrike.reports.words.comparisons import compare
 from tests.support.logs import analysis_of, said
 from tests.support.studies import tries
@@ -164,3 +164,18 @@ def test_two_people_who_cross_over_cost_a_study_between_subjects_no_test():
     ]
     strays = [said(who, condition=name, latency_ms=400) for who, name in (("a0", "b"), ("b0", "a"))] * 2
     assert row_of(compare(analysis_of([*events, *strays])), "latency_p50").verdict.direction == "higher"
+
+
+def test_skipped_tasks_count_in_the_period_that_they_were_assigned_to(server):
+    tasks = [{"id": f"t{n}", "goal": "g"} for n in range(4)]
+    study = server.new_study(design={"kind": "within", "conditions": ["a", "b"]}, tasks=tasks)
+    for person in map(str, range(8)):
+        for step in study.send("enrollments", {"participant": person})["steps"]:
+            done = step["tasks"][step["condition"] == "b" :]
+            study.post(
+                [said(person, condition=step["condition"], task=t["id"], outcome="accept") for t in done]
+            )
+        study.send("completions", {"participant": person})
+    row = next(row for row in study.get("compare").json()["rows"] if row["metric"] == "first_strike")
+    # By hand: everyone skips one of their two tasks in b.
+    assert (row["difference"], ADJUSTED.text in row["notes"]) == (approx(-0.5), True)

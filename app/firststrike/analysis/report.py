@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import Counts, Flow, flow
 from firststrike.analysis.improve.labeling import Labeling, labeling
 from firststrike.analysis.measures.estimate import Row, estimate
-from firststrike.analysis.people.attrition import Counts, Flow, flow
 from firststrike.analysis.query.query import Over, Weight, read_dimensions
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.model.settings.study import Settings

@@ -48,8 +48,8 @@ def report(
 
 def _print(analysis: "Analysis", *, by: list[str], everything: bool) -> None:
     """The finding, what needs attention, and the figures. With nothing in `by`, they are by condition."""
+    from firststrike.analysis.attrition import count
     from firststrike.analysis.measures.estimate import estimate
-    from firststrike.analysis.people.attrition import count
     from firststrike.reports.charts.canvas import Canvas
     from firststrike.reports.document.results_table import ResultsTable
     from firststrike.reports.words import wording

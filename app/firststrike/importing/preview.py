@@ -12,10 +12,10 @@ import msgspec
 from pyroaring import BitMap
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import count
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.custom import questionnaire_measures
 from firststrike.analysis.measures.in_groups import Measured
-from firststrike.analysis.people.attrition import count
 from firststrike.analysis.query.groups import groups_of
 from firststrike.errors import BadInput, Refusal
 from firststrike.importing.reader import Reading, Sent

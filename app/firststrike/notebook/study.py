@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import count
 from firststrike.analysis.compare.pilot import Kind
 from firststrike.analysis.compare.verdict import ALPHA
 from firststrike.analysis.dimension_list import dimension_list
-from firststrike.analysis.people.attrition import count
 from firststrike.analysis.query.query import Query, read_dimensions
 from firststrike.errors import BadInput, quoted, unknown
 from firststrike.lazy import cached_property

@@ -29,7 +29,7 @@ Orders = Counter[tuple[str, ...]]
 def periods_met(sample: Sample) -> pl.DataFrame:
     """The period of each person in each condition, for those who met several, one after another."""
     period = pl.col("period")
-    steps = sample.with_skipped.interactions.select("participant", "condition", "period").drop_nulls()
+    steps = sample.interactions.select("participant", "condition", "period").drop_nulls()
     people = steps.group_by("participant").agg(periods=period.n_unique(), went_back=(period.diff() < 0).any())
     repeaters = people.filter(pl.col("periods") > 1)
     is_interleaved = 2 * repeaters["went_back"].sum() > len(repeaters)

@@ -1,8 +1,8 @@
 """The first screen: what was found, how sure that is, and what needs attention."""
 
+from firststrike.analysis.attrition import count
 from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.caveats import ONLY_ACCEPTS, UNEVEN
-from firststrike.analysis.people.attrition import count
 from firststrike.model.dimensions import ANSWERS
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, measure_table
 from firststrike.reports.charts import plots

@@ -6,6 +6,7 @@ import polars as pl
 
 from firststrike import __version__
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import Counts, Flow, Reason, flow, reasons
 from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.analysis.improve.labeling import labeling
 from firststrike.analysis.measures import caveats
@@ -17,7 +18,6 @@ from firststrike.analysis.measures.estimate import Row
 from firststrike.analysis.measures.evidence import OUTGROWN
 from firststrike.analysis.measures.in_groups import LOG_FLOORS
 from firststrike.analysis.people.assignment import of_this_design
-from firststrike.analysis.people.attrition import Counts, Flow, Reason, flow, reasons
 from firststrike.analysis.query.query import Query
 from firststrike.log.anonymity import WITHHELD
 from firststrike.reports.charts.canvas import Canvas

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import flow, reasons
 from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.improve.scorecard import scorecard
 from firststrike.analysis.improve.spending import Total, spending
-from firststrike.analysis.people.attrition import flow, reasons
 from firststrike.model.dimensions import Value
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import Line, ResultsTable

@@ -62,7 +62,7 @@ def labeling_outlook(analysis: Analysis) -> str:
     wanting = [
         place
         for place, each in enumerate(grounds)
-        if each.known < each.judgeable and shares[place] >= _SMALLEST_SHARE
+        if each.evidence != "labels" and each.known < each.judgeable and shares[place] >= _SMALLEST_SHARE
     ]
     if not wanting:
         return ""

@@ -142,12 +142,12 @@ class Comparison:
                 if note not in self.notes and note.code != MISSING:
                     places[note][self.voice.place(row)] = None
         count = len(set(map(self.voice.place, rows)))
-        return [
-            note
-            if len(its) == count or note.code in (OVER_TASKS, ADJUSTED.code)
-            else Note(note.code, f"For {wording.listing(its, most=_MOST_NAMED)}: {note}")
-            for note, its in places.items()
-        ]
+        cautions = []
+        for note, its in places.items():
+            is_general = len(its) == count or note.code in (OVER_TASKS, ADJUSTED.code)
+            where = "" if is_general else f"For {wording.listing(its, most=_MOST_NAMED)}: "
+            cautions.append(Note(note.code, where + note.text))
+        return cautions
 
 
 def who_is_missing(rows: Iterable[LevelDifference]) -> list[str]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.attrition import Counts
 from firststrike.analysis.compare.pairs import LevelDifference, SliceTest
 from firststrike.analysis.compare.verdict import Effect
 from firststrike.analysis.improve.scorecard import Score
@@ -16,7 +17,6 @@ from firststrike.analysis.measures.definition import Measure, Ratio
 from firststrike.analysis.measures.estimate import Row
 from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.measures.in_groups import is_too_wide
-from firststrike.analysis.people.attrition import Counts
 from firststrike.model.dimensions import dimension, is_dimension, is_key
 from firststrike.model.settings.study import Criterion
 from firststrike.model.slots import Pair, Slots, pairs_of

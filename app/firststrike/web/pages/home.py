@@ -15,7 +15,7 @@ from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.people.attrition import count
+from firststrike.analysis.attrition import count
 from firststrike.demo.parsers import PARSERS, parser
 from firststrike.demo.seed import is_the_demos, playground_study
 from firststrike.demo.tutor import repertoire

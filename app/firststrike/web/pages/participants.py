@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from firststrike.analysis.people.attrition import flow, matched
+from firststrike.analysis.attrition import flow, matched
 from firststrike.analysis.people.flags import RULES
 from firststrike.analysis.people.roster import roster
 from firststrike.analysis.query.query import Query
