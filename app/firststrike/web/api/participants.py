@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from fastapi import Request
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from firststrike.analysis.people import attrition
+from firststrike.analysis import attrition
 from firststrike.analysis.people.roster import Roster, roster
 from firststrike.changes import enrollment, removal
 from firststrike.changes.applying import apply, excluding
