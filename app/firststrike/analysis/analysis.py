@@ -18,7 +18,7 @@ from firststrike.lazy import cached_property
 from firststrike.log.anonymous_log import anonymous, for_a_paper
 from firststrike.log.derived.judging import UsedOracle
 from firststrike.log.study_log import Log
-from firststrike.model.dimensions import dimension, in_jsons_spelling, is_key
+from firststrike.model.dimensions import Value, dimension, in_jsons_spelling, is_key
 from firststrike.model.events.fields import Kind
 
 SIMULATED = Note("simulated", "Simulated: no real people took part.")
@@ -52,6 +52,10 @@ class Analysis:
         """The same log through a changed query."""
         query = replace(self.query, **changes)
         return self if query == self.query else Analysis(self.log, query)
+
+    def where(self, name: str, *values: Value) -> "Analysis":
+        """The same, with these values in the place of whatever its query allowed in that dimension."""
+        return self.changed(where={**self.query.where, name: list(values)})
 
     def for_a_paper(self) -> "Analysis":
         """The same figures, with nothing that participants typed or were called."""

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from firststrike.analysis.compare.pairs import LevelDifference, Pair, SliceTest, difference_of, slice_test
 from firststrike.analysis.compare.periods import ByPeriod
-from firststrike.analysis.compare.verdict import holm, together
+from firststrike.analysis.compare.verdict import holm, holm_verdicts
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.in_groups import Measured
@@ -82,12 +82,14 @@ def _families(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> Itera
 def _decide(family: Sequence[LevelDifference | SliceTest]) -> list[float | None]:
     """Makes each verdict allow for the others, and gives the ordinary p values, corrected likewise."""
     ties = sum(test.p is not None and not test.verdict.is_tested for test in family)
-    for test, verdict in zip(family, together([test.verdict for test in family], ties=ties), strict=True):
+    verdicts = holm_verdicts([test.verdict for test in family], ties=ties)
+    for test, verdict in zip(family, verdicts, strict=True):
         test.verdict = verdict
         if verdict.is_interim:
             test.p_anytime = verdict.p if verdict.is_tested else test.p
     rows = [test for test in family if isinstance(test, LevelDifference)]
-    for row, verdict in zip(rows, together([row.on_these_tasks for row in rows], ties=ties), strict=True):
+    verdicts = holm_verdicts([row.on_these_tasks for row in rows], ties=ties)
+    for row, verdict in zip(rows, verdicts, strict=True):
         row.on_these_tasks = verdict
     return holm([test.p for test in family])
 

@@ -8,7 +8,7 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.verdict import together, verdict_of
+from firststrike.analysis.compare.verdict import holm_verdicts, verdict_of
 from firststrike.analysis.people.recruiting import completeness
 from firststrike.analysis.stats.anytime import FINAL
 from firststrike.analysis.stats.arms import Arm, Side
@@ -55,7 +55,7 @@ def _unlike(kind: Kind, rows: pl.DataFrame, baseline: Value) -> Iterator[Imbalan
     sides = {level: _side(part) for (level,), part in sums.partition_by("level", as_dict=True).items()}
     levels = sorted(shares.keys() - {baseline})
     tests = (gap_between(sides[level], sides[baseline]).tests().fixed for level in levels)
-    verdicts = together([verdict_of(test, FINAL, clusters=0) for test in tests])
+    verdicts = holm_verdicts([verdict_of(test, FINAL, clusters=0) for test in tests])
     for level, verdict in zip(levels, verdicts, strict=True):
         if verdict.is_clear and abs(verdict.difference) >= _SMALLEST_GAP:
             yield kind, level, shares[level], shares[baseline]

@@ -113,7 +113,7 @@ def verdict_of(contrast: Contrast, watch: Watch, *, clusters: int) -> Verdict:
     return replace(verdict, p=p, p_alone=p, low=low, high=high)
 
 
-def together(verdicts: Sequence[Verdict], *, ties: int = 0) -> list[Verdict]:
+def holm_verdicts(verdicts: Sequence[Verdict], *, ties: int = 0) -> list[Verdict]:
     """Each, allowing for the others. `ties` are further tests that found no difference at all."""
     corrected = holm([*(verdict.p_alone for verdict in verdicts), *[1.0] * ties])
     return [replace(verdict, p=p) for verdict, p in zip(verdicts, corrected, strict=False)]

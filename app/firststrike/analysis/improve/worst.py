@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from firststrike.analysis.compare.verdict import Verdict, together, verdict_of
+from firststrike.analysis.compare.verdict import Verdict, holm_verdicts, verdict_of
 from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.measures.in_groups import Measured
 from firststrike.analysis.query.groups import Groups
@@ -67,7 +67,7 @@ def worst_slices(sample: Sample, measure: Ratio, watch: Watch) -> Worst:
     names = [field.name for field in fields if not is_key(field.name)] + keys
     slicings = [slicing_to_draw(sample.log, name) for name in names if name not in averaged]
     gaps = [gap for slicing in slicings for gap in whole.gaps(slicing, watch)]
-    for gap, verdict in zip(gaps, together([gap.verdict for gap in gaps]), strict=True):
+    for gap, verdict in zip(gaps, holm_verdicts([gap.verdict for gap in gaps]), strict=True):
         gap.verdict = verdict
     sign = 1 if measure.better == "higher" else -1
     worse = [gap for gap in gaps if sign * gap.verdict.difference < 0]

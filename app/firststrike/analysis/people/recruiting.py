@@ -71,10 +71,8 @@ def completeness(log: Log) -> pl.DataFrame:
         people = people.with_columns(
             is_complete=pl.when(is_enrolled).then(has_finished).otherwise("is_complete")
         )
-    present, named = (
-        set(people["participant"]),
-        {name for made in log.annotations.exclusions for name in made.people},
-    )
+    present = set(people["participant"])
+    named = {name for made in log.annotations.exclusions for name in made.people}
     absent = [
         (one.participant, one.arm[:1], one.participant in named, False)
         for one in enrolled

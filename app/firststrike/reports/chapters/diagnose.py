@@ -46,8 +46,8 @@ class Diagnose(Content):
         self.parser = wanted if wanted in conditions else next(iter(conditions), "")
         self._canvas = canvas = whole
         if len(conditions) > 1:
-            self._canvas = canvas = whole.changed(
-                where=whole.analysis.query.only("condition", conditions[self.parser]).where
+            self._canvas = canvas = Canvas(
+                whole.analysis.where("condition", conditions[self.parser]), whole.choices
             )
         sample, split = canvas.analysis.sample, canvas.slicing
         self._slices = {"": sample}

@@ -127,7 +127,7 @@ class PlainVoice:
             f"{wording.f_test(test)}; {'Holm ' if verdict.is_corrected else ''}{wording.p_is(verdict.p)}"
         )
         if verdict.is_clear:
-            return f"{f'{_CLEAR_ALREADY}: the' if verdict.is_interim else 'The'} {claim} ({figures})."
+            return said_as_clear(f"the {claim} ({figures}).", is_interim=verdict.is_interim)
         return f"{_unsettled(verdict)} whether the {claim} ({figures})."
 
     @staticmethod
@@ -171,7 +171,7 @@ class PlainVoice:
         if clear := self._by_direction(rows, lambda row: row.verdict):
             rest = sum(row.verdict.is_tested and not row.verdict.is_clear for row in rows)
             unsettled = f"; {wording.plural(rest, 'other difference')} could be chance" if rest else ""
-            yield f"{f'{_CLEAR_ALREADY}: against' if is_interim else 'Against'} {baseline}, it was {clear}{unsettled}."
+            yield said_as_clear(f"against {baseline}, it was {clear}{unsettled}.", is_interim=is_interim)
         elif is_interim:
             yield f"{_TOO_EARLY} whether any of them differs from {baseline}."
         else:
@@ -203,6 +203,11 @@ class PlainVoice:
         ]
         if parts:
             yield f"Of the other measures, {', while '.join(parts)}."
+
+
+def said_as_clear(claim: str, *, is_interim: bool) -> str:
+    """A sentence, from a claim that begins with a small letter."""
+    return f"{_CLEAR_ALREADY}: {claim}" if is_interim else claim[0].upper() + claim[1:]
 
 
 def _unsettled(verdict: Verdict) -> str:

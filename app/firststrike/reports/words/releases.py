@@ -13,7 +13,7 @@ from firststrike.model.dimensions import Value
 from firststrike.reports.document.results_table import Measures
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Comparison, compare_slices, who_is_missing
-from firststrike.reports.words.plain_voice import TOO_NARROW
+from firststrike.reports.words.plain_voice import TOO_NARROW, said_as_clear
 
 _MOST_UNTESTED = 4
 
@@ -42,21 +42,16 @@ def releases(analysis: Analysis, measures: Measures) -> Iterator[Release]:
         if len(counts) == 1:
             yield from _of_one_parser(analysis, measures, None)
         else:
-            yield from _of_one_parser(_only(analysis, "condition", [condition]), measures, condition)
-
-
-def _only(analysis: Analysis, name: str, values: Sequence[Value]) -> Analysis:
-    return analysis.changed(where={**analysis.query.where, name: values})
+            yield from _of_one_parser(analysis.where("condition", condition), measures, condition)
 
 
 def _of_one_parser(analysis: Analysis, measures: Measures, condition: Value) -> Iterator[Release]:
     """A stray event with a version of its own must not hide the last release. So it goes back until one is tested."""
     factor, known = slicing(analysis.log, VERSION), versions(analysis.sample)
     for age, version in enumerate(known[:-1][:_MOST_UNTESTED]):
-        before = find_baseline(
-            _only(analysis, VERSION, known[age:]).sample if age else analysis.sample, factor
-        )
-        both = _only(analysis, VERSION, [before, version])
+        so_far = analysis.where(VERSION, *known[age:]) if age else analysis
+        before = find_baseline(so_far.sample, factor)
+        both = analysis.where(VERSION, before, version)
         comparison = compare_slices(both, factor, baseline=str(before), only=measures)
         rows, whose = comparison.named, "" if condition is None else f" of {condition}"
         subject = f"{'earlier' if age else 'newest'} version{whose}, {version},"
@@ -72,9 +67,8 @@ def _sentence(comparison: Comparison, subject: str) -> str:
         return f"The {subject} has too few data to be tested against {before}."
     ways = {way: [row for row in rows if row.judgment == way] for way in ("worse", "better")}
     if said := [f"clearly {way} than {before} on {_changes(its)}" for way, its in ways.items() if its]:
-        sentence = (
-            f"{'Clear already: the' if comparison.interim else 'The'} {subject} is {', and '.join(said)}."
-        )
+        claim = f"the {subject} is {', and '.join(said)}."
+        sentence = said_as_clear(claim, is_interim=comparison.interim)
     elif comparison.interim:
         sentence = f"Too early to tell whether the {subject} is better or worse than {before}."
     else:
