@@ -47,6 +47,17 @@ _MOST_FAILED_POSTS = 40
 _LINGER_S, _POLL_S, _LONGEST_BACKOFF_S, _REQUEST_TIMEOUT_S, _EXIT_WAIT_S = 0.05, 2.0, 30.0, 15.0, 2.0
 
 # Where the model APIs put a call's name and arguments.
+_OF_A_REPLY = (
+    "name",
+    "type",
+    "role",
+    "message",
+    "choices",
+    "output",
+    "candidates",
+    "finish_reason",
+    "method",
+)
 _WRAPPERS = ("function", "functionCall", "function_call")
 
 
@@ -371,6 +382,7 @@ class Task:
 class Attempt:
     """One text and its parse. Set `candidates`, best first: ids, (id, score) pairs, dicts or tool calls.
 
+    For a model's reply, set `tool_calls` instead: to the whole reply, or to the list of its calls.
     `fields` takes any other field of the interaction, such as parse_ms, until the block ends.
     """
 
@@ -380,6 +392,15 @@ class Attempt:
         self.candidates: Iterable[Any] | None = fields.pop("candidates", None)
         self._logged: list[Any] = []
 
+    @property
+    def tool_calls(self) -> Any:
+        """What the model's reply called. None is a reply that called nothing."""
+        return self.fields.get("tool_calls")
+
+    @tool_calls.setter
+    def tool_calls(self, reply: Any) -> None:
+        self.fields["tool_calls"] = reply
+
     def __enter__(self) -> Attempt:
         self.fields.setdefault("time", time.time())
         self._started = time.perf_counter()
@@ -387,12 +408,14 @@ class Attempt:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.fields.setdefault("latency_ms", round((time.perf_counter() - self._started) * 1000, 3))
-        if kind is not None and self.candidates is None:
+        if kind is not None and self.candidates is None and "tool_calls" not in self.fields:
             # A parser that fails has missed; leaving it out would flatter it.
             self.candidates = []
             self.fields["metadata"] = {**(self.fields.get("metadata") or {}), "error": kind.__name__}
         offered: Any = self.candidates
-        if isinstance(offered, Iterable) and not isinstance(offered, (str, dict)):
+        if isinstance(offered, Iterable) and not (
+            isinstance(offered, (str, dict)) or hasattr(offered, "model_dump")
+        ):
             self.candidates = list(offered)
             self._logged = list(self.candidates)
             offered = [_candidate(item) for item in self.candidates]
@@ -705,7 +728,7 @@ def _plain(value: Any) -> Any:
     for method in ("tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()
-    if hasattr(value, "model_dump") and any(hasattr(value, key) for key in ("name", "type", *_WRAPPERS)):
+    if hasattr(value, "model_dump") and any(hasattr(value, key) for key in (*_OF_A_REPLY, *_WRAPPERS)):
         return value.model_dump()
     return list(value) if isinstance(value, (set, frozenset)) else str(value)
 

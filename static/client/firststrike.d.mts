@@ -3,7 +3,7 @@ export type Slots = Record<string, unknown>;
 export type Call =
   | { name: string; arguments?: Slots | string; args?: Slots; input?: unknown; confidence?: number; id?: string; type?: string }
   | { function: { name: string; arguments?: Slots | string }; id?: string; type?: string }
-  | { calls: Call[] };
+  | { calls: Call[]; ordered?: boolean };
 /** An id, an [id, score] pair, an object or a call. Lists are best first. */
 export type Candidate = string | [string, number] | { id: string; label?: string; score?: number; tree?: string; slots?: Slots } | Call;
 type Name = string | number;
@@ -27,7 +27,10 @@ export interface Fields {
   latency_ms?: number;
   parse_ms?: number;
   speed_rating?: number;
-  oracle?: string[] | [Call];
+  /** One reply, as the model's API gave it, or the list of its calls. */
+  tool_calls?: object | null;
+  oracle?: (string | Call)[];
+  oracle_calls?: Call[] | { calls: Call[]; ordered?: boolean };
   oracle_slots?: Slots;
   accepted_slots?: Slots;
   oracle_tree?: string;
@@ -66,6 +69,8 @@ export interface Attempt {
   readonly id: string;
   /** Call once the results are in the page. It stops the clock when they are painted, and logs the interaction. */
   shown(candidates: Candidate[], fields?: Fields): Promise<void>;
+  /** As `shown`, for a model's reply: all of it, or the list of its calls. */
+  called(reply: object | null | undefined, fields?: Fields): Promise<void>;
   accept(candidate?: Candidate): void;
   reject(): void;
   giveUp(): void;

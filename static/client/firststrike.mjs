@@ -1,6 +1,6 @@
 // Logs an app's interactions to a firststrike server, from a browser or Node. See firststrike.d.mts.
 const BATCH_EVENTS = 200, BATCH_BYTES = 500_000, BEACON_BYTES = 60_000, LARGEST_EVENT_BYTES = 20 * 2 ** 20;
-// Browsers allow a site about five million characters of storage, and most of that must stay the app's.
+// Most of the site's storage must stay the app's.
 const MOST_STORED = 1_000_000, MOST_QUEUED_BYTES = 50_000_000, LONGEST_BACKOFF_MS = 30_000;
 // Finding one bad event costs eight failed posts; many more mean that the server is at fault.
 const MOST_FAILED_POSTS = 40;
@@ -211,7 +211,6 @@ export class Client {
     }
   }
 
-  // The status is 0 if no answer came.
   async #exchange(body) {
     try {
       const headers = this.#key ? { Authorization: `Bearer ${this.#key}` } : {};
@@ -284,8 +283,10 @@ function attempt(client, fields) {
       });
       client.log({ ...fields, candidates: offered, latency_ms, ...more });
     },
+    called(reply, more) {
+      return this.shown(undefined, { tool_calls: reply ?? [], ...more });
+    },
     accept(candidate) {
-      // Only a call is sent whole.
       const item = (candidate && offered?.find?.((item) => item?.id === candidate)) || asCandidate(candidate);
       const isWhole = item?.id == null || /call|tool|function/.test([item.type, item.id]);
       feedback({ outcome: "accept", accepted: isWhole ? item : { id: item.id, slots: item.slots } });

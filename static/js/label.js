@@ -76,7 +76,7 @@ async function search() {
 
 function slotsToStartFrom() {
   const logged = Object.entries(item.logged_slots).find(([id]) => picked.has(id));
-  return logged?.[1] ?? item.options.find(({ id }) => picked.has(id))?.slots ?? [];
+  return logged?.[1] ?? item.options.find(({ id }) => picked.has(id))?.slots ?? {};
 }
 
 function toggle(index) {

@@ -1,28 +1,50 @@
-// Slots as a labeler types them: one "name = value" a line. What a line can't hold as it is stands in JSON's quotes.
-const QUOTED = /^"(?:[^"\\]|\\.)*"$/;
-const LINE = /^\s*("(?:[^"\\]|\\.)*"|[^=]+?)\s*=\s*(.*?)\s*$/s;
+// Slots as a labeler types them: one "name = value" a line, with dots between the names of nested ones.
+// A list, a pattern, and whatever else a line can't hold as it is, is written as JSON.
+const LINE = /^\s*((?:"(?:[^"\\]|\\.)*"|[^="])+?)\s*=\s*(.*?)\s*$/s;
+const KEY = /"(?:[^"\\]|\\.)*"|[^."]+/g;
 
-const written = (text, awkward) => (awkward.test(text) ? JSON.stringify(text) : text);
+const isObject = (value) => value?.constructor === Object;
+const isPlain = (value) => isObject(value) && Object.keys(value).length && !Object.keys(value).some((key) => key.startsWith("$"));
+const written = (value, awkward) => (typeof value !== "string" || awkward.test(value) ? JSON.stringify(value) : value);
 
 function read(text) {
+  if (!/^["[{]/.test(text)) return text;
   try {
-    return QUOTED.test(text) ? JSON.parse(text) : text;
+    return JSON.parse(text);
   } catch {
-    return text;
+    throw new Error(`“${text}” can't be read. Write a list like ["a", "b"], and put other such text in quotes.`);
   }
 }
 
-export function writeSlots(pairs) {
-  return pairs.map(([name, value]) => `${written(name, /^$|^["\s]|[=\n\r]|\s$/)} = ${written(value, /^"|[\n\r]/)}`).join("\n");
+function lines(slots, path) {
+  return Object.entries(slots).flatMap(([key, value]) => {
+    const name = path + written(key, /^$|^\s|[".=\n\r]|\s$/);
+    return isPlain(value) ? lines(value, `${name}.`) : `${name} = ${written(value, /^["[{]|[\n\r]/)}`;
+  });
+}
+
+export function writeSlots({ $calls, ...slots }) {
+  // The id says which calls there are, so they are listed only where their order counts.
+  return lines(slots.$ordered ? { ...slots, $calls } : slots, "").join("\n");
 }
 
 export function readSlots(text) {
-  const slots = new Map();
+  const slots = {};
   for (const line of text.split("\n").filter((line) => line.trim())) {
     const parts = LINE.exec(line);
-    if (!parts) throw new Error(`Write each slot as name = value, not “${line}”.`);
-    const [name, value] = parts.slice(1).map(read);
-    slots.set(name, slots.has(name) ? [slots.get(name), value].flat() : value);
+    const keys = parts?.[1].match(KEY)?.map((key) => (key.startsWith('"') ? JSON.parse(key) : key));
+    if (!keys) throw new Error(`Write each slot as name = value, not “${line}”.`);
+    const value = parts[1] === "$ordered" || parts[1] === "$any" ? parts[2] === "true" : read(parts[2]);
+    put(slots, keys, value);
   }
-  return Object.fromEntries(slots);
+  return slots;
+}
+
+// A name that comes again gives a list.
+function put(holder, [key, ...below], value) {
+  const old = Object.hasOwn(holder, key) ? holder[key] : undefined;
+  if (below.length && old !== undefined && !isObject(old)) return put(holder, [[key, ...below].join(".")], value);
+  const held = below.length ? (old ?? {}) : old === undefined ? value : [old, value].flat();
+  Object.defineProperty(holder, key, { value: held, enumerable: true, configurable: true });
+  if (below.length) put(held, below, value);
 }

@@ -7,27 +7,32 @@ from pytest import approx
 
 from tests.support.servers import values
 
-CASES = 22
+FOLDERS, CASES = ("imports", "replies"), 22
 # Where the import stops and asks, what the user answers.
 ANSWERS = {
     "list-commas.csv": ["--list-separator", ","],
     "long-ranked-rows.csv": ["--map", "doc=candidates"],
     "two-files-a.csv": ["--add"],
     "chosen-index.csv": ["--map", "choice=accepted_index"],
+    "openai-parallel-as-candidates.jsonl": ["--map", "predicted=tool_calls"],
+    "luis-unsorted.jsonl": ["--rank-by", "score"],
 }
 
 
-def cases(data):
-    return json.loads((data / "imports" / "expected.json").read_text())
+def cases(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
-def test_no_case_is_left_out(data):
-    assert len(cases(data)) == CASES
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_no_case_is_left_out(data, kind):
+    assert len(cases(data / kind)) == CASES
 
 
 @pytest.mark.parametrize("number", range(CASES))
-def test_an_awkward_file_gives_the_right_figures(install, data, number):
-    case, folder = cases(data)[number], data / "imports"
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_an_awkward_file_gives_the_right_figures(install, data, kind, number):
+    folder = data / kind
+    case = cases(folder)[number]
     arguments = [folder / word if (folder / word).is_file() else word for word in case["args"]]
     answer = ANSWERS.get(case["args"][0], [])
     if answer:
@@ -37,3 +42,12 @@ def test_an_awkward_file_gives_the_right_figures(install, data, number):
     report = install.report("s")
     found = values(report) | report["counts"]
     assert {name: found[name] for name in case["right"]} == approx(case["right"])
+
+
+@pytest.mark.parametrize("name", ["chat-list-input.jsonl", "chat-list-messages.jsonl"])
+def test_of_a_chat_only_the_last_words_are_stored(install, data, name):
+    (case,) = (case for case in cases(data / "replies") if case["args"] == [name])
+    install.run("import", "s", data / "replies" / name)
+    stored = b"".join(path.read_bytes() for path in install.folder.glob("*.db*"))
+    assert b"interaction" in stored
+    assert [text for text in case["absent"] if text.encode() in stored] == []

@@ -20,6 +20,7 @@ from firststrike.log.derived.judging import UsedOracle
 from firststrike.log.study_log import Log
 from firststrike.model.dimensions import Value, dimension, in_jsons_spelling, is_key
 from firststrike.model.events.fields import Kind
+from firststrike.model.settings.study import Settings, WithRightSlots
 
 SIMULATED = Note("simulated", "Simulated: no real people took part.")
 
@@ -45,8 +46,9 @@ class Analysis:
             self.query = _on_the_clock_of(self.log, _with_pseudonyms(self.query, self.log))
         wanted = query.oracle or log.settings.oracle
         self.oracle: UsedOracle = log.best_oracle if wanted == "auto" else wanted
-        overrides = {"oracle": wanted, "top_n": query.top_n or log.settings.top_n}
-        self.settings = self.log.settings.model_copy(update=overrides)
+        overrides: dict[str, Any] = {"oracle": wanted, "top_n": query.top_n or log.settings.top_n}
+        kind = WithRightSlots if log.interactions["study_has_slots"].first() else Settings
+        self.settings: Settings = kind.model_construct(**dict(self.log.settings) | overrides)
 
     def changed(self, **changes: Any) -> "Analysis":
         """The same log through a changed query."""

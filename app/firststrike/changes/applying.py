@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from firststrike.errors import BadInput
-from firststrike.model.annotations import Exclusion, NewExclusion
+from firststrike.model.annotations import Exclusion, NewExclusion, Repertoire
 from firststrike.model.dimensions import is_key
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.store import erasure
 from firststrike.store.cache import Cache
 from firststrike.store.database import Connection, Database
-from firststrike.store.rows import exclusions, studies
+from firststrike.store.rows import annotations, exclusions, studies
 from firststrike.store.rows.studies import StoredStudy
 
 P = ParamSpec("P")
@@ -36,6 +36,23 @@ def apply(
 def edit_settings(connection: Connection, locked: StoredStudy, edit: Edit) -> None:
     """For a change that builds on a setting, such as one more item in a list."""
     studies.change_settings(connection, locked, edit(locked.settings))
+
+
+def store_repertoire(connection: Connection, locked: StoredStudy, new: Repertoire) -> None:
+    """Tools' definitions take the place of earlier ones. A table leaves the defaults as they are."""
+    annotations.describe(connection, locked, new.descriptions)
+    kept = {tool: its for tool, its in locked.settings.defaults.items() if tool not in new.defaults}
+    declared = {tool: its for tool, its in new.defaults.items() if its}
+    studies.change_settings(connection, locked, {"defaults": kept | declared})
+
+
+def remove_repertoire(connection: Connection, locked: StoredStudy, old: Repertoire | None = None) -> None:
+    """Those representations' descriptions and defaults, or else all."""
+    annotations.forget_descriptions(connection, locked, old.descriptions if old else None)
+    kept = {
+        tool: its for tool, its in locked.settings.defaults.items() if old and tool not in old.descriptions
+    }
+    studies.change_settings(connection, locked, {"defaults": kept})
 
 
 def excluding(cache: Cache, study: StoredStudy, fields: Mapping[str, Any]) -> Change[[], Exclusion]:

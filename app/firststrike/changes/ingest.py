@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from firststrike.changes.late_spans import feedback_of
 from firststrike.errors import Refusal
 from firststrike.model.annotations import Case, CaseKind
-from firststrike.model.events.batch import Batch, Receipt, as_sent, sort_out
+from firststrike.model.events.batch import Batch, Receipt, as_sent, sort_out, without_prose
 from firststrike.model.events.check import Event
 from firststrike.model.events.problems import Problem
 from firststrike.model.times import now
@@ -39,7 +40,8 @@ def store_batches(
         if if_unchanged and (locked.ingest_key, locked.settings) != (study.ingest_key, study.settings):
             raise Outdated
         arrival = now()
-        receipts = append_batches(connection, locked, batches, arrival)
+        late = [feedback_of(connection, locked, batch) for batch in batches if batch.late]
+        receipts = append_batches(connection, locked, [*batches, *late], arrival)[: len(batches)]
         if locked.last_import:
             _take_from_imports(connection, locked, batches, receipts)
         # Only here, since an import is no sign that anyone is at work.
@@ -159,6 +161,6 @@ def _record_problems(
                 warnings[problem.code, problem.field] = Case("warning", arrival, *problem, payload)
     cases = []
     for problem, sent in rejections[-problems.CASES_KEPT :]:
-        payload = "" if problem is _ERASED else as_sent(sent)[:MAX_PAYLOAD_KEPT]
+        payload = "" if problem is _ERASED else as_sent(without_prose(sent))[:MAX_PAYLOAD_KEPT]
         cases.append(Case("rejected", arrival, *problem, payload))
     problems.record(connection, locked, counts, [*cases, *warnings.values()])

@@ -18,13 +18,14 @@ from firststrike.importing.study_files.label_file import read_labels
 from firststrike.log.derived.labels_as_oracle import Labels, name_in_use
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import Label
-from firststrike.model.calls import as_slots, with_oracle_read
+from firststrike.model.calls.answers import with_oracle_read
+from firststrike.model.calls.replies import as_object
 from firststrike.model.events.check import check_slots
 from firststrike.model.events.problems import IndexedProblem, Problem, Rejected, Unreadable
 from firststrike.model.events.schema import MAX_LIST, MAX_NAME, MAX_TEXT
 from firststrike.model.events.tidy import replace_unstorable, storable
 from firststrike.model.settings.study import describe_invalid
-from firststrike.model.slots import pairs_of
+from firststrike.model.slots import in_words
 from firststrike.model.times import now, read_time, write_time
 from firststrike.store.database import Connection
 from firststrike.store.rows import annotations, event_log
@@ -123,7 +124,7 @@ def _checked(item: Any, timezone: str) -> SentLabel:
         raise Rejected(*item.problem)
     if isinstance(item, dict):
         item = with_oracle_read({name: value for name, value in item.items() if value is not None})
-        if (slots := as_slots(item.get("oracle_slots"))) is not None:
+        if (slots := as_object(item.get("oracle_slots"))) is not None:
             slots = replace_unstorable({"oracle_slots": slots}, [])["oracle_slots"]
             check_slots("oracle_slots", slots)
             item["oracle_slots"] = json.loads(to_json(slots, inf_nan_mode="strings"))
@@ -198,7 +199,7 @@ def _repeats_and_conflicts(checked: dict[int, SentLabel]) -> tuple[set[int], dic
 def _answer(sent: SentLabel) -> str:
     if sent.status != "labeled":
         return sent.status
-    slots = "" if sent.oracle_slots is None else f" with {sorted(map(tuple, pairs_of(sent.oracle_slots)))}"
+    slots = "" if sent.oracle_slots is None else f" with {in_words(sent.oracle_slots)}"
     return f"{sent.oracle}{slots}"
 
 

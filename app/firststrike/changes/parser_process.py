@@ -24,9 +24,10 @@ from urllib.parse import unquote, urljoin, urlsplit
 from pydantic_core import to_jsonable_python
 
 from firststrike.client import opener_for
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, quoted
 from firststrike.importing.tools.rasa_parse import Parse
-from firststrike.model.calls import as_candidate, as_slots, is_no_call
+from firststrike.model.calls.answers import as_candidate, as_ranking, offered_by
+from firststrike.model.calls.replies import as_object, is_a_reply
 from firststrike.model.slots import Slots
 
 Parser = Callable[[dict[str, Any]], Any]
@@ -125,12 +126,13 @@ def _is_from_rasa(result: Mapping[str, Any]) -> bool:
 
 
 def _parsed(result: Any, parse_ms: float) -> Parsed:
-    """From what a parser is likely to return: an id, ranked ids, pairs, objects or calls, or {"candidates": ...}."""
+    """From what a parser is likely to return: an id, ranked ids, pairs, objects or calls, or a model's reply."""
     result = _as_data(result)
     if isinstance(result, Mapping) and _is_from_rasa(result):
-        result = Parse.model_validate(dict(result)).candidates()
-    if isinstance(result, Mapping):
-        result = result.get("candidates", [result])
+        result = Parse.model_validate(result).candidates()
+    elif isinstance(result, Mapping):
+        is_a_whole_reply = is_a_reply(result) and not (result.get("candidates") and "tool_calls" in result)
+        result = offered_by(result, "The reply") if is_a_whole_reply else result.get("candidates", [result])
     if _is_one_scored_id(result):
         result = [result]
     if result is None:
@@ -138,14 +140,15 @@ def _parsed(result: Any, parse_ms: float) -> Parsed:
     if isinstance(result, str) or not isinstance(result, Iterable):
         result = [result]
     ids, slots = [], []
-    for item in map(_as_data, result):
+    for item in as_ranking(list(map(_as_data, result))):
         name, arguments = item, None
-        if isinstance(item, Mapping):
-            plain = to_jsonable_python(dict(item), inf_nan_mode="strings", fallback=_as_json)
-            if is_no_call(plain):
-                continue
-            candidate = as_candidate(plain)
-            name, arguments = candidate["id"], as_slots(candidate.get("slots"))
+        if isinstance(item, dict):
+            candidate = as_candidate(item)
+            name, arguments = candidate.get("id"), as_object(candidate.get("slots"))
+            if name is None:
+                raise TypeError(
+                    f"a candidate needs an id or a name, and this has only {quoted(list(item), 120)}"
+                )
         elif isinstance(item, tuple | list):
             name = item[0]
         if not isinstance(name, str) and not hasattr(name, "__index__"):
@@ -156,10 +159,12 @@ def _parsed(result: Any, parse_ms: float) -> Parsed:
 
 
 def _as_data(value: Any) -> Any:
-    """NumPy's values, and the objects of the model APIs' libraries, as lists and dicts."""
+    """NumPy's values, mappings, and the objects of the model APIs' libraries, as lists and plain dicts."""
     for method in ("tolist", "model_dump"):
         if hasattr(value, method):
-            return getattr(value, method)()
+            value = getattr(value, method)()
+    if isinstance(value, Mapping):
+        return to_jsonable_python(dict(value), inf_nan_mode="strings", bytes_mode="base64", fallback=_as_json)
     return value
 
 

@@ -75,14 +75,14 @@ def import_repertoire(
     dry_run: DryRun = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take the file's ids out again instead.")] = False,
 ) -> None:
-    """Store a list of representations for labelers to search: ids, then descriptions."""
+    """Store a table of ids and descriptions, or tools' definitions with their defaults."""
     from firststrike.analysis.improve.label_queue import unused_ids_warning
-    from firststrike.changes.applying import apply
+    from firststrike.changes.applying import apply, remove_repertoire, store_repertoire
     from firststrike.importing.study_files.repertoire_file import read_repertoire
-    from firststrike.store.rows import annotations
 
     with opening.study(study) as (cache, stored), ExitStack() as stack:
-        described = read_repertoire(opening.source(file, stack, encoding))
+        repertoire = read_repertoire(opening.source(file, stack, encoding))
+        described, defaults = repertoire.descriptions, sum(map(len, repertoire.defaults.values()))
         for name, description in islice(described.items(), _ROWS_PREVIEWED):
             output.say(f"  The id {quoted(name)} is described as {quoted(description)}.")
         if not remove and (doubt := unused_ids_warning(cache.load(stored).log, described)):
@@ -91,6 +91,6 @@ def import_repertoire(
         if dry_run:
             done = f"would be {done}"
         else:
-            change = annotations.forget_descriptions if remove else annotations.describe
-            apply(cache.database, stored, change, described)
-    print(f"{study}: {len(described):,} representations {done}.")
+            apply(cache.database, stored, remove_repertoire if remove else store_repertoire, repertoire)
+    with_defaults = f", with {defaults:,} defaults" if repertoire.defaults else ""
+    print(f"{study}: {len(described):,} representations {done}{with_defaults}.")

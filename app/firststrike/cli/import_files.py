@@ -54,6 +54,10 @@ def import_files(
     empty_is_none: Annotated[
         bool, _flag("--empty-is-none", "No candidates means that the parser gave none.")
     ] = False,
+    rank_by: Annotated[
+        Literal["score", "order"] | None,
+        typer.Option(help="What ranks a list whose scores are out of order."),
+    ] = None,
     row_per_candidate: Annotated[bool, _flag("--row-per-candidate", "The table has a row for each.")] = False,
     questionnaire: Annotated[
         str | None, _flag("--questionnaire", "Each row is one person's answers to this questionnaire.", "KEY")
@@ -93,6 +97,7 @@ def import_files(
             blank=blank or (),
             none=none or (),
             empty_is_none=empty_is_none,
+            rank_by=rank_by,
             row_per_candidate=row_per_candidate,
             questionnaire=questionnaire,
             replace=replace or (),

@@ -19,7 +19,7 @@ from firststrike.importing.tools import otlp, rasa, rasa_tests, trec, trees, ubi
 # The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
 _OF_OTHER_TOOLS = (otlp.READER, rasa.READER, rasa_tests.READER, ubi.READER)
 READERS = (*_OF_OTHER_TOOLS, json_file.READER, trees.READER, trec.READER, table_file.READER)
-_ONLY_OURS = ("candidates", "oracle", "outcome", "accepted")
+_ONLY_OURS = ("candidates", "oracle", "outcome", "accepted", "tool_calls", "oracle_calls")
 _WESTERN = "windows-1252"
 _OTHER_ENCODINGS = (
     Answer("it is Western European", "encoding", _WESTERN),

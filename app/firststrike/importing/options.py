@@ -39,6 +39,7 @@ class Options:
     blank: Sequence[str] = ()
     none: Sequence[str] = ()
     empty_is_none: bool = False
+    rank_by: Literal["score", "order"] | None = None
     row_per_candidate: bool = False
     questionnaire: str | None = None
     replace: Sequence[int] = ()

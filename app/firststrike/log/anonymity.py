@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -17,8 +17,7 @@ from firststrike.log.derived.slot_columns import changed_texts
 from firststrike.model.dimensions import ANSWERS, METADATA, as_text, is_answer, is_key, metadata_values
 from firststrike.model.events.fields import FIELDS, Privacy
 from firststrike.model.questionnaires import AnswerRules
-from firststrike.model.settings.study import SlotMatch
-from firststrike.model.slots import compared_as, frame_with, paths_to, slots_with
+from firststrike.model.slots import SlotMatch, as_offered, compared_as, frame_with, in_form, with_calls_marked
 from firststrike.trees.masking import masked
 
 WITHHELD = "withheld"
@@ -60,7 +59,6 @@ class Hider:
     keys: Mapping[str, str]
     slot_match: SlotMatch
     answer_rules: AnswerRules
-    _slot_names: dict[str, str] = field(default_factory=dict)
 
     def name(self, name: str) -> str:
         """A representation's id, a task, a situation, a questionnaire or an item."""
@@ -71,20 +69,16 @@ class Hider:
         return self.name(label).replace("-", "_")
 
     def _slot_name(self, name: str) -> str:
-        """A nested key is judged with the keys above it, and so alike whether it was sent nested or with dots."""
-        if name not in self._slot_names:
-            keys = zip(name.split("."), paths_to(name), strict=True)
-            shown = (key if path in self.safe_names else self.name(path) for key, path in keys)
-            self._slot_names[name] = ".".join(shown)
-        return self._slot_names[name]
+        """Each key is judged by itself, and so alike whether it was sent nested or with dots."""
+        return ".".join(map(self.name, name.split(".")))
 
     def _slot_value(self, value: str) -> str:
         """Values that match under the study's setting get one pseudonym."""
         return pseudonym(compared_as(value, self.slot_match), Privacy.SLOTS, self.salt)
 
-    def slots(self, given: Any) -> Any:
-        """Slots as they were sent, in the same shape."""
-        return slots_with(given, self._slot_value, self._slot_name)
+    def slots(self, given: Any, ids: Sequence[str] = ()) -> Any:
+        """The slots of these ids, in the same shape. Calls are marked, since a hidden id no longer lists them."""
+        return in_form(with_calls_marked(given, ids), self._slot_value, self._slot_name, self.name)
 
     def value(self, name: str, value: Any) -> Any:
         """A value of a column or a dimension, or a list of them."""
@@ -109,7 +103,7 @@ class Hider:
             case Privacy.TREE:
                 return self._bracket(text)
             case Privacy.SLOTS:
-                return frame_with(text, self._slot_value, self._slot_name)
+                return frame_with(text, self._slot_value, self._slot_name, self.name)
         return pseudonym(text, privacy, self.salt)
 
     def frame(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -139,7 +133,8 @@ class Hider:
             elif privacy == Privacy.TREE:
                 shown[name] = masked(value, words, self._bracket)
             elif privacy == Privacy.SLOTS:
-                shown[name] = self.slots(value)
+                ids = stored.get("oracle", ()) if name == "oracle_slots" else [stored.get("accepted", "")]
+                shown[name] = self.slots(value, ids)
             elif privacy != Privacy.DROPPED:
                 shown[name] = self.value(name, value)
         return shown
@@ -150,7 +145,8 @@ class Hider:
             shown["score"] = candidate["score"]
         if "tree" in candidate:
             shown["tree"] = masked(candidate["tree"], words, self._bracket)
-        return shown | {"slots": self.slots(candidate["slots"])} if "slots" in candidate else shown
+        slots = as_offered(candidate.get("slots"), candidate["id"])
+        return shown if slots is None else shown | {"slots": self.slots(slots)}
 
     def _answer(self, questionnaire: str, name: str, given: Any) -> tuple[str, Any]:
         """An item goes by its key, since the name under which it was sent may say more."""

@@ -39,12 +39,12 @@ from firststrike.model.annotations import (
     Run,
     RunResult,
     Tag,
-    listed,
 )
 from firststrike.model.dimensions import ANSWERS, is_key, is_metadata
 from firststrike.model.events.fields import Privacy
 from firststrike.model.questionnaires import AnswerRules
 from firststrike.model.settings.study import Settings
+from firststrike.model.slots import as_list
 from firststrike.model.times import read_time, write_time
 
 _WORD = re.compile(r"\w+(?:[-.@]\w+)*")
@@ -132,12 +132,14 @@ def _hider(log: Log, salt: str) -> Hider:
 
 
 def _settings(settings: Settings, hider: Hider) -> Settings:
-    """A task's right slots must still match the events'. The completion link may hold a code that pays."""
+    """Right slots and defaults must still match the events'. The completion link may hold a code that pays."""
     tasks = [
-        task.model_copy(update={"oracle_slots": hider.slots(task.oracle_slots)}) for task in settings.tasks
+        task.model_copy(update={"oracle_slots": hider.slots(task.oracle_slots, task.oracle or ())})
+        for task in settings.tasks
     ]
     design = settings.design and settings.design.model_copy(update={"completion_url": None})
-    return settings.model_copy(update={"tasks": tasks, "design": design})
+    defaults = {hider.name(tool): hider.slots(its) for tool, its in settings.defaults.items()}
+    return settings.model_copy(update={"tasks": tasks, "defaults": defaults, "design": design})
 
 
 def _items(items: pl.DataFrame, hider: Hider) -> pl.DataFrame:
@@ -172,7 +174,7 @@ def _labels(labels: Sequence[Label], hider: Hider) -> list[Label]:
             interaction=hider.value("id", label.interaction),
             labeler=pseudonym(label.labeler, Privacy.LABELER, hider.salt),
             oracle=tuple(sorted(map(hider.name, label.oracle))),
-            oracle_slots=hider.slots(label.oracle_slots),
+            oracle_slots=hider.slots(label.oracle_slots, label.oracle),
             time=new_times[label.time],
         )
         for label in labels
@@ -200,7 +202,7 @@ def _exclusions(real: Exclusion, hider: Hider, timezone: str) -> Iterator[Exclus
     start, end = (read_time(time, timezone) if time else None for time in (real.start, real.end))
     spans = [(start, end)]
     if "day" in where:
-        named = [date.fromisoformat(day) for day in listed(where.pop("day")) if day]
+        named = [date.fromisoformat(day) for day in as_list(where.pop("day")) if day]
         days = ([read_time(str(day + timedelta(more)), timezone) for more in (0, 1)] for day in named)
         spans = [(max(first, start or first), min(last, end or last)) for first, last in days]
     for start, end in spans:
@@ -263,7 +265,7 @@ class _AnonymousArchive(Archive):
                 interaction=self._hider.value("id", result.interaction),
                 candidates=to_json(map(self._hider.name, json.loads(result.candidates))).decode(),
                 error=result.error and WITHHELD,
-                slots=result.slots and to_json(self._hider.slots(json.loads(result.slots))).decode(),
+                slots=result.slots and to_json(self._hider.slots(result.offered_slots)).decode(),
             )
 
     def cases(self, kind: CaseKind) -> list[Case]:

@@ -14,11 +14,13 @@ from firststrike.log.columns import Columns, extended, no_events
 from firststrike.log.derived import answers, labels_as_oracle, negotiations, outcomes, tasks
 from firststrike.log.derived.custom_columns import with_custom_columns
 from firststrike.log.derived.exclusions import with_exclusions
+from firststrike.log.derived.slot_judging import with_endings_judged
 from firststrike.log.metadata import HeldMetadata, MetadataSource, ReadMetadata
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import new_coding
 from firststrike.log.study_log import About, Annotations, Archive, EventTables, Log
 from firststrike.model.annotations import Tag
+from firststrike.model.events.fields import OUTCOME_FIELDS
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import zone
@@ -27,6 +29,7 @@ _ASIDE = pl.Schema({"seq": pl.Int64, "stored_bytes": pl.Int32, "is_interaction":
 _OF_A_RESPONSE = pl.Schema(
     {"wall_clock": pl.Datetime("us"), "cluster": pl.UInt32(), "is_latest": pl.Boolean(), "period": pl.Int32()}
 )
+_GIVES_AN_OUTCOME = pl.any_horizontal(col(OUTCOME_FIELDS).is_not_null())
 _DAY_S = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -79,7 +82,7 @@ class LogBuilder:
             responses=derived.answers,
             others=(derived.interactions, derived.ratings),
         )
-        tables = annotate(derived, annotations, settings, metadata)
+        tables = annotate(derived, annotations, settings, metadata, self._redoer)
         # Shared columns count twice, which allows for the judgments and for what the estimate misses of strings.
         self._column_bytes = sum(
             int(frame.estimated_size()) for frame in (*self._columns, tables.interactions)
@@ -98,6 +101,9 @@ class LogBuilder:
 def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer: Redoer) -> EventTables:
     """Applies feedback and cuts negotiations."""
     real, trials = _set_aside(columns, "participant", [TRIAL_PARTICIPANT])
+    if steps := _steps_of_other_answers(real):
+        real, aside = _set_aside(real, "seq", steps)
+        trials = pl.concat([trials, aside])
     practice_tasks = [task.id for task in settings.tasks if task.practice]
     real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())
     interactions = with_wall_clock(tasks.with_situations(real.interactions, settings), settings.timezone)
@@ -115,6 +121,17 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
         trials=trials,
         practice=practice,
     )
+
+
+def _steps_of_other_answers(columns: Columns) -> list[int]:
+    """The `seq` of each retrieval that a model call of its trace and condition used, and that nobody judged."""
+    if not columns.interactions["is_retrieval"].any():
+        return []
+    answered = columns.feedback.filter(_GIVES_AN_OUTCOME)["interaction_seq"].drop_nulls()
+    is_judged = _GIVES_AN_OUTCOME | col("oracle").is_not_null() | col("seq").is_in(answered.implode())
+    trace = col("id").str.extract("^([0-9a-f]{32})-[0-9a-f]{16}$")
+    has_a_call = trace.is_not_null() & (~col("is_retrieval")).any().over(trace, "condition")
+    return columns.interactions.filter("is_retrieval", has_a_call, ~is_judged)["seq"].to_list()
 
 
 def _as_responses(
@@ -136,7 +153,7 @@ def _as_responses(
     return responses.join(periods, on=["participant", "condition"], how="left", maintain_order="left")
 
 
-def _set_aside(columns: Columns, field: str, values: Sequence[str]) -> tuple[Columns, pl.DataFrame]:
+def _set_aside(columns: Columns, field: str, values: Sequence[str | int]) -> tuple[Columns, pl.DataFrame]:
     """The events without those that have one of these values, and a list of those. Feedback follows its interaction."""
     if not any(
         frame[field].is_in(values).any() for frame in columns if len(frame) and field in frame.columns
@@ -189,13 +206,18 @@ def _offsets(days: list[int], timezone: str) -> tuple[list[int], list[int]]:
 
 
 def annotate(
-    derived: EventTables, annotations: Annotations, settings: Settings, metadata: MetadataSource
+    derived: EventTables,
+    annotations: Annotations,
+    settings: Settings,
+    metadata: MetadataSource,
+    redoer: Redoer,
 ) -> EventTables:
     """Adds the columns of `schema.ANNOTATED` to what `derive` gave."""
     excluding = partial(with_exclusions, exclusions=annotations.exclusions, metadata=metadata)
     interactions = tasks.with_right_answers(derived.interactions, settings)
     interactions = labels_as_oracle.apply_labels(interactions, annotations.labels, settings.slot_match)
     interactions = excluding(_with_tags(interactions, annotations.tags))
+    interactions = with_endings_judged(interactions, settings, redoer)
     interactions = with_custom_columns(interactions, metadata, settings)
     if annotations.exclusions:
         interactions = negotiations.without_those_of_mute_conditions(interactions)

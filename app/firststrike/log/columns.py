@@ -9,7 +9,7 @@ from firststrike.log import schema
 from firststrike.log.decoding import COLUMNS, decode
 from firststrike.log.derived.slot_columns import compared_as
 from firststrike.model.events.fields import EVENT_TYPES, Kind, fields_of
-from firststrike.model.settings.study import SlotMatch
+from firststrike.model.slots import SlotMatch
 
 _OF_INTERACTIONS = [name for name in COLUMNS if name in schema.INTERACTIONS]
 _CODED = [

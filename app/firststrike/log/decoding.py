@@ -13,13 +13,12 @@ import polars as pl
 from firststrike.log import metadata, schema
 from firststrike.log.derived.tree_columns import study_reader, tree_counts
 from firststrike.model.dimensions import as_text, metadata_values
-from firststrike.model.events.fields import SLOT_FIELDS
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
-from firststrike.model.slots import frame_of
+from firststrike.model.slots import as_offered, frame_of
 from firststrike.trees.brackets import TreeReader
 
 # Decoded events are kept in the database. Raise this whenever the same event would decode to other values.
-DECODING_VERSION = 5
+DECODING_VERSION = 6
 # Reading JSON takes some twenty times its size in memory.
 _CHARACTERS_AT_ONCE = 1_000_000
 # An event whose JSON has none of these keys has no nested parts.
@@ -28,6 +27,7 @@ _PROJECTED = pl.Struct(
     {
         "seq": pl.Int64,
         "type": pl.String,
+        "is_retrieval": pl.Boolean,
         **{field.name: schema.with_coding(schema.HELD_AS[field.kind]) for field in schema.HELD_FIELDS},
         **{column.name: schema.with_coding(column.dtype) for column in (*schema.FRAMES, *schema.TREES)},
         "candidates": pl.List(pl.Struct({"id": pl.String, "score": pl.Float64})),
@@ -78,9 +78,11 @@ def _decoded(pieces: list[str]) -> pl.DataFrame:
 def _projected(line: str, reader: TreeReader) -> str:
     """The event's JSON, with the keys of `_PROJECTED` in the place of its slots, trees, answers and metadata."""
     event: dict[str, Any] = msgspec.json.decode(line)
-    for name in event.keys() & SLOT_FIELDS:
-        event[name] = frame_of(event[name])
-    offered = [candidate.pop("slots", None) for candidate in event.get("candidates", ())]
+    if "oracle_slots" in event:
+        event["oracle_slots"] = frame_of(event["oracle_slots"], event.get("oracle", ()))
+    if "accepted_slots" in event:
+        event["accepted_slots"] = frame_of(event["accepted_slots"], [event.get("accepted", "")])
+    offered = [as_offered(each.pop("slots", None), each["id"]) for each in event.get("candidates", ())]
     if offered.count(None) < len(offered):
         event["candidate_slots"] = list(map(frame_of, offered))
     if "oracle_tree" in event and "candidates" in event:
@@ -91,5 +93,7 @@ def _projected(line: str, reader: TreeReader) -> str:
     logged = event.pop("metadata", None)
     if logged and event["type"] != "feedback" and event.get("participant") != TRIAL_PARTICIPANT:
         values = dict(metadata_values(logged))
+        if (operation := logged.get("operation")) in ("retrieval", "model call"):
+            event["is_retrieval"] = operation == "retrieval"
         event[metadata.NAMES], event[metadata.VALUES] = list(values), list(values.values())
     return msgspec.json.encode(event).decode()

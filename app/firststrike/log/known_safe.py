@@ -8,7 +8,7 @@ from polars import col
 from firststrike.log.derived.answers import by_dimension
 from firststrike.log.schema import FRAMES
 from firststrike.log.study_log import Log
-from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS, pairs_of, paths_to
+from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, pairs_of
 from firststrike.trees.masking import SCORED_BY
 
 _FEWEST_WHO_SHARE = 5
@@ -44,7 +44,9 @@ def _declared(log: Log) -> Iterator[str]:
     yield from (*SCORED_BY, *log.annotations.descriptions, *log.settings.situations)
     for task in log.settings.tasks:
         yield from (task.id, task.situation or "", *(task.oracle or ()))
-        yield from (path for pair in pairs_of(task.oracle_slots or {}) for path in paths_to(pair.name))
+        yield from (key for pair in pairs_of(task.oracle_slots or {}) for key in pair.name.split("."))
+    for tool, defaults in log.settings.defaults.items():
+        yield from (tool, *defaults)
     for form in log.settings.questionnaires:
         yield from (form.key, *(item.key for item in form.items))
 
@@ -63,8 +65,8 @@ def _uses(events: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def _slot_uses(events: pl.DataFrame) -> pl.DataFrame:
     frames = pl.concat(_uses(events, name) for name in _SLOTS)
-    names = col("name").str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", "").str.split(BETWEEN_PAIRS)
-    uses = _uses(frames.with_columns(names), "name")
-    paths = [(name, path) for name in uses["name"].unique() for path in paths_to(name)]
-    nested = pl.DataFrame(paths, {"name": pl.String, "path": pl.String}, orient="row")
-    return uses.join(nested, on="name").select("who", name="path")
+    pairs = col("name").str.splitn(BEFORE_JSON, 2).struct[0].alias("name")
+    keys = pairs.str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", "").str.extract_all(
+        f"[^.{BETWEEN_PAIRS}]+"
+    )
+    return _uses(frames.with_columns(keys), "name")

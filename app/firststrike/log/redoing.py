@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from cachetools import LRUCache
 
-_STEPS_KEPT = 4
+_STEPS_KEPT = 7
 
 
 class Redoer:
@@ -38,7 +38,11 @@ class Redoer:
             given_before, results = self._done.get(key) or (given.clear(), pl.DataFrame())
         stale = _new_or_changed(given, given_before)
         if within:
-            theirs = interactions[within].gather(stale).unique().implode()
+            theirs = interactions[within].gather(stale)
+            if within in may_change:
+                # A row that has left a group changes that group too.
+                theirs = theirs.append(given_before[within].gather(stale.filter(stale < len(given_before))))
+            theirs = theirs.unique().implode()
             stale = interactions[within].is_in(theirs, nulls_equal=True).arg_true()
         if 2 * len(stale) >= len(given):
             results = step(interactions)

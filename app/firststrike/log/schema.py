@@ -1,10 +1,11 @@
 """The columns of the table of interactions: the events' own fields, and everything derived from them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
+from firststrike.model.calls.matching import Fault
 from firststrike.model.events.fields import FIELDS, FIELDS_BY_NAME, Kind, Privacy
 
 OUTCOME = pl.Enum(["accept", "reject", "give_up"])
@@ -50,6 +51,11 @@ DECODED = (
     Derived("stored_bytes", _NUMBER, "The size of its JSON, by which exports bound their memory."),
     Derived("candidate_count", _COUNT, "How many distinct candidates were offered."),
     Derived("top_score", pl.Float64(), "The score of rank 1."),
+    Derived(
+        "is_retrieval",
+        _FLAG,
+        "Whether its span was a retrieval, and not a model call; null if it was neither.",
+    ),
 )
 FRAMES = (
     Derived("accepted_slots", CODED, "The frame accepted; by default the candidate's.", Privacy.SLOTS),
@@ -108,6 +114,12 @@ ANNOTATED = (
     Derived("wave", _ROW, "How many draws of inputs to label were made before it arrived."),
     Derived("disputed", _FLAG, "Labelers disagree on it, with no majority."),
     Derived("tags", pl.List(pl.String), "The experimenter's failure tags.", Privacy.TEXT),
+    Derived("study_has_slots", _FLAG, "Some interaction of the study, if not this one, has right slots."),
+    Derived(
+        "ends_with_right_slots",
+        _FLAG,
+        "At a first attempt, whether those that were finally accepted will do.",
+    ),
     Derived("excluded", _FLAG, "An exclusion matches it."),
 )
 # Added by `judging.judge`, for one oracle and one top n.
@@ -123,12 +135,23 @@ JUDGED = (
     Derived("candidate_count_at_n", _COUNT, "How many distinct candidates are in the first n places."),
     Derived("accepted_is_right", _FLAG, "What was accepted is right; null if labels can't tell."),
     Derived("right_slots", CODED, "The frame of the right slots under the oracle in use.", Privacy.SLOTS),
-    Derived("slots_right", _NUMBER, "How many pairs that has, if the interaction is judged."),
+)
+# Added with those, by `slot_judging`. Where they hold pairs, a pattern is the value that met it.
+SLOTS_JUDGED = (
+    Derived("slots_right", _NUMBER, "How many pairs the right slots have, if the interaction is judged."),
     Derived("slots_offered", _NUMBER, "How many pairs rank 1 has, likewise."),
     Derived("slots_matched", _NUMBER, "How many of them match a right one."),
-    Derived("first_frame_rank", _NUMBER, "The first rank with a right id and just the right pairs."),
+    Derived("right_pairs", pl.String(), "The right pairs themselves, as a frame.", Privacy.SLOTS),
+    Derived("given_pairs", pl.String(), "Those of rank 1.", Privacy.SLOTS),
+    Derived("matched_pairs", pl.String(), "Those that both have.", Privacy.SLOTS),
+    Derived(
+        "fault", pl.Enum(get_args(Fault)), "Why rank 1 is not wholly right, if the right answer is known."
+    ),
+    Derived(
+        "first_frame_rank", _NUMBER, "The first rank that is wholly right, if the right slots are known."
+    ),
 )
-DERIVED = (*DECODED, *FRAMES, *TREES, *LOCAL, *SETTLED, *NEGOTIATED, *ANNOTATED, *JUDGED)
+DERIVED = (*DECODED, *FRAMES, *TREES, *LOCAL, *SETTLED, *NEGOTIATED, *ANNOTATED, *JUDGED, *SLOTS_JUDGED)
 
 INTERACTIONS = {
     **{field.name: HELD_AS[field.kind] for field in HELD_FIELDS if "interaction" in field.events},

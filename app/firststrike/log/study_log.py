@@ -99,8 +99,8 @@ class EventTables:
     Attributes:
         interactions, ratings, answers: In order of time, then arrival. `schema.py` and `answers.py` give the columns.
         items: A row for each item that was answered.
-        trials, practice: The `seq`, `stored_bytes` and `is_interaction` of the events of the trial participant, and
-            of those on practice tasks. They are in none of the others.
+        trials, practice: The `seq`, `stored_bytes` and `is_interaction` of the events of the trial participant and
+            of retrievals that only served a model call, and of those on practice tasks. They are in no other table.
     """
 
     interactions: pl.DataFrame
@@ -134,7 +134,7 @@ class Log(EventTables):
         """Given an `oracle` and a `top_n`, gives the interactions with the columns that depend on those."""
         # Not `cachedmethod`, whose cycle would keep a log in memory after its last reader has gone.
         remembered = cached(LRUCache[Any, Any](_JUDGMENTS_KEPT), condition=Condition())
-        return remembered(partial(judge, self.interactions, self.redoer))
+        return remembered(partial(judge, self.interactions, self.redoer, self.settings))
 
     def with_metadata(self, events: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
         """Some of its events, with a column for each key among `names`. Raises `BadInput`."""

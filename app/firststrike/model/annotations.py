@@ -14,7 +14,7 @@ from firststrike.model.dimensions import Value, dimension, read_value
 from firststrike.model.events.problems import Rejected
 from firststrike.model.events.tidy import storable
 from firststrike.model.settings.texts import Name, Storable
-from firststrike.model.slots import Slots
+from firststrike.model.slots import Slots, as_list, as_offered
 from firststrike.model.times import read_time, write_time
 
 _Sentence = Annotated[str, Field(max_length=1000), Storable]
@@ -40,6 +40,13 @@ class Label:
     sampled: bool = False
     # If it is sampled, how many interactions the study had at the draw.
     drawn_from: Annotated[int, Field(ge=1, lt=2**31)] | None = field(default=None, compare=False)
+
+
+class Repertoire(NamedTuple):
+    """What an upload says of some representations. Only tools' definitions have `defaults`."""
+
+    descriptions: dict[str, str]
+    defaults: dict[str, Slots]
 
 
 class Tag(NamedTuple):
@@ -73,21 +80,16 @@ class Exclusion:
         """Those whom it leaves out altogether."""
         if self.session or self.start or self.end or self.where.keys() - {"participant"}:
             return []
-        named = listed(self.where.get("participant", self.participant))
+        named = as_list(self.where.get("participant", self.participant))
         return [name for name in named if name and self.participant in (None, name)]
 
     @property
     def allowed(self) -> dict[str, list[Value]]:
         """`where`, with each value in its dimension's own type."""
         return {
-            name: [None if value is None else read_value(name, value) for value in listed(given)]
+            name: [None if value is None else read_value(name, value) for value in as_list(given)]
             for name, given in self.where.items()
         }
-
-
-def listed(given: Any) -> list[Any]:
-    """One of an exclusion's values, or its list of them, as a list."""
-    return given if isinstance(given, list) else [given]
 
 
 def _as_stored(name: str, given: Any) -> str | int | None:
@@ -123,9 +125,9 @@ class NewExclusion(BaseModel):
         checked = {}
         for name, given in (where or {}).items():
             dimension(name)
-            if not 0 < len(listed(given)) <= _MOST_VALUES:
+            if not 0 < len(as_list(given)) <= _MOST_VALUES:
                 raise ValueError(f"{name} takes 1 to {_MOST_VALUES:,} values")
-            values = [_as_stored(name, value) for value in listed(given)]
+            values = [_as_stored(name, value) for value in as_list(given)]
             checked[name] = values if isinstance(given, list) else values[0]
         return checked
 
@@ -232,6 +234,13 @@ class RunResult(NamedTuple):
     parse_ms: float | None
     error: str | None
     slots: str | None = None
+
+    @property
+    def offered_slots(self) -> list[Slots | None] | None:
+        """`slots`, read."""
+        return (
+            list(map(as_offered, json.loads(self.slots), json.loads(self.candidates))) if self.slots else None
+        )
 
 
 class Case(NamedTuple):

@@ -1,22 +1,30 @@
-"""Slots as (name, value) pairs, and as a *frame*: one text that is equal wherever the pairs are.
+"""Slots in the form in which they are matched, as (name, value) pairs, and as a *frame*, which is one text.
 
 A frame is the sorted pairs with `BETWEEN_PAIRS` between them. A pair is its name, `AFTER_NAME` and its value.
 A pair that comes again ends in `AFTER_NAME` and its number, so that set operations count it each time.
+Slots with a list or an object in them are more than their pairs, so `BEFORE_JSON` and their JSON follow.
 """
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from firststrike.model.dimensions import as_text
-from firststrike.model.settings.study import SlotMatch
 
 Slots = dict[str, Any]
-BETWEEN_PAIRS, AFTER_NAME = "\x1e", "\x1f"
-# Unicode's pictures of the two characters stand for them in a user's text.
-_ESCAPES = str.maketrans({BETWEEN_PAIRS: "␞", AFTER_NAME: "␟"})
+SlotMatch = Literal["exact", "loose"]
+BETWEEN_PAIRS, AFTER_NAME, BEFORE_JSON = "\x1e", "\x1f", "\x1d"
+ONE_OF, OPTIONAL, ANY, ANY_ORDER = PATTERNS = ("$one_of", "$optional", "$any", "$any_order")
+# The slots of several calls stand under their tools' names. `CALLS` lists those names in the order of the calls,
+# and `ORDERED` makes that order the only right one. Among several right answers, each has its `ID`.
+CALLS, ORDERED, ID = MARKS = ("$calls", "$ordered", "$id")
+RESERVED = frozenset((*PATTERNS, *MARKS))
+# Unicode's pictures of the three characters stand for them in a user's text.
+_ESCAPES = str.maketrans({BETWEEN_PAIRS: "␞", AFTER_NAME: "␟", BEFORE_JSON: "␝"})
+_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Pair(NamedTuple):
@@ -26,25 +34,29 @@ class Pair(NamedTuple):
     value: str
 
 
-def pairs_of(slots: Slots) -> list[Pair]:
-    """In the order given. Objects give dotted names, a list gives a pair for each item, and null gives none."""
-    return list(map(Pair._make, _pairs(slots.items())))
-
-
-def _pairs(named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, str]]:
-    """Plain tuples, which are quicker to make."""
-    for name, value in named:
-        if isinstance(value, dict):
-            yield from _pairs((f"{name}.{key}", item) for key, item in value.items())
-        elif isinstance(value, list):
-            yield from _pairs((name, item) for item in value)
-        elif value is not None:
-            yield _plain(name), _plain(as_text(value).strip())
-
-
-def paths_to(name: str) -> Iterator[str]:
-    """For the name a.b.c, these are a, a.b and a.b.c."""
-    return accumulate(name.split("."), "{}.{}".format)
+def in_form(
+    value: Any,
+    change: Callable[[str], str] = str,
+    rename: Callable[[str], str] = str,
+    rename_tool: Callable[[str], str] = str,
+) -> Any:
+    """Slots with each value as text and no key for null. The functions change the values and the names."""
+    if isinstance(value, list):
+        return [in_form(item, change, rename, rename_tool) for item in value]
+    if not isinstance(value, dict):
+        return None if value is None else change(_plain(as_text(value).strip()))
+    formed: Slots = {}
+    of_keys = rename_tool if CALLS in value else rename
+    for key, item in value.items():
+        if key in RESERVED:
+            of_values = rename_tool if key in MARKS else change
+            is_a_switch = item is True and key in (ANY, ORDERED)
+            formed[key] = item if is_a_switch else in_form(item, of_values, rename, rename_tool)
+        elif item is not None:
+            # A name that begins with $ is written with two in a right answer.
+            name = "$" + key.lstrip("$") if key.startswith("$$") else key
+            formed[of_keys(_plain(name))] = in_form(item, change, rename, rename_tool)
+    return formed
 
 
 def _plain(text: str) -> str:
@@ -54,17 +66,114 @@ def _plain(text: str) -> str:
 
 
 def compared_as(value: str, match: SlotMatch) -> str:
-    """A pair's value in the form in which it is matched."""
+    """A value in the form in which it is matched."""
     return value if match == "exact" else "".join(value.casefold().split())
 
 
-def frame_of(slots: Slots | None) -> str | None:
-    """None where no slots were given, and the empty text for {}."""
-    return None if slots is None else _frame(_pairs(slots.items()))
+def with_calls_marked(slots: Any, ids: Sequence[str]) -> Any:
+    """With `CALLS`, if the slots stand under the names of the tools that make up one of these ids."""
+    if not isinstance(slots, dict) or CALLS in slots:
+        return slots
+    if isinstance(answers := slots.get(ONE_OF), list):
+        return slots | {ONE_OF: [with_calls_marked(answer, ids) for answer in answers]}
+    for name in ids:
+        if "+" in name or name in slots:
+            tools = name.split("+")
+            under_each: Slots = slots | {tool: {} for tool in tools if tool not in slots}
+            called = [tool for tool, given in under_each.items() for _ in as_list(given)]
+            if all(tools) and sorted(called) == tools and is_marked(marked := under_each | {CALLS: called}):
+                return marked
+    return slots
 
 
-def _frame(pairs: Iterable[tuple[str, str]]) -> str:
-    written = [f"{name}{AFTER_NAME}{value}" for name, value in pairs]
+def is_marked(slots: Slots) -> bool:
+    """Whether they have `CALLS`, and an object for each call that it lists."""
+    called = slots.get(CALLS)
+    if not isinstance(called, list):
+        return False
+    found = [
+        tool if isinstance(arguments, dict) else None
+        for tool, given in slots.items()
+        if tool not in MARKS
+        for arguments in as_list(given)
+    ]
+    return None not in found and sorted(map(str, found)) == sorted(map(str, called))
+
+
+def as_list(given: Any) -> list[Any]:
+    """One value, or a list of them, as a list."""
+    return given if isinstance(given, list) else [given]
+
+
+def as_offered(slots: Slots | None, name: str) -> Slots | None:
+    """A candidate's slots, marked. Calls of one tool that were stored with no mark are only their pairs."""
+    if slots is None or not ("+" in name or name in slots):
+        return slots
+    marked: Slots = with_calls_marked(slots, [name])
+    is_flattened = marked is not slots and len(marked.get(CALLS, ())) >= len(marked)
+    return slots_of(frame_of_pairs(pairs_of(slots))) if is_flattened else marked
+
+
+def pairs_of(slots: Slots) -> list[Pair]:
+    """In the order given. Objects give dotted names, a list gives a pair for each item, and null gives none."""
+    return list(map(Pair._make, pairs_under("", in_form(slots))))
+
+
+def pairs_under(path: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Of a value that is `in_form`, as plain tuples, which are quicker to make. A path ends in a dot."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if isinstance(item, str) and key != ID:
+                yield path + key, item
+            elif key not in MARKS:
+                yield from pairs_under(f"{path}{key}.", item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from pairs_under(path, item)
+    elif value is not None:
+        yield path[:-1], as_text(value)
+
+
+def in_words(slots: Slots) -> str:
+    """Such as "time=7:00, days=[mon, fri]", with any pattern spelled out."""
+    words = _words(in_form(slots))
+    return words if slots.keys() & PATTERNS else words[1:-1]
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_words, value))}]"
+    if not isinstance(value, dict):
+        return "null" if value is None else as_text(value)
+    named = [(key, item) for key, item in value.items() if key not in MARKS]
+    match named:
+        case [("$one_of", list(options))]:
+            words = " or ".join(map(_words, options))
+        case [("$optional", item)]:
+            words = f"{_words(item)} or nothing"
+        case [("$any", True)]:
+            words = "anything"
+        case [("$any_order", items)]:
+            words = f"{_words(items)} in any order"
+        case _:
+            words = "{" + ", ".join(f"{key}={_words(item)}" for key, item in named) + "}"
+    return f"{value[ID]} {words}" if ID in value else words
+
+
+def frame_of(slots: Slots | None, ids: Sequence[str] = ()) -> str | None:
+    """None where no slots were given, and the empty text for {}. `ids` are those that the slots belong to."""
+    return None if slots is None else _frame(in_form(with_calls_marked(slots, ids) if ids else slots))
+
+
+def _frame(formed: Slots) -> str:
+    if {str}.issuperset(map(type, formed.values())):
+        return BETWEEN_PAIRS.join(sorted(map(AFTER_NAME.join, formed.items())))
+    return frame_of_pairs(pairs_under("", formed)) + BEFORE_JSON + _encode(formed).decode()
+
+
+def frame_of_pairs(pairs: Iterable[tuple[str, str]]) -> str:
+    """One with no JSON."""
+    written = list(map(AFTER_NAME.join, pairs))
     if len(set(written)) < len(written):
         counts = Counter(written)
         repeats = (f"{pair}{AFTER_NAME}{number}" for pair in counts for number in range(2, counts[pair] + 1))
@@ -74,35 +183,26 @@ def _frame(pairs: Iterable[tuple[str, str]]) -> str:
 
 def pairs_in(frame: str) -> list[Pair]:
     """The pairs that a frame was made of."""
-    return [Pair(*pair.split(AFTER_NAME, 2)[:2]) for pair in frame.split(BETWEEN_PAIRS) if pair]
+    pairs = frame.partition(BEFORE_JSON)[0].split(BETWEEN_PAIRS)
+    return [Pair(*pair.split(AFTER_NAME, 2)[:2]) for pair in pairs if pair]
 
 
 def slots_of(frame: str) -> Slots:
-    """Slots that give this frame. Names keep their dots, and a name with several values has a list."""
+    """The slots that give this frame. Without JSON, a name with several values has a list."""
+    if written := frame.partition(BEFORE_JSON)[2]:
+        slots: Slots = msgspec.json.decode(written)
+        return slots
     values: dict[str, list[str]] = {}
     for name, value in pairs_in(frame):
         values.setdefault(name, []).append(value)
     return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
 
-def frame_with(frame: str, change: Callable[[str], str], rename: Callable[[str], str] = str) -> str:
-    """The frame with each value changed, and perhaps each name."""
-    return _frame((rename(name), change(value)) for name, value in pairs_in(frame))
+def frame_with(frame: str, *changes: Callable[[str], str]) -> str:
+    """The frame with the changes that `in_form` takes."""
+    return _frame(in_form(slots_of(frame), *changes))
 
 
 def frame_compared_as(frame: str, match: SlotMatch) -> str:
     """The frame in the form in which it is matched."""
     return frame if match == "exact" else frame_with(frame, lambda value: compared_as(value, match))
-
-
-def slots_with(
-    value: Any, change: Callable[[str], str], rename: Callable[[str], str], above: str = ""
-) -> Any:
-    """Slots of the same shape, whose frame is what `frame_with` gives. `rename` must keep the dots in a name."""
-    if isinstance(value, dict):
-        keys = (rename(_plain(above + key)).split(".", above.count("."))[-1] for key in value)
-        items = (slots_with(item, change, rename, f"{above}{key}.") for key, item in value.items())
-        return dict(zip(keys, items, strict=True))
-    if isinstance(value, list):
-        return [slots_with(item, change, rename, above) for item in value]
-    return None if value is None else change(_plain(as_text(value).strip()))

@@ -166,12 +166,16 @@ def _their_events(
 ) -> dict[int, str]:
     """By seq, the ids of their events, of those in their sessions, and of the feedback on either."""
     listed = sa.select(events.c.seq, events.c.id, events.c.interaction).where(owned_by(events, study.id))
-    theirs = {row.seq: row.id for row in connection.execute(listed.where(events.c.participant == name))}
+    nobodys = listed.where(events.c.participant.is_(None))
+    rows = [*connection.execute(listed.where(events.c.participant == name))]
     for part in in_parts(sessions):
-        in_a_session = listed.where(events.c.participant.is_(None), _session(connection).in_(part))
-        theirs |= {row.seq: row.id for row in connection.execute(in_a_session)}
+        rows += connection.execute(nobodys.where(_session(connection).in_(part)))
+    # Feedback may say whose an interaction is.
+    for part in in_parts({row.interaction for row in rows if row.interaction}):
+        rows += connection.execute(nobodys.where(events.c.id.in_(part)))
+    theirs = {row.seq: row.id for row in rows}
     their_ids = set(theirs.values()) | _their_rejected_ids(connection, study, name)
-    # Feedback has no participant, so one that was sent with it is in its metadata.
+    # Up to schema 0011, a participant that was sent with feedback went into its metadata.
     names_them = events.c.body.contains(
         f'"participant":{json.dumps(name, ensure_ascii=False)}', autoescape=True
     )

@@ -6,9 +6,9 @@ import secrets
 
 import sqlalchemy as sa
 
-from firststrike.model.annotations import listed
 from firststrike.model.dimensions import is_answer, metadata_values
 from firststrike.model.events.schema import MAX_NAME
+from firststrike.model.slots import as_list
 from firststrike.store import tables
 from firststrike.store.rows import annotations, exclusions
 from firststrike.store.rows.studies import StoredStudy
@@ -80,7 +80,7 @@ def clear_exclusions(connection: sa.Connection, study: StoredStudy, name: str) -
 
     deleted = 0
     for exclusion in exclusions.every(connection, study):
-        given = {key: listed(values) for key, values in exclusion.where.items()}
+        given = {key: as_list(values) for key, values in exclusion.where.items()}
         kept = {key: [value for value in given[key] if not is_theirs(key, value)] for key in given}
         if is_theirs("session", exclusion.session) or not all(kept.values()):
             deleted += annotations.remove(connection, study, tables.exclusions, id=exclusion.id)

@@ -1,6 +1,5 @@
 """Sets a replayed run beside a live parser, on the same inputs."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
@@ -67,11 +66,15 @@ class Parses(NamedTuple):
 
 def parses(analysis: Analysis, run: Run) -> Parses:
     """Of the selected inputs that the run has a result for."""
-    results = pl.DataFrame(list(analysis.log.archive.results(run)), _RESULTS, orient="row")
+    stored = list(analysis.log.archive.results(run))
+    offers = (result.offered_slots for result in stored)
+    frames = (None if offered is None else list(map(frame_of, offered)) for offered in offers)
+    results = pl.DataFrame(stored, _RESULTS, orient="row").with_columns(replayed_slots=as_lists(frames))
     live = analysis.sample.interactions.join(results, on="id", maintain_order="left")
     candidates = col("replayed").str.json_decode(pl.List(pl.String)).cast(live.schema["candidates"])
-    frames = [text and list(map(frame_of, json.loads(text))) for text in live["replayed_slots"].to_list()]
-    slots = compared_as(as_lists(frames), analysis.settings.slot_match).cast(live.schema["candidate_slots"])
+    slots = compared_as(live["replayed_slots"], analysis.settings.slot_match).cast(
+        live.schema["candidate_slots"]
+    )
     replayed = live.with_columns(
         candidate_slots=slots, parse_ms="replayed_ms", parse_failed=col("error").is_not_null()
     )
@@ -82,7 +85,7 @@ def _offering(sample: Sample, candidates: pl.Expr) -> Sample:
     rows = sample.interactions.with_columns(candidates=candidates)
     rows = rows.with_columns(candidate_count=col("candidates").list.n_unique().cast(pl.Int16))
     rows = rows.with_columns(pl.when(col("candidates").is_not_null()).then("candidate_count"))
-    return sample.of(judge_again(rows, oracle=sample.oracle, top_n=sample.settings.top_n))
+    return sample.of(judge_again(rows, sample.settings, oracle=sample.oracle))
 
 
 def side_by_side(both: Parses, *, has_one_parser: bool) -> list[ReplayRow]:

@@ -16,7 +16,7 @@ from firststrike.analysis.measures.evidence import LABELS_ADVISED
 from firststrike.errors import quoted
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import Label
-from firststrike.model.slots import Pair, pairs_of
+from firststrike.model.slots import Slots, in_form
 
 _MATCHES_SHOWN = 30
 _EARLIER_SHOWN = 5
@@ -50,8 +50,8 @@ class Option:
 
     id: str
     description: str
-    # The pairs that the parser gave it, for the labeler to correct.
-    slots: Annotated[list[Pair] | None, _UNLESS_NONE] = None
+    # The slots that the parser gave it, for the labeler to correct.
+    slots: Annotated[Slots | None, _UNLESS_NONE] = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class OtherLabel:
     labeler: str
     status: str
     oracle: tuple[str, ...]
-    slots: list[Pair] | None
+    slots: Slots | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +76,7 @@ class QueuedInput:
     options: list[Option]
     has_slots: bool
     # The right slots that were logged, under each logged id. Picking one of those and saving keeps them.
-    logged_slots: dict[str, list[Pair]]
+    logged_slots: dict[str, Slots]
     # Whether its label will be one of a random sample of the whole study.
     sampled: bool
     accepted: Annotated[str | None, _UNLESS_NONE]
@@ -140,7 +140,7 @@ def _item(log: Log, queue: Queue, seq: int, *, sampled: bool) -> QueuedInput | N
     labels = log.annotations.labels.standing.get(row["id"], ())
     offered = {candidate["id"]: candidate.get("label", "") for candidate in event.get("candidates", ())}
     slots = {
-        candidate["id"]: pairs_of(candidate["slots"])
+        candidate["id"]: in_form(candidate["slots"])
         for candidate in reversed(event.get("candidates", ()))
         if "slots" in candidate
     }
@@ -149,7 +149,7 @@ def _item(log: Log, queue: Queue, seq: int, *, sampled: bool) -> QueuedInput | N
             each.labeler,
             each.status,
             each.oracle,
-            None if each.oracle_slots is None else pairs_of(each.oracle_slots),
+            in_form(each.oracle_slots),
         )
         for each in labels
         if not queue.is_own(each)
@@ -171,7 +171,7 @@ def _item(log: Log, queue: Queue, seq: int, *, sampled: bool) -> QueuedInput | N
         has_slots=log.has_any("candidate_slots") or log.has_any("oracle_slots"),
         logged_slots=dict.fromkeys(
             event.get("oracle", ()) if "oracle_slots" in event else (),
-            pairs_of(event.get("oracle_slots", {})),
+            in_form(event.get("oracle_slots", {})),
         ),
         sampled=sampled,
         accepted=row["accepted"] if queue.reveal else None,

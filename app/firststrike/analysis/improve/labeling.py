@@ -11,8 +11,7 @@ import polars as pl
 from firststrike.analysis.analysis import Analysis
 from firststrike.log.derived.labels_as_oracle import Ids, ruling_among
 from firststrike.model.annotations import Label
-from firststrike.model.settings.study import SlotMatch
-from firststrike.model.slots import Slots, frame_compared_as, frame_of
+from firststrike.model.slots import SlotMatch, Slots, frame_compared_as, frame_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +100,7 @@ def _independent(labels: Iterable[Label]) -> list[Label]:
 
 
 def _frame(label: Label, match: SlotMatch) -> str | None:
-    frame = frame_of(label.oracle_slots)
+    frame = frame_of(label.oracle_slots, label.oracle)
     return frame and frame_compared_as(frame, match)
 
 

@@ -1,81 +1,51 @@
-"""Which slots rank 1 gets wrong. Each function gives a frame with the worst first."""
+"""Why rank 1 is not wholly right, and which slots it gets wrong."""
 
 import polars as pl
 from polars import col
 
 from firststrike.analysis.measures.bases import SLOTTED
-from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists
-from firststrike.model.slots import AFTER_NAME
+from firststrike.analysis.measures.definition import Share
+from firststrike.analysis.query.matches import times_in
+from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS
 
-_OFFERED, _RIGHT = col("is_offered"), col("is_right")
 
-
-def slot_pairs(interactions: pl.DataFrame) -> pl.DataFrame:
-    """A row for each pair that is right or that rank 1 has, in each distinct way that the two frames meet."""
+def each_slot(interactions: pl.DataFrame) -> pl.DataFrame:
+    """For each slot's name, worst first: the interactions in which it is right or given, its precision and recall."""
+    sides = ("given", "right", "matched")
     meetings = (
-        interactions.select("seq", SLOTTED.rows.alias("counts"), top=TOP_SLOTS, right="right_slots")
-        .filter("counts")
-        .group_by("top", "right")
-        .agg(times=pl.len(), example=col("seq").min())
+        interactions.lazy().filter(SLOTTED.rows).group_by(f"{side}_pairs" for side in sides).len("times")
     )
+    numbered = meetings.collect().with_row_index("meeting").lazy()
 
-    def pairs(frames: str, flag: str) -> pl.DataFrame:
-        lists = meetings.select("example", "times", pl.lit(True).alias(flag), pair=pair_lists(col(frames)))
-        return lists.explode("pair", empty_as_null=False)
+    def uses(side: str) -> pl.LazyFrame:
+        pairs = col(f"{side}_pairs").str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", AFTER_NAME)
+        names = pairs.str.extract_all(f"[^{BETWEEN_PAIRS}]+")
+        listed = numbered.select("meeting", "times", col("times").alias(side), slot=names)
+        return listed.explode("slot", empty_as_null=False)
 
-    parts = col("pair").str.split(AFTER_NAME)
+    given, right, matched = map(col, sides)
     return (
-        pairs("top", "is_offered")
-        .join(pairs("right", "is_right"), on=["example", "times", "pair"], how="full", coalesce=True)
+        pl.concat(map(uses, sides), how="diagonal")
+        .group_by(col("slot").str.strip_suffix(AFTER_NAME))
+        .agg(col(sides).sum(), interactions=col("times").filter(col("meeting").is_first_distinct()).sum())
         .with_columns(
-            _OFFERED.fill_null(False),
-            _RIGHT.fill_null(False),
-            slot=parts.list.get(0),
-            value=parts.list.get(1),
-        )
-    )
-
-
-def each_slot(pairs: pl.DataFrame) -> pl.DataFrame:
-    """For each slot's name: the interactions in which it is right or offered, and its precision and recall."""
-
-    def total(which: pl.Expr) -> pl.Expr:
-        return col("times").filter(which).sum()
-
-    right, offered, matched = col("right"), col("offered"), col("matched")
-    return (
-        pairs.group_by("slot")
-        .agg(
-            interactions=total(col("example").is_first_distinct()),
-            right=total(_RIGHT),
-            offered=total(_OFFERED),
-            matched=total(_RIGHT & _OFFERED),
-        )
-        .with_columns(
-            errors=right + offered - 2 * matched,
-            precision=pl.when(offered > 0).then(matched / offered),
+            errors=right + given - 2 * matched,
+            precision=pl.when(given > 0).then(matched / given),
             recall=pl.when(right > 0).then(matched / right),
         )
         .sort("errors", "slot", descending=[True, False])
+        .collect()
     )
 
 
-def wrong_values(pairs: pl.DataFrame) -> pl.DataFrame:
-    """How often a slot was given certain values in place of the right ones. `example` is the seq of one such."""
-
-    def shown(side: pl.Expr) -> pl.Expr:
-        return pl.when(side.any()).then(col("value").filter(side).sort().str.join(" | "))
-
-    return (
-        pairs.filter(_OFFERED != _RIGHT)
-        .group_by("example", "times", "slot")
-        .agg(
-            given=shown(_OFFERED),
-            right=shown(_RIGHT),
-            given_pairs=col("pair").filter(_OFFERED).sort(),
-            right_pairs=col("pair").filter(_RIGHT).sort(),
-        )
-        .group_by("slot", "given", "right", "given_pairs", "right_pairs")
-        .agg(col("times").sum(), col("example").min())
-        .sort("times", "slot", "example", descending=[True, False, False])
+def f_of(slot: str) -> Share:
+    """The measure slot F, for one slot alone."""
+    given, right, matched = (times_in(f"{side}_pairs", slot) for side in ("given", "right", "matched"))
+    return Share(
+        key=f"slot_f.{slot}",
+        label=slot,
+        basis=SLOTTED,
+        definition="The F-score of one slot's values.",
+        numerator=(1 + col("beta_squared")) * matched,
+        denominator=col("beta_squared") * right + given,
     )

@@ -1,5 +1,6 @@
 """The rows that measures are taken over, and what a log needs in order to have any."""
 
+from dataclasses import replace
 from functools import partial
 
 from polars import col
@@ -83,6 +84,12 @@ LABELED = Basis(
     needs_labels=True,
     judgeable=LOGGED.rows,
     guessed=col("judged"),
+)
+WHOLE_ANSWERS = replace(
+    LABELED,
+    rows=LABELED.rows & col("study_has_slots"),
+    guessed=col("judged") & col("study_has_slots"),
+    needs="Log tool_calls with oracle_calls, or candidates with oracle and oracle_slots, or label the slots.",
 )
 JUDGED_ACCEPTS = Basis(
     family="accuracy",

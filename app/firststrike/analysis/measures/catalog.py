@@ -20,8 +20,7 @@ _RIGHT_IN_TOP_N = right_within(col("top_n"))
 _RIGHTLY_SILENT = (col("right_count") == 0) & (col("candidate_count") == 0) & ~col("parse_failed")
 _FAST_ENOUGH = col("speed_rating") >= col("fast_enough_from")
 _BETA_SQUARED = col("beta_squared")
-_RIGHT_SLOTS = col("oracle_slots").is_null() | (col("final_slots").fill_null("") == col("oracle_slots"))
-_SUCCEEDED = COMPLETED & col("oracle").list.contains(col("finally_accepted")) & _RIGHT_SLOTS
+_SUCCEEDED = COMPLETED & col("oracle").list.contains(col("finally_accepted")) & col("ends_with_right_slots")
 
 MEASURES: tuple[Ratio | Quantile, ...] = (
     Share(
@@ -183,6 +182,14 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         basis=bases.OVERALL,
         definition="The share of those overall ratings at or above the study's fast-enough rating.",
         numerator=_FAST_ENOUGH,
+    ),
+    Share(
+        key="exact_match",
+        label="Exact match",
+        basis=bases.WHOLE_ANSWERS,
+        definition="The share of judged interactions in which rank 1 is wholly right, in its id and any right slots, "
+        "or nothing was offered and nothing is right. It is null in a study with no right slots.",
+        numerator=col("fault").is_null() & col("right_ids").is_not_null() & ~col("parse_failed"),
     ),
     Share(
         key="coverage",
@@ -385,7 +392,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         key="frame_accuracy",
         label="Frame accuracy",
         basis=bases.FRAMED,
-        definition="The share of answerable interactions in which rank 1 has a right id and exactly the right slots.",
+        definition="The share of answerable interactions in which rank 1 is wholly right: its id, and all its slots.",
         numerator=col("first_frame_rank").eq_missing(1),
     ),
     Share(

@@ -88,11 +88,18 @@ CAVEATS = (
         text="{part:,} of {whole:,} accepts have an unknown rank and are left out.",
     ),
     Caveat(
-        over=(bases.JUDGED, bases.ANSWERABLE, bases.LABELED),
+        over=(bases.JUDGED, bases.ANSWERABLE, bases.LABELED, bases.WHOLE_ANSWERS),
         part=~col("judged"),
         code="unjudged",
         text="{part:,} of {whole:,} interactions lack candidates or a right answer and are left out.",
         is_of_missing_labels=True,
+    ),
+    Caveat(
+        over=(bases.WHOLE_ANSWERS,),
+        part=bases.WHOLE_ANSWERS.rows & (col("right_count") > 0) & col("right_slots").is_null(),
+        whole=bases.WHOLE_ANSWERS.rows,
+        code="only_right_ids",
+        text="{part:,} of {whole:,} interactions have no right slots, and are judged by their ids.",
     ),
     Caveat(
         over=(bases.SLOTTED, bases.FRAMED),

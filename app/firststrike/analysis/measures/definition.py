@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from firststrike.model.settings.study import Settings
+from firststrike.model.settings.study import Settings, WithRightSlots
 
 Population = Literal["interactions", "ratings", "answers"]
 # A duration is in ms too, but is shown in seconds. The last two are for a study's own measures: an amount is never
@@ -67,8 +67,11 @@ class Measure:
         return self.own_doubt or self.basis.doubt
 
     def label_for(self, settings: Settings) -> str:
-        """The label, with the study's top n."""
-        return self.label.replace("{n}", str(settings.top_n))
+        """The label, with the study's top n. Beside right slots, it says if it judges only the ids."""
+        label = self.label.replace("{n}", str(settings.top_n))
+        judges_ids = self.basis.family == "accuracy" and self.basis.judgeable is not None
+        is_by_ids = judges_ids and self.key not in ("exact_match", "out_of_scope")
+        return f"{label} (ids only)" if is_by_ids and isinstance(settings, WithRightSlots) else label
 
     def limits_for(self, settings: Settings) -> tuple[float, float]:
         """The range that its value, and its interval, can take."""

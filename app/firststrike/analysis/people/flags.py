@@ -7,6 +7,7 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.measures.bases import HAS_A_SOUND_TIME
+from firststrike.log.derived.slot_judging import are_right
 from firststrike.log.study_log import Log
 
 _FEWEST = 3
@@ -115,16 +116,20 @@ def _too_fast(times: pl.DataFrame) -> dict[str, str]:
 
 def _wrong_accepts(log: Log) -> dict[str, str]:
     # An accept that only the setting no_outcome implies was not the person's choice.
-    judged = (
-        log.interactions.lazy()
-        .filter(~col("lacks_outcome"))
-        .drop_nulls(["participant", "accepted", "oracle"])
+    judged = log.interactions.select("participant", "accepted", "accepted_slots", "oracle", "oracle_slots")
+    judged = judged.remove(log.interactions["lacks_outcome"]).drop_nulls(
+        ["participant", "accepted", "oracle"]
     )
-    has_wrong_slots = (col("accepted_slots") != col("oracle_slots")).fill_null(False)
+    has_right_slots = are_right(
+        judged, col("accepted"), col("accepted_slots"), col("oracle_slots"), log.settings
+    )
+    is_right = col("oracle").list.contains(col("accepted")) & (
+        col("accepted_slots").is_null() | has_right_slots
+    )
     people = (
-        judged.group_by("participant")
-        .agg(wrong=(~col("oracle").list.contains(col("accepted")) | has_wrong_slots).sum(), count=pl.len())
+        judged.with_columns(is_right=is_right)
+        .group_by("participant")
+        .agg(wrong=(~col("is_right")).sum(), count=pl.len())
         .filter(col("wrong") >= _FEWEST, 2 * col("wrong") > col("count"))
-        .collect()
     )
     return {name: f"{wrong:,} of {count:,} accepts were wrong." for name, wrong, count in people.rows()}

@@ -58,7 +58,7 @@ class Groups:
         self._splits = [as_split(item) for item in by]
         self._selection, self.settings = sample.selection, sample.settings
         self.has_skipped = not sample.skipped.is_empty()
-        self._judge = partial(judge_again, oracle=sample.oracle, top_n=sample.settings.top_n)
+        self._judge = partial(judge_again, settings=sample.settings, oracle=sample.oracle)
         self._corrects = sample.corrects
         values = [split.values.alias(split.name) for split in self._splits]
         frames = {

@@ -10,15 +10,16 @@ from polars import col
 
 from firststrike.errors import BadInput, quoted
 from firststrike.log.derived.outcomes import UNRANKED_ACCEPT
-from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists
+from firststrike.log.derived.slot_columns import pair_lists
 from firststrike.log.dimension_values import dimension_numbers
+from firststrike.model.calls.matching import Fault
 from firststrike.model.dimensions import dimension, is_key
 from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS
 
 CAME_FIRST = col("candidates").list.first()
 _MAY_HAVE_ONE = col("first_right_rank").eq_missing(1) & col("first_frame_rank").ne_missing(1)
 _OFFERED, _RIGHT = (
-    pair_lists(pl.when(_MAY_HAVE_ONE).then(frames)) for frames in (TOP_SLOTS, col("right_slots"))
+    pair_lists(pl.when(_MAY_HAVE_ONE).then(frames)) for frames in ("given_pairs", "right_pairs")
 )
 _WRONG_SLOTS = (
     _OFFERED.list.set_symmetric_difference(_RIGHT)
@@ -29,7 +30,18 @@ _WRONG_SLOTS = (
 ONLY_WRONG_SLOT = pl.when(col("slots_right").is_not_null(), _WRONG_SLOTS.list.len() == 1).then(
     _WRONG_SLOTS.list.first()
 )
+WHY_WRONG: dict[Fault, str] = {
+    "wrong_tool": "Wrong tool",
+    "missing_call": "Missing call",
+    "extra_call": "Extra call",
+    "missing_argument": "Missing argument",
+    "extra_argument": "Extra argument",
+    "wrong_value": "Wrong value",
+    "wrong_order": "Calls in the wrong order",
+    "needless_call": "Called when it shouldn't",
+}
 _FAULTS = {
+    **{str(fault): (label, col("fault") == fault) for fault, label in WHY_WRONG.items()},
     "wrong_first": ("Rank 1 is not right", (col("right_count") > 0) & col("first_right_rank").ne_missing(1)),
     "unexplained": ("Led to no accept, and has no right answer", col("judged") & col("right_ids").is_null()),
     "out_of_scope": ("Out of scope", col("right_count") == 0),
@@ -138,21 +150,14 @@ def _search(words: str) -> pl.Expr:
     return col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
 
 
-def _named(pairs: pl.Expr, slot: str) -> pl.Expr:
-    return pairs.list.filter(pl.element().str.starts_with(slot + AFTER_NAME))
+def times_in(frames: str, slot: str) -> pl.Expr:
+    """How many values of one slot a column of pairs has."""
+    pairs, start = col(frames), slot + AFTER_NAME
+    return pairs.str.starts_with(start) + pairs.str.count_matches(BETWEEN_PAIRS + start, literal=True)
 
 
 def _has_slot(slot: str) -> pl.Expr:
-    return _named(pl.concat_list(pair_lists(TOP_SLOTS), pair_lists(col("right_slots"))), slot).list.len() > 0
-
-
-def _same_slot_error_as(value: str) -> pl.Expr:
-    """The values may be far too long for a URL, so they are named by an interaction that has them: SEQ:SLOT."""
-    seq, _, slot = value.partition(":")
-    offered, right = (_named(pair_lists(frames), slot) for frames in (TOP_SLOTS, col("right_slots")))
-    sides = (offered.list.set_difference(right), right.list.set_difference(offered))
-    errors = (side.list.eval(pl.element().sort()).list.join(BETWEEN_PAIRS) for side in sides)
-    return pl.all_horizontal(error == error.filter(col("seq") == float(seq)).first() for error in errors)
+    return times_in("given_pairs", slot) + times_in("right_pairs", slot) > 0
 
 
 @dataclass(frozen=True)
@@ -182,7 +187,6 @@ _KINDS = {
     "fault": _Kind(lambda value: _FAULTS[value][1], lambda value: _FAULTS[value][0]),
     "only_slot": _equal(ONLY_WRONG_SLOT, "The only wrong slot"),
     "slot": _Kind(_has_slot, lambda slot: f"Slot: {slot}"),
-    "same_slot_error_as": _Kind(_same_slot_error_as, lambda value: f"One error in {value.partition(':')[2]}"),
     "top": _equal(CAME_FIRST, "Came first"),
     "right": _among("right_ids", "Right"),
     "tag": _among("tags", "Tag"),

@@ -87,7 +87,7 @@ class Sample:
 
     def by_only(self, oracle: Literal["labels", "accepted"]) -> "Sample":
         """The same rows, by one kind of evidence alone."""
-        rows = judge_again(self.interactions, oracle=oracle, top_n=self.settings.top_n)
+        rows = judge_again(self.interactions, self.settings, oracle=oracle)
         selection = replace(self.selection, query=replace(self.selection.query, oracle=oracle))
         return replace(self, interactions=rows, oracle=oracle, corrects=False, selection=selection)
 

@@ -12,6 +12,7 @@ from firststrike.importing.sources.opening import Source
 from firststrike.importing.tables.headings import EVENT_KEYS, recognize
 from firststrike.importing.tables.reading import read_table
 from firststrike.importing.tables.table import Record, Table
+from firststrike.model.calls.replies import is_a_chat
 from firststrike.model.events.batch import as_sent
 from firststrike.model.events.problems import Problem, Unreadable
 
@@ -75,7 +76,7 @@ def _record(place: str, value: Any) -> Record:
 
 def _held_by(value: dict[str, Any], has_the_text: Callable[[Any], bool]) -> list[Any] | None:
     """The records in an object that holds a whole table, as {"events": [...]} and pandas' forms do."""
-    if isinstance(value.get("text"), str) or "interaction" in value:
+    if isinstance(value.get("text"), str) or "interaction" in value or any(map(is_a_chat, value.values())):
         return None
     kinds = set(map(type, value.values()))
     if kinds == {dict}:

@@ -17,6 +17,7 @@ from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source, refuse_oversize
 from firststrike.log.study_log import Tombstones
 from firststrike.model.annotations import Enrollment, Label, NewCost, NewExclusion, Run, RunResult, Tag
+from firststrike.model.calls.answers import with_names_escaped
 from firststrike.model.old_formats import with_slots_in_their_fields, withdrawn_in_both_roles
 from firststrike.model.settings.study import Settings
 from firststrike.model.settings.texts import check_distinct
@@ -107,12 +108,13 @@ def _read(source: Source, archive: zipfile.ZipFile, manifest: dict[str, Any]) ->
     else:
         labels, enrolled = rows("labels"), rows("enrollments")
     check_distinct((row["participant"] for row in enrolled), twins="two enrollments are of")
+    settings = json.loads(archive.read("settings.json"))
     has_erasures = ERASED in archive.namelist()
     return Bundle(
         slug=str(manifest.get("slug", "study")),
         simulated=bool(manifest.get("simulated")),
         has_posts=bool(manifest.get("has_posts")),
-        settings=Settings().changed(json.loads(archive.read("settings.json"))),
+        settings=Settings().changed(settings | {"tasks": list(map(_escaped, settings.get("tasks", ())))}),
         events=Reading(
             name=source.name,
             description="a bundle, whose settings become the study's",
@@ -134,4 +136,11 @@ def _events(source: Source, manifest: dict[str, Any]) -> Iterator[Sent]:
     with zipfile.ZipFile(source.path) as archive, archive.open("events.jsonl") as member:
         for line, event in read_stream(io.TextIOWrapper(member, "utf-8", "surrogateescape")):
             is_old = manifest["format"] == 1 and isinstance(event, dict)
-            yield Sent(f"events.jsonl, line {line}", with_slots_in_their_fields(event) if is_old else event)
+            read = with_slots_in_their_fields(event) if is_old else event
+            yield Sent(f"events.jsonl, line {line}", _escaped(read))
+
+
+def _escaped(holder: Any) -> Any:
+    """An event or a task, whose right slots will pass the check."""
+    has_slots = isinstance(holder, dict) and "oracle_slots" in holder
+    return holder | {"oracle_slots": with_names_escaped(holder["oracle_slots"])} if has_slots else holder

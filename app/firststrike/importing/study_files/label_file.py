@@ -17,6 +17,7 @@ _FIELDS = (
     *_WHAT_IS_LABELED,
     "oracle",
     "oracle_slots",
+    "oracle_calls",
     "labeler",
     "status",
     "role",

@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Question
+from firststrike.importing.advice import Question, read_as
 from firststrike.importing.tables import values
-from firststrike.importing.tables.headings import LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
+from firststrike.importing.tables.headings import CALLS, LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
 from firststrike.importing.tables.id_style import refuse_joined_ids
 from firststrike.importing.tables.layout import Layout
-from firststrike.importing.tables.lists import as_object, structured
+from firststrike.importing.tables.lists import as_object, as_written, structured
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
+from firststrike.model.calls.answers import is_a_list_of_calls, with_names_escaped
+from firststrike.model.calls.replies import is_a_chat, last_words
 from firststrike.model.formula_guard import unguard
 
 # Stands for an empty cell. None can't, since JSON's null is kept in the metadata.
@@ -19,7 +21,7 @@ ABSENT = object()
 # By row, what is wrong with its first bad cell.
 Faults = dict[int, tuple[Column, BadValue | Question]]
 # In these, NA and its like can only mean empty. Elsewhere NA may be someone's name.
-_NEVER_NAMES = NUMBERS | {"time", "date", "started", "outcome", "scores", "metadata", "type", *SLOTS}
+_NEVER_NAMES = NUMBERS | {"time", "date", "started", "outcome", "scores", "metadata", "type", *SLOTS, *CALLS}
 _FORMULA_ERRORS = frozenset(("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"))
 
 
@@ -103,7 +105,8 @@ class CellRules:
         rules: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(NUMBERS, self._number),
             **dict.fromkeys(LISTS, self._items),
-            **dict.fromkeys(SLOTS, _slots),
+            **dict.fromkeys(SLOTS, self._slots),
+            **dict.fromkeys(CALLS, self._calls),
             # A time is read later, with any date that goes with it.
             **dict.fromkeys(("time", "date", "started"), lambda cell: cell),
             **dict.fromkeys(("type", "status", "role", "sampled", "drawn_from"), _keyword),
@@ -117,6 +120,9 @@ class CellRules:
 
     def _name(self, cell: Any) -> Any:
         """A name, an id or a text."""
+        may_be_a_chat = type(cell) is list or (type(cell) is str and cell[:2] == "[{")
+        if may_be_a_chat and not self._layout.is_exact and is_a_chat(chat := as_written(cell)):
+            return last_words(chat)
         if type(cell) is not str:
             is_kept = self._is_typed and not isinstance(cell, float) and self._column.field != "text"
             if is_kept or isinstance(cell, dict | list | bool):
@@ -178,7 +184,37 @@ class CellRules:
             return list(map(self._score, items))
         if is_written and not cell.startswith(("[", "(", "{")):
             refuse_joined_ids(self._ahead, items)
+        if len(items) > 1 and type(items[0]) is dict and not (column.is_told or self._layout.is_exact):
+            self._refuse_several_calls(items)
         return items
+
+    def _refuse_several_calls(self, items: list[Any]) -> None:
+        """Our own headings mean alternatives, unless the calls have the ids that one reply gives them."""
+        heading, field = self._column.heading, self._column.field
+        if not is_a_list_of_calls(items) or items[0].keys() & {"score", "confidence"}:
+            return
+        if heading != field or (field == "candidates" and items[0].keys() & {"id", "call_id", "toolCallId"}):
+            together = "tool_calls" if field == "candidates" else "oracle_calls"
+            raise Question(
+                "ambiguous_calls",
+                f"Its {len(items)} calls could be one answer, or alternatives.",
+                read_as("the calls in a cell are made together", heading, together),
+                read_as("each call is an alternative", heading, field),
+            )
+
+    def _calls(self, cell: Any) -> Any:
+        """A reply or a list of calls, which is left for the check to read, or else the tools' names."""
+        if not isinstance(cell, str):
+            return cell
+        text = cell.strip()
+        return structured(text) if text.startswith(("[", "{")) else self._items(text)
+
+    def _slots(self, cell: Any) -> Any:
+        """What is no object is left for the check, which keeps it and warns."""
+        slots = as_object(cell)
+        if self._layout.is_exact and self._column.field == "oracle_slots":
+            slots = with_names_escaped(slots)
+        return cell if slots is None else slots
 
     def _score(self, item: Any) -> Any:
         if type(item) is str and item in self._cast:
@@ -188,12 +224,6 @@ class CellRules:
         if type(item) not in (int, float) or abs(item) > 1e308:
             raise BadValue(f"{quoted(as_text(item))} is not a number")
         return self._number(float(item))
-
-
-def _slots(cell: Any) -> Any:
-    """What is no object is left for the check, which keeps it and warns."""
-    slots = as_object(cell)
-    return cell if slots is None else slots
 
 
 def _keyword(cell: Any) -> Any:

@@ -14,13 +14,21 @@ from firststrike.model.events.schema import KEYS
 METADATA, IGNORE = "extra", "ignore"
 EVENT_KEYS = frozenset().union(*KEYS.values())
 OF_ANSWERS = ("questionnaire", "answers")
-# Besides the events' fields, a table may have a date apart from its time, and scores and slots apart from its candidates.
+# Besides the events' fields, a table may have a date apart from its time, scores and slots apart from its candidates,
+# and the calls that stand for its candidates and its oracle.
 _EVENT_SYNONYMS = {
     **{field.name: field.synonyms for field in SENT_FIELDS},
     "type": ("eventtype",),
     "date": (),
     "scores": ("score", "confidence", "confidences"),
     "slots": ("predictedslots", "candidateslots", "predictedarguments"),
+    "tool_calls": (
+        "toolcall",
+        "toolscalled",
+        "functioncalls?",
+        "(predicted|actual|model)(tool|function)?calls?",
+    ),
+    "oracle_calls": ("(expected|reference|gold|groundtruth|right)(tools|(tool|function)?calls?)",),
 }
 _LABEL_SYNONYMS = {
     "labeler": ("annotator", "coder", "rater", "judge"),
@@ -34,6 +42,7 @@ _SYNONYMS = _EVENT_SYNONYMS | _LABEL_SYNONYMS
 _ONLY_IF_TOLD = ("accepted_index", "candidate_rank")
 EVENT_FIELDS = (*_EVENT_SYNONYMS, *_ONLY_IF_TOLD)
 LISTS = frozenset(("candidates", "oracle", "scores"))
+CALLS = ("tool_calls", "oracle_calls")
 SLOTS = ("slots", *SLOT_FIELDS)
 TIME_SPANS = names_of(Kind.MILLISECONDS)
 NUMBERS = names_of(Kind.MILLISECONDS, Kind.FROM_ONE, Kind.COUNT) | set(_ONLY_IF_TOLD)

@@ -10,7 +10,8 @@ from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.tables.table import BadValue, as_text
-from firststrike.model import calls
+from firststrike.model.calls import answers
+from firststrike.model.calls.replies import call_of, is_a_reply
 
 NO_SEPARATOR, OR_BAR = "none", " or |"
 _NAMED_SEPARATORS = {"\\n": "\n", "\\t": "\t", "newline": "\n", "tab": "\t", "space": " "}
@@ -116,8 +117,18 @@ def _bracketed(text: str) -> Any:
 
 def _items_of_object(value: dict[str, Any]) -> Any:
     """An object may be one candidate, hold the list, or give each id's score. None if it is none of these."""
-    if "id" in calls.as_candidate(_named_candidate(value)) or calls.is_no_call(value):
+    if (
+        answers.is_several(value)
+        or is_a_reply(value)
+        or "id" in answers.as_candidate(_named_candidate(value))
+    ):
         return [value]
+    # LUIS has its scores under intents, each in an object of its own.
+    if isinstance(intents := value.get("intents"), dict | list):
+        return intents if isinstance(intents, list) else _items_of_object(intents)
+    value = {
+        name: part.get("score", part) if isinstance(part, dict) else part for name, part in value.items()
+    }
     parts = list(value.values())
     if len(parts) == 1 and isinstance(parts[0], list):
         return parts[0]
@@ -128,7 +139,7 @@ def _items_of_object(value: dict[str, Any]) -> Any:
 
 def _named_candidate(item: dict[str, Any]) -> dict[str, Any]:
     """As Rasa and Hugging Face's classifiers give one."""
-    if item.keys() - {"name", "confidence"} and calls.as_candidate(item) is not item and "intent" not in item:
+    if item.keys() - {"name", "confidence"} and "intent" not in item and (call_of(item) or is_a_reply(item)):
         # A call is left for validation to read, as when it is posted.
         return item
     name = next((key for key in ("id", "name", "intent", "label") if key in item), None)
@@ -138,7 +149,7 @@ def _named_candidate(item: dict[str, Any]) -> dict[str, Any]:
 
 def id_of(item: Any) -> str:
     """The id of one of a list's items."""
-    return as_text(calls.as_candidate(item).get("id") if isinstance(item, dict) else item)
+    return as_text(answers.as_candidate(item).get("id") if isinstance(item, dict) else item)
 
 
 def as_objects(cell: Any) -> list[dict[str, Any] | None] | None:
@@ -152,12 +163,17 @@ def as_objects(cell: Any) -> list[dict[str, Any] | None] | None:
     return objects if objects.count(None) == cell.count(None) else None
 
 
+def as_written(cell: Any) -> Any:
+    """The list or object that a cell spells out, or else the cell."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        with suppress(BadValue):
+            return structured(cell.strip())
+    return cell
+
+
 def as_object(cell: Any) -> dict[str, Any] | None:
     """The object that a cell holds, as it is or written out. None if it holds anything else."""
-    if isinstance(cell, str) and cell.lstrip().startswith("{"):
-        with suppress(BadValue):
-            cell = structured(cell.strip())
-    return cell if isinstance(cell, dict) else None
+    return value if isinstance(value := as_written(cell), dict) else None
 
 
 def structured(text: str) -> Any:

@@ -12,13 +12,15 @@ from firststrike.importing.options import DateOrder, Options
 from firststrike.importing.tables import dates
 from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
 from firststrike.importing.tables.layout import Layout, cell_of, lay_out
-from firststrike.importing.tables.lists import ListStyle, id_of
+from firststrike.importing.tables.lists import ListStyle, as_written, id_of
 from firststrike.importing.tables.table import BadValue, Record, Table, as_text
 from firststrike.lazy import cached_property
+from firststrike.model.calls.answers import as_ranking
+from firststrike.model.events.problems import Rejected
 from firststrike.model.numbers import Decimal, decimal_shown
 
 SAMPLE_SIZE = 2_000
-_ENOUGH = 200
+_ENOUGH, _GLANCE = 200, 50
 
 
 class Sampled(NamedTuple):
@@ -74,6 +76,12 @@ class Lookahead:
             self._samples[column.heading] = sample
         return self._samples[column.heading]
 
+    def glance(self, column: Column) -> list[Any]:
+        """What the column holds in the very first records, with any JSON read."""
+        return [
+            as_written(sampled.cell) for sampled in self._filled(column.heading, iter(self.head[:_GLANCE]))
+        ]
+
     def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
         for record in records:
             for column in self.layout(record.headings).columns:
@@ -96,8 +104,8 @@ class Lookahead:
         style = style or self.style
         ids: list[str] = []
         for cell in self.cells(record, *fields):
-            with suppress(BadValue):
-                ids += map(id_of, style.items(cell))
+            with suppress(BadValue, Rejected):
+                ids += map(id_of, as_ranking(style.items(cell)))
         return ids
 
     def _texts(self, *fields: str) -> Iterator[str]:

@@ -4,7 +4,6 @@ import re
 import statistics
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, read_as, warning
@@ -87,21 +86,3 @@ def _warn_of_repeated_texts(ahead: Lookahead) -> None:
             "Many rows repeat the text above them with another candidate, and each is read as an interaction."
         )
         ahead.say(warning(text, Answer("the table has a row for each candidate", "row_per_candidate")))
-
-
-def warn_of_rising_scores(ahead: Lookahead, events: Sequence[Any]) -> None:
-    """A list's own order is its ranking, but it may have been saved in another."""
-    lists = (event.get("candidates") for event in events if isinstance(event, dict))
-    scored = [
-        [
-            item["score"]
-            for item in items
-            if isinstance(item, dict) and type(item.get("score")) in (int, float)
-        ]
-        for items in lists
-        if isinstance(items, list)
-    ]
-    best_is_later = [scores[0] < max(scores) for scores in scored if len(scores) > 1]
-    if 2 * sum(best_is_later) > len(best_is_later):
-        text = "The first candidate seldom has the highest score. Candidates are ranked as listed: is the best first?"
-        ahead.say(warning(text))

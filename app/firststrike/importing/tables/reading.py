@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
+from operator import itemgetter, lt
 from typing import Any
 
 from firststrike.errors import quoted
@@ -17,7 +19,7 @@ from firststrike.importing.tables.rows import RowRules, is_an_interaction
 from firststrike.importing.tables.table import Record, Table, as_text
 from firststrike.importing.tables.values import OUTCOMES
 
-_COLUMNS_LISTED = _EVENTS_SAMPLED = 200
+_COLUMNS_LISTED = 200
 _RECORDS_AT_ONCE = 1000
 
 
@@ -64,7 +66,8 @@ class _TableReading:
     def _events(self) -> Iterator[Sent]:
         ahead, options, columns = self.ahead, self.ahead.options, self.reading.columns
         self._check_the_columns()
-        if not all(ahead.layout(h).is_exact for h in self._first_headings):
+        is_an_export = all(ahead.layout(h).is_exact for h in self._first_headings)
+        if not is_an_export:
             ahead.style = id_style.list_style(ahead, columns)
             oddities.warn_of_odd_columns(ahead, columns)
         rows = self._rows()
@@ -74,9 +77,8 @@ class _TableReading:
                 ahead.say(
                     Remark("With no column of ranks, the highest score is first, or else the first row.")
                 )
-        first = list(islice(rows, _EVENTS_SAMPLED))
-        oddities.warn_of_rising_scores(ahead, [sent.event for sent in first])
-        yield from first
+        elif options.rank_by != "order" and not is_an_export:
+            rows = map(partial(_ranked, by_score=options.rank_by == "score"), rows)
         yield from rows
         for typed in options.mapping:
             if not any(same_heading(typed, column.heading) for column in columns):
@@ -119,18 +121,16 @@ class _TableReading:
 
     def _rows(self) -> Iterator[Sent]:
         reading, options = self.reading, self.ahead.options
-        lists_candidates = any(column.field == "candidates" for column in reading.columns)
+        fields = {column.field for column in reading.columns}
         unlogged = 0
         for record, event in self._read():
             place = f"{reading.name}, {record.place}"
-            if (
-                isinstance(event, dict)
-                and lists_candidates
-                and "candidates" not in event
-                and is_an_interaction(event)
-            ):
-                unlogged += not self.rules.layout(record.headings).is_exact
-                if options.empty_is_none:
+            is_an_input = isinstance(event, dict) and is_an_interaction(event)
+            if is_an_input and "candidates" not in event and "tool_calls" not in event:
+                if "candidates" in fields:
+                    unlogged += not self.rules.layout(record.headings).is_exact
+                # OpenAI gives null for no calls, which a sheet shows as an empty cell.
+                if options.empty_is_none if "candidates" in fields else "tool_calls" in fields:
                     event["candidates"] = []
             yield Sent(place, event, 1, [record])
             if "misfit_rank" in record.headings and (feedback := _misfit_feedback(event, record)):
@@ -150,6 +150,25 @@ class _TableReading:
                     seen.add(headings)
                     self._list(self.rules.layout(headings))
             yield from zip(data, self.rules.events(data), strict=True)
+
+
+def _ranked(sent: Sent, *, by_score: bool) -> Sent:
+    """A list's own order is its ranking, but it may have been saved in another. Raises `Question` if it seems so."""
+    items = sent.event.get("candidates") if isinstance(sent.event, dict) else None
+    if not (isinstance(items, list) and items and type(items[0]) is dict):
+        return sent
+    scores: list[Any] = [item.get("score") if type(item) is dict else None for item in items]
+    if not {int, float}.issuperset(map(type, scores)) or not any(map(lt, scores, scores[1:])):
+        return sent
+    if not by_score:
+        raise Question(
+            "ambiguous_order",
+            f"{sent.place}: the candidates are not in the order of their scores, {quoted(scores)}.",
+            Answer("the highest score is the best", "rank_by", "score"),
+            Answer("the first in the list is the best", "rank_by", "order"),
+        )
+    sent.event["candidates"] = sorted(items, key=itemgetter("score"), reverse=True)
+    return sent
 
 
 def _misfit_feedback(event: Any, record: Record) -> dict[str, Any] | None:

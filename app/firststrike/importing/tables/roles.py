@@ -6,16 +6,21 @@ from collections.abc import Hashable, Sequence
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as, warning
 from firststrike.importing.tables import dates, values
-from firststrike.importing.tables.headings import METADATA, SLOTS, Column, heading_key
+from firststrike.importing.tables.headings import CALLS, IGNORE, METADATA, SLOTS, Column, heading_key
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import ListStyle, as_object, as_objects
 from firststrike.importing.tables.lookahead import Lookahead, Sampled
 from firststrike.importing.tables.table import BadValue, as_text
+from firststrike.model.calls.answers import is_a_list_of_calls
+from firststrike.model.calls.replies import is_a_chat, is_a_reply
 from firststrike.model.events.fields import EVENT_TYPES, SLOT_FIELDS
 
 _RANK_HEADINGS = ("rank", "position", "candidaterank", "resultrank")
 # Whether a layout has these bears on what its other columns are.
-_DECIDING = ("text", "candidates", "outcome", "accepted", "candidate_rank", "oracle", "oracle_slots")
+_DECIDING = ("text", "candidates", "outcome", "accepted", "candidate_rank", "oracle", "oracle_slots", *CALLS)
+_REPLY_HEADINGS = ("output", "response", "reply", "content", "parts", "calls")
+# Beside the calls, these hold what the model said or was told.
+_PROSE_HEADINGS = ("actualoutput", "response", "reasoning", "systemprompt")
 # The fields that the rows of one interaction's candidates have in common.
 SHARED_BY_CANDIDATES = ("participant", "session", "condition", "situation", "parser_version", "text")
 
@@ -45,7 +50,7 @@ class Roles:
 
 def _is_doubtful(column: Column) -> bool:
     is_vague = (
-        column.field in ("type", "scores", "date", "started", *SLOTS)
+        column.field in ("type", "scores", "date", "started", "candidates", METADATA, *SLOTS, *CALLS)
         or heading_key(column.heading) in _RANK_HEADINGS
     )
     return column.field == "accepted" or (is_vague and not column.is_told)
@@ -65,6 +70,8 @@ def _reconsider(ahead: Lookahead, column: Column, layout: Layout) -> None:
         _slots(ahead, column, layout)
     elif column.field == "started":
         _started(ahead, column, layout)
+    elif heading_key(column.heading) not in _RANK_HEADINGS:
+        _of_a_model(ahead, column, layout)
     elif layout.of("text"):
         _rank(ahead, column, layout)
         is_unexplained = column.field == "accepted_rank" and not layout.of("outcome", "accepted")
@@ -75,6 +82,29 @@ def _reconsider(ahead: Lookahead, column: Column, layout: Layout) -> None:
                 read_as("it is the right answer's rank", column.heading, "metadata"),
                 read_as("it is the rank that was accepted", column.heading, "accepted_rank"),
             )
+
+
+def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
+    """A chat gives the text, and a reply the calls, whatever their headings. Nothing else of them is kept."""
+    cells = ahead.glance(column)
+    has_answers = any(other is not column for other in layout.of("candidates", "tool_calls"))
+    if column.field in CALLS:
+        if cells and all(
+            as_text(cell).lower() in values.OUTCOMES or as_text(cell).isdecimal() for cell in cells
+        ):
+            column.keep_in_metadata("its values are not calls")
+        elif column.field == "oracle_calls" and layout.of("oracle"):
+            column.keep_in_metadata("another column gives the right answers")
+    elif column.field == METADATA and any(map(is_a_chat, cells)):
+        column.field, column.how = IGNORE if layout.of("text") else "text", "it holds a chat"
+    elif any(map(is_a_reply, cells)):
+        if column.field == METADATA or not has_answers:
+            column.field, column.how = IGNORE if has_answers else "tool_calls", "it holds a model's replies"
+    elif column.field == METADATA and not has_answers and any(map(is_a_list_of_calls, cells)):
+        if heading_key(column.heading) in _REPLY_HEADINGS:
+            column.field, column.how = "tool_calls", "it holds calls"
+    elif heading_key(column.heading) in _PROSE_HEADINGS and layout.of("tool_calls"):
+        column.field, column.how = IGNORE, "a model's prose is not stored"
 
 
 def _started(ahead: Lookahead, column: Column, layout: Layout) -> None:

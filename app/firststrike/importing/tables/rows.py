@@ -220,11 +220,20 @@ def _scores_by_number(parts: Mapping[tuple[str, int], list[Any]]) -> list[Any]:
     return [next(iter(parts.get(("scores", number), ())), None) for number in filled]
 
 
+def _filled(slots: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in slots.items() if value not in ("", [])}
+
+
 def _put_slots_on_candidates(event: Event) -> None:
     """A cell of slots is of the row's first candidate, unless it lists each one's."""
     cell = event.pop("slots")
     if "candidates" not in event:
         return
+    if isinstance(cell, dict):
+        # Dialogflow lists every parameter, with "" or [] for those that it didn't fill.
+        cell = _filled(cell)
+        if isinstance(event.get("oracle_slots"), dict):
+            event["oracle_slots"] = _filled(event["oracle_slots"])
     candidates = event["candidates"] = list(event["candidates"])
     for place, (item, slots) in enumerate(zip(candidates, as_objects(cell) or [cell], strict=False)):
         candidates[place] = (item if isinstance(item, dict) else {"id": item}) | {"slots": slots}

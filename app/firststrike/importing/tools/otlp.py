@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from firststrike.importing.advice import Remark, warning
+from firststrike.importing.advice import Remark
 from firststrike.importing.reader import Sent
 from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
 from firststrike.importing.tools.otlp_spans import Span, request_spans, spend
@@ -13,8 +13,8 @@ from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.span_notes import SpanNote
 
 _SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
-_TWO_PARSERS = warning(
-    "It has both model calls and retrievals, and each is an interaction. Split or filter the figures by operation."
+_TWO_KINDS = Remark(
+    "It has both model calls and retrievals. A retrieval that only serves a model call is kept, but is in no figure."
 )
 
 
@@ -48,7 +48,7 @@ def _events(log: ToolLog) -> Iterator[Sent]:
         text = f"{note.what}: {count:,} left out. {note.advice}"
         log.say(Remark(text.strip(), is_warning=bool(note.advice)))
     if len(operations - {None}) > 1:
-        log.say(_TWO_PARSERS)
+        log.say(_TWO_KINDS)
 
 
 READER = tool_reader(

@@ -1,12 +1,16 @@
 """Finds a person's text and the parser's answer in a span, under the GenAI conventions, Traceloop or OpenInference."""
 
 import hashlib
+import re
 from typing import Any
 
 from pydantic_core import from_json
 
 from firststrike.importing.tools.otlp_spans import Attributes, Span
+from firststrike.model.calls.answers import offered_by
+from firststrike.model.calls.replies import as_object, is_a_reply
 from firststrike.model.events import span_notes
+from firststrike.model.events.problems import Rejected
 from firststrike.model.events.schema import MAX_LIST
 from firststrike.model.events.span_notes import SpanNote
 
@@ -14,14 +18,22 @@ Json = dict[str, Any]
 # The fields of an interaction, and notes on them. With no fields, the first note says why the span is none.
 _Noted = tuple[Json, list[SpanNote]]
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
+_RETRIEVALS = ("retrieval", "vector_db_retrieve")
 _MODEL_NAMES = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
 _MESSAGES = ("gen_ai.input.messages", "gen_ai.prompt.", "llm.input_messages.")
 _TOOL_RESULTS = ("tool_call_response", "tool_result")
-_CALLS = ("tool_call", "tool_use", "function_call")
 _TEXTS = ("text", "input_text")
 _HIDDEN = "__REDACTED__"
 _FAILED = (2, "2", "STATUS_CODE_ERROR")
 _LONGEST_LABEL = 100
+# Where a turn begins in a chat that was joined into one text: by LangChain and its like, or in ChatML.
+_TURN = re.compile(
+    r"^(system|human|user|ai|assistant):[ \n]?|<\|im_start\|>(\w+)\n|<\|im_end\|>",
+    re.IGNORECASE | re.MULTILINE,
+)
+# In a reply that is a JSON object: the keys that name its answer, and those that hold prose.
+_NAMING = ("intent", "label", "category", "action", "route", "tool", "function", "name", "class")
+_PROSE = re.compile(r"reason\w*|explanation|rationale|thoughts?|response|reply|answer|message")
 
 
 def read_span(span: Span) -> _Noted:
@@ -30,7 +42,7 @@ def read_span(span: Span) -> _Noted:
     kind = str(attributes.get("openinference.span.kind", "")).upper()
     operation = attributes.get("gen_ai.operation.name") or attributes.get("llm.request.type")
     has_only_messages = not kind and not operation and any(name.startswith(_MESSAGES) for name in attributes)
-    if kind == "RETRIEVER" or operation == "retrieval" or "gen_ai.retrieval.query.text" in attributes:
+    if kind == "RETRIEVER" or operation in _RETRIEVALS or "gen_ai.retrieval.query.text" in attributes:
         fields, notes = _retrieval(span)
     elif kind == "LLM" or operation in _MODEL_OPERATIONS or has_only_messages:
         fields, notes = _model_call(span)
@@ -68,12 +80,15 @@ def _numbered(attributes: Attributes, prefix: str, inner: str = "") -> list[Attr
 
 def _retrieval(span: Span) -> _Noted:
     attributes = span.attributes
-    text = attributes.get("gen_ai.retrieval.query.text", attributes.get("input.value"))
+    asked, found = (
+        as_object(attributes.get(f"traceloop.entity.{side}")) or {} for side in ("input", "output")
+    )
+    text = attributes.get("gen_ai.retrieval.query.text", attributes.get("input.value", asked.get("query")))
     if text in (None, _HIDDEN):
         return {}, [span_notes.LOST_ATTRIBUTES if span.lost_attributes else span_notes.NO_CONTENT]
     fields: Json = {"text": str(text), "metadata.operation": "retrieval"}
-    if "gen_ai.retrieval.documents" in attributes:
-        documents = structured(attributes["gen_ai.retrieval.documents"])
+    if "gen_ai.retrieval.documents" in attributes or "documents" in found:
+        documents = structured(attributes.get("gen_ai.retrieval.documents", found.get("documents")))
         if not isinstance(documents, list):
             return fields, [span_notes.CUT_SHORT]
     elif span.lost_attributes:
@@ -95,7 +110,7 @@ def _document(given: Any) -> Json:
     if document.get("id") is not None:
         return {"id": str(document["id"]), "score": document.get("score")}
     # LangChain's documents have no id.
-    content = str(document.get("content", ""))
+    content = str(document.get("content", document.get("page_content", "")))
     digest = hashlib.blake2b(content.encode(errors="replace"), digest_size=6).hexdigest()
     return {"id": digest, "label": content[:_LONGEST_LABEL], "score": document.get("score")}
 
@@ -111,27 +126,50 @@ def _model_call(span: Span) -> _Noted:
     if not said:
         is_cut_short = structured(attributes.get("gen_ai.input.messages", [])) is None
         return {}, [span_notes.CUT_SHORT] if is_cut_short else notes or [span_notes.NO_CONTENT]
+    if len(said) > 1 and _is_a_prefill(said[-1]):
+        said.pop()
     parts = _parts(said[-1])
     answers_a_tool = "tool_call_id" in said[-1] or any(part.get("type") in _TOOL_RESULTS for part in parts)
     if said[-1].get("role") not in ("user", "human") or answers_a_tool:
         return {}, notes or [span_notes.FOLLOW_UP]
-    texts = (part.get("text", part.get("content")) for part in parts if part.get("type") in _TEXTS)
-    given = [str(text) for text in texts if text is not None]
+    given = _texts(parts)
     shown = [text for text in given if text != _HIDDEN]
     if given and not shown:
         return {}, [span_notes.NO_CONTENT]
-    calls = _calls(span)
-    if calls is None and attributes.get("output.value") == _HIDDEN:
+    reply = _reply(span)
+    if reply is None and attributes.get("output.value") == _HIDDEN:
         notes.append(span_notes.HIDDEN_ANSWER)
     if structured(attributes.get("gen_ai.output.messages", [])) is None:
         notes.append(span_notes.CUT_SHORT)
     fields = {
-        "text": "\n".join(shown),
-        "candidates": _as_candidates(calls),
+        "text": _last_turn("\n".join(shown)),
+        **({} if reply is None else _answer(reply)),
         "parser_version": next(filter(None, map(attributes.get, _MODEL_NAMES)), None),
         "metadata.operation": "model call",
     }
     return fields, notes
+
+
+def _is_a_prefill(message: Json) -> bool:
+    """The first words of the reply, which an app may put in the model's mouth."""
+    has_calls = any(key.startswith("tool_calls") and message[key] for key in message)
+    is_only_text = not has_calls and all(part.get("type") in _TEXTS for part in _parts(message))
+    return message.get("role") == "assistant" and is_only_text
+
+
+def _texts(parts: list[Json]) -> list[str]:
+    texts = (part.get("text", part.get("content")) for part in parts if part.get("type") in _TEXTS)
+    return [str(text) for text in texts if text is not None]
+
+
+def _last_turn(text: str) -> str:
+    """The person's last words, if the text is a whole chat that names its speakers."""
+    _, *pieces = _TURN.split(text)
+    turns = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+    theirs = [
+        words for *speaker, words in turns if "".join(filter(None, speaker)).lower() in ("human", "user")
+    ]
+    return theirs[-1].strip() if theirs else text
 
 
 def _input_messages(attributes: Attributes) -> list[Json]:
@@ -162,38 +200,56 @@ def _parts(message: Json) -> list[Json]:
     return [{"type": "text", "text": content}]
 
 
-def _calls(span: Span) -> list[Json] | None:
-    """None where the reply was not recorded."""
+def _reply(span: Span) -> list[Json] | None:
+    """Its parts. None where it was not recorded."""
     attributes = span.attributes
     if replies := _objects(structured(attributes.get("gen_ai.output.messages"))):
-        return _calls_in(replies[0].get("parts"))
+        return _objects(replies[0].get("parts"))
     if replies := _numbered(attributes, "gen_ai.completion"):
-        return _numbered(replies[0], "tool_calls")
-    response = structured(attributes.get("output.value"))
-    response = response if isinstance(response, dict) else {}
+        return _numbered(replies[0], "tool_calls") or _said(replies[0])
+    response = as_object(attributes.get("output.value")) or {}
     choices = _objects(response.get("choices"))
     replies = _numbered(attributes, "llm.output_messages", "message")
     if replies and not (span.lost_attributes and response):
         # Several choices are alternatives. Otherwise the messages are the parts of one reply.
         replies = replies[:1] if choices else replies
-        return [call for reply in replies for call in _numbered(reply, "tool_calls", "tool_call.function")]
-    if choices:
-        messages = _objects([choices[0].get("message")])
-        calls = (call for message in messages for call in _objects(message.get("tool_calls")))
-        return _objects([call.get("function") for call in calls])
-    blocks = response.get("output", response.get("content"))
-    return _calls_in(blocks) if isinstance(blocks, list) else None
+        calls = [call for reply in replies for call in _numbered(reply, "tool_calls", "tool_call.function")]
+        return calls or _said(replies[-1])
+    return [response] if is_a_reply(response) else None
 
 
-def _calls_in(parts: Any) -> list[Json]:
-    return [part for part in _objects(parts) if part.get("type") in _CALLS]
+def _said(message: Json) -> list[Json]:
+    return [{"type": "text", "text": text} for text in _texts(_parts(message))]
 
 
-def _as_candidates(calls: list[Json] | None) -> list[Json] | None:
-    """Parallel calls are one answer, not a ranking."""
-    if calls is None or len(calls) > MAX_LIST:
-        return calls
-    named = [
-        {"name": call.get("name"), "arguments": call.get("arguments", call.get("input"))} for call in calls
+def _answer(reply: list[Json]) -> Json:
+    """The event's fields for it. A shape that we don't know is named, and the reply is not kept."""
+    try:
+        return {"candidates": offered_by(reply) or _structured_answer("".join(_texts(reply)))}
+    except Rejected as rejection:
+        return {"candidates": None, "metadata.error": rejection.problem.message}
+
+
+def _structured_answer(text: str) -> list[Json]:
+    """A reply that is a JSON object may name its answer, in the place of a call."""
+    written = as_object(text.strip().removeprefix("```json").strip("`")) or {}
+    rest = {key: value for key, value in written.items() if not _PROSE.fullmatch(key)}
+    score = rest.pop("confidence", None)
+    naming = next((key for key in _NAMING if isinstance(rest.get(key), str)), None)
+    if (
+        naming is None
+        and len(rest) == 1
+        and all(isinstance(one, str) and " " not in one for one in rest.values())
+    ):
+        (naming,) = rest
+    if naming is None:
+        return []
+    name = rest.pop(naming)
+    slots = next((rest[key] for key in ("slots", "arguments", "parameters", "entities") if key in rest), rest)
+    return [
+        {
+            "id": name,
+            "score": score if type(score) in (int, float) else None,
+            "slots": as_object(slots) or None,
+        }
     ]
-    return [{"calls": named}] if len(named) > 1 else named

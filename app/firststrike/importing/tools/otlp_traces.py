@@ -1,5 +1,6 @@
 """Turns the spans of a trace into events, with what their ancestors say of them."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -11,9 +12,9 @@ from firststrike.importing.reader import Sent
 from firststrike.importing.tools.otlp_conventions import Json, read_span, structured
 from firststrike.importing.tools.otlp_spans import Attributes, Span, spend
 from firststrike.model.events import span_notes
-from firststrike.model.events.fields import FIELDS_BY_NAME, OUTCOME_FIELDS, Kind
+from firststrike.model.events.fields import FIELDS_BY_NAME, OUTCOME_FIELDS, WHO, Kind
 from firststrike.model.events.schema import KEYS
-from firststrike.model.events.span_notes import SpanNote
+from firststrike.model.events.span_notes import LateSpan, SpanNote
 from firststrike.model.times import write_time
 
 _OURS = "firststrike."
@@ -24,10 +25,10 @@ _USUAL = {
     "session": ("session.id", "gen_ai.conversation.id", f"{_TRACELOOP}.session_id"),
 }
 # These make a span an event of its own, so its children don't take them.
-_NOT_HANDED_DOWN = ("id", "type", "text", "candidates", "time", "interaction")
+_NOT_HANDED_DOWN = ("id", "type", "text", "candidates", "tool_calls", "time", "interaction")
 _VERDICTS = (*OUTCOME_FIELDS, "speed_rating")
 # These are about one answer, so of the events under a span only the last takes them.
-_OF_ONE_ANSWER = (*_VERDICTS, "accepted_slots", "oracle", "oracle_slots")
+_OF_ONE_ANSWER = (*_VERDICTS, "accepted_slots", "oracle", "oracle_slots", "oracle_calls")
 _MOST_HANDED_DOWN = 100
 _ERROR = "metadata.error"
 _NUMBERS = (Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS)
@@ -57,6 +58,8 @@ class Draft(NamedTuple):
     trace: str
     id: str
     parent: str
+    start: int
+    end: int
     context: Context
     resource: Context
     fields: Json
@@ -81,15 +84,20 @@ def drafts(spans: Iterable[tuple[str, Span]], shares: dict[str, float]) -> Itera
             notes = notes if fields else []
             fields = {"id": f"{span.trace_id}-{span.span_id}", **_times(span), **fields}
             spend(shares, place, fields)
-        yield Draft(place, span.trace_id, span.span_id, span.parent_span_id, context, resource, fields, notes)
+        ids = span.trace_id, span.span_id, span.parent_span_id
+        times = span.start_time_unix_nano, span.end_time_unix_nano
+        yield Draft(place, *ids, *times, context, resource, fields, notes)
 
 
 def _times(span: Span) -> Json:
     start, end = span.start_time_unix_nano, span.end_time_unix_nano
     if not start:
         return {}
-    time = write_time(_EPOCH + timedelta(microseconds=start // 1000))
-    return {"time": time, "latency_ms": (end - start) / 1e6 if end >= start else None}
+    return {"time": _written(start), "latency_ms": (end - start) / 1e6 if end >= start else None}
+
+
+def _written(nanoseconds: int) -> str:
+    return write_time(_EPOCH + timedelta(microseconds=nanoseconds // 1000))
 
 
 def _context(attributes: Attributes) -> Context:
@@ -137,19 +145,31 @@ def events_of(trace: Sequence[Draft], dropped: Counter[SpanNote], shares: dict[s
     in_order = sorted(events, key=lambda span: (_ERROR not in span.fields, span.fields.get("time", "")))
     heirs = {gift: span.id for span in in_order for gift in above[span.id].givers.items()}
     made = [(span, _event(span, above[span.id], heirs, shares)) for span in events]
-    calling = {str(event.get("condition")) for span, event in made if span.operation == "model call"}
     for span, event in made:
         notes = list(span.notes)
-        if event.get("type") != "feedback" and "participant" not in event:
+        # A parent that is still to come may bring one.
+        is_whole = not span.parent or span.parent in by_id
+        if event.get("type") != "feedback" and "participant" not in event and is_whole:
             notes.append(span_notes.NO_PARTICIPANT)
-        if span.operation == "retrieval" and str(event.get("condition")) in calling:
-            notes.append(span_notes.TWO_PARSERS)
         yield Sent(span.place, event, warnings=[note.problem for note in notes])
     for span in trace:
         if not span.fields:
             is_stray = span.id not in known and span.context.ours.keys() & _VERDICTS
             is_plain = span.notes[0] == span_notes.OTHER_SPAN
             dropped[span_notes.STRAY_OUTCOME if is_stray and is_plain else span.notes[0]] += 1
+
+
+def late_spans(trace: Sequence[Draft]) -> Iterator[LateSpan]:
+    """Those that are no events, but say something of the calls under them, which may have come already."""
+    starts = sorted(span.start for span in trace if span.fields)
+    for span in (span for span in trace if not span.fields):
+        said = span.context.usual | span.context.ours
+        # An outcome goes to the last call, and the latest calls are those that came with the span.
+        has_an_heir = bisect_right(starts, span.end) > bisect_left(starts, span.start)
+        who, verdict = ({name: said[name] for name in names if name in said} for names in (WHO, _VERDICTS))
+        if who or (verdict and not has_an_heir):
+            times = _written(span.start), _written(span.end)
+            yield LateSpan(span.trace, span.id, *times, who, {} if has_an_heir else verdict)
 
 
 def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) -> _Above:
@@ -219,13 +239,15 @@ def _event(
     handed = {name: value for name, value in nearest.items() if name not in withheld}
     usual, ours = span.context.under(Context(above.context.usual, handed)).under(span.resource)
     spend(shares, span.place, usual | ours)
-    # Feedback has no participant or wait, though its span may.
+    # Feedback has no wait, though its span does.
     allowed = KEYS.get(str(ours.get("type", "interaction")), frozenset())
     given = {
         name: value
         for name, value in (span.fields | usual | ours).items()
         if value is not None and (name in allowed or name in span.context.ours or name not in FIELDS_BY_NAME)
     }
+    if "tool_calls" in ours and "candidates" not in ours:
+        given.pop("candidates", None)
     event = {name: value for name, value in given.items() if not name.startswith("metadata.")}
     keys = {name.removeprefix("metadata."): given[name] for name in given if name not in event}
     if keys and isinstance(event.setdefault("metadata", {}), dict):

@@ -16,6 +16,7 @@ from firststrike.importing.advice import warning
 from firststrike.importing.reader import Head, Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tools.documents import Foreign, ToolLog, documents, grouped, tool_reader
+from firststrike.model.calls.replies import as_object
 from firststrike.model.events.problems import Rejected
 from firststrike.model.times import read_time
 
@@ -38,6 +39,7 @@ class _UbiRecord(Foreign):
     session_id: str = ""
     timestamp: Any = None
     user_query: str = ""
+    query: Any = None
     application: str | None = None
     query_attributes: dict[str, Any] = Field(default_factory=dict)
     hits: list[str] | None = Field(
@@ -58,6 +60,11 @@ class _UbiRecord(Foreign):
 
     def is_a(self, action: str) -> bool:
         return self.action_name.lower() == action
+
+    def offset(self) -> int:
+        """How many hits stand before its page, going by the `from` in the request that was logged."""
+        start = (as_object(self.query) or {}).get("from")
+        return start if type(start) is int else 0
 
     def position(self) -> float:
         try:
@@ -164,11 +171,12 @@ def _interaction(
 
 
 def _candidates(queries: Sequence[_UbiRecord], events: Sequence[_UbiRecord]) -> list[str] | None:
-    """A search's requests for facets have no hits, so the first list that has any is the one that was shown."""
-    lists = [query.hits for query in queries if query.hits is not None]
+    """A search's requests for facets have no hits, so of each page the first list with any is the one that was shown."""
+    pages = {query.offset(): query.hits for query in reversed(queries) if query.hits}
+    hits = [hit for start in sorted(pages) for hit in pages[start]]
     shown = sorted((event for event in events if event.is_a("impression")), key=_UbiRecord.position)
     seen = list(dict.fromkeys(event.object_id for event in shown if event.object_id))
-    return next(filter(None, [*lists, seen]), [] if lists else None)
+    return hits or seen or ([] if any(query.hits is not None for query in queries) else None)
 
 
 def _feedback(click: _UbiRecord, interaction: str) -> dict[str, Any]:

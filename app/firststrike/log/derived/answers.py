@@ -10,6 +10,7 @@ from firststrike.lazy import cached_property
 from firststrike.log.metadata import HeldMetadata, ReadMetadata
 from firststrike.log.schema import new_coding
 from firststrike.model.dimensions import ANSWERS, is_answer
+from firststrike.model.events.fields import WHO
 from firststrike.model.questionnaires import AnswerRules, score_of
 from firststrike.model.settings.design import Questionnaire
 
@@ -23,7 +24,6 @@ _AS_READ = pl.Schema(
         "is_free_text": pl.Boolean(),
     }
 )
-_WHO = ("participant", "session", "condition")
 
 
 def scored(
@@ -113,7 +113,7 @@ class MetadataAndAnswers:
     @cached_property
     def _counted(self) -> pl.DataFrame:
         """The items of the responses that count, oldest first."""
-        latest = self.responses.filter("is_latest").select("seq", *_WHO)
+        latest = self.responses.filter("is_latest").select("seq", *WHO)
         return latest.join(self._by_dimension, on="seq", maintain_order="left_right")
 
     @cached_property
@@ -131,17 +131,17 @@ class MetadataAndAnswers:
         return self.held.columns(self.read, self.last_seq, keys) | answers
 
     def _column(self, name: str) -> pl.Series:
-        events = pl.concat(frame.select("seq", *_WHO) for frame in (*self.others, self.responses))
-        given = self._counted.filter(dimension=name).select(*_WHO, "value").with_row_index("order")
+        events = pl.concat(frame.select("seq", *WHO) for frame in (*self.others, self.responses))
+        given = self._counted.filter(dimension=name).select(*WHO, "value").with_row_index("order")
         # An answer that names no session or condition holds in all of them.
-        fits = (col(f"{who}_given").is_null() | (col(f"{who}_given") == col(who)) for who in _WHO[1:])
+        fits = (col(f"{who}_given").is_null() | (col(f"{who}_given") == col(who)) for who in WHO[1:])
         latest = (
-            events.select(_WHO)
+            events.select(WHO)
             .unique()
             .join(given, on="participant", suffix="_given")
             .filter(*fits)
-            .group_by(_WHO)
+            .group_by(WHO)
             .agg(col("value").get(col("order").arg_max()).cast(self.coding))
         )
-        placed = events.join(latest, on=_WHO, nulls_equal=True)
+        placed = events.join(latest, on=WHO, nulls_equal=True)
         return placed["value"].clear(self.last_seq + 1).scatter(placed["seq"], placed["value"])

@@ -1,13 +1,16 @@
 """Sets each interaction's candidates against its right answers."""
 
+from functools import partial
 from typing import Literal
 
 import polars as pl
 from polars import col
 
-from firststrike.log.derived.ranks import frame_rank, right_offered
-from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists
+from firststrike.log.derived.ranks import right_offered
+from firststrike.log.derived.slot_judging import of_rank_one
 from firststrike.log.redoing import Redoer
+from firststrike.log.schema import SLOTS_JUDGED
+from firststrike.model.settings.study import Settings
 
 UsedOracle = Literal["labels", "accepted", "combined"]
 FAILED = col("negotiation_result").is_in(["gave_up", "unfinished"]).fill_null(False)
@@ -18,25 +21,38 @@ _SOURCES = {
     "accepted": ["finally_accepted"],
     "combined": ["oracle", "finally_accepted"],
 }
-_OF_SLOTS = ("slots_offered", "slots_right", "slots_matched", "first_frame_rank")
+_NO_SLOTS = [pl.lit(None, column.dtype).alias(column.name) for column in SLOTS_JUDGED]
 
 
-def judge(interactions: pl.DataFrame, redoer: Redoer, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
-    """Adds the columns of `schema.JUDGED`."""
+def judge(
+    interactions: pl.DataFrame, redoer: Redoer, settings: Settings, *, oracle: UsedOracle, top_n: int
+) -> pl.DataFrame:
+    """Adds the columns of `schema.JUDGED` and `schema.SLOTS_JUDGED`."""
     # Only a replayed parse can fail; a live one that did has no candidates.
     frame = _with_right_answers(interactions.with_columns(parse_failed=False), oracle)
+    evidence = ["right_slots", "by_clicks", *_SOURCES[oracle]]
     counts = redoer.results(
         lambda rows: _count_right(rows, top_n=top_n).drop(rows.columns),
         frame,
         key=(oracle, top_n),
-        may_change=["right_slots", "by_clicks", "accepted", *_SOURCES[oracle]],
+        may_change=["accepted", *evidence],
     )
-    return frame.hstack(counts)
+    frame = frame.hstack(counts)
+    if not _has_right_slots(frame):
+        return frame.with_columns(_NO_SLOTS)
+    # A step of its own, so that another top n doesn't match the calls again.
+    step = partial(of_rank_one, settings=settings)
+    return frame.hstack(redoer.results(step, frame, key=("slots", oracle), may_change=evidence))
 
 
-def judge_again(judged: pl.DataFrame, *, oracle: UsedOracle, top_n: int) -> pl.DataFrame:
+def judge_again(judged: pl.DataFrame, settings: Settings, *, oracle: UsedOracle) -> pl.DataFrame:
     """Some judged rows, under another oracle or with other candidates."""
-    return _count_right(_with_right_answers(judged, oracle), top_n=top_n)
+    frame = _count_right(_with_right_answers(judged, oracle), top_n=settings.top_n)
+    return frame.with_columns(of_rank_one(frame, settings) if _has_right_slots(frame) else _NO_SLOTS)
+
+
+def _has_right_slots(rows: pl.DataFrame) -> bool:
+    return bool(rows["right_slots"].count() or rows["study_has_slots"].any())
 
 
 def _with_right_answers(rows: pl.DataFrame, oracle: UsedOracle) -> pl.DataFrame:
@@ -60,7 +76,7 @@ def _with_right_answers(rows: pl.DataFrame, oracle: UsedOracle) -> pl.DataFrame:
 
 
 def _count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
-    """Adds what the accuracy measures count, from the candidates and the right ids and slots."""
+    """Adds what the accuracy measures count, from the candidates and the right ids."""
     candidates, count = col("candidates"), col("candidate_count")
     has_repeats = frame.select((count < candidates.list.len()).any()).item()
     if has_repeats:
@@ -70,33 +86,10 @@ def _count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
     judged = candidates.is_not_null() & (col("right_ids").is_not_null() | col("by_clicks"))
     # Clicks make every accept right, so they can't tell a false one.
     can_tell = judged & ~col("by_clicks") & col("accepted").is_not_null()
-    counted = frame.with_columns(
+    return frame.with_columns(
         *right_offered(frame, top_n),
         judged=judged,
         right_count=pl.when(judged).then(col("right_ids").list.len().fill_null(1).cast(pl.Int16)),
         accepted_is_right=pl.when(can_tell).then(col("right_ids").list.contains(col("accepted"))),
         candidate_count_at_n=count_at_n,
     )
-    if not frame["right_slots"].count():
-        return counted.with_columns(pl.lit(None, pl.Int32).alias(name) for name in _OF_SLOTS)
-    return counted.with_columns(*_pair_counts(counted), first_frame_rank=frame_rank(frame))
-
-
-def _pair_counts(counted: pl.DataFrame) -> pl.DataFrame:
-    """Row by row, how many pairs rank 1 has, how many are right, and how many of those it has."""
-    frames = counted.select(top=TOP_SLOTS, right=pl.when("judged").then("right_slots"))
-    offered, right = col("offered_pairs"), col("right_pairs")
-    counts = (
-        frames.drop_nulls("right")
-        .unique()
-        .with_columns(offered_pairs=pair_lists(col("top")), right_pairs=pair_lists(col("right")))
-        .select(
-            "top",
-            "right",
-            slots_offered=offered.list.len(),
-            slots_right=right.list.len(),
-            slots_matched=offered.list.set_intersection(right).list.len(),
-        )
-    )
-    placed = frames.join(counts, on=["top", "right"], how="left", nulls_equal=True, maintain_order="left")
-    return placed.drop("top", "right").cast(pl.Int32)

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from firststrike.model.annotations import Label
-from firststrike.model.settings.study import SlotMatch
-from firststrike.model.slots import frame_compared_as, frame_of
+from firststrike.model.slots import SlotMatch, frame_compared_as, frame_of
 
 Ids = tuple[str, ...]
 _GROWTH_OF_A_WAVE = 1.1
@@ -121,10 +120,13 @@ def _slot_votes(labels: Sequence[Label]) -> list[str | None] | None:
     if all(label.oracle_slots is None for label in labels):
         return None
     if (ruling := ruling_among(labels)) and ruling.oracle_slots is not None:
-        return [frame_of(ruling.oracle_slots)]
+        return [frame_of(ruling.oracle_slots, ruling.oracle)]
     verdict = _verdict(labels)
     agreeing = (label for label in _judging(labels) if list(label.oracle) == verdict)
-    return [frame_of(label.oracle_slots) for label in agreeing if label.oracle_slots is not None] or None
+    votes = [
+        frame_of(label.oracle_slots, label.oracle) for label in agreeing if label.oracle_slots is not None
+    ]
+    return votes or None
 
 
 def _majority(votes: list[str] | None, match: SlotMatch) -> str | None:

@@ -7,6 +7,7 @@ from polars import col
 
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import RESULT
+from firststrike.model.events.fields import WHO
 from firststrike.model.settings.study import Settings
 
 _ROW = pl.int_range(pl.len(), dtype=pl.UInt32)
@@ -33,13 +34,8 @@ def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.Da
         interactions.with_columns(logs_outcomes=_logs_outcomes(interactions, pl.lit(True)), row_in_log=_ROW),
         key="cut",
         may_change=[
-            "outcome",
-            "accepted",
-            "accepted_slots",
-            "silence",
-            "answered",
-            "logs_outcomes",
-            "is_assigned",
+            *("outcome", "accepted", "accepted_slots", "silence", "answered", "logs_outcomes", "is_assigned"),
+            *WHO,
         ],
         # No thread has two participants.
         within="participant",

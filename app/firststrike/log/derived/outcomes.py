@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from firststrike.log.derived.ranks import frame_rank, rank_of
+from firststrike.log.derived.ranks import rank_of
 from firststrike.log.derived.slot_columns import slots_at
+from firststrike.log.derived.slot_judging import frame_rank
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import OUTCOME, TIME
-from firststrike.model.events.fields import OUTCOME_FIELDS
+from firststrike.model.events.fields import OUTCOME_FIELDS, WHO
 from firststrike.model.settings.study import Settings
 
 ACCEPT = col("outcome").eq_missing("accept")
@@ -24,7 +25,10 @@ def _gives_any(fields: Sequence[str]) -> pl.Expr:
 
 
 def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
-    """The latest feedback wins: for the three outcome fields as one, and for the rating apart."""
+    """The latest feedback wins: for the three outcome fields as one, and for the rating apart.
+
+    The first to name a participant, session or condition gives it to an interaction that has none.
+    """
     interactions = interactions.with_columns(answered=pl.lit(None, TIME))
     if feedback.is_empty():
         return interactions
@@ -36,6 +40,10 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
         .sort("time", maintain_order=True)
         .with_columns(answered="time")
     )
+    if (naming := in_time_order.filter(_gives_any(WHO))).height:
+        first = naming.group_by(seq="interaction_seq").agg(col(WHO).drop_nulls().first())
+        given = interactions.select("seq").join(first, on="seq", how="left", maintain_order="left")
+        interactions = interactions.with_columns(col(name).fill_null(given[name]) for name in WHO)
     seqs = interactions["seq"].to_numpy()
     row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)
     row_of_seq[seqs] = np.arange(len(seqs))
@@ -77,7 +85,7 @@ def _settled(interactions: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     frame = frame.with_columns(accepted_rank=pl.when(took_the_only_one).then(1).otherwise(rank))
     if frame["accepted_slots"].count():
         chosen = frame.with_columns(right_ids=pl.concat_list(accepted), right_slots="accepted_slots")
-        frame = frame.with_columns(rank.fill_null(frame_rank(chosen)))
+        frame = frame.with_columns(rank.fill_null(frame_rank(chosen, settings)))
 
     # Feedback may name a rank that is past the list, or that is not its id's.
     frame = frame.with_columns(at_rank=candidates.list.get(rank - 1, null_on_oob=True))

@@ -1,5 +1,7 @@
 """Where ids stand in lists of candidates. A repeated id keeps its first rank."""
 
+from collections.abc import Iterator
+
 import polars as pl
 from polars import col
 
@@ -23,8 +25,8 @@ def right_offered(frame: pl.DataFrame, top_n: int) -> pl.DataFrame:
         right_offered_at_n=(rank <= top_n).fill_null(False).cast(pl.Int16),
     )
     several = rows.with_row_index("row").filter(col("right_ids").list.len() > 1)
-    for part in several.iter_slices(_ROWS_AT_ONCE):
-        ranks = _right_offers(part).group_by("row", "candidates").agg(first_right_rank=col("rank").min())
+    for offers in right_offers(several):
+        ranks = offers.group_by("row", "candidates").agg(first_right_rank=col("rank").min())
         counted = ranks.group_by("row").agg(
             rank.min(), right_offered=pl.len(), right_offered_at_n=(rank <= top_n).sum()
         )
@@ -32,31 +34,12 @@ def right_offered(frame: pl.DataFrame, top_n: int) -> pl.DataFrame:
     return counts
 
 
-def frame_rank(frame: pl.DataFrame) -> pl.Series:
-    """Row by row, the rank of the first candidate with one of the `right_ids` and just the `right_slots`."""
-    offered, right = col("candidate_slots"), col("right_slots")
-    rows = frame["candidates", "candidate_slots", "right_ids", "right_slots"].with_row_index("row")
-    ranks = pl.Series(dtype=pl.Int32).clear(len(frame))
-    for part in rows.drop_nulls("right_slots").iter_slices(_ROWS_AT_ONCE):
-        first = (
-            _right_offers(part)
-            .join(_ranked(part, "candidate_slots"), on=["row", "rank"], how="left")
-            .join(part["row", "right_slots"], on="row")
-            .filter(pl.when(offered.is_null()).then(right == "").otherwise(offered == right))
-            .group_by("row")
-            .agg(col("rank").min())
+def right_offers(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """In parts, the `row`, id and `rank` of each candidate that is among its row's `right_ids`."""
+    for part in rows.iter_slices(_ROWS_AT_ONCE):
+        right = part.select("row", candidates="right_ids").explode("candidates", empty_as_null=False)
+        ranks = pl.int_ranges(1, col("candidates").list.len() + 1, dtype=pl.Int32)
+        offers = part.drop_nulls("candidates").select("row", "candidates", rank=ranks)
+        yield offers.explode("candidates", "rank", empty_as_null=False).join(
+            right, on=["row", "candidates"], how="semi"
         )
-        ranks.scatter(first["row"], first["rank"])
-    return ranks
-
-
-def _right_offers(rows: pl.DataFrame) -> pl.DataFrame:
-    """The `row`, id and `rank` of each candidate that is among its row's `right_ids`."""
-    right = rows.select("row", candidates="right_ids").explode("candidates", empty_as_null=False)
-    return _ranked(rows, "candidates").join(right, on=["row", "candidates"], how="semi")
-
-
-def _ranked(rows: pl.DataFrame, name: str) -> pl.DataFrame:
-    """The `row` and `rank` of each item in a column of lists."""
-    ranks = pl.int_ranges(1, col(name).list.len() + 1, dtype=pl.Int32)
-    return rows.drop_nulls(name).select("row", name, rank=ranks).explode(name, "rank", empty_as_null=False)

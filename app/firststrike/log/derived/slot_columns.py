@@ -7,8 +7,7 @@ import polars as pl
 from polars import col
 from pydantic_core import to_json
 
-from firststrike.model.settings.study import SlotMatch
-from firststrike.model.slots import BETWEEN_PAIRS, frame_compared_as
+from firststrike.model.slots import BETWEEN_PAIRS, SlotMatch, frame_compared_as
 
 TOP_SLOTS = col("candidate_slots").list.first()
 
@@ -46,5 +45,5 @@ def slots_at(rank: pl.Expr) -> pl.Expr:
 
 
 def pair_lists(frames: pl.Expr) -> pl.Expr:
-    """Each frame's pairs. With no frame there are none."""
-    return frames.cast(pl.String).fill_null("").str.extract_all(f"[^{BETWEEN_PAIRS}]+")
+    """The pairs of each frame, which must have no JSON. With no frame there are none."""
+    return frames.fill_null("").str.extract_all(f"[^{BETWEEN_PAIRS}]+")

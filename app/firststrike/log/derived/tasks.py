@@ -60,7 +60,7 @@ def with_right_answers(interactions: pl.DataFrame, settings: Settings) -> pl.Dat
     """An interaction with no oracle takes its task's. Its own move to `logged_oracle` and `logged_slots`."""
     frame = interactions.with_columns(logged_oracle="oracle", logged_slots="oracle_slots")
     rows = [
-        (task.id, list(dict.fromkeys(task.oracle)), frame_of(task.oracle_slots))
+        (task.id, list(dict.fromkeys(task.oracle)), frame_of(task.oracle_slots, task.oracle))
         for task in settings.tasks
         if task.oracle is not None
     ]

@@ -3,12 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from firststrike.errors import quoted
+from firststrike.model.calls.answers import with_reply_read
 from firststrike.model.events.check import Event, check_event, same_content
 from firststrike.model.events.problems import Problem, Rejected, Unreadable
+from firststrike.model.events.span_notes import LateSpan
 from firststrike.model.events.tidy import storable
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import now
@@ -22,6 +25,7 @@ class Batch:
         dropped: Counts the spans that came with them and were no events, by the code of a `SpanNote`.
         from_context: Fields that depend on which other records came too. An event that differs only in these from
             a stored one is a repeat.
+        late: The spans that may say something of events that were stored before.
     """
 
     sent: Sequence[Any]
@@ -30,6 +34,7 @@ class Batch:
     rejected: dict[int, Problem] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
     from_context: Sequence[str] = ()
+    late: Sequence[LateSpan] = ()
 
     def warn(self, warnings: Iterable[Sequence[Problem]]) -> None:
         """Adds to the warnings of each event in turn."""
@@ -79,6 +84,13 @@ def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
             )
             receipt.rejected[index] = Problem("id_conflict", "id", message)
     return receipt
+
+
+def without_prose(sent: Any) -> Any:
+    """A rejected event as it is kept. A reply that can't be read stays whole, so that it can be mended."""
+    with suppress(Rejected):
+        return with_reply_read(sent) if isinstance(sent, dict) else sent
+    return sent
 
 
 def as_sent(sent: Any) -> str:

@@ -13,7 +13,8 @@ import msgspec
 from pydantic_core import to_json
 
 from firststrike.errors import quoted
-from firststrike.model.events.fields import OUTCOME_FIELDS, SLOT_FIELDS
+from firststrike.model.calls.answers import check_patterns
+from firststrike.model.events.fields import OUTCOME_FIELDS, SLOT_FIELDS, WHO
 from firststrike.model.events.problems import Problem, Rejected, Unreadable
 from firststrike.model.events.schema import (
     MAX_ITEM_NAME,
@@ -125,9 +126,6 @@ def _rejection(complaint: str, event: dict[str, Any], warnings: list[Problem]) -
         return Rejected(
             "invalid_value", field, f"{field} must be accept, reject or {last}, not {quoted(value)}."
         )
-    if field == "oracle" and isinstance(value, dict):
-        message = 'oracle takes ids, or one call with its name. Write calls that belong together as {"calls": [...]}.'
-        return Rejected("wrong_type", field, message)
     if limit := re.search(r"of length <= (\d+)", complaint):
         code, unit = ("too_long", "characters") if isinstance(value, str) else ("too_many", "items")
         return Rejected(code, field, f"{path} has {len(value):,} {unit}; the limit is {int(limit[1]):,}.")
@@ -149,13 +147,11 @@ def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warning
             f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
         )
         raise Rejected("out_of_range", "speed_rating", message)
-    if kind == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating")):
+    if kind == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating", *WHO)):
         message = "Feedback needs outcome, accepted, accepted_rank or speed_rating."
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:
         _check_accept(event, warnings)
-    if event.get("oracle_slots") and event.get("candidates"):
-        _check_the_forms_of_slots(event, warnings)
     if "latency_ms" in event and event.get("parse_ms", 0) > event["latency_ms"]:
         # Two clocks may disagree by a little, which is no reason to lose the event.
         message = f"parse_ms ({event['parse_ms']:g}) is more than latency_ms ({event['latency_ms']:g})."
@@ -208,18 +204,6 @@ def _checked_answers(answers: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _check_the_forms_of_slots(event: dict[str, Any], warnings: list[Problem]) -> None:
-    name, slots = event["candidates"][0]["id"], event["candidates"][0].get("slots")
-    if not slots or name not in event.get("oracle", ()):
-        return
-    if isinstance(slots.get(name), dict) != isinstance(event["oracle_slots"].get(name), dict):
-        message = (
-            f'Only one of rank 1 and the oracle has its slots under {quoted(name)}, as {{"calls": [...]}} '
-            "puts them, so they can't match. Send both in the same form."
-        )
-        warnings.append(Problem("bad_slots", "oracle_slots", message))
-
-
 def _stored_form(typed: Any, event: dict[str, Any], warnings: list[Problem]) -> str:
     """Checks the parts that may hold any JSON as it writes them. `typed` is the same event, in its shape."""
     if "answers" in event:
@@ -243,8 +227,11 @@ def _stored_form(typed: Any, event: dict[str, Any], warnings: list[Problem]) -> 
 
 
 def check_slots(field: str, slots: dict[str, Any] | None) -> msgspec.Raw:
-    """Their JSON. Raises `Rejected` for slots that are past a limit."""
-    return _written(field, slots or {}, MAX_SLOTS_BYTES, f"The slots in {field} are")
+    """Their JSON. Raises `Rejected` for slots that are past a limit, or have a bad pattern."""
+    written = _written(field, slots or {}, MAX_SLOTS_BYTES, f"The slots in {field} are")
+    if field == "oracle_slots" and b'"$' in bytes(written):
+        check_patterns(slots)
+    return written
 
 
 def _written(field: str, value: dict[str, Any], limit: int, subject: str) -> msgspec.Raw:

@@ -10,7 +10,6 @@ from enum import Enum, auto
 EVENT_TYPES = ("interaction", "feedback", "rating", "answers")
 _INTERACTION = ("interaction",)
 _WITH_FEEDBACK = ("interaction", "feedback")
-_OF_A_PERSON = ("interaction", "rating", "answers")
 
 
 class Kind(Enum):
@@ -122,7 +121,7 @@ FIELDS = (
         kind=Kind.NAME,
         meaning="Who took part.",
         privacy=Privacy.PARTICIPANT,
-        events=_OF_A_PERSON,
+        events=EVENT_TYPES,
         required_in=("rating", "answers"),
         synonyms=(
             *("participantid", "user", "userid", "username", "subject", "subjectid", "subj", "pid"),
@@ -135,7 +134,7 @@ FIELDS = (
         kind=Kind.NAME,
         meaning="The participant's sitting.",
         privacy=Privacy.SESSION,
-        events=_OF_A_PERSON,
+        events=EVENT_TYPES,
         synonyms=("sessionid",),
         is_dimension=True,
     ),
@@ -144,7 +143,7 @@ FIELDS = (
         kind=Kind.NAME,
         meaning="The experimental condition.",
         privacy=Privacy.SHARED,
-        events=_OF_A_PERSON,
+        events=EVENT_TYPES,
         synonyms=("cond", "treatment", "arm", "variant", "system"),
         is_dimension=True,
     ),
@@ -360,6 +359,8 @@ FIELDS_BY_NAME = {field.name: field for field in FIELDS}
 SENT_FIELDS = tuple(field for field in FIELDS if field.events)
 DIMENSIONS = {field.name: field for field in FIELDS if field.is_dimension}
 OUTCOME_FIELDS = ("outcome", "accepted", "accepted_rank")
+# Feedback gives these to an interaction that lacks them.
+WHO = ("participant", "session", "condition")
 
 
 def fields_of(event_type: str) -> list[Field]:

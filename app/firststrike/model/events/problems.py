@@ -14,6 +14,8 @@ REJECTION_CODES = (
     "too_many",
     "too_large",
     "too_deep",
+    "unknown_shape",
+    "bad_pattern",
     "id_conflict",
     "erased",
 )

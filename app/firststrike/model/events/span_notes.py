@@ -1,6 +1,6 @@
 """Why a span gave no event, or a poor one, and what to change. Imports and Data health both say these."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from firststrike.model.events.problems import Problem
 
@@ -18,6 +18,17 @@ class SpanNote(NamedTuple):
         return Problem(self.code, None, f"{self.what}. {self.advice}")
 
 
+class LateSpan(NamedTuple):
+    """A span that says whose the calls under it were, or how the last one ended. Times are in their stored form."""
+
+    trace: str
+    id: str
+    start: str
+    end: str
+    who: dict[str, Any]
+    verdict: dict[str, Any]
+
+
 OTHER_SPAN = SpanNote("other_span", "Neither a model call nor a retrieval")
 FOLLOW_UP = SpanNote("follow_up", "A model call that answers a tool, and not a person")
 NO_CONTENT = SpanNote(
@@ -25,7 +36,8 @@ NO_CONTENT = SpanNote(
     "A model call or retrieval without its content",
     "In the app, set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only, and for the openai-v2 package "
     "also OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental. With Traceloop, set TRACELOOP_TRACE_CONTENT=true. "
-    "With OpenInference, unset OPENINFERENCE_HIDE_INPUTS and its like.",
+    "With OpenInference, unset OPENINFERENCE_HIDE_INPUTS and its like. "
+    "For Anthropic's own spans, set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content.",
 )
 CUT_SHORT = SpanNote(
     "cut_short",
@@ -39,13 +51,13 @@ LOST_ATTRIBUTES = SpanNote(
 )
 STRAY_OUTCOME = SpanNote(
     "stray_outcome",
-    "An outcome or a rating on a span that came without its model call",
+    "An outcome or a rating on a span with no model call under it",
     "Put it on the call's own span, or send it as feedback.",
 )
 NO_PARTICIPANT = SpanNote(
     "no_participant",
     "A span with no participant",
-    "Set the attribute user.id on every span. A parent span's counts only when both are sent together.",
+    "Set the attribute user.id on the span, or on one around it.",
 )
 NESTED = SpanNote("nested_span", "A span that repeats the one around it")
 HIDDEN_ANSWER = SpanNote(
@@ -53,16 +65,10 @@ HIDDEN_ANSWER = SpanNote(
     "A span without the parser's answer",
     "In the app, unset OPENINFERENCE_HIDE_OUTPUTS and its like.",
 )
-TWO_PARSERS = SpanNote(
-    "two_parsers",
-    "A retrieval beside a model call, in one condition",
-    "Once outcomes are sent, each retrieval that has none counts as a failed attempt, which lowers first strike. "
-    "Give the retrievals a firststrike.condition of their own.",
-)
 SPAN_NOTES = {
     note.code: note
     for note in (
         *(OTHER_SPAN, FOLLOW_UP, NESTED, NO_CONTENT, HIDDEN_ANSWER, CUT_SHORT),
-        *(LOST_ATTRIBUTES, STRAY_OUTCOME, NO_PARTICIPANT, TWO_PARSERS),
+        *(LOST_ATTRIBUTES, STRAY_OUTCOME, NO_PARTICIPANT),
     )
 }

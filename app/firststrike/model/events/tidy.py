@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.model import calls
+from firststrike.model.calls import answers
+from firststrike.model.calls.replies import as_object, is_a_reply
 from firststrike.model.events.fields import SLOT_FIELDS, Kind, names_of
 from firststrike.model.events.problems import Problem, Rejected
 from firststrike.model.events.schema import KEYS, MAX_LIST, MAX_METADATA_DEPTH, MAX_NAME, Candidate
@@ -66,7 +67,7 @@ def too_deep(field: str) -> Rejected:
 def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, Any]:
     """Nulls dropped, integer names as digits, candidates as objects, unknown fields in metadata."""
     if kind == "interaction":
-        sent = calls.with_oracle_read(sent)
+        sent = answers.with_oracle_read(answers.with_reply_read(sent))
     known = KEYS[kind]
     event: dict[str, Any] = {}
     unknown: dict[str, Any] = {}
@@ -85,14 +86,14 @@ def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, 
     if _is_short_list(event.get("oracle")):
         event["oracle"] = [_digits(item) for item in event["oracle"]]
     if _is_short_list(event.get("candidates")):
-        offered = calls.without_non_calls(event["candidates"])
+        offered = event["candidates"]
         event["candidates"] = _tidy_candidates(offered, unknown)
         _name_the_accepted_call(event, offered)
     if "accepted" in event:
         _read_accepted(event)
     for field in SLOT_FIELDS:
         if field in event:
-            if (slots := calls.as_slots(event[field])) is None:
+            if (slots := as_object(event[field])) is None:
                 unknown[field] = event.pop(field)
             else:
                 event[field] = slots
@@ -127,7 +128,9 @@ def _name_the_accepted_call(event: dict[str, Any], offered: list[Any]) -> None:
 def _read_accepted(event: dict[str, Any]) -> None:
     """A call gives its name, and its slots, which the participant may have changed."""
     accepted = event["accepted"]
-    if isinstance(accepted, dict) and "id" in (call := calls.as_candidate(accepted)):
+    if not isinstance(accepted, str) and (is_a_reply(accepted) or answers.is_a_list_of_calls(accepted)):
+        accepted = next(iter(answers.offered_by(accepted, "accepted")), {})
+    if isinstance(accepted, dict) and "id" in (call := answers.as_candidate(accepted)):
         accepted = call["id"]
         if call.get("slots") is not None:
             event.setdefault("accepted_slots", call["slots"])
@@ -154,10 +157,10 @@ def _tidy_candidates(sent: list[Any], unknown: dict[str, Any]) -> list[Any]:
 
 def _tidy_candidate(item: dict[str, Any], place: int, unknown: dict[str, Any]) -> dict[str, Any]:
     if not _CANDIDATE_FIELDS.issuperset(item):
-        item = calls.as_candidate(item)
+        item = answers.as_candidate(item)
     candidate = {}
     for field, value in item.items():
-        if field == "slots" and (slots := calls.as_slots(value)) is not None:
+        if field == "slots" and (slots := as_object(value)) is not None:
             candidate[field] = slots
         elif value is not None and field in _PLAIN_CANDIDATE_FIELDS:
             candidate[field] = _digits(value) if field == "id" else value
@@ -198,8 +201,12 @@ def _unknown_field(field: str, kind: str) -> Problem:
     known = KEYS[kind]
     if field in _LOOSE and field in known:
         return Problem("unknown_field", field, f"{field} is not {_LOOSE[field]}, so it is kept in metadata.")
+    if field == "tool_calls" and kind == "interaction":
+        return Problem("unknown_field", field, "The event has candidates, so tool_calls is kept in metadata.")
     if field.startswith("candidates."):
         known = frozenset(f"candidates.{name}" for name in _CANDIDATE_FIELDS)
+    elif kind == "interaction":
+        known |= {"tool_calls", "oracle_calls"}
     nearest = get_close_matches(field.lower(), known, 1, 0)[0]
     message = f"{quoted(field)} is not a field of {kind} events, so it is kept in metadata."
     return Problem("unknown_field", field, f"{message} The nearest known field is {nearest}.")

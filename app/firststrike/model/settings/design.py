@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from firststrike.errors import quoted
-from firststrike.model.calls import with_oracle_read
+from firststrike.model.calls.answers import with_oracle_read
+from firststrike.model.events.problems import Rejected
 from firststrike.model.settings.texts import MeasureKey, Name, Storable, check_distinct
 
 MAX_PARTICIPANTS, MAX_TASKS, MAX_ITEMS = 10_000, 2000, 200
@@ -73,7 +74,10 @@ class Task(_DesignPart):
             return given
         if isinstance(given.get("oracle"), str):
             return given | {"oracle": [given["oracle"]]}
-        return with_oracle_read(given)
+        try:
+            return with_oracle_read(given)
+        except Rejected as rejection:
+            raise ValueError(rejection.problem.message) from None
 
     @model_validator(mode="after")
     def _slots_fit(self) -> Self:

@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    JsonValue,
     TypeAdapter,
     ValidationError,
     field_validator,
@@ -18,13 +19,16 @@ from pydantic import (
 )
 
 from firststrike.errors import BadInput, Invalid, quoted, unknown
+from firststrike.model.calls.answers import check_patterns
+from firststrike.model.events.problems import Rejected
 from firststrike.model.settings.design import MAX_TASKS, Design, Questionnaire, Task
 from firststrike.model.settings.texts import MeasureKey, Name, Storable, check_distinct
+from firststrike.model.slots import SlotMatch
 
 Oracle = Literal["auto", "labels", "accepted"]
-SlotMatch = Literal["exact", "loose"]
 Model = TypeVar("Model")
-MAX_TOP_N = 2000
+MAX_TOP_N, MAX_TOOLS = 2000, 5000
+_ToolName = Annotated[str, Field(max_length=1000), Storable]
 # The key of a study's own measure begins with this.
 CUSTOM = "custom."
 _SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -121,6 +125,9 @@ class Settings(BaseModel):
     slot_match: SlotMatch = Field(
         "exact", description="How the values of slots are compared: exactly, or ignoring case and spacing."
     )
+    defaults: dict[_ToolName, dict[_ToolName, JsonValue]] = Field(
+        {}, max_length=MAX_TOOLS, description="For each tool, what its arguments are when they are left out."
+    )
     design: Design | None = Field(None, description="How participants are assigned. {} removes it.")
     tasks: list[Task] = Field([], max_length=MAX_TASKS, description="The goals that participants are given.")
     questionnaires: list[Questionnaire] = Field([], max_length=20, description="How answers are scored.")
@@ -167,9 +174,21 @@ class Settings(BaseModel):
             if isinstance(value, bool) and name != "closed":
                 raise BadInput("bad_setting", f"{name} can't be true or false.")
         try:
-            return Settings.model_validate(self.model_dump() | given)
+            new = Settings.model_validate(self.model_dump() | given)
         except ValidationError as error:
             raise Invalid("bad_setting", describe_invalid(error), fault=error.errors()[0]) from None
+        # Not when settings are loaded, since an earlier release stored any name that begins with $.
+        stored = {task.id: task.oracle_slots for task in self.tasks}
+        for task in (task for task in new.tasks if task.oracle_slots != stored.get(task.id)):
+            try:
+                check_patterns(task.oracle_slots)
+            except Rejected as rejection:
+                raise BadInput("bad_setting", f"In the task {quoted(task.id)}: {rejection}") from None
+        return new
+
+
+class WithRightSlots(Settings):
+    """Those of a study that knows right slots. Its measures that judge only the ids are named so."""
 
 
 def parsed(model: type[Model], given: Any) -> Model:

@@ -22,6 +22,8 @@ _WORDS = {
     "invalid_value": "A value that isn't allowed",
     "out_of_range": "A number out of range",
     "contradiction": "Two fields disagree",
+    "unknown_shape": "A reply of a shape that we don't know",
+    "bad_pattern": "A pattern that we don't know",
     "id_conflict": "An id that another event has",
     "erased": "From someone who was erased",
     "unknown_field": "A field that we don't know",

@@ -1,10 +1,13 @@
 """A candidate's slots, each marked against the right ones, for a transcript."""
 
 from collections import Counter
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
-from firststrike.model.settings.study import SlotMatch
-from firststrike.model.slots import Pair, Slots, compared_as, pairs_in, pairs_of
+from firststrike.analysis.query.matches import WHY_WRONG
+from firststrike.model.calls.matching import Answer, compared_defaults, judge
+from firststrike.model.settings.study import Settings
+from firststrike.model.slots import as_offered, compared_as, in_form, pairs_of, slots_of
 
 
 class MarkedSlot(NamedTuple):
@@ -16,28 +19,39 @@ class MarkedSlot(NamedTuple):
     right: str | None = None
 
 
-def marked_slots(slots: Slots | None, right_frame: str | None, match: SlotMatch) -> list[MarkedSlot]:
-    """The candidate's own, in their order, and then those that it lacks."""
-    given = pairs_of(slots or {})
-    if right_frame is None:
-        return [MarkedSlot(*pair) for pair in given]
-    left = Counter(pairs_in(right_frame))
-    matches = []
-    for name, value in given:
-        pair = Pair(name, compared_as(value, match))
-        matches.append(left[pair] > 0)
-        left[pair] -= matches[-1]
-    unmatched: dict[str, list[str]] = {}
-    for name, value in left.elements():
-        unmatched.setdefault(name, []).append(value)
+class MarkedCall(NamedTuple):
+    """`fault` says why it is not wholly right, if that is known."""
+
+    slots: list[MarkedSlot]
+    fault: str | None = None
+
+
+def marked_call(
+    candidate: Mapping[str, Any], row: Mapping[str, Any], rank: int, settings: Settings
+) -> MarkedCall:
+    """Slots are marked where they are scored: at rank 1, and wherever the id is right."""
+    name, right_ids = candidate["id"], row["right_ids"] or []
+    slots = as_offered(candidate.get("slots"), name) or {}
+    if row["right_slots"] is None or not (rank == 1 or name in right_ids):
+        return MarkedCall([MarkedSlot(*pair) for pair in pairs_of(slots)])
+    given = Answer(name, in_form(slots, lambda value: compared_as(value, settings.slot_match)))
+    right = Answer(name if name in right_ids else next(iter(right_ids), None), slots_of(row["right_slots"]))
+    judgment = judge(given, right, compared_defaults(settings.defaults, settings.slot_match))
+    as_typed = {compared_as(value, settings.slot_match): value for _, value in pairs_of(slots)}
+    left = Counter(judgment.right)
+    missed: dict[str, list[str]] = {}
+    for slot, value in (left - Counter(judgment.given)).elements():
+        missed.setdefault(slot, []).append(value)
     marked = []
-    for (name, value), is_right in zip(given, matches, strict=True):
-        if is_right:
-            marked.append(MarkedSlot(name, value, "right"))
-        elif unmatched.get(name):
-            marked.append(MarkedSlot(name, value, "wrong", unmatched[name].pop(0)))
+    for slot, value in judgment.given:
+        if left[slot, value]:
+            left[slot, value] -= 1
+            marked.append(MarkedSlot(slot, as_typed[value], "right"))
+        elif missed.get(slot):
+            marked.append(MarkedSlot(slot, as_typed[value], "wrong", missed[slot].pop(0)))
         else:
-            marked.append(MarkedSlot(name, value, "extra"))
-    return marked + [
-        MarkedSlot(name, value, "missing") for name, values in unmatched.items() for value in values
-    ]
+            marked.append(MarkedSlot(slot, as_typed[value], "extra"))
+    marked += [MarkedSlot(slot, value, "missing") for slot, values in missed.items() for value in values]
+    return MarkedCall(
+        marked, WHY_WRONG[judgment.fault] if judgment.fault and row["right_ids"] is not None else None
+    )

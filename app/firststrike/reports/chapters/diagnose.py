@@ -6,10 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from firststrike.analysis.improve import diagnosis, slot_errors, worst
+from firststrike.analysis.improve import diagnosis, worst
 from firststrike.analysis.improve.fixes import fixes
 from firststrike.analysis.improve.thresholds import THRESHOLD_MEASURES, at_thresholds
-from firststrike.analysis.measures.bases import JUDGED, NEGOTIATIONS, SLOTTED
+from firststrike.analysis.measures.bases import JUDGED, NEGOTIATIONS, SLOTTED, WHOLE_ANSWERS
 from firststrike.analysis.measures.catalog import ratio
 from firststrike.analysis.measures.definition import Ratio
 from firststrike.analysis.query.matches import Match, came_first
@@ -17,13 +17,14 @@ from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.slicing import slicing
 from firststrike.analysis.stats.anytime import Watch
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_choice
+from firststrike.reports.chapters.wrong_slots import slots_listing, why_wrong
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Plot, of_a_variant, point
 from firststrike.reports.charts.listing import ROWS_SHOWN, Heading, Listing
 from firststrike.reports.words import wording
 from firststrike.reports.words.advice import of_fix
 
-_FIRST_CHOICES = ("first_strike", "frame_accuracy", "accuracy", "perfect_recall")
+_FIRST_CHOICES = ("first_strike", "exact_match", "accuracy", "perfect_recall")
 _UNSETTLED_LISTED = 5
 _PARSERS_OFFERED = 40
 _COUNTED_BY = {
@@ -62,10 +63,12 @@ class Diagnose(Content):
             for name, part in self._slices.items()
         }
         self._basis = _COUNTED_BY[canvas.analysis.oracle]
+        each_slot = partial(slots_listing, whole.analysis, conditions.get(self.parser))
         self.sections = [
+            Section(listings=[self._for_each_slice(why_wrong)] if has_any(WHOLE_ANSWERS)(canvas) else []),
             self._worst_section(),
             self._folded("Confusions, and each representation", _confusions, _representations),
-            self._folded("Slots", *([_each_slot, _wrong_values] if has_any(SLOTTED)(canvas) else [])),
+            self._folded("Slots", *([each_slot] if has_any(SLOTTED)(canvas) else [])),
             replace(self._folded("Rephrasings and failure tags", _rephrasings, _tags), lead=""),
             Section(
                 title="Where to put the fallback",
@@ -155,44 +158,6 @@ def _worst(measure: Ratio, watch: Watch, sample: Sample) -> Listing:
         behind=lambda row: gaps[row["place"]].selection,
         empty=f"No slice trails the rest. A slice takes {worst.FEWEST_CLUSTERS} people, "
         "or as many inputs where no people are logged.",
-        is_wide=True,
-    )
-
-
-def _each_slot(sample: Sample) -> Listing:
-    return Listing(
-        key="slots",
-        title="Each slot",
-        caption="Most errors first. Precision and recall are of rank 1's values.",
-        rows=slot_errors.each_slot(slot_errors.slot_pairs(sample.interactions)),
-        columns={
-            "slot": Heading("Slot", "id"),
-            "interactions": Heading("Inputs", "count"),
-            "right": Heading("Right", "count"),
-            "recall": Heading("Recall", "share"),
-            "offered": Heading("Given", "count"),
-            "precision": Heading("Precision", "share"),
-        },
-        behind=lambda row: sample.selection.behind("slot_f").matching(Match("slot", row["slot"])),
-        is_wide=True,
-    )
-
-
-def _wrong_values(sample: Sample) -> Listing:
-    counted = sample.selection.behind("slot_f")
-    return Listing(
-        key="wrong-values",
-        title="Commonest wrong values",
-        caption="What rank 1 gave in place of the right value. (none) marks a slot that was missed, or is extra.",
-        rows=slot_errors.wrong_values(slot_errors.slot_pairs(sample.interactions)),
-        columns={
-            "slot": Heading("Slot", "id"),
-            "right": Heading("Right", "id"),
-            "given": Heading("Given", "id"),
-            "times": _TIMES,
-        },
-        behind=lambda row: counted.matching(Match("same_slot_error_as", f"{row['example']}:{row['slot']}")),
-        empty="Rank 1 has every slot right.",
         is_wide=True,
     )
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from firststrike.analysis.measures.bases import LOGGED
 from firststrike.log.derived.slot_columns import changed_texts
-from firststrike.model.slots import pairs_in
+from firststrike.model.slots import in_words, slots_of
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.listing import Heading, Listing
@@ -37,7 +37,7 @@ def _changes(against: AgainstLive, *, is_fixed: bool) -> Listing:
     rows = against.changes.filter(is_fixed=is_fixed)
 
     def with_slots(ids: pl.Expr, frames: str) -> pl.Expr:
-        pairs = changed_texts(rows[frames].cast(pl.String), lambda frame: wording.pairs(pairs_in(frame)))
+        pairs = changed_texts(rows[frames].cast(pl.String), lambda frame: in_words(slots_of(frame)))
         return pl.when("is_of_slots").then(pl.format("{}({})", ids, pairs.fill_null(""))).otherwise(ids)
 
     right = pl.col("right_ids").cast(pl.List(pl.String)).list.join("|").replace("", None)

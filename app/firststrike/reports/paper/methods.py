@@ -229,7 +229,10 @@ def _measures(analysis: Analysis) -> Iterator[str]:
         yield f"Top-n measures used n = {settings.top_n}, and F-scores β = {settings.f_beta:g}."
     if frame["slots_right"].count():
         how = "exactly" if settings.slot_match == "exact" else "ignoring case and spacing"
-        yield f"Slots were scored as (name, value) pairs, with values matched {how}."
+        yield (
+            "An answer was wholly right if its calls paired off one to one with the right ones, and their slots "
+            f"matched. Slots were also scored as (name, value) pairs. Values were matched {how}."
+        )
     if frame.select(TASKS.rows.any()).item():
         yield "A task succeeded if its negotiation ended by accepting the right answer."
     if frame.select(TIMED_TASKS.rows.any()).item():

@@ -12,7 +12,7 @@ from firststrike.analysis.measures.evidence import BY_CLICKS, OUTGROWN, SOUND, U
 from firststrike.analysis.people.flags import flags_in, task_times
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import CaseKind
-from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES, TWO_PARSERS
+from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES
 from firststrike.reports.words.comparisons import LISTS_DIFFER
 from firststrike.reports.words.summary import Summary
 from firststrike.reports.words.wording import in_a_sentence, plural
@@ -42,7 +42,6 @@ def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
     faults = {
         NO_PARTICIPANT: "had no participant",
         HIDDEN_ANSWER: "hid the parser's answer",
-        TWO_PARSERS: "retrieved for a model call, and may count as failed attempts",
     }
     for note, fault in faults.items():
         if spans := counts["warning", note.code]:

@@ -189,6 +189,7 @@ def compare_slices(
         raise BadInput("too_many_groups", message)
     met = periods_met(sample if name == "condition" and count > 1 else sample.of(sample.interactions.clear()))
     orders = orders_in(met)
+    measures = {measure.key: measure for measure in only} or analysis.measures
     rows: list[LevelDifference] = []
     tests: list[SliceTest] = []
     if count > 1:
@@ -197,7 +198,7 @@ def compare_slices(
             factor=factor.split(name),
             baseline=base,
             by=[within.split(within.field.name) for within in by],
-            measures=only or list(analysis.measures.values()),
+            measures=list(measures.values()),
             watch=watch,
             by_period=len(orders) > 1 and "period" not in names,
             newest=versions(sample)[0] if name == VERSION else None,
@@ -207,7 +208,7 @@ def compare_slices(
         _note_unlike_lists(rows, analysis, factor, baseline=base)
         _note_who_is_missing(rows, analysis, name, voice)
     repeated = dict.fromkeys(row.metric for row in rows if row.paired and row.difference is not None)
-    effects = order_effects(sample, [analysis.measures[key] for key in repeated], met, watch)
+    effects = order_effects(sample, [measures[key] for key in repeated], met, watch)
     notes = [
         *analysis.standing.notes,
         *([ONE_ORDER] if effects and len(orders) == 1 else []),

@@ -20,7 +20,8 @@ from firststrike.reports.words.plain_voice import PlainVoice
 NO_PATH_LENGTH = (
     "A replay can't give path length or first strike: nobody knows what people would have typed next."
 )
-_DECIDING = ("accuracy", "frame_accuracy")
+# The first that can be tested gives the verdict.
+_DECIDING = ("exact_match", "accuracy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,10 +102,9 @@ def _against_live(analysis: Analysis, whole: Parses, run: str, condition: Value)
     both = whole.where(is_theirs)
     rows, changed = side_by_side(both, has_one_parser=True), changes(both)
     live = "the live parser" if condition is None else f"the live parser of {condition}"
-    deciding = [row.against_live for row in rows if row.metric in _DECIDING and row.against_live]
-    deciding = [row for row in deciding if row.evidence in SOUND]
-    judgments = {row.judgment for row in deciding} - {None}
-    verdict = (judgments.pop() if len(judgments) == 1 else "undecided") if deciding else None
+    tested = (row.against_live for row in rows if row.metric in _DECIDING and row.against_live)
+    deciding = next((row for row in tested if row.evidence in SOUND), None)
+    verdict = (deciding.judgment or "undecided") if deciding else None
     counts = _counts(analysis.sample.interactions.filter(is_theirs), both, changed)
     if counts.failed == counts.replayed:
         verdict, sentences = "worse", [f"{run} failed on every input of {live}.", "Check how it is called."]
@@ -113,10 +113,10 @@ def _against_live(analysis: Analysis, whole: Parses, run: str, condition: Value)
             f"{run} is right and wrong on just the same inputs as {live}.",
             "This goes by those with a known right answer.",
         ]
-    elif verdict:
+    elif deciding:
         voice = PlainVoice(lambda side: run if side == "run" else "the live parser", "live")
         claim = "neither clearly better nor clearly worse" if verdict == "undecided" else f"clearly {verdict}"
-        sentences = [f"{run} is {claim} than {live}.", *map(voice.of_row, deciding)]
+        sentences = [f"{run} is {claim} than {live}.", voice.of_row(deciding)]
     else:
         sentences = [f"There is no telling yet how {run} does against {live}.", _what_is_needed(both)]
     return AgainstLive(

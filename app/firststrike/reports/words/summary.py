@@ -9,7 +9,6 @@ from firststrike.analysis.compare.comparison import UNLIKE_EVIDENCE
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.estimate import Row, estimate
-from firststrike.analysis.measures.evidence import SOUND
 from firststrike.analysis.results import Note
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
@@ -30,8 +29,7 @@ _BEST = (
     ("task_success",),
     ("time_on_task_p50",),
     ("path_length",),
-    ("labeled_f", "accuracy"),
-    ("frame_accuracy",),
+    ("labeled_f", "exact_match", "accuracy"),
     ("top_n_recall", "accepted_in_top_n"),
     ("latency_p50", "parse_p50"),
     ("speed_rating", "overall_speed_rating"),
@@ -67,14 +65,8 @@ def _may_lead(analysis: Analysis, row: Row) -> bool:
 
 
 def _fit_to_lead(analysis: Analysis, keys: Sequence[str]) -> Measures:
-    """By clicks, the right slots would be the parser's own."""
-    accuracy, *rows = estimate(analysis.sample, measures=[BY_KEY[key] for key in ("accuracy", *keys)])
-    return [
-        BY_KEY[row.metric]
-        for row in rows
-        if _may_lead(analysis, row)
-        and (row.metric != "frame_accuracy" or row.evidence in SOUND or accuracy.evidence == "labels")
-    ]
+    rows = estimate(analysis.sample, measures=[BY_KEY[key] for key in keys])
+    return [BY_KEY[row.metric] for row in rows if _may_lead(analysis, row)]
 
 
 class Summary:

@@ -19,7 +19,7 @@ from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.measures.in_groups import is_too_wide
 from firststrike.model.dimensions import dimension, is_dimension, is_key
 from firststrike.model.settings.study import Criterion
-from firststrike.model.slots import Pair, Slots, pairs_of
+from firststrike.model.slots import ID, ONE_OF, Slots, as_list, in_words
 from firststrike.model.times import zone
 
 NOT_MEASURED = "–"
@@ -146,12 +146,9 @@ def answer(ids: Iterable[str], slots: Slots | None) -> str:
     written = ", ".join(ids) or "none exists"
     if slots is None:
         return written
-    return f"{written}({pairs(pairs_of(slots))})"
-
-
-def pairs(slots: Iterable[Pair]) -> str:
-    """Such as "day=monday, time=7:00"."""
-    return ", ".join(f"{slot}={value}" for slot, value in slots)
+    # Several right answers each name their own id.
+    names_its_ids = any(isinstance(each, dict) and ID in each for each in as_list(slots.get(ONE_OF)))
+    return in_words(slots) if names_its_ids else f"{written}({in_words(slots)})"
 
 
 def number(value: float | None, unit: str) -> str:

@@ -35,6 +35,15 @@ def find(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) ->
     return {row.id: Event(*row) for row in _rows(connection, study, _FIELDS, "id", ids)}
 
 
+def beginning_with(connection: sa.Connection, study: StoredStudy, starts: Collection[str]) -> Iterator[Event]:
+    """The events whose ids begin with one of these texts, and go on in hexadecimal digits and hyphens."""
+    listed = sa.select(*(events.c[name] for name in Event._fields)).where(_OF_THE_STUDY)
+    statement = listed.where(events.c.id.between(sa.bindparam("first"), sa.bindparam("last")))
+    for start in starts:
+        rows = connection.execute(statement, {"study": study.id, "first": start, "last": f"{start}z"})
+        yield from (Event(*row) for row in rows if row.id.startswith(start))
+
+
 def seqs_of(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, int]:
     """The `seq` of each of these ids that is stored."""
     return {row.id: row.seq for row in _rows(connection, study, "id, seq", "id", ids)}

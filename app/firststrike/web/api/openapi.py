@@ -76,6 +76,13 @@ def _event_components() -> Json:
     _, schemas = msgspec.json.schema_components(list(SHAPES.values()), ref_template=_REFERENCE)
     # An event that names no type is an interaction.
     schemas["Interaction"]["required"].remove("type")
+    # These are stored as the fields that they stand for.
+    schemas["Interaction"]["properties"] |= {
+        "tool_calls": {
+            "description": "A model's reply or the list of its calls, in the place of candidates."
+        },
+        "oracle_calls": {"description": "The right calls, in the place of oracle and oracle_slots."},
+    }
     return schemas
 
 

@@ -13,7 +13,7 @@ from firststrike.errors import Undecodable
 from firststrike.importing.reader import Sent
 from firststrike.importing.sources.json_stream import MOST_VALUES, count_values, parse_value
 from firststrike.importing.tools.otlp_spans import Span, refuse_too_many, request_spans, too_large
-from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of
+from firststrike.importing.tools.otlp_traces import FROM_CONTEXT, Draft, drafts, events_of, late_spans
 from firststrike.model.events.batch import Batch, Receipt, check_batch
 from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.span_notes import SPAN_NOTES, SpanNote
@@ -50,6 +50,7 @@ def check(body: bytes, settings: Settings, *, as_protobuf: bool) -> Batch:
     batch.warn(item.warnings for item in sent)
     batch.dropped.update({note.code: count for note, count in dropped.items()})
     batch.from_context = FROM_CONTEXT
+    batch.late = [span for trace in traces.values() for span in late_spans(trace)]
     return batch
 
 

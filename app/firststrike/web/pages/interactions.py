@@ -10,9 +10,9 @@ from firststrike.analysis.query import matches
 from firststrike.analysis.query.selection import read_selection
 from firststrike.changes.labels import Tags, set_tags
 from firststrike.model.settings.study import parsed
-from firststrike.model.slots import pairs_in
+from firststrike.model.slots import slots_of
 from firststrike.reports.browsing.health import health
-from firststrike.reports.browsing.marked_slots import marked_slots
+from firststrike.reports.browsing.marked_slots import marked_call
 from firststrike.reports.browsing.search import ORDERS, figure_of, search
 from firststrike.reports.browsing.transcript import transcript
 from firststrike.reports.charts.canvas import Canvas
@@ -53,6 +53,7 @@ def interactions_page(
         condition_colors=Canvas(page.analysis).palette,
         chips=[match for match in selection.matches if match.name not in matches.FORM_MATCHES],
         outcomes=[(key, label) for key, (label, _) in matches.OUTCOMES.items()],
+        why_wrong=matches.WHY_WRONG,
         results=list(matches.RESULTS.items()),
         orders=[(key, order.label) for key, order in ORDERS.items()],
     )
@@ -67,8 +68,8 @@ def transcript_page(page: StudyPage, seq: _Seq) -> Response:
         tab="interactions",
         transcript=transcript(page.analysis, seq),
         trees_of=tree_pair,
-        marked_slots=marked_slots,
-        pairs_in=pairs_in,
+        marked_call=marked_call,
+        slots_of=slots_of,
     )
 
 

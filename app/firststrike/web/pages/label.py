@@ -15,14 +15,15 @@ from firststrike.analysis.improve.label_queue import (
     unused_ids_warning,
 )
 from firststrike.analysis.improve.labeling import agreement, disputes, labeling, rulings
+from firststrike.changes.applying import remove_repertoire, store_repertoire
 from firststrike.changes.labels import outcome_of, plan_file, plan_labels, store_labels, withdrawal_of
 from firststrike.errors import BadInput, Refusal
 from firststrike.importing.options import Options
 from firststrike.importing.study_files.repertoire_file import read_repertoire
 from firststrike.log.derived.labels_as_oracle import name_in_use
+from firststrike.model.annotations import Repertoire
 from firststrike.model.settings.texts import Storable
 from firststrike.reports.words.advice import labeling_outlook
-from firststrike.store.rows import annotations
 from firststrike.web.http.access import Role, caller, open_to
 from firststrike.web.http.bodies import Form, json_field
 from firststrike.web.http.uploads import Upload, uploaded
@@ -115,7 +116,7 @@ def preview_repertoire(page: StudyPage, form: Upload) -> Response:
     """Stores nothing. The page carries the rows to the next step, so that no file is kept here."""
     try:
         with uploaded(form) as (source, *_):
-            described = read_repertoire(source)
+            described, defaults = read_repertoire(source)
     except Refusal as refusal:
         return _show(page.refusing(refusal))
     log = page.analysis.log
@@ -123,6 +124,7 @@ def preview_repertoire(page: StudyPage, form: Upload) -> Response:
     return _show(
         page,
         described=described,
+        defaults=defaults,
         doubt=unused_ids_warning(log, described),
         replaced=sum(known.get(name, words) != words for name, words in described.items()),
         is_stored=known.keys() >= described.keys(),
@@ -133,11 +135,13 @@ def preview_repertoire(page: StudyPage, form: Upload) -> Response:
 def change_repertoire(page: StudyPage, form: Form) -> Response:
     """Stores or removes the rows that were previewed, or removes all that were ever uploaded."""
     if "described" not in form and "remove" in form:
-        page.apply(form, annotations.forget_descriptions)
+        page.apply(form, remove_repertoire)
         return page.redirect("label#repertoire")
     described = json_field(form, "described", dict[_Text, _Text])
-    store = annotations.forget_descriptions if "remove" in form else annotations.describe
-    page.apply(form, store, described)
+    defaults = json_field(form, "defaults", dict[_Text, dict[str, Any]]) if "defaults" in form else {}
+    page.apply(
+        form, remove_repertoire if "remove" in form else store_repertoire, Repertoire(described, defaults)
+    )
     return page.redirect("label#repertoire")
 
 

@@ -12,7 +12,17 @@ from firststrike.model.dimensions import ANSWERS
 from firststrike.model.events.fields import SENT_FIELDS, Kind
 from firststrike.model.settings.study import Settings, parsed
 
-_TEXTS = ("encoding", "sheet", "header_row", "dates", "decimal", "list_separator", "gold", "questionnaire")
+_TEXTS = (
+    "encoding",
+    "sheet",
+    "header_row",
+    "dates",
+    "decimal",
+    "list_separator",
+    "rank_by",
+    "gold",
+    "questionnaire",
+)
 _WORD_LISTS = ("blank", "none", "replace")
 _SWITCHES = ("empty_is_none", "row_per_candidate", "condition_per_file", "n_best", "add")
 _OWN_WORDS = {
@@ -32,6 +42,8 @@ _TARGETS = _FIELDS | {
     "ignore": "Leave it out",
     "type": "Type of event",
     "date": "Date, apart from the time",
+    "tool_calls": "Calls made together, or the model's reply",
+    "oracle_calls": "Right calls, all of them",
     "scores": "Candidates' scores",
     "latency_s": "Wall time, in seconds",
     "parse_s": "Parse time, in seconds",

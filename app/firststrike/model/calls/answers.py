@@ -1,0 +1,232 @@
+"""Gives calls the form in which they are stored: an id and slots for each answer, whether offered or right."""
+
+from typing import Any
+
+from firststrike.errors import quoted
+from firststrike.model.calls.matching import pattern_of
+from firststrike.model.calls.replies import (
+    Call,
+    Json,
+    UnknownShape,
+    as_object,
+    call_of,
+    calls_in,
+    is_a_makers_call,
+    is_a_reply,
+)
+from firststrike.model.events.problems import Rejected
+from firststrike.model.slots import ANY, CALLS, ID, MARKS, ONE_OF, ORDERED, PATTERNS, RESERVED, Slots, as_list
+
+# Pairing takes time by the square of this.
+MOST_TO_MATCH = 500
+# These describe the request for a call or its result, and say nothing of the parse.
+_OF_THE_REQUEST = frozenset(
+    (
+        *("id", "call_id", "toolCallId", "type", "index", "status", "caller", "jsonrpc", "method"),
+        *("server_label", "output", "reasoning", "thoughtSignature", "thought_signature", "providerMetadata"),
+    )
+)
+_OWN_KEYS = frozenset(("id", "label", "score", "tree", "slots"))
+
+
+def read_calls(reply: Any, field: str) -> list[Call]:
+    """Raises `Rejected`, naming a shape that isn't known."""
+    try:
+        return calls_in(reply)
+    except UnknownShape as unknown:
+        raise Rejected("unknown_shape", field, f"{field} {unknown}.") from None
+
+
+def as_one(calls: list[Call]) -> Json:
+    """The candidate that some calls make together. Arguments that are no JSON object stay under `arguments`."""
+    slots = [as_object(call.arguments) for call in calls]
+    broken = [
+        call.arguments for call, read in zip(calls, slots, strict=True) if read is None and call.arguments
+    ]
+    if len(calls) == 1:
+        kept = {"arguments": broken[0]} if broken else {} if slots[0] is None else {"slots": slots[0]}
+        return {"id": calls[0].name, **kept}
+    names = [call.name for call in calls]
+    by_name: dict[str, list[Slots]] = {}
+    for name, read in zip(names, slots, strict=True):
+        by_name.setdefault(name, []).append(read or {})
+    together: Slots = {name: each[0] if len(each) == 1 else each for name, each in by_name.items()}
+    # Otherwise the id and the order of the keys say it.
+    if len(by_name) < len(names) or any("+" in name for name in names):
+        together[CALLS] = names
+    return {"id": "+".join(sorted(names)), "slots": together} | ({"arguments": broken} if broken else {})
+
+
+def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
+    """A reply is one candidate, or none if it calls nothing. Raises `Rejected`."""
+    calls = read_calls(reply, field)
+    with_arguments = [call._replace(arguments={}) if call.arguments is None else call for call in calls]
+    # A bare name says nothing of the arguments.
+    is_bare = all(call.arguments is None and not call.others for call in calls)
+    return [as_one(calls if is_bare else with_arguments)] if calls else []
+
+
+def is_several(item: Any) -> bool:
+    """Whether it is of the form {"calls": [...]}. OpenAI gives null for no calls."""
+    is_unnamed = isinstance(item, dict) and item.get("id") is None
+    return is_unnamed and "calls" in item and isinstance(item["calls"], list | None)
+
+
+def as_candidate(item: Json) -> Json:
+    """A call, or {"calls": [...]}, as {id, slots} with its other keys. Anything else is returned as it is."""
+    if is_several(item):
+        calls = read_calls(item["calls"], "calls")
+        return (
+            {key: value for key, value in item.items() if key != "calls"} | as_one(calls) if calls else item
+        )
+    call = call_of(item)
+    if call is None or not (item.get("id") is None or is_a_makers_call(item)):
+        return item
+    others = {key: value for key, value in call.others.items() if key not in _OF_THE_REQUEST}
+    if isinstance(others.get("confidence"), int | float) and "score" not in others:
+        others["score"] = others.pop("confidence")
+    return others | as_one([call])
+
+
+def is_a_list_of_calls(given: Any) -> bool:
+    """Whether it is a bare list of calls with their arguments, as an API gives them."""
+    return isinstance(given, list) and bool(given) and all(map(_is_a_call_with_arguments, given))
+
+
+def _is_a_call_with_arguments(item: Any) -> bool:
+    call = call_of(item) if isinstance(item, dict) else None
+    return (
+        call is not None and call.arguments is not None and (item.get("id") is None or is_a_makers_call(item))
+    )
+
+
+def calls_nothing(item: Any) -> bool:
+    """Whether it is {"calls": []}, or has only prose in the place of the calls."""
+    return is_several(item) and not read_calls(item["calls"], "calls")
+
+
+def as_ranking(candidates: Any) -> Any:
+    """The alternatives among what was sent as candidates. A reply is only one. Raises `Rejected`."""
+    # Every event passes through here, so the usual forms are told at a glance.
+    if type(candidates) is list and all(
+        type(one) is not dict or _OWN_KEYS.issuperset(one) for one in candidates
+    ):
+        return candidates
+    if is_a_reply(candidates):
+        return offered_by(candidates, "candidates")
+    if type(candidates) is list or is_several(candidates):
+        return [item for item in as_list(candidates) if not calls_nothing(item)]
+    return candidates
+
+
+def with_reply_read(sent: Json) -> Json:
+    """With `tool_calls` as its `candidates`, and with no prose. Raises `Rejected`."""
+    read = dict(sent)
+    if sent.get("candidates") is not None:
+        read["candidates"] = as_ranking(sent["candidates"])
+        if "tool_calls" in sent and is_a_reply(sent["tool_calls"]):
+            read["tool_calls"] = offered_by(sent["tool_calls"])
+    elif "tool_calls" in sent:
+        # Null too, which is how OpenAI says that nothing was called.
+        read["candidates"] = offered_by(read.pop("tool_calls"))
+    return read
+
+
+def with_oracle_read(sent: Json) -> Json:
+    """An event, a label or a task, with the calls that are right as `oracle` and `oracle_slots`. Raises `Rejected`."""
+    oracle, calls = sent.get("oracle"), sent.get("oracle_calls")
+    if calls is not None:
+        if oracle is not None:
+            raise Rejected("contradiction", "oracle_calls", "Give oracle or oracle_calls, but not both.")
+        answers = [_right_answer(calls, "oracle_calls") or {"slots": {}}]
+    elif dict in map(type, as_list(oracle)):
+        answers = [_right_answer(item, "oracle") for item in _few_enough(as_list(oracle), "oracle")]
+    else:
+        return sent
+    read = {name: value for name, value in sent.items() if name != "oracle_calls"}
+    named = [answer for answer in answers if "id" in answer]
+    if 0 < len(named) < len(answers):
+        raise Rejected("invalid_value", "oracle", "To call nothing can't be one of several right answers.")
+    read["oracle"] = list({str(answer["id"]): answer["id"] for answer in named}.values())
+    # Broken arguments take the place of the slots, so that validation keeps them and warns.
+    slots = [answer.get("arguments", answer.get("slots")) for answer in answers]
+    if sent.get("oracle_slots") is None and slots.count(None) < len(slots):
+        is_broken = any("arguments" in answer for answer in answers)
+        read["oracle_slots"] = slots[0] if len(slots) == 1 else slots if is_broken else _any_one_of(named)
+    return read
+
+
+def _right_answer(given: Any, field: str) -> Json:
+    """As a candidate. It has no `id` if nothing is called, and no `slots` if no call has arguments."""
+    if field == "oracle" and not isinstance(given, dict):
+        return {"id": given}
+    if (
+        field == "oracle"
+        and given.get("id") is not None
+        and not (is_a_makers_call(given) or is_a_reply(given))
+    ):
+        return dict(given)
+    calls = _few_enough(read_calls(given, field), field)
+    answer = as_one(calls) if calls else {}
+    is_ordered = is_several(given) and given.get("ordered") is True and len(calls) > 1
+    if all(call.arguments is None for call in calls):
+        if not is_ordered:
+            return {key: value for key, value in answer.items() if key != "slots"}
+        answer = as_one([call._replace(arguments={ANY: True}) for call in calls])
+    if is_ordered:
+        answer["slots"] |= {CALLS: [call.name for call in calls], ORDERED: True}
+    return answer
+
+
+def _any_one_of(answers: list[Json]) -> Slots:
+    slots = [as_object(answer.get("slots")) for answer in answers]
+    each = zip(answers, slots, strict=True)
+    return {ONE_OF: [{ID: str(one["id"])} | ({ANY: True} if its is None else its) for one, its in each]}
+
+
+def _few_enough(items: list[Any], field: str) -> list[Any]:
+    if len(items) > MOST_TO_MATCH:
+        message = f"{field} lists {len(items):,} calls or values to match; the limit is {MOST_TO_MATCH}."
+        raise Rejected("too_many", field, message)
+    return items
+
+
+def check_patterns(right: Any) -> None:
+    """Raises `Rejected` for right slots with a pattern that is unknown, malformed or too long."""
+    if isinstance(right, list):
+        has_patterns = any(pattern_of(item)[0] for item in right)
+        for item in _few_enough(right, "oracle_slots") if has_patterns else right:
+            check_patterns(item)
+    elif isinstance(right, dict):
+        value = {key: item for key, item in right.items() if key not in MARKS}
+        kind, held = pattern_of(value)
+        if isinstance(held, list):
+            _few_enough(held, "oracle_slots")
+        for key, item in value.items():
+            if not kind and key.startswith("$") and not key.startswith("$$"):
+                raise Rejected("bad_pattern", "oracle_slots", _why_no_pattern(key))
+            check_patterns(item)
+
+
+def _why_no_pattern(key: str) -> str:
+    if key in PATTERNS:
+        holds = {ANY: "true", "$optional": "a value"}.get(key, "a list of values")
+        return f"{key} must be the only key of its object, and hold {holds}."
+    return (
+        f"{quoted(key, 60)} is no pattern. The patterns are {', '.join(PATTERNS)}. "
+        "For a slot whose name begins with $, write $$."
+    )
+
+
+def with_names_escaped(right: Any) -> Any:
+    """Right slots that we exported, with $$ for the $ of a name. Earlier releases stored such names bare."""
+    if isinstance(right, list):
+        return list(map(with_names_escaped, right))
+    if not isinstance(right, dict):
+        return right
+    return {
+        f"$${key.lstrip('$')}" if key.startswith("$") and key not in RESERVED else key: with_names_escaped(
+            item
+        )
+        for key, item in right.items()
+    }
