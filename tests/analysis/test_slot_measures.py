@@ -47,8 +47,9 @@ def test_a_worked_example():
         ({"a": True}, {"a": "true"}, 1, 1),
         ({"a": "e\u0301"}, {"a": "\u00e9"}, 1, 1),
         ({"a": {"b": 1}}, {"a.b": 1}, 1, 1),
-        ({"a": [1, 2]}, {"a": [2, 1]}, 1, 1),
-        ({"a": None, "b": []}, {}, 1, 1),
+        ({"a": [1, 2]}, {"a": [2, 1]}, 0, 0),
+        ({"a": None}, {}, 1, 1),
+        ({"a": []}, {}, 0, 0),
         ({"a": "New  York"}, {"a": "new york"}, 0, 1),
         ({"a": [1, 1]}, {"a": 1}, 0, 0),
         ({"A": 1}, {"a": 1}, 0, 0),
@@ -158,18 +159,9 @@ ERRORS = [
 
 
 def test_each_slots_precision_and_recall():
-    found = slot_errors.each_slot(slot_errors.slot_pairs(analysis_of(ERRORS).sample.interactions))
+    found = slot_errors.each_slot(analysis_of(ERRORS).sample.interactions)
     assert found.select("slot", "interactions", "precision", "recall").rows() == [
         ("time", 3, 0, 0),
         ("tone", 1, 0, None),
         ("day", 2, 1, 1),
-    ]
-
-
-def test_the_commonest_wrong_values():
-    found = slot_errors.wrong_values(slot_errors.slot_pairs(analysis_of(ERRORS).sample.interactions))
-    assert found.select("slot", "right", "given", "times").rows() == [
-        ("time", "7", "8", 2),
-        ("time", "7", None, 1),
-        ("tone", None, "x", 1),
     ]

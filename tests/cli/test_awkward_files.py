@@ -14,7 +14,7 @@ ANSWERS = {
     "long-ranked-rows.csv": ["--map", "doc=candidates"],
     "two-files-a.csv": ["--add"],
     "chosen-index.csv": ["--map", "choice=accepted_index"],
-    "openai-parallel-as-candidates.jsonl": ["--map", "predicted=tool_calls"],
+    "openai-parallel-as-candidates.jsonl": ["--map", "candidates=tool_calls"],
     "luis-unsorted.jsonl": ["--rank-by", "score"],
 }
 

@@ -278,3 +278,18 @@ def test_an_apps_own_object_is_accepted_by_its_id_or_rank_whatever_else_it_holds
         attempt.candidates = ["open", "close"]
     attempt.accept(item, rank=rank)
     assert (client.flush(), study.values()["accepted_rank"]) == (True, 2)
+
+
+def test_a_librarys_own_reply_is_logged_as_one_answer(connect, study):
+    class Message(pydantic.BaseModel):
+        role: str = "assistant"
+        content: list = [
+            {"type": "text", "text": "Sure."},
+            {"type": "tool_use", "name": "f", "input": {"a": 1}},
+        ]
+
+    client = connect(study)
+    with client.bind(participant="p").parse("go") as attempt:
+        attempt.tool_calls = Message()
+    assert client.flush()
+    assert study.events()[0]["candidates"] == [{"id": "f", "slots": {"a": 1}}]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from firststrike.errors import BadInput
@@ -7,7 +9,7 @@ from firststrike.importing.study_files.repertoire_file import read_repertoire
 
 def read(folder, text):
     (folder / "all.csv").write_text(text)
-    return read_repertoire(Source(folder / "all.csv", "all.csv"))
+    return read_repertoire(Source(folder / "all.csv", "all.csv")).descriptions
 
 
 @pytest.mark.parametrize(
@@ -46,3 +48,25 @@ def test_ids_alone(tmp_path):
 def test_a_doubtful_row_is_named(tmp_path, text, cause):
     with pytest.raises(BadInput, match=cause):
         read(tmp_path, text)
+
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"unit": {"type": "string", "default": "C"}, "to": {"type": "number"}},
+}
+HEAT = {"name": "heat", "description": "Warms"}
+
+
+@pytest.mark.parametrize(
+    "tools",
+    [
+        [{"type": "function", "function": HEAT | {"parameters": SCHEMA}}],
+        [{"type": "function", "parameters": SCHEMA} | HEAT, {"type": "web_search"}],
+        [HEAT | {"input_schema": SCHEMA}],
+        {"jsonrpc": "2.0", "result": {"tools": [HEAT | {"inputSchema": SCHEMA}]}},
+    ],
+)
+def test_tool_definitions_give_descriptions_and_defaults(tmp_path, tools):
+    (tmp_path / "tools.json").write_text(json.dumps(tools, indent=1))
+    found = read_repertoire(Source(tmp_path / "tools.json", "tools.json"))
+    assert (found.descriptions, found.defaults) == ({"heat": "Warms"}, {"heat": {"unit": "C"}})

@@ -136,7 +136,6 @@ def test_the_unit_in_a_mapped_heading_counts(read, heading, waited):
     [
         ("text,predicted,gold\nx,On,on\ny,Off,off\n", "No right answer is among its candidates"),
         ("text,latency\nx,0.8\ny,1.2\n", "--map latency=latency_s"),
-        ("text,candidates,scores\nx,a|b,0.1|0.9\n", "is the best first"),
         ("text,predicted,gold\nx,a,a\n" + "y,a,NOT_FOUND\n" * 5, "--none NOT_FOUND"),
         ("text,predicted\nx,no_match\n", "--none no_match"),
         ("text,predicted\nx,ls -l | wc\n", "--list-separator none"),

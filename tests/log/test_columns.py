@@ -13,7 +13,7 @@ STORED = (
 )
 # Worked by hand. Databases keep decoded events: if this has to change, raise the version, and enter it here.
 GOLDEN = {
-    5: {
+    6: {
         "seq": 4,
         "stored_bytes": len(STORED.encode()),
         "type": "interaction",
@@ -25,7 +25,7 @@ GOLDEN = {
         "accepted_rank": 2,
         "latency_ms": 12.5,
         "oracle": ["b", "a"],
-        "candidate_slots": [None, "x\x1fé\x1ey\x1f1\x1ey\x1f1\x1f2", None],
+        "candidate_slots": [None, 'x\x1fé\x1ey\x1f1\x1ey\x1f1\x1f2\x1d{"x":"é","y":["1","1"]}', None],
         "oracle_slots": "",
         "metadata_names": ["metadata.app.beta", "metadata.huge"],
         "metadata_values": ["true", "1000000000000000000000000"],

@@ -88,9 +88,8 @@ def test_several_calls_are_one_candidate_whatever_their_order():
         assert stored(candidates=[{"calls": order}])["candidates"] == expected
 
 
-def test_one_call_in_two_forms_is_warned_of():
-    _, warnings = checked(candidates=[{"calls": [FORMS["plain"]]}], oracle=[FORMS["plain"]])
-    assert [warning.code for warning in warnings] == ["bad_slots"]
+def test_one_call_and_a_list_of_it_are_the_same():
+    assert stored(candidates=[{"calls": [FORMS["plain"]]}])["candidates"] == [ALARM]
 
 
 PROSE = {"type": "text", "text": "Let me see."}
@@ -107,11 +106,6 @@ def test_an_accept_may_name_the_call(accepted):
     calls = [{"id": f"call_{n}", "name": "set_alarm", "input": {"time": n + 6}} for n in (1, 2)]
     event = stored(candidates=calls, accepted=accepted)
     assert (event["accepted"], event["accepted_rank"]) == ("set_alarm", 2)
-
-
-def test_two_calls_in_an_oracle_are_refused_with_the_form_to_use():
-    with pytest.raises(Rejected, match="calls"):
-        checked(oracle=[FORMS["plain"], FORMS["plain"]])
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ _EVERY_RELEASE = (
     r"^(report|compare)\?.*weight=participant.*/(value|baseline_value|difference|numerator|denominator|order_\w+)$",
     # Differences allow for order.
     r"^compare.*/(difference|slices|df1|order_\w+)$",
+    # Exports keep the nesting of slots.
+    r"^interactions.csv.*/accepted_slots$",
     # Several live parsers together have no figures.
     r"^replays/.*/(live|against_live)$",
 )

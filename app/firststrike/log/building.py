@@ -160,7 +160,7 @@ def _set_aside(columns: Columns, field: str, values: Sequence[str | int]) -> tup
     ):
         return columns, _ASIDE.to_frame()
     has_one = col(field).is_in(values)
-    taken = columns.interactions["seq", field].filter(has_one)["seq"]
+    taken = columns.interactions.select(col("seq").filter(has_one)).to_series()
     kept, aside = [], []
     for frame in columns:
         if frame is columns.feedback:

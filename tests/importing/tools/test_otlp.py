@@ -48,7 +48,7 @@ def test_any_span_with_a_text_of_ours_is_an_interaction(events):
 def test_a_span_can_be_feedback(events):
     ours = {"firststrike.type": "feedback", "firststrike.interaction": "i", "firststrike.outcome": "reject"}
     (event,) = events(span(1, ours | {"user.id": "p"}))
-    assert event.keys() == {"time", "interaction", "outcome"}
+    assert event.keys() == {"time", "interaction", "outcome", "participant"}
 
 
 def test_an_outcome_that_reaches_no_interaction_is_warned_of(events, read):

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import firststrike
-from firststrike.model.slots import frame_of
+from firststrike.model.slots import pairs_of
 
 OTLP = [
     *("genai.json", "genai-file.jsonl", "genai-retrieval.json", "javascript.json", "openai-v2-spans.json"),
@@ -33,7 +33,9 @@ def counts(study, metric):
 
 
 def comparable(candidates):
-    return candidates and [(one["id"], one.get("score"), frame_of(one.get("slots"))) for one in candidates]
+    return candidates and [
+        (one["id"], one.get("score"), sorted(pairs_of(one.get("slots") or {}))) for one in candidates
+    ]
 
 
 @pytest.mark.parametrize("name", OTLP)

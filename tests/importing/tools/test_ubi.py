@@ -95,3 +95,10 @@ def test_queries_are_not_stored_again_when_their_events_come(install):
 def test_a_reply_that_holds_only_some_hits_is_warned_of(read):
     read(json.dumps({"hits": {"total": {"value": 5000}, "hits": [{"_source": query()}]}}))
     assert "fewer records than it found" in read.said()
+
+
+def test_a_click_on_a_later_page_has_its_rank_in_the_whole_list(tmp_path):
+    later = query(second=1, query='{"from": 2}', query_response_hit_ids=[9, 10])
+    (tmp_path / "log").write_text(lines(query(query_response_hit_ids=[7, 8]), later, event("click", 10, 5)))
+    with warnings.catch_warnings(action="ignore"):
+        assert firststrike.analyze(tmp_path / "log").interactions["accepted_rank"].to_list() == [4]

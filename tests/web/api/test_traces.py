@@ -191,10 +191,36 @@ def test_data_health_counts_other_spans_and_names_the_setting_for_content(study)
 
 def test_data_health_says_how_to_name_the_participant(study):
     post(study, request(span(1, chat())))
-    assert "user.id on every span" in words(page_of(study, "health").select_one("#warnings"))
+    assert "Set the attribute user.id" in words(page_of(study, "health").select_one("#warnings"))
 
 
 def test_a_browser_on_another_site_may_export(study):
     preflight = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
     reply = study.http.options(f"{study.path}/otlp/v1/traces", headers=preflight)
     assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, "*")
+
+
+def test_a_parent_that_comes_later_gives_its_participant_and_outcome(study, exporter):
+    for finished in App().turn({"user.id": "p03", "firststrike.outcome": "accept"}, chat()):
+        exporter.export([finished])
+    (row,) = study.table("interactions.csv")
+    assert (row["participant"], row["outcome"]) == ("p03", "accept")
+
+
+def test_erasure_reaches_a_call_that_only_a_late_parent_names(study, exporter):
+    for finished in App().turn({"user.id": "p03"}, chat()):
+        exporter.export([finished])
+    study.send("participants/p03", None, method="DELETE")
+    assert study.events() == []
+
+
+def test_a_retrieval_before_the_model_call_is_no_failed_attempt(study):
+    found = {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.query.text": "alarm", "user.id": "p"}
+    post(study, request(span(1, found)))
+    post(study, request(span(2, chat() | {"user.id": "p", "firststrike.outcome": "accept"})))
+    assert study.values()["first_strike"] == 1
+
+
+def test_of_a_flattened_prompt_only_the_last_words_are_stored(study):
+    post(study, request(span(1, chat("System: Be brief.\nHuman: hello\nAI: Hello.\nHuman: wake me"))))
+    assert study.events()[0]["text"] == "wake me"

@@ -83,7 +83,7 @@ def test_keys_values_and_slots_stay_text(tab, varied):
 
 
 @pytest.mark.parametrize(
-    ("listing", "count"), [("worst-slices", "Size"), ("slots", "Inputs"), ("wrong-values", "Times")]
+    ("listing", "count"), [("worst-slices", "Size"), ("slots", "Inputs"), ("why-wrong", "Inputs")]
 )
 def test_a_row_of_diagnose_opens_the_interactions_that_it_counts(tab, slurp, listing, count):
     table = tab.open(f"{slurp.url}/diagnose?condition=sfid").locator(f"#{listing}")
