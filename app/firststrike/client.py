@@ -46,18 +46,9 @@ _LARGEST_EVENT_BYTES = 20 * 1024**2
 _MOST_FAILED_POSTS = 40
 _LINGER_S, _POLL_S, _LONGEST_BACKOFF_S, _REQUEST_TIMEOUT_S, _EXIT_WAIT_S = 0.05, 2.0, 30.0, 15.0, 2.0
 
+# One of these marks an object of a model's library as a reply, or as a part of one.
+_OF_A_REPLY = ("name", "type", "role", "message", "choices", "output", "candidates", "method")
 # Where the model APIs put a call's name and arguments.
-_OF_A_REPLY = (
-    "name",
-    "type",
-    "role",
-    "message",
-    "choices",
-    "output",
-    "candidates",
-    "finish_reason",
-    "method",
-)
 _WRAPPERS = ("function", "functionCall", "function_call")
 
 
@@ -425,8 +416,12 @@ class Attempt:
         """The participant took this candidate: as it was offered, by its id, or with slots that they changed."""
         chosen = _candidate(candidate)
         if isinstance(chosen, str) and rank is None:
-            # The server keeps no call's own id, so it is sent the call.
-            chosen = next((item for item in self._logged if _id_of(item) == chosen), chosen)
+            # The server keeps no call's own id, so it is sent the call. A reply is the only candidate.
+            reply = json.dumps(self.tool_calls, default=_plain, skipkeys=True)
+            if any(f'"{key}": {json.dumps(chosen)}' in reply for key in ("id", "call_id")):
+                chosen = None
+            else:
+                chosen = next((item for item in self._logged if _id_of(item) == chosen), chosen)
         if isinstance(chosen, dict) and not _may_be_a_call(chosen, rank):
             name, slots = chosen.get("id"), chosen.get("slots")
             chosen = name if name is None or slots is None else {"id": name, "slots": slots}
@@ -705,7 +700,9 @@ def _seconds(retry_after: str) -> float:
 
 
 def _candidate(item: Any) -> Any:
-    return {"id": item[0], "score": item[1]} if isinstance(item, (tuple, list)) and len(item) == 2 else item
+    is_a_pair = isinstance(item, (tuple, list)) and len(item) == 2
+    are_calls = is_a_pair and all(isinstance(one, dict) or hasattr(one, "model_dump") for one in item)
+    return {"id": item[0], "score": item[1]} if is_a_pair and not are_calls else item
 
 
 def _may_be_a_call(item: dict[str, Any], rank: int | None) -> bool:
@@ -728,7 +725,9 @@ def _plain(value: Any) -> Any:
     for method in ("tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()
-    if hasattr(value, "model_dump") and any(hasattr(value, key) for key in (*_OF_A_REPLY, *_WRAPPERS)):
+    if hasattr(value, "model_dump") and any(
+        hasattr(value, key) for key in (*_OF_A_REPLY, *_WRAPPERS, "finish_reason")
+    ):
         return value.model_dump()
     return list(value) if isinstance(value, (set, frozenset)) else str(value)
 

@@ -1,4 +1,4 @@
-// Logs an app's interactions to a firststrike server, from a browser or Node. See firststrike.d.mts.
+// The firststrike client. See firststrike.d.mts.
 const BATCH_EVENTS = 200, BATCH_BYTES = 500_000, BEACON_BYTES = 60_000, LARGEST_EVENT_BYTES = 20 * 2 ** 20;
 // Most of the site's storage must stay the app's.
 const MOST_STORED = 1_000_000, MOST_QUEUED_BYTES = 50_000_000, LONGEST_BACKOFF_MS = 30_000;
@@ -14,7 +14,7 @@ const quietly = (action) => {
   }
 };
 const newId = () => Date.now().toString(36) + Math.random().toString(36).slice(2) + Math.random().toString(36).slice(2);
-const asCandidate = (item) => (Array.isArray(item) ? { id: item[0], score: item[1] } : item);
+const asCandidate = (item) => (Array.isArray(item) && typeof item[0] !== "object" ? { id: item[0], score: item[1] } : item);
 const since = (start) => Math.round((performance.now() - start) * 10) / 10;
 const encoder = new TextEncoder();
 
@@ -87,7 +87,6 @@ export class Client {
     const name = `firststrike-question ${this.#url}`;
     const study = (await this.#question) ?? quietly(() => JSON.parse(this.#storage.getItem(name)));
     if (!study) {
-      // A guessed scale would spoil the ratings.
       this.#question = null;
       this.#report("the speed question could not be fetched, so it was not asked");
       return null;
@@ -206,7 +205,7 @@ export class Client {
       this.#drop("it is too large for the server");
       this.#forget(batch);
     } else if (this.#queue.delete(batch[0].name)) {
-      // It goes to the back, so that those which were not reached go first next time.
+      // The others go first next time.
       this.#queue.set(batch[0].name, batch[0]);
     }
   }
@@ -225,11 +224,11 @@ export class Client {
   // A beacon gets no reply, so its events stay queued; the server drops what it already has.
   #beacon() {
     const newestFirst = [...this.#queue.values()].reverse();
-    // The page's own beacons share the browser's allowance, so a refused one is tried again smaller.
+    // The allowance is shared, so a refused one is tried again smaller.
     for (let room = BEACON_BYTES, limit = room; limit > 100; ) {
       const events = fitting(newestFirst, limit, (event) => !event.beaconed && event.bytes <= limit).reverse();
       if (!events.length) return;
-      // Plain text needs no preflight, which would never finish while the page unloads.
+      // Plain text needs no preflight, which would never finish.
       const url = `${this.#url}?key=${encodeURIComponent(this.#key ?? "")}`;
       if (quietly(() => navigator.sendBeacon(url, events.map(({ line }) => line).join("\n")))) {
         for (const event of events) {
@@ -265,7 +264,7 @@ function binding(client, bound) {
 
 function attempt(client, fields) {
   const started = performance.now();
-  let isLogged, offered;
+  let isLogged, offered, called;
   const feedback = (more) => void client.log({ type: "feedback", interaction: fields.id, ...more });
   const rate = (rating) => feedback({ speed_rating: rating });
   return {
@@ -277,16 +276,19 @@ function attempt(client, fields) {
       const unpainted = since(started);
       const latency_ms = await new Promise((resolve) => {
         if (!inPage || document.hidden) return resolve(unpainted);
-        // A task queued from a frame callback runs once that frame is painted. A hidden page paints none.
+        // This runs once the frame is painted. A hidden page paints none.
         requestAnimationFrame(() => setTimeout(() => resolve(since(started))));
         document.addEventListener("visibilitychange", () => resolve(unpainted), { once: true });
       });
       client.log({ ...fields, candidates: offered, latency_ms, ...more });
     },
     called(reply, more) {
+      called = quietly(() => JSON.stringify(reply));
       return this.shown(undefined, { tool_calls: reply ?? [], ...more });
     },
     accept(candidate) {
+      // The id of a call in the reply.
+      if (["id", "Id"].some((key) => called?.includes(`${key}":"${candidate}"`))) return feedback({ outcome: "accept" });
       const item = (candidate && offered?.find?.((item) => item?.id === candidate)) || asCandidate(candidate);
       const isWhole = item?.id == null || /call|tool|function/.test([item.type, item.id]);
       feedback({ outcome: "accept", accepted: isWhole ? item : { id: item.id, slots: item.slots } });

@@ -6,10 +6,11 @@ from itertools import permutations
 
 import pytest
 
+import firststrike
 from firststrike.analysis.analysis import Analysis
 from firststrike.log.in_memory import log_of
 from firststrike.model.settings.study import Settings
-from tests.support.logs import analysis_of, said, select, values_of
+from tests.support.logs import analysis_of, said, select, values_in, values_of
 
 
 def call(name, **arguments):
@@ -44,6 +45,11 @@ SWAPPED = [call("fly", start="Oslo", end="Oslo"), call("fly", start="Rome", end=
         ([THERE], [call("fly", start="Oslo")], "extra_argument"),
         ([call("fly", start="Oslo", end=None)], [call("fly", start="Oslo")], None),
         ([THERE], [], "needless_call"),
+        ([{"name": "f", "arguments": '{"a'}], [call("f")], "broken_arguments"),
+        ([call("f"), {"name": "g", "arguments": '{"a'}], [call("f"), call("g")], "broken_arguments"),
+        ([call("f", f={"a": 1})], [call("f", a=1)], "missing_argument"),
+        ([call("f", f=1)], [call("f", f={"$one_of": [1, 2]})], None),
+        ([call("f", a=[1, 2])], [call("f", a=[2, 1], **{"x.y": {"$optional": 1}})], "wrong_value"),
         # Pairing the first call with the pattern would leave the second without a partner.
         ([call("f", a=1), call("f", a=2)], [call("f", a={"$any": True}), call("f", a=1)], None),
     ],
@@ -53,10 +59,15 @@ def test_why_an_answer_is_wrong(calls, right, fault):
     assert (faults([event]), values_of([event])["exact_match"]) == ([fault], fault is None)
 
 
-def test_any_of_several_right_answers_will_do():
-    right = [{"calls": [THERE, BACK]}, call("walk", pace=1)]
-    given = [[BACK, THERE], [call("walk", pace=1)], [call("walk", pace=2)]]
-    assert faults([said(tool_calls=calls, oracle=right) for calls in given]) == [None, None, "wrong_value"]
+@pytest.mark.parametrize("query", [{}, {"anonymous": "true"}])
+def test_any_of_several_right_answers_will_do(query):
+    right = [{"calls": [THERE, call("rest")]}, call("walk", pace=1)]
+    given = [[call("rest"), THERE], [call("walk", pace=1)], [call("walk", pace=2)]]
+    assert faults([said(tool_calls=calls, oracle=right) for calls in given], query=query) == [
+        None,
+        None,
+        "wrong_value",
+    ]
 
 
 def test_a_declared_default_is_the_same_as_nothing_on_either_side():
@@ -101,6 +112,21 @@ def test_calls_that_a_release_flattened_keep_their_figures():
     }
     event |= {"candidates": [{"id": "fly+fly", "slots": slots[0]}], "oracle_slots": slots[1]}
     assert Analysis(log_of([json.dumps(event)], Settings())).sample.interactions["fault"].to_list() == [None]
+
+
+def test_a_list_of_one_call_that_a_release_stored_as_right_is_that_call():
+    assert faults([said(tool_calls=[call("f", a=1)], oracle=["f"], oracle_slots={"f": {"a": 1}})]) == [None]
+
+
+@pytest.mark.parametrize(("other", "exact_match"), [({"$one_of": [2, 1]}, 1), (3, None)])
+def test_labelers_dispute_slots_only_if_they_mean_different_things(other, exact_match):
+    labels = [
+        {"interaction": "i", "labeler": name, "oracle_calls": [call("f", a=right)]}
+        for name, right in (("x", {"$one_of": [1, 2]}), ("y", other))
+    ]
+    events = [said(id="i", tool_calls=[call("f", a=1)]), said(oracle=["f"], oracle_slots={})]
+    study = firststrike.analyze(events, labels=labels)
+    assert values_in(study.report())["exact_match"] == exact_match
 
 
 def fits(given, right):

@@ -217,3 +217,11 @@ def test_a_replayed_parsers_calls_are_scored_with_their_slots(study, tmp_path):
     assert (rows["accuracy"]["value"], frames["value"], frames["against_live"]["difference"]) == approx(
         (1, 2 / 3, 2 / 3)
     )
+
+
+def test_a_replayed_parsers_list_of_a_replys_calls_is_one_answer(study, tmp_path):
+    calls = [{"id": f"call_{name}", "function": {"name": name, "arguments": "{}"}} for name in "fg"]
+    study.post(said(tool_calls=[], oracle_calls=calls))
+    (tmp_path / "caller.py").write_text(f"def parse(text): return {calls}")
+    _, rows = replay(study.server.install, study.slug, "--parser", f"{tmp_path}/caller.py:parse")
+    assert rows["exact_match"]["value"] == 1

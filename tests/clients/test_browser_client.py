@@ -249,3 +249,13 @@ def test_an_apps_own_object_is_accepted_by_its_id_whatever_else_it_holds(tab, st
     tab.open(other_site(with_client(study, script)))
     wait_for(lambda: study.values()["accepted_rank"])
     assert study.values()["accepted_rank"] == 2
+
+
+@pytest.mark.parametrize("choice", ['"b2"', "calls"])
+def test_a_reply_is_accepted_by_a_calls_id_or_by_its_calls(tab, study, other_site, choice):
+    script = f"""const calls = ["a1", "b2"].map((id) => ({{ toolCallId: id, toolName: "f", input: {{ id: id + id }} }}));
+        const attempt = client.bind({{ participant: "p" }}).start("go", {{ oracle_calls: calls }});
+        await attempt.called(calls); attempt.accept({choice});"""
+    tab.open(other_site(with_client(study, script)))
+    wait_for(lambda: len(study.events()) == 2)
+    assert study.values()["task_success"] == 1

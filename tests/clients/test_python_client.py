@@ -293,3 +293,14 @@ def test_a_librarys_own_reply_is_logged_as_one_answer(connect, study):
         attempt.tool_calls = Message()
     assert client.flush()
     assert study.events()[0]["candidates"] == [{"id": "f", "slots": {"a": 1}}]
+
+
+@pytest.mark.parametrize("choose", [lambda calls: "b2", lambda calls: calls])
+def test_a_reply_is_accepted_by_a_calls_id_or_by_its_calls(connect, study, choose):
+    calls = [{"id": name, "type": "tool_call", "name": "f", "args": {"a": name}} for name in ("a1", "b2")]
+    client = connect(study)
+    with client.bind(participant="p").parse("go", oracle_calls=calls) as attempt:
+        attempt.tool_calls = calls
+    attempt.accept(choose(calls))
+    assert client.flush()
+    assert study.values()["task_success"] == 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from firststrike.model.calls.answers import without_prose
 from firststrike.model.events.problems import Rejected
 from tests.model.test_calls import checked, stored
 
@@ -67,3 +68,37 @@ def test_a_bad_pattern_is_refused(right, code):
     with pytest.raises(Rejected) as refusal:
         checked(oracle_calls=[{"name": "f", "arguments": {"a": right}}])
     assert refusal.value.problem.code == code
+
+
+@pytest.mark.parametrize(
+    "more", [{"finish_reason": "stop"}, {"output": {"text": "hi"}}, {"type": "reasoning"}]
+)
+def test_an_apps_own_candidates_are_no_reply(more):
+    event, _ = checked(candidates=[{"id": "a"} | more, {"id": "b"}])
+    assert json.loads(event.body)["candidates"] == [{"id": "a"}, {"id": "b"}]
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"tool_calls": {"choices": [{"delta": {"tool_calls": []}, "finish_reason": None}]}}, "stream"),
+        ({"oracle_calls": [{"name": "f", "argument": {"a": 1}}]}, "argument"),
+        ({"oracle_calls": {"calls": ["f", "g"], "in_order": True}}, "in_order"),
+    ],
+)
+def test_what_would_be_misread_is_refused(fields, named):
+    with pytest.raises(Rejected, match=named):
+        checked(**fields)
+
+
+def test_the_texts_of_a_message_are_no_calls():
+    assert stored(tool_calls={"role": "assistant", "content": ["Sure.", "ok"]})["candidates"] == []
+
+
+def test_an_accept_may_name_a_call_of_the_reply():
+    assert stored(tool_calls=REPLIES["openai chat"], accepted="call_play")["accepted"] == "play+set_alarm"
+
+
+def test_a_reply_that_is_refused_is_kept_with_its_calls_and_without_its_prose():
+    kept = json.dumps(without_prose({"tool_calls": {"raw": REPLIES["anthropic message"]}}))
+    assert ("SECRET" in kept, '{"time": "7:00"}' in kept) == (False, True)

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from pyroaring import BitMap
+
 from firststrike.changes.late_spans import feedback_of
 from firststrike.errors import Refusal
 from firststrike.model.annotations import Case, CaseKind
-from firststrike.model.events.batch import Batch, Receipt, as_sent, sort_out, without_prose
+from firststrike.model.calls.answers import without_prose
+from firststrike.model.events.batch import Batch, Receipt, as_sent, sort_out
 from firststrike.model.events.check import Event
 from firststrike.model.events.problems import Problem
 from firststrike.model.times import now
@@ -42,6 +45,7 @@ def store_batches(
         arrival = now()
         late = [feedback_of(connection, locked, batch) for batch in batches if batch.late]
         receipts = append_batches(connection, locked, [*batches, *late], arrival)[: len(batches)]
+        _remove_calls_of_the_erased(connection, locked, late)
         if locked.last_import:
             _take_from_imports(connection, locked, batches, receipts)
         # Only here, since an import is no sign that anyone is at work.
@@ -55,6 +59,14 @@ def store_batches(
                 connection, locked, {own.participant for own in new if own.participant}, arrival
             )
         return receipts
+
+
+def _remove_calls_of_the_erased(connection: Connection, locked: StoredStudy, late: Sequence[Batch]) -> None:
+    """A call is stored before its parent span says whose it is."""
+    refused = (batch.sent[at] for batch in late for at, why in batch.rejected.items() if why is _ERASED)
+    if seqs := event_log.seqs_of(connection, locked, {feedback["interaction"] for feedback in refused}):
+        erasure.bury(connection, locked, [("event", name) for name in seqs])
+        event_log.delete(connection, locked, BitMap(seqs.values()))
 
 
 def _take_from_imports(

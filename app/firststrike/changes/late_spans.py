@@ -37,10 +37,11 @@ def feedback_of(connection: Connection, locked: StoredStudy, batch: Batch) -> Ba
 
 def _said_of(calls: list[Json], span: LateSpan) -> Iterator[tuple[str, Json]]:
     """Each call's id, with what it lacks. It then has that, so that no outer span gives it too."""
-    during = (call for call in calls if span.start <= call["time"] <= span.end)
+    during = [call for call in calls if span.start <= call["time"] <= span.end]
     # As when they come together: the last call that didn't fail, or else the last.
     heir = max(during, key=lambda call: ("error" not in call.get("metadata", ()), call["time"]), default=None)
-    for call in calls:
+    # A root is above its calls even if their clocks disagree.
+    for call in during or (calls if span.is_root else []):
         is_heir = call is heir and call.keys().isdisjoint(OUTCOME_FIELDS)
         offered = span.who | span.verdict if is_heir else span.who
         if said := {name: value for name, value in offered.items() if name not in call}:

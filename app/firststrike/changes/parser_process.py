@@ -26,7 +26,7 @@ from pydantic_core import to_jsonable_python
 from firststrike.client import opener_for
 from firststrike.errors import BadInput, quoted
 from firststrike.importing.tools.rasa_parse import Parse
-from firststrike.model.calls.answers import as_candidate, as_ranking, offered_by
+from firststrike.model.calls.answers import are_of_one_reply, as_candidate, as_ranking, offered_by
 from firststrike.model.calls.replies import as_object, is_a_reply
 from firststrike.model.slots import Slots
 
@@ -133,6 +133,8 @@ def _parsed(result: Any, parse_ms: float) -> Parsed:
     elif isinstance(result, Mapping):
         is_a_whole_reply = is_a_reply(result) and not (result.get("candidates") and "tool_calls" in result)
         result = offered_by(result, "The reply") if is_a_whole_reply else result.get("candidates", [result])
+    elif isinstance(result, list) and are_of_one_reply(calls := list(map(_as_data, result))):
+        result = offered_by(calls, "The reply")
     if _is_one_scored_id(result):
         result = [result]
     if result is None:

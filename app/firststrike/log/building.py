@@ -100,7 +100,8 @@ class LogBuilder:
 
 def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer: Redoer) -> EventTables:
     """Applies feedback and cuts negotiations."""
-    real, trials = _set_aside(columns, "participant", [TRIAL_PARTICIPANT])
+    named = columns._replace(interactions=outcomes.with_late_names(columns.interactions, columns.feedback))
+    real, trials = _set_aside(named, "participant", [TRIAL_PARTICIPANT])
     if steps := _steps_of_other_answers(real):
         real, aside = _set_aside(real, "seq", steps)
         trials = pl.concat([trials, aside])

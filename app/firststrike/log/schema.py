@@ -113,6 +113,7 @@ ANNOTATED = (
     Derived("is_sampled", _FLAG, "A label says that it was drawn at random from the whole study."),
     Derived("wave", _ROW, "How many draws of inputs to label were made before it arrived."),
     Derived("disputed", _FLAG, "Labelers disagree on it, with no majority."),
+    Derived("slots_disputed", _FLAG, "They agree on its ids, but not on its slots."),
     Derived("tags", pl.List(pl.String), "The experimenter's failure tags.", Privacy.TEXT),
     Derived("study_has_slots", _FLAG, "Some interaction of the study, if not this one, has right slots."),
     Derived(

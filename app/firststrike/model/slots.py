@@ -20,7 +20,8 @@ BETWEEN_PAIRS, AFTER_NAME, BEFORE_JSON = "\x1e", "\x1f", "\x1d"
 ONE_OF, OPTIONAL, ANY, ANY_ORDER = PATTERNS = ("$one_of", "$optional", "$any", "$any_order")
 # The slots of several calls stand under their tools' names. `CALLS` lists those names in the order of the calls,
 # and `ORDERED` makes that order the only right one. Among several right answers, each has its `ID`.
-CALLS, ORDERED, ID = MARKS = ("$calls", "$ordered", "$id")
+# `BROKEN` says that a reply had arguments that were no JSON object.
+CALLS, ORDERED, ID, BROKEN = MARKS = ("$calls", "$ordered", "$id", "$broken")
 RESERVED = frozenset((*PATTERNS, *MARKS))
 # Unicode's pictures of the three characters stand for them in a user's text.
 _ESCAPES = str.maketrans({BETWEEN_PAIRS: "␞", AFTER_NAME: "␟", BEFORE_JSON: "␝"})
@@ -50,7 +51,7 @@ def in_form(
     for key, item in value.items():
         if key in RESERVED:
             of_values = rename_tool if key in MARKS else change
-            is_a_switch = item is True and key in (ANY, ORDERED)
+            is_a_switch = item is True and key in (ANY, ORDERED, BROKEN)
             formed[key] = item if is_a_switch else in_form(item, of_values, rename, rename_tool)
         elif item is not None:
             # A name that begins with $ is written with two in a right answer.
@@ -76,13 +77,11 @@ def with_calls_marked(slots: Any, ids: Sequence[str]) -> Any:
         return slots
     if isinstance(answers := slots.get(ONE_OF), list):
         return slots | {ONE_OF: [with_calls_marked(answer, ids) for answer in answers]}
-    for name in ids:
-        if "+" in name or name in slots:
-            tools = name.split("+")
-            under_each: Slots = slots | {tool: {} for tool in tools if tool not in slots}
-            called = [tool for tool, given in under_each.items() for _ in as_list(given)]
-            if all(tools) and sorted(called) == tools and is_marked(marked := under_each | {CALLS: called}):
-                return marked
+    for tools in (name.split("+") for name in ids if "+" in name):
+        under_each: Slots = slots | {tool: {} for tool in tools if tool not in slots}
+        called = [tool for tool, given in under_each.items() if tool not in MARKS for _ in as_list(given)]
+        if all(tools) and sorted(called) == tools and is_marked(marked := under_each | {CALLS: called}):
+            return marked
     return slots
 
 
@@ -107,7 +106,7 @@ def as_list(given: Any) -> list[Any]:
 
 def as_offered(slots: Slots | None, name: str) -> Slots | None:
     """A candidate's slots, marked. Calls of one tool that were stored with no mark are only their pairs."""
-    if slots is None or not ("+" in name or name in slots):
+    if slots is None or "+" not in name:
         return slots
     marked: Slots = with_calls_marked(slots, [name])
     is_flattened = marked is not slots and len(marked.get(CALLS, ())) >= len(marked)
@@ -181,19 +180,14 @@ def frame_of_pairs(pairs: Iterable[tuple[str, str]]) -> str:
     return BETWEEN_PAIRS.join(sorted(written))
 
 
-def pairs_in(frame: str) -> list[Pair]:
-    """The pairs that a frame was made of."""
-    pairs = frame.partition(BEFORE_JSON)[0].split(BETWEEN_PAIRS)
-    return [Pair(*pair.split(AFTER_NAME, 2)[:2]) for pair in pairs if pair]
-
-
 def slots_of(frame: str) -> Slots:
     """The slots that give this frame. Without JSON, a name with several values has a list."""
     if written := frame.partition(BEFORE_JSON)[2]:
         slots: Slots = msgspec.json.decode(written)
         return slots
     values: dict[str, list[str]] = {}
-    for name, value in pairs_in(frame):
+    for pair in filter(None, frame.split(BETWEEN_PAIRS)):
+        name, value = pair.split(AFTER_NAME, 2)[:2]
         values.setdefault(name, []).append(value)
     return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
@@ -201,6 +195,17 @@ def slots_of(frame: str) -> Slots:
 def frame_with(frame: str, *changes: Callable[[str], str]) -> str:
     """The frame with the changes that `in_form` takes."""
     return _frame(in_form(slots_of(frame), *changes))
+
+
+def without_order(right: Any) -> Any:
+    """Right slots, with the lists sorted whose order means nothing, so that equal answers are equal."""
+    if isinstance(right, list):
+        return list(map(without_order, right))
+    if not isinstance(right, dict):
+        return right
+    free = right.keys() if CALLS in right and ORDERED not in right else (ONE_OF, ANY_ORDER)
+    inner = {key: without_order(item) for key, item in right.items()}
+    return inner | {key: sorted(inner[key], key=_encode) for key in free if isinstance(inner.get(key), list)}
 
 
 def frame_compared_as(frame: str, match: SlotMatch) -> str:

@@ -18,7 +18,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from tests.support.database import every_row
 from tests.support.pages import listed, page_of, words
-from tests.support.spans import chat, message, request, span
+from tests.support.spans import START_NS, chat, message, request, span
 
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
 STAMP, FEEDBACK = re.findall(
@@ -224,3 +224,34 @@ def test_a_retrieval_before_the_model_call_is_no_failed_attempt(study):
 def test_of_a_flattened_prompt_only_the_last_words_are_stored(study):
     post(study, request(span(1, chat("System: Be brief.\nHuman: hello\nAI: Hello.\nHuman: wake me"))))
     assert study.events()[0]["text"] == "wake me"
+
+
+def test_a_late_span_names_only_the_calls_under_it(study):
+    post(study, request(span(2, chat(), parent=1), span(5, chat(), parent=4)))
+    ends = {number: {"endTimeUnixNano": START_NS + (number + 2) * 10**9} for number in (1, 4)}
+    post(study, request(*(span(n, {"user.id": f"p{n}"}, parent=9, **end) for n, end in ends.items())))
+    assert [row["participant"] for row in study.table("interactions.csv")] == ["p1", "p4"]
+
+
+def test_a_call_goes_if_its_late_parent_names_someone_who_was_erased(study, exporter):
+    study.post({"participant": "p03", "text": "a"})
+    study.send("participants/p03", None, method="DELETE")
+    for finished in App().turn({"user.id": "p03"}, chat()):
+        exporter.export([finished])
+    assert study.events() == []
+
+
+def test_a_late_parent_can_make_a_call_a_trial(study, exporter):
+    for finished in App().turn({"user.id": "firststrike-trial"}, chat()):
+        exporter.export([finished])
+    assert study.report()["counts"]["interactions"] == 0
+
+
+def test_overview_warns_of_calls_that_no_parent_ever_named(study):
+    post(study, request(span(2, chat(), parent=1)))
+    assert "1 span had no participant" in study.html()
+
+
+def test_typed_words_that_look_like_a_speaker_are_kept(study):
+    post(study, request(span(1, chat("Reset this\nuser: jsmith"))))
+    assert study.events()[0]["text"] == "Reset this\nuser: jsmith"

@@ -1,4 +1,4 @@
-"""Why rank 1 is not wholly right, and which slots it gets wrong."""
+"""Which slots rank 1 gets wrong."""
 
 import polars as pl
 from polars import col

@@ -87,7 +87,7 @@ LABELED = Basis(
 )
 WHOLE_ANSWERS = replace(
     LABELED,
-    rows=LABELED.rows & col("study_has_slots"),
+    rows=LABELED.rows & col("study_has_slots") & ~col("slots_disputed"),
     guessed=col("judged") & col("study_has_slots"),
     needs="Log tool_calls with oracle_calls, or candidates with oracle and oracle_slots, or label the slots.",
 )

@@ -12,7 +12,7 @@ from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import as_object, as_written, structured
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
-from firststrike.model.calls.answers import is_a_list_of_calls, with_names_escaped
+from firststrike.model.calls.answers import are_of_one_reply, is_a_list_of_calls, with_names_escaped
 from firststrike.model.calls.replies import is_a_chat, last_words
 from firststrike.model.formula_guard import unguard
 
@@ -120,7 +120,7 @@ class CellRules:
 
     def _name(self, cell: Any) -> Any:
         """A name, an id or a text."""
-        may_be_a_chat = type(cell) is list or (type(cell) is str and cell[:2] == "[{")
+        may_be_a_chat = type(cell) in (list, dict) or (type(cell) is str and cell[:2] in ("[{", '{"', "{'"))
         if may_be_a_chat and not self._layout.is_exact and is_a_chat(chat := as_written(cell)):
             return last_words(chat)
         if type(cell) is not str:
@@ -193,7 +193,7 @@ class CellRules:
         heading, field = self._column.heading, self._column.field
         if not is_a_list_of_calls(items) or items[0].keys() & {"score", "confidence"}:
             return
-        if heading != field or (field == "candidates" and items[0].keys() & {"id", "call_id", "toolCallId"}):
+        if heading != field or (field == "candidates" and are_of_one_reply(items)):
             together = "tool_calls" if field == "candidates" else "oracle_calls"
             raise Question(
                 "ambiguous_calls",

@@ -78,9 +78,8 @@ class Lookahead:
 
     def glance(self, column: Column) -> list[Any]:
         """What the column holds in the very first records, with any JSON read."""
-        return [
-            as_written(sampled.cell) for sampled in self._filled(column.heading, iter(self.head[:_GLANCE]))
-        ]
+        filled = self._filled(column.heading, iter(self.head[:_ENOUGH]))
+        return [as_written(sampled.cell) for sampled in islice(filled, _GLANCE)]
 
     def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
         for record in records:

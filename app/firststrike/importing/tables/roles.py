@@ -1,7 +1,10 @@
 """Corrects what a heading suggests by what its column holds."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as, warning
@@ -11,14 +14,19 @@ from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import ListStyle, as_object, as_objects
 from firststrike.importing.tables.lookahead import Lookahead, Sampled
 from firststrike.importing.tables.table import BadValue, as_text
-from firststrike.model.calls.answers import is_a_list_of_calls
+from firststrike.model.calls.answers import is_a_list_of_calls, offered_by
 from firststrike.model.calls.replies import is_a_chat, is_a_reply
 from firststrike.model.events.fields import EVENT_TYPES, SLOT_FIELDS
+from firststrike.model.events.problems import Rejected
 
 _RANK_HEADINGS = ("rank", "position", "candidaterank", "resultrank")
 # Whether a layout has these bears on what its other columns are.
 _DECIDING = ("text", "candidates", "outcome", "accepted", "candidate_rank", "oracle", "oracle_slots", *CALLS)
 _REPLY_HEADINGS = ("output", "response", "reply", "content", "parts", "calls")
+# Under any other heading, an object with a text may be anything, unless it has one of these.
+_OF_A_MODEL = re.compile(
+    r"'(assistant|model|ai|tool[_-]?(use|calls?)|function_?call|finish_?reason)'", re.IGNORECASE
+)
 # Beside the calls, these hold what the model said or was told.
 _PROSE_HEADINGS = ("actualoutput", "response", "reasoning", "systemprompt")
 # The fields that the rows of one interaction's candidates have in common.
@@ -31,6 +39,7 @@ class Roles:
     def __init__(self, ahead: Lookahead) -> None:
         self._ahead = ahead
         self._decided: dict[Hashable, Column] = {}
+        self._has_calls: dict[str, bool] = {}
 
     def layout(self, headings: tuple[str, ...]) -> Layout:
         """Raises `Question` where the cells could mean several things."""
@@ -45,7 +54,19 @@ class Roles:
                 self._decided[key] = column
             decided = self._decided[key]
             column.field, column.how, column.evidence = decided.field, decided.how, decided.evidence
+        if not layout.of("candidates", "tool_calls"):
+            chats = filter(self._ends_with_calls, layout.of("text"))
+            how = "its chats end with the model's calls"
+            layout.columns += [replace(chat, field="tool_calls", how=how, is_an_echo=True) for chat in chats]
         return layout
+
+    def _ends_with_calls(self, column: Column) -> bool:
+        if column.heading not in self._has_calls:
+            self._has_calls[column.heading] = False
+            with suppress(Rejected):
+                chats = filter(is_a_chat, self._ahead.glance(column))
+                self._has_calls[column.heading] = any(map(offered_by, chats))
+        return self._has_calls[column.heading]
 
 
 def _is_doubtful(column: Column) -> bool:
@@ -88,6 +109,7 @@ def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """A chat gives the text, and a reply the calls, whatever their headings. Nothing else of them is kept."""
     cells = ahead.glance(column)
     has_answers = any(other is not column for other in layout.of("candidates", "tool_calls"))
+    is_for_answers = column.field != METADATA or heading_key(column.heading) in _REPLY_HEADINGS
     if column.field in CALLS:
         if cells and all(
             as_text(cell).lower() in values.OUTCOMES or as_text(cell).isdecimal() for cell in cells
@@ -97,12 +119,16 @@ def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
             column.keep_in_metadata("another column gives the right answers")
     elif column.field == METADATA and any(map(is_a_chat, cells)):
         column.field, column.how = IGNORE if layout.of("text") else "text", "it holds a chat"
-    elif any(map(is_a_reply, cells)):
+    elif any(map(is_a_reply, cells)) and (is_for_answers or _OF_A_MODEL.search(str(cells))):
         if column.field == METADATA or not has_answers:
             column.field, column.how = IGNORE if has_answers else "tool_calls", "it holds a model's replies"
-    elif column.field == METADATA and not has_answers and any(map(is_a_list_of_calls, cells)):
-        if heading_key(column.heading) in _REPLY_HEADINGS:
-            column.field, column.how = "tool_calls", "it holds calls"
+    elif (
+        column.field == METADATA
+        and is_for_answers
+        and not has_answers
+        and any(map(is_a_list_of_calls, cells))
+    ):
+        column.field, column.how = "tool_calls", "it holds calls"
     elif heading_key(column.heading) in _PROSE_HEADINGS and layout.of("tool_calls"):
         column.field, column.how = IGNORE, "a model's prose is not stored"
 

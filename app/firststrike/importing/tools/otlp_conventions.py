@@ -33,7 +33,7 @@ _TURN = re.compile(
 )
 # In a reply that is a JSON object: the keys that name its answer, and those that hold prose.
 _NAMING = ("intent", "label", "category", "action", "route", "tool", "function", "name", "class")
-_PROSE = re.compile(r"reason\w*|explanation|rationale|thoughts?|response|reply|answer|message")
+_PROSE = re.compile(r"reason|explanation|rationale|thought|response|reply|answer|message|summary|^text$")
 
 
 def read_span(span: Span) -> _Noted:
@@ -164,7 +164,10 @@ def _texts(parts: list[Json]) -> list[str]:
 
 def _last_turn(text: str) -> str:
     """The person's last words, if the text is a whole chat that names its speakers."""
-    _, *pieces = _TURN.split(text)
+    opening, *pieces = _TURN.split(text)
+    # After other words, "user:" in lower case is more likely something that the person typed.
+    if opening.strip() and all(name and name.islower() for name in pieces[::3]):
+        return text
     turns = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
     theirs = [
         words for *speaker, words in turns if "".join(filter(None, speaker)).lower() in ("human", "user")
@@ -233,7 +236,7 @@ def _answer(reply: list[Json]) -> Json:
 def _structured_answer(text: str) -> list[Json]:
     """A reply that is a JSON object may name its answer, in the place of a call."""
     written = as_object(text.strip().removeprefix("```json").strip("`")) or {}
-    rest = {key: value for key, value in written.items() if not _PROSE.fullmatch(key)}
+    rest = {key: value for key, value in written.items() if not _PROSE.search(key)}
     score = rest.pop("confidence", None)
     naming = next((key for key in _NAMING if isinstance(rest.get(key), str)), None)
     if (
@@ -242,7 +245,8 @@ def _structured_answer(text: str) -> list[Json]:
         and all(isinstance(one, str) and " " not in one for one in rest.values())
     ):
         (naming,) = rest
-    if naming is None:
+    # A name of several words is more likely a person's.
+    if naming is None or (naming == "name" and " " in rest[naming]):
         return []
     name = rest.pop(naming)
     slots = next((rest[key] for key in ("slots", "arguments", "parameters", "entities") if key in rest), rest)

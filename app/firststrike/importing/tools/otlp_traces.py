@@ -169,7 +169,7 @@ def late_spans(trace: Sequence[Draft]) -> Iterator[LateSpan]:
         who, verdict = ({name: said[name] for name in names if name in said} for names in (WHO, _VERDICTS))
         if who or (verdict and not has_an_heir):
             times = _written(span.start), _written(span.end)
-            yield LateSpan(span.trace, span.id, *times, who, {} if has_an_heir else verdict)
+            yield LateSpan(span.trace, span.id, not span.parent, *times, who, {} if has_an_heir else verdict)
 
 
 def _above(span: Draft, by_id: Mapping[str, Draft], known: dict[str, _Above]) -> _Above:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from firststrike.model.annotations import Label
-from firststrike.model.slots import SlotMatch, frame_compared_as, frame_of
+from firststrike.model.slots import SlotMatch, frame_compared_as, frame_of, slots_of, without_order
 
 Ids = tuple[str, ...]
 _GROWTH_OF_A_WAVE = 1.1
@@ -133,8 +133,9 @@ def _majority(votes: list[str] | None, match: SlotMatch) -> str | None:
     if not votes:
         return None
     frames = [frame_compared_as(frame, match) for frame in votes]
-    chosen = max(frames, key=frames.count)
-    return chosen if 2 * frames.count(chosen) > len(frames) else None
+    answers = [without_order(slots_of(frame)) for frame in frames]
+    chosen = max(answers, key=answers.count)
+    return frames[answers.index(chosen)] if 2 * answers.count(chosen) > len(answers) else None
 
 
 def _wave(labels: Labels, inputs: int) -> pl.Expr:
@@ -155,7 +156,7 @@ def apply_labels(frame: pl.DataFrame, labels: Labels, slot_match: SlotMatch) -> 
         slots_before_labels="oracle_slots", is_sampled=is_sampled, wave=_wave(labels, len(frame))
     )
     if labels.verdicts.is_empty():
-        return frame.with_columns(is_labeled=False, disputed=False)
+        return frame.with_columns(is_labeled=False, disputed=False, slots_disputed=False)
     slots = [_majority(votes, slot_match) for votes in labels.verdicts["slot_votes"].to_list()]
     given = labels.verdicts.select(
         "id",
@@ -179,4 +180,5 @@ def apply_labels(frame: pl.DataFrame, labels: Labels, slot_match: SlotMatch) -> 
         oracle=pl.when(is_judged).then(placed["verdict"]).otherwise("oracle"),
         is_labeled=placed["verdict"].is_not_null(),
         disputed=is_judged & placed["verdict"].is_null(),
+        slots_disputed=placed["has_slots"].fill_null(False) & placed["slots"].is_null(),
     )

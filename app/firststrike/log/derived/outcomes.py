@@ -24,11 +24,18 @@ def _gives_any(fields: Sequence[str]) -> pl.Expr:
     return pl.any_horizontal(col(fields).is_not_null())
 
 
-def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
-    """The latest feedback wins: for the three outcome fields as one, and for the rating apart.
+def with_late_names(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
+    """The first feedback to name a participant, session or condition gives it to an interaction that has none."""
+    naming = feedback.filter(_gives_any(WHO)).sort("time", maintain_order=True)
+    if naming.is_empty():
+        return interactions
+    first = naming.group_by(seq="interaction_seq").agg(col(WHO).drop_nulls().first())
+    given = interactions.select("seq").join(first, on="seq", how="left", maintain_order="left")
+    return interactions.with_columns(col(name).fill_null(given[name]) for name in WHO)
 
-    The first to name a participant, session or condition gives it to an interaction that has none.
-    """
+
+def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
+    """The latest feedback wins: for the three outcome fields as one, and for the rating apart."""
     interactions = interactions.with_columns(answered=pl.lit(None, TIME))
     if feedback.is_empty():
         return interactions
@@ -40,10 +47,6 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
         .sort("time", maintain_order=True)
         .with_columns(answered="time")
     )
-    if (naming := in_time_order.filter(_gives_any(WHO))).height:
-        first = naming.group_by(seq="interaction_seq").agg(col(WHO).drop_nulls().first())
-        given = interactions.select("seq").join(first, on="seq", how="left", maintain_order="left")
-        interactions = interactions.with_columns(col(name).fill_null(given[name]) for name in WHO)
     seqs = interactions["seq"].to_numpy()
     row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)
     row_of_seq[seqs] = np.arange(len(seqs))

@@ -9,7 +9,7 @@ from firststrike.log.redoing import Redoer
 from firststrike.log.schema import INTERACTIONS
 from firststrike.model.calls.matching import Answer, Fault, compared_defaults, judge
 from firststrike.model.settings.study import Settings
-from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, frame_of_pairs, slots_of
+from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, BROKEN, frame_of_pairs, slots_of
 
 FAULT = INTERACTIONS["fault"]
 _MEETING = ["id", "frame", "right_id", "right_frame"]
@@ -97,21 +97,13 @@ def meet(meetings: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 
 def _by_the_matcher(texts: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """Adds the columns of `_FROM_THE_MATCHER`. Only where `is_matched` can they be more than the frames' own pairs."""
-    frames, ids = col("frame", "right_frame"), col("id", "right_id")
-    is_nested = pl.any_horizontal(frames.str.contains(BEFORE_JSON), ids.str.contains("+", literal=True))
-    one, other = (col(name).str.replace(_ORDER_OF_CALLS, "") for name in ("frame", "right_frame"))
-    is_the_same = col("id").eq_missing(col("right_id")) & (one == other)
-    needs_it = (is_nested & ~is_the_same) | col("right_frame").str.contains(_HAS_A_PATTERN)
-    if settings.defaults:
-        needs_it |= is_nested | pl.any_horizontal(ids.is_in(list(settings.defaults)))
+    """Adds the columns of `_FROM_THE_MATCHER`. Only where `needs_matcher` can they be more than the frames' own pairs."""
     texts = texts.with_columns(
-        is_matched=needs_it.fill_null(False),
         fault=pl.lit(None, FAULT),
         given_pairs=col("frame").str.splitn(BEFORE_JSON, 2).struct[0],
         right_pairs=col("right_frame").str.splitn(BEFORE_JSON, 2).struct[0],
-    )
-    places = texts["is_matched"].arg_true()
+    ).with_columns(needs_matcher=_needs_the_matcher(settings).fill_null(False))
+    places = texts["needs_matcher"].arg_true()
     defaults = compared_defaults(settings.defaults, settings.slot_match) if len(places) else {}
     results = []
     for name, frame, right_id, right_frame in texts[places, _MEETING].iter_rows():
@@ -122,8 +114,26 @@ def _by_the_matcher(texts: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     return texts.with_columns(texts[column.name].scatter(places, column) for column in new)
 
 
+def _needs_the_matcher(settings: Settings) -> pl.Expr:
+    """It is slow, and most answers are plainly the same as the right one, or plainly differ in their id or pairs."""
+    given, right, ids = col("frame"), col("right_frame"), col("id", "right_id")
+    has_its_id = col("id").eq_missing(col("right_id"))
+    are_several = pl.any_horizontal(ids.str.contains("+", literal=True))
+    tools = col("right_id").str.split("+")
+    has_calls_to_pair = are_several & (~has_its_id | (tools.list.n_unique() < tools.list.len()))
+    has_its_pairs = has_its_id & (col("given_pairs") == col("right_pairs"))
+    is_under_its_id = right.str.starts_with(col("right_id") + ".")
+    differs = given.str.replace(_ORDER_OF_CALLS, "") != right.str.replace(_ORDER_OF_CALLS, "")
+    return pl.any_horizontal(
+        (differs | ~has_its_id) & (has_calls_to_pair | has_its_pairs | is_under_its_id),
+        right.str.contains(_HAS_A_PATTERN),
+        given.str.contains(BROKEN, literal=True),
+        (are_several | ids.is_in(list(settings.defaults))) if settings.defaults else False,
+    )
+
+
 def _counted(texts: pl.DataFrame) -> pl.DataFrame:
-    """Adds the matched pairs, the counts, and the fault of a lone call with plain values."""
+    """Adds the matched pairs, the counts, and the fault where the matcher was not needed."""
     given, right = col("given_pairs"), col("right_pairs")
     unequal = texts.select(pl.arg_where(given != right)).to_series()
     lists = texts[unequal].select(pair_lists(given), pair_lists(right))
@@ -132,7 +142,7 @@ def _counted(texts: pl.DataFrame) -> pl.DataFrame:
         matched=given.list.set_intersection(right).list.join(BETWEEN_PAIRS),
         fault=pl.when(names[1].list.set_difference(names[0]).list.len() > 0)
         .then(_fault("missing_argument"))
-        .when(given.list.len() > right.list.len())
+        .when(names[0].list.set_difference(names[1]).list.len() > 0)
         .then(_fault("extra_argument"))
         .otherwise(_fault("wrong_value")),
     )
@@ -147,7 +157,7 @@ def _counted(texts: pl.DataFrame) -> pl.DataFrame:
         slots_offered=_count(given),
         slots_right=_count(right),
         slots_matched=_count(col("matched_pairs")),
-        fault=pl.when("is_matched")
+        fault=pl.when("needs_matcher")
         .then("fault")
         .when(col("id").eq_missing(col("right_id")))
         .then(of_arguments)

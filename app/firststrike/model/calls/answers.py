@@ -13,16 +13,31 @@ from firststrike.model.calls.replies import (
     calls_in,
     is_a_makers_call,
     is_a_reply,
+    without_words,
 )
 from firststrike.model.events.problems import Rejected
-from firststrike.model.slots import ANY, CALLS, ID, MARKS, ONE_OF, ORDERED, PATTERNS, RESERVED, Slots, as_list
+from firststrike.model.slots import (
+    ANY,
+    BROKEN,
+    CALLS,
+    ID,
+    MARKS,
+    ONE_OF,
+    ORDERED,
+    PATTERNS,
+    RESERVED,
+    Slots,
+    as_list,
+)
 
 # Pairing takes time by the square of this.
 MOST_TO_MATCH = 500
+_REQUEST_IDS = ("id", "call_id", "toolCallId")
 # These describe the request for a call or its result, and say nothing of the parse.
 _OF_THE_REQUEST = frozenset(
     (
-        *("id", "call_id", "toolCallId", "type", "index", "status", "caller", "jsonrpc", "method"),
+        *_REQUEST_IDS,
+        *("type", "index", "status", "caller", "jsonrpc", "method"),
         *("server_label", "output", "reasoning", "thoughtSignature", "thought_signature", "providerMetadata"),
     )
 )
@@ -63,7 +78,12 @@ def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     with_arguments = [call._replace(arguments={}) if call.arguments is None else call for call in calls]
     # A bare name says nothing of the arguments.
     is_bare = all(call.arguments is None and not call.others for call in calls)
-    return [as_one(calls if is_bare else with_arguments)] if calls else []
+    if not calls:
+        return []
+    answer = as_one(calls if is_bare else with_arguments)
+    if "arguments" in answer:
+        answer["slots"] = answer.get("slots", {}) | {BROKEN: True}
+    return [answer]
 
 
 def is_several(item: Any) -> bool:
@@ -91,6 +111,12 @@ def as_candidate(item: Json) -> Json:
 def is_a_list_of_calls(given: Any) -> bool:
     """Whether it is a bare list of calls with their arguments, as an API gives them."""
     return isinstance(given, list) and bool(given) and all(map(_is_a_call_with_arguments, given))
+
+
+def are_of_one_reply(items: list[Any]) -> bool:
+    """Whether they are calls with no scores, and with the ids that a reply gives its calls."""
+    keys = items[0].keys() if is_a_list_of_calls(items) else set()
+    return bool(keys & {*_REQUEST_IDS}) and not keys & {"score", "confidence"}
 
 
 def _is_a_call_with_arguments(item: Any) -> bool:
@@ -129,7 +155,22 @@ def with_reply_read(sent: Json) -> Json:
     elif "tool_calls" in sent:
         # Null too, which is how OpenAI says that nothing was called.
         read["candidates"] = offered_by(read.pop("tool_calls"))
+        if isinstance(accepted := sent.get("accepted"), str):
+            calls = read_calls(sent["tool_calls"], "tool_calls")
+            if any(call.others.get(key) == accepted for call in calls for key in _REQUEST_IDS):
+                read["accepted"] = read["candidates"][0]["id"]
     return read
+
+
+def without_prose(sent: Any) -> Any:
+    """A rejected event as it is kept. Of a reply that can't be read, enough stays to mend it."""
+    if not isinstance(sent, dict):
+        return sent
+    try:
+        kept = with_reply_read(sent)
+    except Rejected:
+        kept = sent | {key: without_words(sent[key]) for key in ("tool_calls", "candidates") if key in sent}
+    return kept | {"accepted": without_words(kept["accepted"])} if is_a_reply(kept.get("accepted")) else kept
 
 
 def with_oracle_read(sent: Json) -> Json:
@@ -166,6 +207,9 @@ def _right_answer(given: Any, field: str) -> Json:
         and not (is_a_makers_call(given) or is_a_reply(given))
     ):
         return dict(given)
+    if is_several(given) and (strays := given.keys() - {"calls", "ordered", *_OWN_KEYS}):
+        message = f'{field} has {quoted(min(strays), 60)} beside its calls. Only "ordered" may stand there.'
+        raise Rejected("unknown_shape", field, message)
     calls = _few_enough(read_calls(given, field), field)
     answer = as_one(calls) if calls else {}
     is_ordered = is_several(given) and given.get("ordered") is True and len(calls) > 1

@@ -1,12 +1,13 @@
 """Decides whether an answer is wholly right, and if not, why. All slots here are `in_form`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from typing import Any, Literal, NamedTuple
 
 from firststrike.model.slots import (
     ANY,
     ANY_ORDER,
+    BROKEN,
     CALLS,
     ID,
     ONE_OF,
@@ -28,6 +29,7 @@ Fault = Literal[
     "wrong_tool",
     "missing_call",
     "extra_call",
+    "broken_arguments",
     "missing_argument",
     "extra_argument",
     "wrong_value",
@@ -191,7 +193,7 @@ def _allowing_defaults(right: Any, defaults: Slots) -> Any:
     }
 
 
-def _calls_in(answer: Answer) -> list[tuple[str, Slots]]:
+def _calls_of(answer: Answer) -> list[tuple[str, Slots]]:
     """Each tool's name and arguments, in the order of the calls."""
     if not is_marked(answer.slots):
         return [] if answer.id is None else [(answer.id, answer.slots)]
@@ -200,23 +202,36 @@ def _calls_in(answer: Answer) -> list[tuple[str, Slots]]:
 
 
 def _is_flat(one: Answer, other: Answer) -> bool:
-    """Whether it spells nested slots with dots, and so says nothing but its pairs."""
-    return CALLS not in one.slots and any("." in key and key not in other.slots for key in one.slots)
+    """Whether it spells the other's nested slots with dots, and so says nothing but its pairs."""
+    paths = (accumulate(key.split("."), "{}.{}".format) for key in one.slots if key not in other.slots)
+    return CALLS not in one.slots and any(start in other.slots for starts in paths for start in starts)
 
 
 def judge(given: Answer, right: Answer, defaults: Defaults) -> Judgment:
     """Against the nearest of the right answers, if the right slots list several."""
-    given = Answer(given.id, with_calls_marked(given.slots, as_list(given.id or [])))
-    judgments = [(_judgment(given, each, defaults), each.id) for each in _alternatives(right)]
-    if len(judgments) > 1:
-        judgments.sort(
-            key=lambda each: (
-                bool(each[0].fault),
-                each[1] != given.id,
-                len({*each[0].given} ^ {*each[0].right}),
-            )
-        )
-    return judgments[0][0]
+    slots = {key: value for key, value in given.slots.items() if key != BROKEN}
+    offered = Answer(given.id, with_calls_marked(slots, as_list(given.id or [])))
+    answers = list(_alternatives(right))
+    rivals = [answer for answer in answers if answer.id == given.id] or answers[:1]
+    judgments = (_judgment(*_in_one_form(offered, answer), defaults) for answer in rivals)
+    nearest = min(judgments, key=lambda each: (bool(each.fault), len({*each.given} ^ {*each.right})))
+    is_broken = BROKEN in given.slots and rivals[0].id == given.id
+    return nearest._replace(fault="broken_arguments") if is_broken else nearest
+
+
+def _in_one_form(given: Answer, right: Answer) -> tuple[Answer, Answer]:
+    """Up to schema 0011, the arguments of a list of one call were stored under its tool's name."""
+
+    def unwrapped(answer: Answer) -> Answer:
+        held = answer.slots.get(answer.id or "")
+        is_wrapped = len(answer.slots) == 1 and isinstance(held, dict) and not pattern_of(held)[0]
+        return Answer(answer.id, dict(held or {})) if is_wrapped else answer
+
+    if CALLS in given.slots or CALLS in right.slots:
+        return unwrapped(given), unwrapped(right)
+    # A tool may also have an argument of its own name.
+    is_plain = given.id == right.id and not any(key.partition(".")[0] == given.id for key in given.slots)
+    return given, unwrapped(right) if is_plain else right
 
 
 def _alternatives(right: Answer) -> Iterator[Answer]:
@@ -224,12 +239,12 @@ def _alternatives(right: Answer) -> Iterator[Answer]:
     are_answers = kind == ONE_OF and all(isinstance(slots, dict) for slots in held)
     for slots in held if are_answers else [right.slots]:
         name = slots[ID] if isinstance(slots.get(ID), str) else right.id
-        rest = {key: value for key, value in slots.items() if key != ID}
+        rest = {key: value for key, value in slots.items() if key not in (ID, BROKEN)}
         yield Answer(name, with_calls_marked(rest, as_list(name or [])))
 
 
 def _judgment(given: Answer, right: Answer, defaults: Defaults) -> Judgment:
-    offered, wanted = _calls_in(given), _calls_in(right)
+    offered, wanted = _calls_of(given), _calls_of(right)
     if not (offered and wanted) or _is_flat(given, right) or _is_flat(right, given):
         return _by_pairs(given, right, defaults)
     if defaults:
@@ -258,7 +273,7 @@ def _by_pairs(given: Answer, right: Answer, defaults: Defaults) -> Judgment:
     slots = _without_defaults(given.slots, defaults.get(given.id or "", {}))
     wanted = _as_met(slots, _allowing_defaults(right.slots, defaults.get(right.id or "", {})))
     pairs = [sorted(pairs_under("", side)) for side in (slots, wanted)]
-    fault = None if given.id == right.id else _fault_of_tools(_calls_in(given), _calls_in(right))
+    fault = None if given.id == right.id else _fault_of_tools(_calls_of(given), _calls_of(right))
     if not fault and pairs[0] != pairs[1]:
         fault = _fault_of_arguments([(dict(pairs[0]), dict(pairs[1]))]) or "wrong_value"
     return Judgment(fault, *pairs)
@@ -280,9 +295,14 @@ def _fault_of_tools(offered: list[tuple[str, Slots]], wanted: list[tuple[str, Sl
 
 def _fault_of_arguments(calls: Sequence[tuple[Slots, Any]]) -> Fault | None:
     """From each call's arguments, with the right ones as they were met."""
-    wrong = [(given, right if isinstance(right, dict) else {}) for given, right in calls if given != right]
-    if any(right.keys() - given.keys() for given, right in wrong):
+    wrong = [(_names(given), _names(right)) for given, right in calls if given != right]
+    if any(right - given for given, right in wrong):
         return "missing_argument"
-    if any(given.keys() - right.keys() for given, right in wrong):
+    if any(given - right for given, right in wrong):
         return "extra_argument"
     return "wrong_value" if wrong else None
+
+
+def _names(arguments: Any) -> set[str]:
+    """Those of nested objects too."""
+    return {*arguments, *dict(pairs_under("", arguments))} if isinstance(arguments, dict) else set()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from firststrike.errors import quoted
+from firststrike.model.slots import as_list
 
 Json = dict[str, Any]
 
@@ -34,7 +35,8 @@ _HOLDERS = (
 # A call may have its name and arguments inside one of these.
 _WRAPPERS = ("function", "functionCall", "function_call", "custom", "toolUse", "params")
 _NAMES = ("name", "toolName")
-_ARGUMENTS = ("arguments", "input", "args", "input_parameters", "inputParameters")
+_ARGUMENTS = ("arguments", "input", "args", "parameters", "input_parameters", "inputParameters")
+_ABOUT_A_CALL = ("output", "metadata", "providerMetadata", "caller", "_meta")
 _CALL_TYPES = frozenset(
     (
         *("function", "custom", "function_call", "custom_tool_call", "mcp_call", "mcp_approval_request"),
@@ -61,6 +63,7 @@ _GEMINIS_OTHERS = re.compile(
 )
 # A reply that was blocked or cut short may have nothing but one of these.
 _ENDINGS = frozenset(("finishReason", "finish_reason", "promptFeedback", "prompt_feedback"))
+_OF_OPENAIS_ASIDES = frozenset(("summary", "encrypted_content", "content", "server_label"))
 _MODELS, _PEOPLE = ("assistant", "model", "ai"), ("user", "human")
 _SPEAKERS = (*_MODELS, *_PEOPLE, "system", "developer", "tool")
 _CALL_ID = re.compile(r"(call|toolu)_\w+")
@@ -155,14 +158,30 @@ def is_a_reply(value: Any, depth: int = 0) -> bool:
         return depth < _DEEPEST and any(is_a_reply(item, depth + 1) for item in value)
     if not isinstance(value, dict) or "calls" in value:
         return False
-    if _speaker(value) in _MODELS or value.keys() & {*_ENDINGS, "tool_calls", "toolCalls"}:
+    is_aside = value.get("type") in ("reasoning", "mcp_list_tools") and value.keys() & _OF_OPENAIS_ASIDES
+    if _speaker(value) in _MODELS or is_aside:
         return True
-    # An app's own candidate may have a type such as text, or a key such as content, beside its id or its name.
-    is_named = value.keys() & {"id", "name"}
-    if value.get("type") in ("reasoning", "mcp_list_tools") or (not is_named and _is_no_call(value)):
+    if value.keys() & {"id", "name"}:
+        # An app's own candidate may have a type such as text, or any key, beside its id or its name.
+        lists = [value[key] for key in ("choices", "output") if isinstance(value.get(key), list)]
+        return is_a_reply([*lists, value.get("kwargs")], depth + 1)
+    if value.keys() & {*_ENDINGS, "tool_calls", "toolCalls"} or _is_no_call(value):
         return True
-    held = value.keys() & (("choices", "output", "kwargs") if is_named else _HOLDERS[0])
-    return depth < _DEEPEST and any(is_a_reply(value[key], depth + 1) for key in held)
+    return is_a_reply([value[key] for key in value.keys() & _HOLDERS[0]], depth + 1)
+
+
+def without_words(value: Any, depth: int = 0) -> Any:
+    """A reply of any shape, less its texts of several words. Arguments stay whole."""
+    if depth > _DEEPEST or isinstance(value, str):
+        return value if _is_a_name(value) else "..."
+    if isinstance(value, list):
+        return [without_words(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: item if key in (*_ARGUMENTS, "slots") and as_object(item) else without_words(item, depth + 1)
+        for key, item in value.items()
+    }
 
 
 def calls_in(reply: Any) -> list[Call]:
@@ -207,30 +226,51 @@ def _calls_in_object(item: Json, depth: int) -> Iterator[Call]:
     # A message may have a name of its own, and in OpenAI's oldest form a call.
     call = call_of({"function_call": item.get("function_call")} if speaker else item)
     if call and (speaker or kind is None or str(kind) in _CALL_TYPES or not call.others):
-        yield call
+        yield _with_its_arguments(call)
         return
+    if "delta" in item:
+        raise UnknownShape("is a piece of a stream, with a delta. Join the pieces into one reply")
     held = [next((item[key] for key in keys if item.get(key)), None) for keys in _HOLDERS]
     is_known = speaker or kind in (None, "message", "constructor", *_MODELS)
-    if not is_known or item.get("error") or not (speaker or item.keys() & {*_HOLDERS[0], *_ENDINGS}):
+    if not is_known or not (speaker or item.keys() & {*_HOLDERS[0], *_ENDINGS}):
         if isinstance(item.get("id"), str) and item.keys() <= {"id", "slots"}:
             yield Call(item["id"], item.get("slots"), {})
             return
         keys = [key for key, value in item.items() if value is not None]
-        what = f"the type {quoted(kind, 60)}" if kind else f"the keys {quoted(keys, 120)}"
+        what = (
+            f"the type {quoted(kind, 60)}" if kind else f"the keys {quoted(keys, 120)}" if keys else "no keys"
+        )
         raise UnknownShape(f"holds an object with {what}, which is no call or reply that is known")
     for part in held:
-        if not (isinstance(part, str) and speaker):
-            yield from _calls(part, depth + 1)
+        # In a message, a bare text is prose.
+        parts = [each for each in as_list(part) if not isinstance(each, str)] if speaker else part
+        yield from _calls(parts, depth + 1)
+
+
+def _with_its_arguments(call: Call) -> Call:
+    """Arguments under a key that we don't know must not pass for none."""
+    strays = [key for key, value in call.others.items() if as_object(value) and key not in _ABOUT_A_CALL]
+    if call.arguments is not None or not strays:
+        return call
+    if "slots" in strays:
+        return call._replace(arguments=call.others["slots"])
+    raise UnknownShape(f"holds a call with {quoted(strays[0], 60)} in the place of its arguments")
 
 
 def is_a_chat(value: Any) -> bool:
-    """Whether it is a list of messages in which a person speaks."""
-    return isinstance(value, list) and any(_speaker(item) in _PEOPLE for item in value)
+    """Whether it is a list of messages in which a person speaks, or a request with such a list."""
+    return any(_speaker(item) in _PEOPLE for item in _messages(value))
 
 
-def last_words(chat: list[Any]) -> str:
+def _messages(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = value.get("messages") or value.get("contents") or value.get("input")
+    return value if isinstance(value, list) else []
+
+
+def last_words(chat: Any) -> str:
     """What the person said last."""
-    return next((words for item in reversed(chat) if (words := _words_of(item)) is not None), "")
+    return next((words for item in reversed(_messages(chat)) if (words := _words_of(item)) is not None), "")
 
 
 def _words_of(message: Any) -> str | None:

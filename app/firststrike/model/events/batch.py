@@ -3,12 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.model.calls.answers import with_reply_read
 from firststrike.model.events.check import Event, check_event, same_content
 from firststrike.model.events.problems import Problem, Rejected, Unreadable
 from firststrike.model.events.span_notes import LateSpan
@@ -84,13 +82,6 @@ def sort_out(batch: Batch, known: dict[str, Event]) -> Receipt:
             )
             receipt.rejected[index] = Problem("id_conflict", "id", message)
     return receipt
-
-
-def without_prose(sent: Any) -> Any:
-    """A rejected event as it is kept. A reply that can't be read stays whole, so that it can be mended."""
-    with suppress(Rejected):
-        return with_reply_read(sent) if isinstance(sent, dict) else sent
-    return sent
 
 
 def as_sent(sent: Any) -> str:

@@ -148,7 +148,9 @@ def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warning
         )
         raise Rejected("out_of_range", "speed_rating", message)
     if kind == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating", *WHO)):
-        message = "Feedback needs outcome, accepted, accepted_rank or speed_rating."
+        message = (
+            "Feedback needs outcome, accepted, accepted_rank or speed_rating, or else to say whose it is."
+        )
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:
         _check_accept(event, warnings)

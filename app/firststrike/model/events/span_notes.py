@@ -23,6 +23,7 @@ class LateSpan(NamedTuple):
 
     trace: str
     id: str
+    is_root: bool
     start: str
     end: str
     who: dict[str, Any]

@@ -129,7 +129,10 @@ def _read_accepted(event: dict[str, Any]) -> None:
     """A call gives its name, and its slots, which the participant may have changed."""
     accepted = event["accepted"]
     if not isinstance(accepted, str) and (is_a_reply(accepted) or answers.is_a_list_of_calls(accepted)):
-        accepted = next(iter(answers.offered_by(accepted, "accepted")), {})
+        if not (offered := answers.offered_by(event.pop("accepted"), "accepted")):
+            event.setdefault("outcome", "accept")
+            return
+        (accepted,) = offered
     if isinstance(accepted, dict) and "id" in (call := answers.as_candidate(accepted)):
         accepted = call["id"]
         if call.get("slots") is not None:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import polars as pl
+
 from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.catalog import BY_KEY
@@ -39,17 +41,16 @@ def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
         yield Concern(
             f"{plural(lost, 'span')} lacked something, and could not be used.", "health", "See what to change"
         )
-    faults = {
-        NO_PARTICIPANT: "had no participant",
-        HIDDEN_ANSWER: "hid the parser's answer",
-    }
-    for note, fault in faults.items():
-        if spans := counts["warning", note.code]:
-            yield Concern(f"{plural(spans, 'span')} {fault}.", "health", "See what to change")
+    if spans := counts["warning", HIDDEN_ANSWER.code]:
+        yield Concern(f"{plural(spans, 'span')} hid the parser's answer.", "health", "See what to change")
 
 
 def in_the_log(log: Log) -> Iterator[Concern]:
     """Of the whole study."""
+    is_a_span = pl.col("is_retrieval").is_not_null()
+    if spans := log.interactions.select((is_a_span & pl.col("participant").is_null()).sum()).item():
+        text = f"{plural(spans, 'span')} had no participant. {NO_PARTICIPANT.advice}"
+        yield Concern(text, "connect", "See how to connect")
     if orphans := len(log.orphans):
         waiting = plural(orphans, "piece of feedback is", "pieces of feedback are")
         yield Concern(f"{waiting} for an interaction that never came.", "health", "See which")
