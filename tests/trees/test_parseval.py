@@ -143,7 +143,9 @@ def test_the_original_multi_line_files_read_as_nltk_reads_them(data):
 
 def test_the_documented_example_runs():
     example = re.search(
-        r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs" / "slots-and-trees.md").read_text(), re.S
+        r"```python\n(from firststrike.parseval.*?)```",
+        (Path(__file__).parents[2] / "docs" / "slots-and-trees.md").read_text(),
+        re.S,
     )[1]
     assert "assert" in example
     exec(example)

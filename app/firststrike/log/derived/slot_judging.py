@@ -31,15 +31,17 @@ def of_rank_one(rows: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         ),
         settings,
     )
-    is_scored = col("judged") & knows_slots
-    return rows.with_columns(met).select(
+    is_scored, is_right = col("judged") & knows_slots, knows_slots & is_right_id & col("fault").is_null()
+    rows = rows.with_columns(met)
+    still_sought = rows.with_columns(
+        pl.when(is_right).then(None).otherwise("right_slots").alias("right_slots")
+    )
+    return rows.select(
         pl.when(is_scored).then(col("slots_offered", "slots_right", "slots_matched")),
         pl.when(is_scored).then(col("given_pairs", "right_pairs", "matched_pairs")),
         # Nobody knows what a failed negotiation wanted.
         fault=pl.when("judged", right_ids.is_not_null()).then("fault"),
-        first_frame_rank=pl.when(knows_slots, is_right_id, col("fault").is_null())
-        .then(1)
-        .otherwise(frame_rank(rows, settings, first=2)),
+        first_frame_rank=pl.when(is_right).then(1).otherwise(frame_rank(still_sought, settings, first=2)),
     )
 
 
@@ -64,14 +66,14 @@ def frame_rank(rows: pl.DataFrame, settings: Settings, *, first: int = 1) -> pl.
     ranks = pl.Series(dtype=pl.Int32).clear(len(rows))
     known = rows["candidates", "candidate_slots", "right_ids", "right_slots"].with_row_index("row")
     known = known.filter(col("right_slots").is_not_null(), col("candidates").list.len() >= first)
-    for offers in right_offers(known):
-        offers = offers.filter(col("rank") >= first)
-        theirs = rows["candidate_slots", "right_slots"][offers["row"]].hstack(offers)
-        frames = col("candidate_slots").list.get(col("rank") - 1, null_on_oob=True)
-        right = offers.filter(are_right(theirs, col("candidates"), frames, col("right_slots"), settings))
-        best = right.group_by("row").agg(col("rank").min())
-        ranks.scatter(best["row"], best["rank"])
-    return ranks
+    if known.is_empty():
+        return ranks
+    offers = pl.concat(part.filter(col("rank") >= first) for part in right_offers(known))
+    theirs = rows["candidate_slots", "right_slots"][offers["row"]].hstack(offers)
+    frames = col("candidate_slots").list.get(col("rank") - 1, null_on_oob=True)
+    right = offers.filter(are_right(theirs, col("candidates"), frames, col("right_slots"), settings))
+    best = right.group_by("row").agg(col("rank").min())
+    return ranks.scatter(best["row"], best["rank"])
 
 
 def are_right(
@@ -79,8 +81,10 @@ def are_right(
 ) -> pl.Series:
     """Whether answers whose ids are right have the right slots too, or nobody knows those."""
     meetings = rows.select(id=ids, frame=frames, right_id=ids, right_frame=right_frames)
-    to_judge = meetings.select(pl.arg_where(col("id").is_not_null() & col("right_frame").is_not_null()))
-    places = to_judge.to_series()
+    are_known = col("id").is_not_null() & col("right_frame").is_not_null()
+    places = meetings.select(
+        pl.arg_where(are_known & col("frame").ne_missing(col("right_frame")))
+    ).to_series()
     verdicts = pl.repeat(True, len(rows), eager=True)
     return verdicts.scatter(places, meet(meetings[places], settings)["fault"].is_null())
 
@@ -98,11 +102,16 @@ def meet(meetings: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 def _by_the_matcher(texts: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Adds the columns of `_FROM_THE_MATCHER`. Only where `needs_matcher` can they be more than the frames' own pairs."""
-    texts = texts.with_columns(
-        fault=pl.lit(None, FAULT),
-        given_pairs=col("frame").str.splitn(BEFORE_JSON, 2).struct[0],
-        right_pairs=col("right_frame").str.splitn(BEFORE_JSON, 2).struct[0],
-    ).with_columns(needs_matcher=_needs_the_matcher(settings).fill_null(False))
+    texts = (
+        texts.lazy()
+        .with_columns(
+            fault=pl.lit(None, FAULT),
+            given_pairs=col("frame").str.splitn(BEFORE_JSON, 2).struct[0],
+            right_pairs=col("right_frame").str.splitn(BEFORE_JSON, 2).struct[0],
+        )
+        .with_columns(needs_matcher=_needs_the_matcher(settings).fill_null(False))
+        .collect()
+    )
     places = texts["needs_matcher"].arg_true()
     defaults = compared_defaults(settings.defaults, settings.slot_match) if len(places) else {}
     results = []
@@ -122,6 +131,7 @@ def _needs_the_matcher(settings: Settings) -> pl.Expr:
     tools = col("right_id").str.split("+")
     has_calls_to_pair = are_several & (~has_its_id | (tools.list.n_unique() < tools.list.len()))
     has_its_pairs = has_its_id & (col("given_pairs") == col("right_pairs"))
+    # As a release stored a list of one call.
     is_under_its_id = right.str.starts_with(col("right_id") + ".")
     differs = given.str.replace(_ORDER_OF_CALLS, "") != right.str.replace(_ORDER_OF_CALLS, "")
     return pl.any_horizontal(
@@ -136,19 +146,13 @@ def _counted(texts: pl.DataFrame) -> pl.DataFrame:
     """Adds the matched pairs, the counts, and the fault where the matcher was not needed."""
     given, right = col("given_pairs"), col("right_pairs")
     unequal = texts.select(pl.arg_where(given != right)).to_series()
-    lists = texts[unequal].select(pair_lists(given), pair_lists(right))
-    names = [side.list.eval(pl.element().str.splitn(AFTER_NAME, 2).struct[0]) for side in (given, right)]
-    differences = lists.select(
-        matched=given.list.set_intersection(right).list.join(BETWEEN_PAIRS),
-        fault=pl.when(names[1].list.set_difference(names[0]).list.len() > 0)
-        .then(_fault("missing_argument"))
-        .when(names[0].list.set_difference(names[1]).list.len() > 0)
-        .then(_fault("extra_argument"))
-        .otherwise(_fault("wrong_value")),
+    wrong = texts[unequal, ["given_pairs", "right_pairs"]]
+    matched = wrong.select(
+        pair_lists(given).list.set_intersection(pair_lists(right)).list.join(BETWEEN_PAIRS)
     )
-    of_arguments = pl.Series(dtype=FAULT).clear(len(texts)).scatter(unequal, differences["fault"])
+    of_arguments = pl.Series(dtype=FAULT).clear(len(texts)).scatter(unequal, _faults_of_arguments(wrong))
     texts = texts.with_columns(
-        matched_pairs=texts["given_pairs"].clone().scatter(unequal, differences["matched"])
+        matched_pairs=texts["given_pairs"].clone().scatter(unequal, matched.to_series())
     )
     return texts.select(
         given,
@@ -167,6 +171,20 @@ def _counted(texts: pl.DataFrame) -> pl.DataFrame:
         .then(_fault("missing_call"))
         .otherwise(_fault("wrong_tool")),
     )
+
+
+def _faults_of_arguments(wrong: pl.DataFrame) -> pl.Series:
+    """From the names in two unequal sets of pairs. Few answers differ in those, so each way is worked out once."""
+    names = wrong.select(pl.all().str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", ""))
+    given, right = (pair_lists(col(side)) for side in names.columns)
+    ways = names.unique().with_columns(
+        fault=pl.when(right.list.set_difference(given).list.len() > 0)
+        .then(_fault("missing_argument"))
+        .when(given.list.set_difference(right).list.len() > 0)
+        .then(_fault("extra_argument"))
+        .otherwise(_fault("wrong_value"))
+    )
+    return names.join(ways, on=names.columns, maintain_order="left")["fault"]
 
 
 def _fault(name: Fault) -> pl.Expr:
