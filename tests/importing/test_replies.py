@@ -22,3 +22,7 @@ def test_a_request_is_not_kept_beside_the_text(read):
 @pytest.mark.parametrize("value", [{"text": "hello"}, {"type": "image", "width": 3}])
 def test_an_object_of_the_apps_own_stays_in_the_metadata(read, value):
     assert read(json.dumps({"text": "go", "view": value})) == [{"text": "go", "metadata": {"view": value}}]
+
+
+def test_the_fence_around_a_table_is_no_input(read):
+    assert [event["text"] for event in read("```csv\ntext,tool_calls\ngo,[]\n```\n")] == ["go"]

@@ -79,6 +79,7 @@ def import_repertoire(
     from firststrike.analysis.improve.label_queue import unused_ids_warning
     from firststrike.changes.applying import apply, remove_repertoire, store_repertoire
     from firststrike.importing.study_files.repertoire_file import read_repertoire
+    from firststrike.reports.words import wording
 
     with opening.study(study) as (cache, stored), ExitStack() as stack:
         repertoire = read_repertoire(opening.source(file, stack, encoding))
@@ -92,5 +93,5 @@ def import_repertoire(
             done = f"would be {done}"
         else:
             apply(cache.database, stored, remove_repertoire if remove else store_repertoire, repertoire)
-    with_defaults = f", with {defaults:,} defaults" if repertoire.defaults else ""
+    with_defaults = f", with {wording.plural(defaults, 'default')}" if repertoire.defaults else ""
     print(f"{study}: {len(described):,} representations {done}{with_defaults}.")

@@ -32,7 +32,15 @@ EXAMPLES_KEPT = 20
 _CONDITIONS_SHOWN = 6
 # The same rows under another of these are more data.
 _SET_APART = ("condition", "participant", "session")
-_HEADLINE = ("first_strike", "task_success", "path_length", "perfect_recall", "top_n_recall", "latency_p50")
+_HEADLINE = (
+    "first_strike",
+    "task_success",
+    "path_length",
+    "exact_match",
+    "perfect_recall",
+    "top_n_recall",
+    "latency_p50",
+)
 
 
 class Refused(NamedTuple):

@@ -8,6 +8,7 @@ import polars as pl
 
 from firststrike.model.settings.study import Settings, WithRightSlots
 
+IDS_ONLY = " (ids only)"
 Population = Literal["interactions", "ratings", "answers"]
 # A duration is in ms too, but is shown in seconds. The last two are for a study's own measures: an amount is never
 # negative, and a number may be.
@@ -71,7 +72,7 @@ class Measure:
         label = self.label.replace("{n}", str(settings.top_n))
         judges_ids = self.basis.family == "accuracy" and self.basis.judgeable is not None
         is_by_ids = judges_ids and self.key not in ("exact_match", "out_of_scope")
-        return f"{label} (ids only)" if is_by_ids and isinstance(settings, WithRightSlots) else label
+        return label + IDS_ONLY if is_by_ids and isinstance(settings, WithRightSlots) else label
 
     def limits_for(self, settings: Settings) -> tuple[float, float]:
         """The range that its value, and its interval, can take."""

@@ -34,7 +34,7 @@ WHY_WRONG: dict[Fault, str] = {
     "wrong_tool": "Wrong tool",
     "missing_call": "Missing call",
     "extra_call": "Extra call",
-    "broken_arguments": "Arguments that are not valid JSON",
+    "broken_arguments": "Broken arguments",
     "missing_argument": "Missing argument",
     "extra_argument": "Extra argument",
     "wrong_value": "Wrong value",

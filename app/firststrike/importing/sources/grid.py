@@ -67,7 +67,8 @@ class Header(NamedTuple):
 
         def records() -> Iterator[Record]:
             for number, cells in enumerate(rows(), 1):
-                if is_empty(cells):
+                # A fence closes a table that was copied from Markdown.
+                if is_empty(cells) or cells == ["```"]:
                     kind = "empty"
                 elif number < first:
                     kind = "title"

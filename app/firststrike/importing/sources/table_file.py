@@ -43,8 +43,6 @@ def take_every_row(
     """Gives `take` each row's cells by field. The first row that is damaged, or that it refuses, refuses the file."""
     for row in (row for row in rows if row.kind == "data"):
         cells = [as_text(cell).strip() for cell in row.cells]
-        if cells[0].startswith("```"):  # The fence of a table copied from Markdown.
-            continue
         try:
             if row.fault:
                 raise BadInput("bad_rows", row.fault.problem.message)

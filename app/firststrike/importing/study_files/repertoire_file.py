@@ -33,8 +33,7 @@ _SCHEMAS = ("parameters", "input_schema", "inputSchema")
 
 def read_repertoire(source: Source) -> Repertoire:
     """Raises `BadInput` at the first row or tool that can't be read."""
-    lines = head_of(source).lines
-    if not (lines and re.match(r'\{\s*("|$)|\[\s*(\{|$)', lines[0])):
+    if not any(re.match(r'\{\s*("|$)|\[\s*(\{|$)', line) for line in head_of(source).lines):
         return Repertoire(_described(source), {})
     descriptions: dict[str, str] = {}
     defaults: dict[str, Slots] = {}

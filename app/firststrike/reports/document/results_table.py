@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.measures.caveats import OVER_TASKS
-from firststrike.analysis.measures.definition import Quantile, Ratio
+from firststrike.analysis.measures.definition import IDS_ONLY, Quantile, Ratio
 from firststrike.analysis.measures.estimate import Row
 from firststrike.analysis.measures.evidence import Evidence
 from firststrike.analysis.results import Note
@@ -126,7 +126,8 @@ class ResultsTable:
             if first == measure.key or measure.key in keep or measure.basis.family in STUDY_FAMILIES:
                 lines[measure.key] = line
             else:
-                lines[first] = replace(lines[first], repeated_by=[*lines[first].repeated_by, line.label])
+                repeats = [*lines[first].repeated_by, line.label.removesuffix(IDS_ONLY)]
+                lines[first] = replace(lines[first], repeated_by=repeats)
         return ResultsTable(list(lines.values()))
 
     @property

@@ -45,7 +45,9 @@ def of_fix(fix: Fix) -> Advice:
         case "slot":
             text = f"The worst slot is {names[0]}. Mending it alone would gain {points} of frame accuracy."
         case "out_of_scope":
-            text = f"{share} of inputs ask for something that no id covers. Read them, in case it should."
+            text = (
+                f"{share} of inputs ask for something that no id covers. Read them for anything worth adding."
+            )
         case "unexplained":
             text = f"{share} of inputs led to no accept. Only labels can tell what those people wanted."
     return Advice(text, fix)
