@@ -67,7 +67,7 @@ def by_counting(cases):
 
     matched = sum((pairs(one) & pairs(other)).total() for one, other in cases)
     offered, right = (sum(pairs(case[side]).total() for case in cases) for side in (0, 1))
-    frames = sum(pairs(one) == pairs(other) for one, other in cases) / len(cases)
+    frames = sum(one == other for one, other in cases) / len(cases)
     f = 2 * matched / (offered + right) if offered + right else None
     return [matched / offered if offered else None, matched / right if right else None, f, frames, frames]
 
@@ -80,7 +80,7 @@ SLOTS = st.dictionaries(st.sampled_from("xyz"), st.lists(st.integers(0, 2), max_
 @pytest.mark.slow
 def test_the_figures_are_those_of_a_plain_count_in_any_order_of_keys(cases):
     def backwards(slots):
-        return json.dumps({name: slots[name][::-1] for name in reversed(slots)})
+        return json.dumps({name: slots[name] for name in reversed(slots)})
 
     calls = [
         said(candidates=[{"name": "a", "arguments": backwards(one)}], oracle=["a"], oracle_slots=other)

@@ -24,7 +24,7 @@ def split_by(tab, name):
 def test_slurp_is_split_by_scenario_and_stays_so_on_the_next_page(tab, slurp):
     tab.open(slurp.url)
     page = split_by(tab, "scenario")
-    expect(page.locator("#frame_accuracy-by-metadata")).to_contain_text("calendar")
+    expect(page.locator("#exact_match-by-metadata")).to_contain_text("calendar")
     page.get_by_role("link", name="Measures", exact=True).click()
     expect(page.locator("main")).to_contain_text("12 largest of 18 values of scenario")
 
