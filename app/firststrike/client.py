@@ -47,7 +47,17 @@ _MOST_FAILED_POSTS = 40
 _LINGER_S, _POLL_S, _LONGEST_BACKOFF_S, _REQUEST_TIMEOUT_S, _EXIT_WAIT_S = 0.05, 2.0, 30.0, 15.0, 2.0
 
 # One of these marks an object of a model's library as a reply, or as a part of one.
-_OF_A_REPLY = ("name", "type", "role", "message", "choices", "output", "candidates", "method")
+_OF_A_REPLY = (
+    "name",
+    "type",
+    "role",
+    "message",
+    "choices",
+    "output",
+    "candidates",
+    "method",
+    "finish_reason",
+)
 # Where the model APIs put a call's name and arguments.
 _WRAPPERS = ("function", "functionCall", "function_call")
 
@@ -725,9 +735,7 @@ def _plain(value: Any) -> Any:
     for method in ("tolist", "isoformat"):
         if hasattr(value, method):
             return getattr(value, method)()
-    if hasattr(value, "model_dump") and any(
-        hasattr(value, key) for key in (*_OF_A_REPLY, *_WRAPPERS, "finish_reason")
-    ):
+    if hasattr(value, "model_dump") and any(hasattr(value, key) for key in (*_OF_A_REPLY, *_WRAPPERS)):
         return value.model_dump()
     return list(value) if isinstance(value, (set, frozenset)) else str(value)
 

@@ -20,7 +20,6 @@ from firststrike.log.redoing import Redoer
 from firststrike.log.schema import new_coding
 from firststrike.log.study_log import About, Annotations, Archive, EventTables, Log
 from firststrike.model.annotations import Tag
-from firststrike.model.events.fields import OUTCOME_FIELDS
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.settings.study import Settings
 from firststrike.model.times import zone
@@ -29,7 +28,6 @@ _ASIDE = pl.Schema({"seq": pl.Int64, "stored_bytes": pl.Int32, "is_interaction":
 _OF_A_RESPONSE = pl.Schema(
     {"wall_clock": pl.Datetime("us"), "cluster": pl.UInt32(), "is_latest": pl.Boolean(), "period": pl.Int32()}
 )
-_GIVES_AN_OUTCOME = pl.any_horizontal(col(OUTCOME_FIELDS).is_not_null())
 _DAY_S = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -102,7 +100,7 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
     """Applies feedback and cuts negotiations."""
     named = columns._replace(interactions=outcomes.with_late_names(columns.interactions, columns.feedback))
     real, trials = _set_aside(named, "participant", [TRIAL_PARTICIPANT])
-    if steps := _steps_of_other_answers(real):
+    if steps := outcomes.steps_of_other_answers(real.interactions, real.feedback):
         real, aside = _set_aside(real, "seq", steps)
         trials = pl.concat([trials, aside])
     practice_tasks = [task.id for task in settings.tasks if task.practice]
@@ -122,17 +120,6 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
         trials=trials,
         practice=practice,
     )
-
-
-def _steps_of_other_answers(columns: Columns) -> list[int]:
-    """The `seq` of each retrieval that a model call of its trace and condition used, and that nobody judged."""
-    if not columns.interactions["is_retrieval"].any():
-        return []
-    answered = columns.feedback.filter(_GIVES_AN_OUTCOME)["interaction_seq"].drop_nulls()
-    is_judged = _GIVES_AN_OUTCOME | col("oracle").is_not_null() | col("seq").is_in(answered.implode())
-    trace = col("id").str.extract("^([0-9a-f]{32})-[0-9a-f]{16}$")
-    has_a_call = trace.is_not_null() & (~col("is_retrieval")).any().over(trace, "condition")
-    return columns.interactions.filter("is_retrieval", has_a_call, ~is_judged)["seq"].to_list()
 
 
 def _as_responses(

@@ -6,9 +6,10 @@ import polars as pl
 from polars import col
 
 from firststrike.log.derived.answers import by_dimension
+from firststrike.log.derived.slot_columns import without_json, without_values
 from firststrike.log.schema import FRAMES
 from firststrike.log.study_log import Log
-from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, pairs_of
+from firststrike.model.slots import BETWEEN_PAIRS, pairs_of
 from firststrike.trees.masking import SCORED_BY
 
 _FEWEST_WHO_SHARE = 5
@@ -44,7 +45,7 @@ def _declared(log: Log) -> Iterator[str]:
     yield from (*SCORED_BY, *log.annotations.descriptions, *log.settings.situations)
     for task in log.settings.tasks:
         yield from (task.id, task.situation or "", *(task.oracle or ()))
-        yield from (key for pair in pairs_of(task.oracle_slots or {}) for key in pair.name.split("."))
+        yield from (key for name, _ in pairs_of(task.oracle_slots or {}) for key in name.split("."))
     for tool, defaults in log.settings.defaults.items():
         yield from (tool, *defaults)
     for form in log.settings.questionnaires:
@@ -65,8 +66,5 @@ def _uses(events: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def _slot_uses(events: pl.DataFrame) -> pl.DataFrame:
     frames = pl.concat(_uses(events, name) for name in _SLOTS)
-    pairs = col("name").str.splitn(BEFORE_JSON, 2).struct[0].alias("name")
-    keys = pairs.str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", "").str.extract_all(
-        f"[^.{BETWEEN_PAIRS}]+"
-    )
+    keys = without_values(without_json(col("name"))).str.extract_all(f"[^.{BETWEEN_PAIRS}]+").alias("name")
     return _uses(frames.with_columns(keys), "name")

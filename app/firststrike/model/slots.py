@@ -8,7 +8,7 @@ Slots with a list or an object in them are more than their pairs, so `BEFORE_JSO
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,13 +26,6 @@ RESERVED = frozenset((*PATTERNS, *MARKS))
 # Unicode's pictures of the three characters stand for them in a user's text.
 _ESCAPES = str.maketrans({BETWEEN_PAIRS: "␞", AFTER_NAME: "␟", BEFORE_JSON: "␝"})
 _encode = msgspec.json.Encoder(order="sorted").encode
-
-
-class Pair(NamedTuple):
-    """One slot with one value."""
-
-    name: str
-    value: str
 
 
 def in_form(
@@ -113,13 +106,13 @@ def as_offered(slots: Slots | None, name: str) -> Slots | None:
     return slots_of(frame_of_pairs(pairs_of(slots))) if is_flattened else marked
 
 
-def pairs_of(slots: Slots) -> list[Pair]:
+def pairs_of(slots: Slots) -> list[tuple[str, str]]:
     """In the order given. Objects give dotted names, a list gives a pair for each item, and null gives none."""
-    return list(map(Pair._make, pairs_under("", in_form(slots))))
+    return list(pairs_under("", in_form(slots)))
 
 
 def pairs_under(path: str, value: Any) -> Iterator[tuple[str, str]]:
-    """Of a value that is `in_form`, as plain tuples, which are quicker to make. A path ends in a dot."""
+    """Of a value that is `in_form`. A path ends in a dot."""
     if isinstance(value, dict):
         for key, item in value.items():
             if isinstance(item, str) and key != ID:

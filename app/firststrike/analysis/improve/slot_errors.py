@@ -6,7 +6,8 @@ from polars import col
 from firststrike.analysis.measures.bases import SLOTTED
 from firststrike.analysis.measures.definition import Share
 from firststrike.analysis.query.matches import times_in
-from firststrike.model.slots import AFTER_NAME, BETWEEN_PAIRS
+from firststrike.log.derived.slot_columns import pair_lists, without_values
+from firststrike.model.slots import AFTER_NAME
 
 
 def each_slot(interactions: pl.DataFrame) -> pl.DataFrame:
@@ -18,8 +19,8 @@ def each_slot(interactions: pl.DataFrame) -> pl.DataFrame:
     numbered = meetings.collect().with_row_index("meeting").lazy()
 
     def uses(side: str) -> pl.LazyFrame:
-        pairs = col(f"{side}_pairs").str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", AFTER_NAME)
-        names = pairs.str.extract_all(f"[^{BETWEEN_PAIRS}]+")
+        # The mark after each name stays, so that an empty name is still listed.
+        names = pair_lists(without_values(col(f"{side}_pairs"), leaving=AFTER_NAME))
         listed = numbered.select("meeting", "times", col("times").alias(side), slot=names)
         return listed.explode("slot", empty_as_null=False)
 

@@ -34,6 +34,19 @@ def with_late_names(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Da
     return interactions.with_columns(col(name).fill_null(given[name]) for name in WHO)
 
 
+def steps_of_other_answers(interactions: pl.DataFrame, feedback: pl.DataFrame) -> list[int]:
+    """The `seq` of each retrieval that a model call of its trace and condition used, and that nobody judged."""
+    if not interactions["is_retrieval"].any():
+        return []
+    answered = feedback.filter(_gives_any(OUTCOME_FIELDS))["interaction_seq"].drop_nulls()
+    is_judged = (
+        _gives_any(OUTCOME_FIELDS) | col("oracle").is_not_null() | col("seq").is_in(answered.implode())
+    )
+    trace = col("id").str.extract("^([0-9a-f]{32})-[0-9a-f]{16}$")
+    has_a_call = trace.is_not_null() & (~col("is_retrieval")).any().over(trace, "condition")
+    return interactions.filter("is_retrieval", has_a_call, ~is_judged)["seq"].to_list()
+
+
 def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
     """The latest feedback wins: for the three outcome fields as one, and for the rating apart."""
     interactions = interactions.with_columns(answered=pl.lit(None, TIME))

@@ -7,7 +7,7 @@ import polars as pl
 from polars import col
 from pydantic_core import to_json
 
-from firststrike.model.slots import BETWEEN_PAIRS, SlotMatch, frame_compared_as
+from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, SlotMatch, frame_compared_as
 
 TOP_SLOTS = col("candidate_slots").list.first()
 
@@ -47,3 +47,13 @@ def slots_at(rank: pl.Expr) -> pl.Expr:
 def pair_lists(frames: pl.Expr) -> pl.Expr:
     """The pairs of each frame, which must have no JSON. With no frame there are none."""
     return frames.fill_null("").str.extract_all(f"[^{BETWEEN_PAIRS}]+")
+
+
+def without_json(frames: pl.Expr) -> pl.Expr:
+    """Only the pairs of each frame."""
+    return frames.str.splitn(BEFORE_JSON, 2).struct[0]
+
+
+def without_values(frames: pl.Expr, *, leaving: str = "") -> pl.Expr:
+    """Frames that have no JSON, with `leaving` in the place of all that follows each name."""
+    return frames.str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", leaving)

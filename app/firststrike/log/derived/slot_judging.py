@@ -4,12 +4,12 @@ import polars as pl
 from polars import col
 
 from firststrike.log.derived.ranks import right_offers
-from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists
+from firststrike.log.derived.slot_columns import TOP_SLOTS, pair_lists, without_json, without_values
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import INTERACTIONS
 from firststrike.model.calls.matching import Answer, Fault, compared_defaults, judge
 from firststrike.model.settings.study import Settings
-from firststrike.model.slots import AFTER_NAME, BEFORE_JSON, BETWEEN_PAIRS, BROKEN, frame_of_pairs, slots_of
+from firststrike.model.slots import BETWEEN_PAIRS, BROKEN, frame_of_pairs, slots_of
 
 FAULT = INTERACTIONS["fault"]
 _MEETING = ["id", "frame", "right_id", "right_frame"]
@@ -106,8 +106,8 @@ def _by_the_matcher(texts: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         texts.lazy()
         .with_columns(
             fault=pl.lit(None, FAULT),
-            given_pairs=col("frame").str.splitn(BEFORE_JSON, 2).struct[0],
-            right_pairs=col("right_frame").str.splitn(BEFORE_JSON, 2).struct[0],
+            given_pairs=without_json(col("frame")),
+            right_pairs=without_json(col("right_frame")),
         )
         .with_columns(needs_matcher=_needs_the_matcher(settings).fill_null(False))
         .collect()
@@ -175,7 +175,7 @@ def _counted(texts: pl.DataFrame) -> pl.DataFrame:
 
 def _faults_of_arguments(wrong: pl.DataFrame) -> pl.Series:
     """From the names in two unequal sets of pairs. Few answers differ in those, so each way is worked out once."""
-    names = wrong.select(pl.all().str.replace_all(f"{AFTER_NAME}[^{BETWEEN_PAIRS}]*", ""))
+    names = wrong.select(without_values(pl.all()))
     given, right = (pair_lists(col(side)) for side in names.columns)
     ways = names.unique().with_columns(
         fault=pl.when(right.list.set_difference(given).list.len() > 0)

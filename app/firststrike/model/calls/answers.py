@@ -75,11 +75,11 @@ def as_one(calls: list[Call]) -> Json:
 def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     """A reply is one candidate, or none if it calls nothing. Raises `Rejected`."""
     calls = read_calls(reply, field)
+    if not calls:
+        return []
     with_arguments = [call._replace(arguments={}) if call.arguments is None else call for call in calls]
     # A bare name says nothing of the arguments.
     is_bare = all(call.arguments is None and not call.others for call in calls)
-    if not calls:
-        return []
     answer = as_one(calls if is_bare else with_arguments)
     if "arguments" in answer:
         answer["slots"] = answer.get("slots", {}) | {BROKEN: True}
@@ -99,8 +99,7 @@ def as_candidate(item: Json) -> Json:
         return (
             {key: value for key, value in item.items() if key != "calls"} | as_one(calls) if calls else item
         )
-    call = call_of(item)
-    if call is None or not (item.get("id") is None or is_a_makers_call(item)):
+    if (call := _as_a_call(item)) is None:
         return item
     others = {key: value for key, value in call.others.items() if key not in _OF_THE_REQUEST}
     if isinstance(others.get("confidence"), int | float) and "score" not in others:
@@ -110,7 +109,9 @@ def as_candidate(item: Json) -> Json:
 
 def is_a_list_of_calls(given: Any) -> bool:
     """Whether it is a bare list of calls with their arguments, as an API gives them."""
-    return isinstance(given, list) and bool(given) and all(map(_is_a_call_with_arguments, given))
+    if not (isinstance(given, list) and given):
+        return False
+    return all(call is not None and call.arguments is not None for call in map(_as_a_call, given))
 
 
 def are_of_one_reply(items: list[Any]) -> bool:
@@ -119,11 +120,10 @@ def are_of_one_reply(items: list[Any]) -> bool:
     return bool(keys & {*_REQUEST_IDS}) and not keys & {"score", "confidence"}
 
 
-def _is_a_call_with_arguments(item: Any) -> bool:
-    call = call_of(item) if isinstance(item, dict) else None
-    return (
-        call is not None and call.arguments is not None and (item.get("id") is None or is_a_makers_call(item))
-    )
+def _as_a_call(item: Any) -> Call | None:
+    """None for an app's own candidate, which keeps its id."""
+    is_one = isinstance(item, dict) and (item.get("id") is None or is_a_makers_call(item))
+    return call_of(item) if is_one else None
 
 
 def calls_nothing(item: Any) -> bool:

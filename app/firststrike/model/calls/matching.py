@@ -1,5 +1,6 @@
 """Decides whether an answer is wholly right, and if not, why. All slots here are `in_form`."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, zip_longest
 from typing import Any, Literal, NamedTuple
@@ -282,13 +283,9 @@ def _by_pairs(given: Answer, right: Answer, defaults: Defaults) -> Judgment:
 def _fault_of_tools(offered: list[tuple[str, Slots]], wanted: list[tuple[str, Slots]]) -> Fault | None:
     if offered and not wanted:
         return "needless_call"
-    extra, is_missing = [tool for tool, _ in offered], False
-    for tool, _ in wanted:
-        if tool in extra:
-            extra.remove(tool)
-        else:
-            is_missing = True
-    if is_missing:
+    given, right = (Counter(tool for tool, _ in calls) for calls in (offered, wanted))
+    extra = given - right
+    if right - given:
         return "wrong_tool" if extra else "missing_call"
     return "extra_call" if extra else None
 

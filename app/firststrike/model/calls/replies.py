@@ -97,7 +97,7 @@ def as_object(given: Any) -> Json | None:
 def call_of(item: Json) -> Call | None:
     """The item as a call, if it has a name or is of one of OpenAI's own tools."""
     kind = str(item.get("type"))
-    if kind.endswith("_call") and (tool := kind.removesuffix("_call")) in _BUILT_IN:
+    if tool := _built_in_tool(item):
         given = item.get(_BUILT_IN[tool])
         return Call(tool, given if isinstance(given, dict) else {_BUILT_IN[tool] or "input": given}, {})
     wrapper = _wrapper_of(item)
@@ -117,6 +117,11 @@ def call_of(item: Json) -> Call | None:
     return Call(call[name], arguments, others)
 
 
+def _built_in_tool(item: Json) -> str | None:
+    tool, _, ending = str(item.get("type")).rpartition("_")
+    return tool if ending == "call" and tool in _BUILT_IN else None
+
+
 def _wrapper_of(item: Json) -> str | None:
     for key in _WRAPPERS:
         if isinstance(item.get(key), dict) and (key != "params" or item.get("method") == "tools/call"):
@@ -126,7 +131,7 @@ def _wrapper_of(item: Json) -> str | None:
 
 def is_a_makers_call(item: Json) -> bool:
     """Whether its `id` is only that of the request. An app's own candidate may have a name beside its id too."""
-    if str(item.get("type")).endswith("_call") and str(item["type"]).removesuffix("_call") in _BUILT_IN:
+    if _built_in_tool(item):
         return True
     wrapper = _wrapper_of(item)
     if not any(key in (item[wrapper] if wrapper else item) for key in _ARGUMENTS):
