@@ -18,8 +18,8 @@ from firststrike.importing.study_files.label_file import read_labels
 from firststrike.log.derived.labels_as_oracle import Labels, name_in_use
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import Label
-from firststrike.model.calls.answers import with_oracle_read
 from firststrike.model.calls.replies import as_object
+from firststrike.model.calls.right_answers import with_oracle_read
 from firststrike.model.events.check import check_slots
 from firststrike.model.events.problems import IndexedProblem, Problem, Rejected, Unreadable
 from firststrike.model.events.schema import MAX_LIST, MAX_NAME, MAX_TEXT

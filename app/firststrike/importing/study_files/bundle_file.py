@@ -17,7 +17,7 @@ from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source, refuse_oversize
 from firststrike.log.study_log import Tombstones
 from firststrike.model.annotations import Enrollment, Label, NewCost, NewExclusion, Run, RunResult, Tag
-from firststrike.model.calls.answers import with_names_escaped
+from firststrike.model.calls.right_answers import with_names_escaped
 from firststrike.model.old_formats import with_slots_in_their_fields, withdrawn_in_both_roles
 from firststrike.model.settings.study import Settings
 from firststrike.model.settings.texts import check_distinct

@@ -12,8 +12,9 @@ from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import as_object, as_written, structured
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
-from firststrike.model.calls.answers import are_of_one_reply, is_a_list_of_calls, with_names_escaped
+from firststrike.model.calls.answers import are_of_one_reply, is_a_list_of_calls
 from firststrike.model.calls.replies import is_a_chat, last_words
+from firststrike.model.calls.right_answers import with_names_escaped
 from firststrike.model.formula_guard import unguard
 
 # Stands for an empty cell. None can't, since JSON's null is kept in the metadata.

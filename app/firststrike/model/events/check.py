@@ -13,7 +13,7 @@ import msgspec
 from pydantic_core import to_json
 
 from firststrike.errors import quoted
-from firststrike.model.calls.answers import check_patterns
+from firststrike.model.calls.right_answers import check_patterns
 from firststrike.model.events.fields import OUTCOME_FIELDS, SLOT_FIELDS, WHO
 from firststrike.model.events.problems import Problem, Rejected, Unreadable
 from firststrike.model.events.schema import (

@@ -8,6 +8,7 @@ from typing import Any
 from firststrike.errors import quoted
 from firststrike.model.calls import answers
 from firststrike.model.calls.replies import as_object, is_a_reply
+from firststrike.model.calls.right_answers import with_oracle_read
 from firststrike.model.events.fields import SLOT_FIELDS, Kind, names_of
 from firststrike.model.events.problems import Problem, Rejected
 from firststrike.model.events.schema import KEYS, MAX_LIST, MAX_METADATA_DEPTH, MAX_NAME, Candidate
@@ -67,7 +68,7 @@ def too_deep(field: str) -> Rejected:
 def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, Any]:
     """Nulls dropped, integer names as digits, candidates as objects, unknown fields in metadata."""
     if kind == "interaction":
-        sent = answers.with_oracle_read(answers.with_reply_read(sent))
+        sent = with_oracle_read(answers.with_reply_read(sent))
     known = KEYS[kind]
     event: dict[str, Any] = {}
     unknown: dict[str, Any] = {}

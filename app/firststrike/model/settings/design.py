@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from firststrike.errors import quoted
-from firststrike.model.calls.answers import with_oracle_read
+from firststrike.model.calls.right_answers import with_oracle_read
 from firststrike.model.events.problems import Rejected
 from firststrike.model.settings.texts import MeasureKey, Name, Storable, check_distinct
 

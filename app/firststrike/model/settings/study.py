@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from firststrike.errors import BadInput, Invalid, quoted, unknown
-from firststrike.model.calls.answers import check_patterns
+from firststrike.model.calls.right_answers import check_patterns
 from firststrike.model.events.problems import Rejected
 from firststrike.model.settings.design import MAX_TASKS, Design, Questionnaire, Task
 from firststrike.model.settings.texts import MeasureKey, Name, Storable, check_distinct
