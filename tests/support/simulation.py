@@ -31,7 +31,7 @@ def sample_of(top, bottom=1, *, axes, query=None):
     places = dict(zip(axes.split(), np.indices(top.shape).reshape(top.ndim, -1), strict=True))
     sums = {"top": top.ravel(), "bottom": np.broadcast_to(bottom, top.shape).ravel()}
     frame = pl.DataFrame(places | sums).cast({"top": pl.Float64}).drop_nans("top")
-    frame = frame.with_columns(participant=pl.col("cluster"), seq=1, id=pl.lit("i"), is_latest=True)
+    frame = frame.with_columns(participant=pl.col("cluster"), seq=1, id=pl.lit("i"), counts=True)
     return replace(select([said()], query=query), interactions=frame)
 
 

@@ -26,7 +26,7 @@ from firststrike.model.times import zone
 
 _ASIDE = pl.Schema({"seq": pl.Int64, "stored_bytes": pl.Int32, "is_interaction": pl.Boolean})
 _OF_A_RESPONSE = pl.Schema(
-    {"wall_clock": pl.Datetime("us"), "cluster": pl.UInt32(), "is_latest": pl.Boolean(), "period": pl.Int32()}
+    {"wall_clock": pl.Datetime("us"), "cluster": pl.UInt32(), "counts": pl.Boolean(), "period": pl.Int32()}
 )
 _DAY_S = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -111,11 +111,14 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
     responses, items = answers.scored(real.answers, settings.questionnaires)
     if settings.design and settings.design.kind == "between" and len(responses):
         responses = answers.with_sole_conditions(responses, interactions)
+    responses = _as_responses(responses, interactions, settings, one_for_each=["questionnaire"])
+    if len(responses) and len(assigned):
+        responses = answers.with_first_answers_standing(responses, assigned["participant"].unique())
     return EventTables(
         interactions=interactions,
         feedback=real.feedback,
         ratings=_as_responses(real.ratings, interactions, settings),
-        answers=_as_responses(responses, interactions, settings, one_for_each=["questionnaire"]),
+        answers=responses,
         items=items,
         trials=trials,
         practice=practice,
@@ -134,7 +137,7 @@ def _as_responses(
         .with_row_index("cluster")
         .with_columns(
             col("cluster").first().over("participant"),
-            is_latest=pl.struct("participant", "session", "condition", *one_for_each).is_last_distinct(),
+            counts=pl.struct("participant", "session", "condition", *one_for_each).is_last_distinct(),
         )
     )
     periods = interactions.select("participant", "condition", "period").unique()

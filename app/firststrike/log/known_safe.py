@@ -31,12 +31,14 @@ def safe_names(log: Log) -> set[str]:
 
 def safe_answers(log: Log) -> set[tuple[str, str]]:
     """Each as its dimension and its value. Free text is never among them, nor a rare number such as an age."""
-    checks = [
-        item.key for form in log.settings.questionnaires for item in form.items if item.expected is not None
-    ]
-    is_declared = col("points").is_not_null() | col("item").is_in(checks)
+    items = [item for form in log.settings.questionnaires for item in form.items]
+    declared = [item.key for item in items if item.expected is not None or isinstance(item.choices, list)]
+    is_declared = col("points").is_not_null() | col("item").is_in(declared)
+    is_a_preference = col("item").is_in([item.key for item in items if item.choices == "conditions"])
+    names_a_condition = col("value").is_in(log.settings.design.conditions if log.settings.design else [])
     says_little = col("value").str.contains(r"^(true|false|\d)$")
     is_safe = ~col("is_free_text") & (is_declared | says_little | _IS_SHARED.over("item", "value"))
+    is_safe |= is_a_preference & names_a_condition
     answers = by_dimension(_items(log).with_columns(is_safe=is_safe.any().over("item", "value")))
     return set(answers.filter("is_safe").select("dimension", "value").iter_rows())
 

@@ -9,7 +9,7 @@ import polars as pl
 from firststrike.errors import quoted
 from firststrike.model.dimensions import as_text, in_jsons_spelling
 from firststrike.model.numbers import read_number
-from firststrike.model.settings.design import Item, Questionnaire
+from firststrike.model.settings.design import Item, Questionnaire, Score
 
 _NUMBER = r"-?\d{1,9}(?:[.,]\d{1,20})?"
 # Survey tools write a point as "4", "4 - Agree" or "Agree (4)".
@@ -87,30 +87,32 @@ class AnswerRules:
         fitting = (wording for wording in ending if wording == plain or len(wording) >= _SHORTEST_WORDING)
         return items[longest] if (longest := max(fitting, key=len, default="")) else None
 
-    def point_of(self, scale: Questionnaire, text: str) -> float | None:
+    def point_of(self, form: Questionnaire, text: str) -> float | None:
         """The point on the scale that an answer names, if it names one."""
-        point = _POINT.fullmatch(text)
+        point, scale = _POINT.fullmatch(text), form.scale
         # A point has no thousands, so either mark is the decimal one.
         read = point and read_number(
             point[1] or point[2], lambda digits: "comma" if "," in digits else "point"
         )
-        return read[0] if read and scale.low <= read[0] <= scale.high else None
+        return read[0] if read and scale and scale.low <= read[0] <= scale.high else None
 
     def read(self, questionnaire: str, name: str, text: str) -> CountedAnswer:
         """`text` is the answer in JSON's spelling."""
-        item, scale, text = self.item_of(questionnaire, name), self.questionnaire(questionnaire), text.strip()
-        point = self.point_of(scale, text) if item and scale else None
-        value = text if point is None else as_text(point)
-        is_free_text = point is None and not _PLAINLY_A_POINT.fullmatch(value)
-        if item is None or scale is None:
+        item, form, text = self.item_of(questionnaire, name), self.questionnaire(questionnaire), text.strip()
+        point = self.point_of(form, text) if item and form and item.is_on_the_scale else None
+        offered = item.choices if item and isinstance(item.choices, list) else ()
+        choice = next((choice for choice in offered if _compared(choice) == _compared(text)), None)
+        value = choice or (text if point is None else as_text(point))
+        is_free_text = point is None and not (choice or _PLAINLY_A_POINT.fullmatch(value))
+        if item is None or form is None:
             return CountedAnswer(name, value, None, fails_check=False, is_free_text=is_free_text)
         if item.expected is not None:
             fails = _compared(as_text(item.expected)) not in (_compared(text), _compared(value))
             return CountedAnswer(
                 item.key, value, None, fails_check=fails, is_free_text=is_free_text and fails
             )
-        if point is not None and item.reversed:
-            point = scale.low + scale.high - point
+        if point is not None and item.reversed and form.scale:
+            point = form.scale.low + form.scale.high - point
         return CountedAnswer(item.key, value, point, fails_check=False, is_free_text=is_free_text)
 
     def why_unscored(self, response: dict[str, Any]) -> str | None:
@@ -132,11 +134,13 @@ class AnswerRules:
         return None
 
 
-def score_of(questionnaire: Questionnaire, total: pl.Expr) -> pl.Expr:
-    """The score, from the total of the points of all its scored items."""
-    count, low, high = len(questionnaire.scored), questionnaire.low, questionnaire.high
-    if questionnaire.score == "sum":
+def score_of(score: Score) -> pl.Expr:
+    """Over the items of one response. It is null unless each of the score's items has points."""
+    count, (low, high, kind) = len(score.items), score.scale
+    points = pl.col("points").filter(pl.col("item").is_in([item.key for item in score.items]))
+    total = pl.when(points.count() == count).then(points.sum())
+    if kind == "sum":
         return total
-    if questionnaire.score == "mean":
+    if kind == "mean":
         return total / count
     return (total - count * low) * 100 / (count * (high - low))

@@ -49,7 +49,7 @@ RATED = Basis(
 OVERALL = Basis(
     family="speed",
     noun="overall ratings",
-    rows=col("is_latest"),
+    rows=col("counts"),
     needs='Send events of type "rating".',
     population="ratings",
 )

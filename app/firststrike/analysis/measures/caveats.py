@@ -188,8 +188,8 @@ _UNSCORED = "{part:,} of {whole:,} responses have an item missing or off the sca
 def on(measure: Measure) -> list[Caveat]:
     """The caveats that may apply to a measure."""
     if measure.basis.family == "questionnaires":
-        is_of_it = col("questionnaire") == measure.key.removeprefix(QUESTIONNAIRE)
-        unscored = is_of_it & col("score").is_null()
+        is_of_it = col("questionnaire") == measure.key.removeprefix(QUESTIONNAIRE).partition(".")[0]
+        unscored = is_of_it & col(measure.key).is_null()
         return [Caveat(part=unscored, whole=is_of_it, code="unscored", text=_UNSCORED, explains_absence=True)]
     if measure.basis.family == "custom":
         is_unreadable = col(unreadable_column(measure.key))

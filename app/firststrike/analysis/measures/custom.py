@@ -5,7 +5,7 @@ import polars as pl
 from firststrike.analysis.measures.definition import Basis, Ratio, Unit
 from firststrike.log.study_log import Log
 from firststrike.model.dimensions import METADATA
-from firststrike.model.settings.design import Questionnaire
+from firststrike.model.settings.design import Score
 from firststrike.model.settings.study import CustomMeasure, Settings
 
 
@@ -45,39 +45,37 @@ def _unit(values: pl.Series) -> Unit:
 
 
 def questionnaire_measures(settings: Settings) -> list[Ratio]:
-    """Each questionnaire's mean score. One that has only attention checks has none."""
+    """The mean of each questionnaire's score, and of each of its subscales."""
     return [
         Ratio(
-            key=form.metric,
-            label=form.title or form.key,
-            unit="amount" if form.limits[0] >= 0 else "number",
-            limits=form.limits,
+            key=score.metric,
+            label=score.label,
+            unit="amount" if score.limits[0] >= 0 else "number",
+            limits=score.limits,
             better=form.better,
             basis=Basis(
                 family="questionnaires",
                 noun="scored responses",
-                rows=pl.col("is_latest")
-                & (pl.col("questionnaire") == form.key)
-                & pl.col("score").is_not_null(),
+                rows=pl.col("counts") & pl.col(score.metric).is_not_null(),
                 needs=f"Send or import answers to every item of the questionnaire {form.key}.",
                 population="answers",
             ),
-            definition=_scoring(form),
-            numerator=pl.col("score"),
+            definition=_scoring(score),
+            numerator=pl.col(score.metric),
         )
         for form in settings.questionnaires
-        if form.scored
+        for score in form.scores
     ]
 
 
-def _scoring(form: Questionnaire) -> str:
-    count, turned = len(form.scored), sum(item.reversed for item in form.scored)
-    items = f"{count} item{'s' if count > 1 else ''} from {form.low:g} to {form.high:g}"
+def _scoring(score: Score) -> str:
+    count, turned = len(score.items), sum(item.reversed for item in score.items)
+    items = f"{count} item{'s' if count > 1 else ''} from {score.scale.low:g} to {score.scale.high:g}"
     if turned:
         items += f" ({turned} reversed)"
-    score = {
+    words = {
         "mean": f"the mean of {items}",
         "sum": f"the sum of {items}",
         "percent": f"the mean of {items}, put on 0 to 100",
     }
-    return f"The mean over responses of {score[form.score]}."
+    return f"The mean over responses of {words[score.scale.score]}."

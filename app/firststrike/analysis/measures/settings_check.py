@@ -11,7 +11,7 @@ def check_measures(settings: Settings) -> None:
     """Raises `BadInput` for a criterion or a primary measure that is about no measure of the study."""
     check_fields(settings)
     known = [*BY_KEY, *(measure.metric for measure in settings.measures)]
-    known += [questionnaire.metric for questionnaire in settings.questionnaires if questionnaire.scored]
+    known += [score.metric for form in settings.questionnaires for score in form.scores]
     for key in settings.primary:
         _check_known(key, known, used_by="The list of primary measures")
     for criterion in settings.criteria:

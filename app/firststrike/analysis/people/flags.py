@@ -92,7 +92,7 @@ def flags_in(log: Log, times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
 
 
 def _failed_checks(log: Log) -> dict[str, str]:
-    failed = log.answers.filter("is_latest").join(
+    failed = log.answers.filter("counts").join(
         log.items.filter("fails_check"), on="seq", maintain_order="left"
     )
     people = failed.group_by("participant").agg(col("item", "value").first())

@@ -110,7 +110,7 @@ def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
             successes=(is_judged & ratio("task_success").numerator).sum(),
         )
     )
-    answered = log.answers.group_by("participant").agg(responses=col("is_latest").sum())
+    answered = log.answers.group_by("participant").agg(responses=col("counts").sum())
     paces = times.group_by("participant").agg(pace_ms=col("ms").median())
     feedback = log.feedback.join(
         log.interactions.select("participant", interaction_seq="seq"), on="interaction_seq"

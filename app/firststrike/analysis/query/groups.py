@@ -65,7 +65,7 @@ class Groups:
             population: sample.with_skipped.frame(population, using=values) for population in populations
         }
         for population in frames.keys() - {"interactions"}:
-            frames[population] = frames[population].filter("is_latest")
+            frames[population] = frames[population].filter("counts")
         self.ungroupable = {
             population
             for population, frame in frames.items()

@@ -29,31 +29,49 @@ _AS_READ = pl.Schema(
 def scored(
     events: pl.DataFrame, questionnaires: Sequence[Questionnaire]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The responses, each with its `score` and whether it `fails_check`, and a row for each of their items."""
+    """The responses, and a row for each of their items.
+
+    A response has its `score`, a column for each score by its metric, and whether it `fails_check` and `is_whole`.
+    """
+    scores = {
+        score.metric: pl.when(col("questionnaire").first() == form.key).then(score_of(score))
+        for form in questionnaires
+        for score in form.scores
+    }
     if events.is_empty():
-        totals = pl.DataFrame(schema={"fails_check": pl.Boolean, "score": pl.Float64})
-        return events.drop("answers").hstack(totals), events["seq", "questionnaire"].hstack(
-            _AS_READ.to_frame()
+        totals = dict.fromkeys(("fails_check", "is_whole"), pl.Boolean) | dict.fromkeys(
+            ("score", *scores), pl.Float64
         )
+        no_items = events["seq", "questionnaire"].hstack(_AS_READ.to_frame())
+        return events.drop("answers").hstack(pl.DataFrame(schema=totals)), no_items
     rules = AnswerRules(questionnaires)
     names = events["questionnaire"].unique()
     keys = pl.Series([rules.key_of(name) for name in names], dtype=pl.String)
     responses = events.with_columns(col("questionnaire").replace(names, keys))
     items = _items(responses, rules)
-    totals = items.group_by("seq").agg(
-        col("fails_check").any(), total=col("points").sum(), answered=col("points").count()
+    is_whole = pl.any_horizontal(False, *map(_is_whole, questionnaires))
+    totalled = items.group_by("seq").agg(col("fails_check").any(), is_whole=is_whole, **scores)
+    wholes = (col(score.metric) for form in questionnaires for score in form.scores[:1])
+    responses = responses.join(totalled, on="seq", how="left", maintain_order="left").with_columns(
+        col("fails_check", "is_whole").fill_null(False), score=pl.coalesce(*wholes, pl.lit(None, pl.Float64))
     )
-    scores = (
-        pl.when(col("questionnaire") == questionnaire.key, col("answered") == len(questionnaire.scored)).then(
-            score_of(questionnaire, col("total"))
-        )
-        for questionnaire in questionnaires
-        if questionnaire.scored
+    return responses.drop("answers"), items
+
+
+def _is_whole(form: Questionnaire) -> pl.Expr:
+    """Whether a response is to this questionnaire, and answers all that it must. A text may be left blank."""
+    needed = [item.key for item in form.items if item.type != "text" and item.expected is None]
+    return (col("questionnaire").first() == form.key) & (col("item").is_in(needed).sum() == len(needed))
+
+
+def with_first_answers_standing(responses: pl.DataFrame, enrolled: pl.Series) -> pl.DataFrame:
+    """Someone who enrolled is asked once, so their first whole response counts, in whatever session another comes."""
+    stands = col("is_whole") & col("participant").cast(pl.String).is_in(enrolled.implode())
+    asked = ("participant", "condition", "questionnaire")
+    is_the_first = stands & (stands.cum_sum().over(asked) == 1)
+    return responses.with_columns(
+        counts=pl.when(stands.any().over(asked)).then(is_the_first).otherwise("counts")
     )
-    responses = responses.join(totals, on="seq", how="left", maintain_order="left").with_columns(
-        col("fails_check").fill_null(False), score=pl.coalesce(*scores, pl.lit(None, pl.Float64))
-    )
-    return responses.drop("answers", "total", "answered"), items
 
 
 def _items(responses: pl.DataFrame, rules: AnswerRules) -> pl.DataFrame:
@@ -113,7 +131,7 @@ class MetadataAndAnswers:
     @cached_property
     def _counted(self) -> pl.DataFrame:
         """The items of the responses that count, oldest first."""
-        latest = self.responses.filter("is_latest").select("seq", *WHO)
+        latest = self.responses.filter("counts").select("seq", *WHO)
         return latest.join(self._by_dimension, on="seq", maintain_order="left_right")
 
     @cached_property

@@ -20,14 +20,14 @@ _OF_THE_CONDITION = ("parser_version", "repertoire_size", "period")
 
 
 def assigned_tasks(enrollments: Iterable[Enrollment]) -> pl.DataFrame:
-    """A row for each task of each person, with its condition and the number of its step."""
+    """A row for each task of each person, with its condition and the number of its step. Without tasks it is null."""
     rows = [
         (one.participant, step.condition, step.tasks, number)
         for one in enrollments
         for number, step in enumerate(one.steps, 1)
     ]
     steps = pl.DataFrame(rows, {**_ASSIGNED, "task": pl.List(pl.String), "step": pl.Int32}, orient="row")
-    return steps.explode("task", empty_as_null=False)
+    return steps.explode("task", empty_as_null=True)
 
 
 def _placed(interactions: pl.DataFrame, facts: pl.DataFrame, on: list[str]) -> pl.DataFrame:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
@@ -17,6 +18,7 @@ _MAX_SLOTS_CHARACTERS = 16_000
 QUESTIONNAIRE = "questionnaire."
 _Words = Annotated[str, Field(max_length=2000), Storable]
 _Label = Annotated[str, Field(max_length=200), Storable]
+_Page = Annotated[str, Field(max_length=20_000), Storable]
 _Point = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -41,6 +43,9 @@ class Design(_DesignPart):
     )
     hold_minutes: float = Field(60, gt=0, le=1e7, description="How long a silent person keeps their place.")
     completion_url: _Words | None = Field(None, description="Where someone who finishes is sent.")
+    consent: _Page = Field("", description="What the participants' page asks them to agree to.")
+    instructions: _Page = Field("", description="What it tells them before the first task.")
+    shuffle: bool = Field(True, description="Each person gets a step's tasks in an order of their own.")
 
     @field_validator("conditions")
     @classmethod
@@ -89,51 +94,133 @@ class Task(_DesignPart):
 
 
 class Item(_DesignPart):
-    """One question. With `expected` it is an attention check, which is not scored."""
+    """One question. It is on its questionnaire's scale unless it has `choices` or a `type`.
+
+    With `expected` it is an attention check. The choices "conditions" ask which of them the person preferred.
+    """
 
     key: Name
     text: _Words = ""
     reversed: bool = False
     expected: bool | int | float | _Label | None = None
+    choices: Literal["conditions"] | Annotated[list[Name], Field(min_length=2, max_length=300)] | None = None
+    type: Literal["number", "text"] | None = None
+
+    @field_validator("choices", mode="before")
+    @classmethod
+    def _offer_a_choice(cls, choices: Any) -> Any:
+        if choices != "conditions" and not (isinstance(choices, list) and len(choices) > 1):
+            raise ValueError('give a list of two or more choices, or "conditions"')
+        return choices
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if self.choices and self.type:
+            raise ValueError(f"the item {quoted(self.key)} can have choices or a type, but not both")
+        if self.reversed and not self.is_on_the_scale:
+            raise ValueError(f"the item {quoted(self.key)} is not on the scale, so it can't be reversed")
+        return self
+
+    @property
+    def is_on_the_scale(self) -> bool:
+        """Whether it is answered with a point from `low` to `high`."""
+        return not (self.choices or self.type)
+
+
+class Scale(NamedTuple):
+    """The points that items are answered with, and how they make a score."""
+
+    low: float
+    high: float
+    score: Literal["mean", "sum", "percent"]
+
+
+class Score(NamedTuple):
+    """A questionnaire's whole score, or that of one of its `scales`. `metric` is its key among all measures."""
+
+    metric: str
+    label: str
+    items: list[Item]
+    scale: Scale
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest that it can be."""
+        if self.scale.score == "percent":
+            return 0, 100
+        count = len(self.items) if self.scale.score == "sum" else 1
+        return count * self.scale.low, count * self.scale.high
 
 
 class Questionnaire(_DesignPart):
-    """Items on one scale, and how they make a score."""
+    """Items, when they are asked, and how they are scored. It needs a scale only if some item is on it."""
 
     key: MeasureKey
     title: _Label = ""
-    low: _Point
-    high: _Point
-    score: Literal["mean", "sum", "percent"]
+    when: Literal["start", "condition", "end"] = "condition"
+    low: _Point | None = None
+    high: _Point | None = None
+    score: Literal["mean", "sum", "percent"] | None = None
     items: list[Item] = Field(min_length=1, max_length=MAX_ITEMS)
+    scales: dict[MeasureKey, list[Name]] = Field({}, max_length=20, description="Items scored apart too.")
     low_label: _Label = Field("", description="What the low end means, for the widget.")
     high_label: _Label = ""
     better: Literal["higher", "lower", "neither"] = "neither"
 
     @model_validator(mode="after")
     def _can_be_scored(self) -> Self:
-        if self.low >= self.high:
-            raise ValueError(f"the scale's low end ({self.low:g}) must be below its high end ({self.high:g})")
         check_distinct((item.key for item in self.items), twins="two items have the key")
+        if not self.scale and (item := next((item for item in self.items if item.is_on_the_scale), None)):
+            raise ValueError(
+                f"the item {quoted(item.key)} has no choices or type, so give low, high and score"
+            )
+        if self.scale and self.scale.low >= self.scale.high:
+            raise ValueError(f"the scale's low end ({self.low:g}) must be below its high end ({self.high:g})")
+        scored = {item.key for item in self.scored}
+        for name, keys in self.scales.items():
+            if not keys or not scored.issuperset(keys):
+                stray = f", and {quoted(min(set(keys) - scored))} is not one" if keys else ""
+                raise ValueError(f"the subscale {quoted(name)} must list scored items{stray}")
         return self
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _asks_a_preference_last(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        form = validate(given)
+        if form.when == "end" or all(item.choices != "conditions" for item in form.items):
+            return form
+        if "when" in form.model_fields_set:
+            raise ValueError("a preference among the conditions can be asked only at the end")
+        return form.model_copy(update={"when": "end"})
+
     @property
-    def metric(self) -> str:
-        """Its score's key among all measures, such as questionnaire.sus."""
-        return QUESTIONNAIRE + self.key
+    def scale(self) -> Scale | None:
+        """None if it has only choices, numbers and texts."""
+        if self.low is None or self.high is None or self.score is None:
+            return None
+        return Scale(self.low, self.high, self.score)
 
     @property
     def scored(self) -> list[Item]:
         """The items that make the score."""
-        return [item for item in self.items if item.expected is None]
+        return [item for item in self.items if item.is_on_the_scale and item.expected is None]
 
     @property
-    def limits(self) -> tuple[float, float]:
-        """The lowest and the highest score."""
-        if self.score == "percent":
-            return 0, 100
-        count = len(self.scored) if self.score == "sum" else 1
-        return count * self.low, count * self.high
+    def scores(self) -> list[Score]:
+        """The whole score, then those of its subscales. With no scored item it has none."""
+        scale, metric, label = self.scale, QUESTIONNAIRE + self.key, self.title or self.key
+        if not (scale and self.scored):
+            return []
+        parts = (
+            Score(
+                f"{metric}.{name}",
+                f"{label}: {name}",
+                [each for each in self.scored if each.key in keys],
+                scale,
+            )
+            for name, keys in self.scales.items()
+        )
+        return [Score(metric, label, self.scored, scale), *parts]
 
 
 _AGREEMENT = {"low_label": "Strongly disagree", "high_label": "Strongly agree"}

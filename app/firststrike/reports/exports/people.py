@@ -80,7 +80,7 @@ RATINGS = TidyTable(
         TidyColumn(
             "counts",
             "1 for the latest in its participant, session and condition.",
-            col("is_latest").cast(pl.Int8),
+            col("counts").cast(pl.Int8),
         ),
     ),
     rows=lambda analysis: chunks(analysis.sample.ratings),
@@ -110,8 +110,8 @@ ANSWERS = TidyTable(
         TidyColumn("score", "The whole response's score; empty if an item is missing or off the scale."),
         TidyColumn(
             "counts",
-            "1 for the latest response in its participant, session, condition and questionnaire.",
-            col("is_latest").cast(pl.Int8),
+            "1 if it is the response that counts, of those that its participant gave to the questionnaire in its condition.",
+            col("counts").cast(pl.Int8),
         ),
     ),
     rows=_answers,

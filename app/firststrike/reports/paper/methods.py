@@ -257,16 +257,17 @@ def _sources(analysis: Analysis) -> str:
 
 
 def _questionnaires(analysis: Analysis) -> Iterator[str]:
-    responses = analysis.sample.answers.filter("is_latest")
-    described = {form.metric: form for form in analysis.settings.questionnaires}
+    responses = analysis.sample.answers.filter("counts")
+    described = {score.metric: form for form in analysis.settings.questionnaires for score in form.scores}
     for measure in questionnaire_measures(analysis.settings):
         form = described[measure.key]
-        scores = responses.filter(pl.col("questionnaire") == form.key)["score"]
+        scores = responses.filter(pl.col("questionnaire") == form.key)[measure.key]
         if not scores.count():
             continue
         yield f"The questionnaire score “{measure.label}” is {wording.lowered(measure.definition)}"
         if scores.null_count():
             some = f"{scores.null_count():,} of its {len(scores):,} responses"
             yield f"We left {some} unscored, for an item that was missing or off the scale."
-        if checks := len(form.items) - len(form.scored):
+        checks = sum(item.expected is not None for item in form.items)
+        if checks and measure.key == form.scores[0].metric:
             yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."

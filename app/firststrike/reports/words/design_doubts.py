@@ -27,10 +27,14 @@ def of_the_design(settings: Settings) -> Iterator[str]:
     rules = AnswerRules(settings.questionnaires)
     for form in settings.questionnaires:
         for item in form.items:
-            if item.expected is not None and rules.point_of(form, as_text(item.expected)) is None:
+            if item.expected is None or item.type:
+                continue
+            expected = as_text(item.expected)
+            offered = item.choices or ([] if rules.point_of(form, expected) is None else [expected])
+            if all(rules.read(form.key, item.key, choice).fails_check for choice in offered):
                 yield (
-                    f"The attention check {item.key} expects {quoted(item.expected)}, which is not on the scale of "
-                    f"{form.title or form.key}. Everyone who is asked through the widget would fail it."
+                    f"The attention check {item.key} expects {quoted(item.expected)}, which {form.title or form.key} "
+                    "doesn't offer. Everyone who is asked through the widget would fail it."
                 )
 
 
@@ -46,7 +50,7 @@ def of_the_events(log: Log) -> Iterator[str]:
     keys = [form.key for form in settings.questionnaires]
     yield from _strangers(responses["questionnaire"], keys, "questionnaires")
     for form in settings.questionnaires:
-        scores = responses.filter("is_latest", questionnaire=form.key)["score"]
+        scores = responses.filter("counts", questionnaire=form.key)["score"]
         if form.scored and (unscored := scores.null_count()):
             yield (
                 f"{form.title or form.key} has no score for {unscored:,} of {plural(len(scores), 'response')}, since an "
