@@ -5,6 +5,7 @@ from pytest import approx
 from firststrike.demo.parsers import parser
 from firststrike.demo.tutor import repertoire
 from firststrike.web.pages.navigation import TABS
+from tests.support.hosting import Participant
 from tests.support.logs import said
 from tests.support.servers import values
 
@@ -76,51 +77,42 @@ def test_the_simulated_study_flags_just_its_dropout_and_its_careless_participant
     assert [arm["finished"] for arm in roster["arms"]] == [12, 12]
 
 
-def say(page, text):
-    page.get_by_label("What you say").fill(text)
-    page.keyboard.press("Enter")
-    expect(page.locator("#stuck")).to_be_visible()
-
-
-def do_the_task(page, how):
-    goal = page.inner_text("#goal")
+def do_the_task(person, how):
+    goal = person.page.inner_text("#goal")
     if how in ("retry", "give up"):
-        say(page, "zzz")
+        person.say("zzz")
     if how == "give up":
-        page.get_by_role("button", name="Give up").click()
+        person.press("Give up on this task")
     else:
         taken = "Tell them to restart the router" if how == "wrong" else goal
-        say(page, taken)
-        page.locator("#choices").get_by_role("button", name=taken, exact=True).click()
-    page.get_by_role("button", name="Next goal").click()
+        person.say(taken)
+        person.press(taken)
 
 
 def take_part(tab, url, *, tasks, answers):
-    page = tab.open(url)
-    page.get_by_role("button", name="I agree").click()
-    expect(page.locator("#stage")).to_contain_text("Practice")
-    do_the_task(page, "give up")
+    person = Participant(tab, url).begin()
+    person.answer(30, "Briefly")
+    do_the_task(person, "give up")
     for part, (own, points) in enumerate(zip(tasks, answers, strict=True), 1):
         for number, how in enumerate(own, 1):
-            expect(page.locator("#stage")).to_have_text(f"Part {part} of 2, task {number} of 3")
-            do_the_task(page, how)
-        # A reload goes on from where they were.
-        page.reload()
-        for item, point in enumerate(points):
-            page.locator("#questions fieldset").nth(item).locator("input").nth(point - 1).check()
-        page.get_by_role("button", name="Continue").click()
-    expect(page.locator("#code")).to_have_text("TUTOR-1994")
+            person.sees(f"Part {part} of 2: task {number} of 3")
+            do_the_task(person, how)
+            if number == 1:
+                person.answer("4")
+        person.answer(*map(str, points))
+    person.answer("The one in part 1")
+    expect(person.page.locator("#onward")).to_have_attribute("href", "/playground?cc=TUTOR-1994")
 
 
 @pytest.mark.slow
 def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figures(install, guest_tab):
     study = install.serve("demo").study("playground")
-    url = f"{study.server.url}/playground"
+    url = f"{study.server.url}/take/playground?key={study.key}"
     first = [("right", "retry", "right"), ("right", "right", "give up")]
-    take_part(guest_tab, f"{url}?participant=ann", tasks=first, answers=[(5, 1, 2, 5), (4, 2, 2, 4)])
+    take_part(guest_tab, f"{url}&participant=ann", tasks=first, answers=[(5, 1, 2, 5), (4, 2, 2, 4)])
     second = [("wrong", "wrong", "wrong"), ("retry", "right", "right")]
     take_part(
-        guest_tab, f"{url}?PROLIFIC_PID=bob&SESSION_ID=s", tasks=second, answers=[(3, 3, 2, 3), (1, 4, 5, 3)]
+        guest_tab, f"{url}&PROLIFIC_PID=bob&SESSION_ID=s", tasks=second, answers=[(3, 3, 2, 3), (1, 4, 5, 3)]
     )
 
     # Of 12 tasks, 9 are accepted at once and 8 end right, 6 of them at once. The 11 accepts take 13 attempts.
@@ -142,13 +134,3 @@ def test_two_participants_take_part_and_the_dashboard_has_their_hand_worked_figu
     expect(page.locator("#arms tbody td:nth-child(3)")).to_have_text(["1", "1"])
     expect(page.locator("#people tbody tr").first).to_contain_text("Failed an attention check")
     expect(page.locator("#people tbody td:nth-child(6)")).to_contain_text(["50.0%", "83.3%"])
-
-
-def test_a_reload_in_the_middle_of_a_task_brings_it_back(install, guest_tab):
-    study = install.serve("demo").study("playground")
-    page = guest_tab.open(f"{study.server.url}/playground?participant=ann")
-    page.get_by_role("button", name="I agree").click()
-    expect(page.locator("#stage")).to_contain_text("Practice")
-    say(page, "zzz")
-    page.reload()
-    expect(page.locator("#stage")).to_contain_text("Practice")

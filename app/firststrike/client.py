@@ -117,6 +117,8 @@ class Client:
 
     def enroll(self, participant: str | int, *, timeout: float = 30.0, **fields: Any) -> Enrollment:
         """The participant's conditions and tasks, in order. `fields` go on all that they log. Raises `StudyError`."""
+        # What was logged before must arrive first, or its tasks would be given again.
+        self._wait(min(timeout, _EXIT_WAIT_S), lambda _: True)
         return Enrollment(self, self._ask("enrollments", participant, timeout), fields)
 
     def flush(self, timeout: float = 10.0) -> bool:
@@ -347,22 +349,32 @@ class Enrollment(Binding):
     def __init__(self, client: Client, assigned: dict[str, Any], fields: dict[str, Any]) -> None:
         self.participant: str = assigned["participant"]
         super().__init__(client, {**fields, "participant": self.participant})
-        self.steps = [Step(client, self._fields, step) for step in assigned["steps"]]
+        self.steps = [Step(client, self._fields, step, assigned) for step in assigned["steps"]]
+        self.answered = _answered(assigned, None)
 
     def finish(self, timeout: float = 30.0) -> str | None:
         """Says that they have finished, and gives the design's completion link. Raises `StudyError`."""
-        self._client.flush(min(timeout, _EXIT_WAIT_S))
+        self._client.flush(timeout)
         link: str | None = self._client._ask("completions", self.participant, timeout)["completion_url"]
         return link
 
 
 class Step(Binding):
-    """One `condition`, and the `tasks` to do in it."""
+    """One `condition`, the `tasks` that are still to do in it, and the questionnaires already `answered`."""
 
-    def __init__(self, client: Client, fields: dict[str, Any], step: dict[str, Any]) -> None:
+    def __init__(
+        self, client: Client, fields: dict[str, Any], step: dict[str, Any], assigned: dict[str, Any]
+    ) -> None:
         self.condition: str = step["condition"]
         super().__init__(client, {**fields, "condition": self.condition})
-        self.tasks = [Task(self, task) for task in step["tasks"]]
+        self.tasks = [
+            Task(self, task) for task in step["tasks"] if task["id"] not in assigned.get("done", ())
+        ]
+        self.answered = _answered(assigned, self.condition)
+
+
+def _answered(assigned: dict[str, Any], condition: str | None) -> list[str]:
+    return [each["questionnaire"] for each in assigned.get("answered", ()) if each["condition"] == condition]
 
 
 class Task:
@@ -412,7 +424,7 @@ class Attempt:
         if kind is not None and self.candidates is None and "tool_calls" not in self.fields:
             # A parser that fails has missed; leaving it out would flatter it.
             self.candidates = []
-            self.fields["metadata"] = {**(self.fields.get("metadata") or {}), "error": kind.__name__}
+            self.fields.setdefault("parse_error", kind.__name__)
         offered: Any = self.candidates
         if isinstance(offered, Iterable) and not (
             isinstance(offered, (str, dict)) or hasattr(offered, "model_dump")

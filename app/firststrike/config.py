@@ -29,6 +29,7 @@ class Config(BaseSettings):
     failed_sign_ins_per_minute: int = Field(20, ge=0)
     events_per_minute: int = Field(6_000_000, ge=0)
     enrollments_per_minute: int = Field(300, ge=0)
+    parses_per_minute: int = Field(60, ge=0)
     cache_mb: int = Field(512, ge=0)
 
     @field_validator("admin_token")

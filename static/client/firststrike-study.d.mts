@@ -4,7 +4,12 @@ export type Answers = Record<string, number | string | boolean>;
 export interface AskOptions {
   /** The words on the button. The default is "Continue". */
   submit?: string;
+  /** For a preference: the conditions in the order that the person met them. An enrollment supplies them. */
+  conditions?: string[];
 }
+
+/** Only shows a questionnaire, given whole, and logs nothing. */
+export function askIn(container: Element, questionnaire: object, options?: AskOptions): Promise<Answers>;
 
 /** `code` is the server's, such as "study_full" or "no_design", or else "unreachable". */
 export class StudyError extends Error {
@@ -24,6 +29,8 @@ export class Client extends LoggingClient {
 
 /** On a step, these are about its condition. On the enrollment, they are about none. */
 interface Actions {
+  /** The keys of the questionnaires that they answered on an earlier visit. `ask` passes over those, and gives {}. */
+  readonly answered: string[];
   /** For logging outside any task. */
   bind(fields?: Fields): Binding;
   answer(questionnaire: string, answers: Answers): string;
@@ -33,12 +40,13 @@ interface Actions {
 export interface Enrollment extends Actions {
   readonly participant: string;
   readonly steps: Step[];
-  /** Says that they have finished, waits for their events to arrive, and gives the completion link if the design has one. */
+  /** Waits for their events to arrive, says that they have finished, and gives the completion link if the design has one. */
   finish(): Promise<string | null>;
 }
 
 export interface Step extends Actions {
   readonly condition: string;
+  /** Those that are still to do. */
   readonly tasks: Task[];
 }
 

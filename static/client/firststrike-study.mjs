@@ -24,50 +24,55 @@ export class Client extends LoggingClient {
   }
 
   async enroll(participant, fields = {}) {
-    const assigned = await this.#post("enrollments", { participant });
+    // What waits from before a reload must arrive first, or its tasks would be given again.
+    await this.flush();
+    const { done = [], answered = [], ...assigned } = await this.#post("enrollments", { participant });
+    const conditions = assigned.steps.map((step) => step.condition);
+    const actions = (bound) => this.#actions(bound, answered, conditions);
     // Fetched now, so that an outage later on doesn't hold up the participant.
     this.#definitions().catch(() => {});
     const person = { ...fields, participant: assigned.participant };
     const steps = assigned.steps.map(({ condition, tasks }) => {
       const inCondition = { ...person, condition };
-      const startable = tasks.map((task) => ({
+      const startable = tasks.filter(({ id }) => !done.includes(id)).map((task) => ({
         practice: false,
         ...task,
         start: (more) => this.bind({ ...inCondition, task: task.id, started: Date.now(), ...more }),
       }));
-      return { condition, tasks: startable, ...this.#actions(inCondition) };
+      return { condition, tasks: startable, ...actions(inCondition) };
     });
-    return { participant: person.participant, steps, ...this.#actions(person), finish: () => this.#finish(person.participant) };
+    return { participant: person.participant, steps, ...actions(person), finish: () => this.#finish(person.participant) };
   }
 
   answer(questionnaire, answers, { participant, session, condition, metadata }) {
     return this.log({ type: "answers", participant, session, condition, metadata, questionnaire, answers });
   }
 
-  async ask(container, key, fields, { submit = "Continue" } = {}) {
+  async ask(container, key, fields, { submit = "Continue", conditions = [] } = {}) {
     const find = (all) => all.find((own) => own.key === key);
     // It may have been added since the others were fetched.
     const questionnaire = find(await this.#definitions()) ?? find(await this.#definitions({ anew: true }));
     if (!questionnaire) throw new StudyError("no_such_questionnaire", `The study has no questionnaire "${key}".`);
-    const answers = await askIn(container, questionnaire, submit);
+    const answers = await askIn(container, questionnaire, { submit, conditions });
     this.answer(key, answers, fields);
     return answers;
   }
 
-  #actions(fields) {
+  #actions(fields, before, conditions) {
+    const answered = before.filter(({ condition }) => condition == fields.condition).map((each) => each.questionnaire);
     return {
+      answered,
       bind: (more) => this.bind({ ...fields, ...more }),
       answer: (key, answers) => this.answer(key, answers, fields),
-      ask: (container, key, options) => this.ask(container, key, fields, options),
+      ask: async (container, key, options) => (answered.includes(key) ? {} : this.ask(container, key, fields, { conditions, ...options })),
     };
   }
 
   async #finish(participant) {
-    const { completion_url } = await this.#post("completions", { participant });
     // The participant is about to leave for good, and what waits in their browser would go with them.
     const deadline = Date.now() + this.#patience;
     while (!(await this.flush()) && Date.now() < deadline) await sleep(1000);
-    return completion_url;
+    return (await this.#post("completions", { participant })).completion_url;
   }
 
   async #definitions({ anew = false } = {}) {
@@ -99,8 +104,9 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-function askIn(container, questionnaire, submit) {
-  const fields = questionnaire.items.map((item, place) => question(questionnaire, item, `item-${place}`));
+export function askIn(container, questionnaire, { submit = "Continue", conditions = [] } = {}) {
+  const items = questionnaire.items.filter(({ choices }) => choices !== "conditions" || conditions.length > 1);
+  const fields = items.map((item, place) => question(questionnaire, item, `item-${place}`, conditions));
   const form = make("form", { className: "firststrike-questionnaire", tabIndex: -1 }, ...fields, make("button", {}, submit));
   form.setAttribute("aria-label", questionnaire.title || "Questionnaire");
   form.style.outline = "none";
@@ -111,17 +117,33 @@ function askIn(container, questionnaire, submit) {
       event.preventDefault();
       const given = new FormData(form);
       form.remove();
-      resolve(Object.fromEntries(questionnaire.items.map(({ key }, place) => [key, Number(given.get(`item-${place}`))])));
+      const read = ({ choices, type }, answer) => (choices || type === "text" ? answer : Number(answer));
+      resolve(Object.fromEntries(items.map((item, place) => [item.key, read(item, given.get(`item-${place}`))])));
     };
   });
 }
 
-function question({ low, high, low_label, high_label }, { key, text }, name) {
+function question({ low, high, low_label, high_label }, { key, text, choices, type }, name, conditions) {
   const named = (point) => {
     const label = { [low]: low_label, [high]: high_label }[point];
     return label ? `${point} (${label})` : `${point}`;
   };
   const fieldset = styled("border:0;margin:0 0 1.25em;padding:0;min-width:0;max-width:32em", "fieldset", make("legend", {}, text || key));
+  if (choices) {
+    // A preference goes by the order in which they met the conditions, so that no name is shown.
+    const options = choices === "conditions" ? conditions.map((value, place) => [value, `The one in part ${place + 1}`]) : choices.map((value) => [value, value]);
+    for (const [value, words] of options) {
+      const input = make("input", { type: "radio", name, value, required: true });
+      fieldset.append(styled("display:flex;align-items:center;gap:.5em;padding:.35em 0", "label", input, words));
+    }
+    return fieldset;
+  }
+  if (type) {
+    const input = type === "text" ? make("textarea", { name, rows: 3, maxLength: 20_000, placeholder: "Optional" }) : make("input", { type, name, step: "any", required: true });
+    input.setAttribute("aria-label", text || key);
+    fieldset.append(input);
+    return fieldset;
+  }
   if (high - low >= MOST_BUTTONS || !Number.isInteger(high - low)) {
     const input = make("input", { type: "number", name, min: low, max: high, step: "any", required: true });
     fieldset.append(make("label", {}, `From ${named(low)} to ${named(high)}: `, input));

@@ -19,7 +19,7 @@ def design_of(count, kind="within"):
 def enrolled(design, count, seed=0, holders=()):
     rng, holders = random.Random(seed), list(holders)
     for number in range(count):
-        arm, rotation = next_place(design, holders, rng)
+        arm, rotation = next_place(design, Counter((one.arm, one.rotation) for one in holders), rng)
         steps = steps_of(design, TASKS, arm=arm, rotation=rotation)
         holders.append(
             Enrollment(participant=f"p{number}", steps=steps, rotation=rotation, enrolled=TIME, seen=TIME)

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 from sklearn.metrics import accuracy_score
 
-from firststrike.changes.parser_process import shown
+from firststrike.changes.parsers.worker import shown
 from tests.support.database import every_row
 from tests.support.logs import said
 from tests.support.servers import COMMAND, wait_for

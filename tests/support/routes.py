@@ -4,6 +4,7 @@ from functools import cache
 
 from fastapi.routing import iter_route_contexts
 
+from firststrike.changes.parsers.pool import Parsers
 from firststrike.config import Config
 from firststrike.store.database import Database
 from firststrike.web.app import create_app
@@ -18,7 +19,7 @@ INGEST = "POSTapi:events POSTapi:otlp/v1/traces POSTapi:enrollments POSTapi:comp
 def every_route():
     """Of the pages too, which the OpenAPI document leaves out."""
     with closing(Database("sqlite:///never-opened.db")) as database:
-        app = create_app(Config(), database, "no key", demo=True)
+        app = create_app(Config(), database, "no key", Parsers(are_the_demos=True))
         return [route for route in iter_route_contexts(app.routes) if route.methods]
 
 

@@ -76,8 +76,8 @@ class Install:
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return self.folder / name
 
-    def serve(self, command="serve", port=0, wait=True, **environment):
-        self.servers.append(Server(self, command, port, environment))
+    def serve(self, command="serve", *options, port=0, wait=True, **environment):
+        self.servers.append(Server(self, [command, *options], port, environment))
         return self.servers[-1].wait() if wait else self.servers[-1]
 
     def close(self):
@@ -101,7 +101,7 @@ class Server:
         self.log = install.folder / f"server-{uuid.uuid4().hex}.log"
         self.log.touch()
         self.process = start(
-            [command, "--port", str(port)],
+            [*command, "--port", str(port)],
             cwd=install.folder,
             env=self.environment,
             stdout=self.log,

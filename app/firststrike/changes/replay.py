@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.changes.parser_process import Parsed, Worker, shown
+from firststrike.changes.parsers.worker import Parsed, Worker, shown
 from firststrike.errors import BadInput, Unavailable, quoted
 from firststrike.model.annotations import Run, RunResult
 from firststrike.model.events.schema import MAX_LIST, MAX_NAME, MAX_TEXT
@@ -115,8 +115,8 @@ class Replayer:
 
 
 def _as_result(interaction: str, parsed: Parsed) -> RunResult:
-    ids = [storable(candidate)[:MAX_TEXT] for candidate in parsed.candidates[:MAX_LIST]]
-    slots = parsed.slots[:MAX_LIST]
+    ids = [storable(candidate["id"])[:MAX_TEXT] for candidate in parsed.candidates[:MAX_LIST]]
+    slots = [candidate.get("slots") for candidate in parsed.candidates[:MAX_LIST]]
     has_slots = any(given is not None for given in slots)
     return RunResult(
         interaction=interaction,

@@ -133,3 +133,13 @@ PARSERS: dict[str, type[KeywordParser]] = {"concepts": ConceptParser, "keywords"
 def parser(name: str, size: int | None = None) -> KeywordParser:
     """The named parser, over the first `size` representations."""
     return PARSERS[name](repertoire()[:size])
+
+
+def concepts(text: str, situation: str | None) -> list[dict[str, Any]]:
+    """As a hosted study calls it."""
+    return parser("concepts").parse(text, situation)
+
+
+def keywords(text: str, situation: str | None) -> list[dict[str, Any]]:
+    """As a hosted study calls it."""
+    return parser("keywords").parse(text, situation)

@@ -4,6 +4,7 @@ Their texts go through the real parsers; their typos, waits and answers are mode
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -33,6 +34,35 @@ QUESTIONNAIRE: dict[str, Any] = {
         {"key": "again", "text": "I would train with it again."},
     ],
 }
+OPENING: dict[str, Any] = {
+    "key": "about",
+    "title": "About you",
+    "when": "start",
+    "items": [
+        {"key": "age", "text": "How old are you?", "type": "number"},
+        {
+            "key": "help_desk",
+            "text": "Have you worked at a help desk?",
+            "choices": ["No", "Briefly", "For years"],
+        },
+    ],
+}
+CLOSING: dict[str, Any] = {
+    "key": "closing",
+    "title": "Looking back",
+    "when": "end",
+    "items": [
+        {"key": "preferred", "text": "Which tutor would you rather train with?", "choices": "conditions"},
+        {"key": "why", "text": "What decided it?", "type": "text"},
+    ],
+}
+_CONSENT = (
+    "You will train for a broadband help desk with two versions of a tutor. It takes about three minutes.\n\n"
+    "What you type, how long it takes and your answers are stored on this server under a code. You can stop at any time."
+)
+_INSTRUCTIONS = (
+    "Each task gives you something to say to a customer. Put it in your own words, and pick what you meant."
+)
 
 
 def design_settings(*, tasks_in_a_condition: int, participants: int | None = None) -> dict[str, Any]:
@@ -44,6 +74,8 @@ def design_settings(*, tasks_in_a_condition: int, participants: int | None = Non
             "conditions": list(PARSERS),
             "participants": participants,
             "completion_url": "/playground?cc=TUTOR-1994",
+            "consent": _CONSENT,
+            "instructions": _INSTRUCTIONS,
         },
         "tasks": [
             {
@@ -55,7 +87,7 @@ def design_settings(*, tasks_in_a_condition: int, participants: int | None = Non
             }
             for number, goal in enumerate(goals)
         ],
-        "questionnaires": [QUESTIONNAIRE],
+        "questionnaires": [OPENING, QUESTIONNAIRE, CLOSING],
     }
 
 
@@ -191,13 +223,17 @@ def simulate() -> tuple[list[Json], list[Enrollment]]:
             notices_ms=rng.uniform(450, 900),
             network_ms=rng.uniform(50, 180),
         )
-        holders = [place for place in enrolled if place.participant not in (_PILOT, _DROPOUT)]
+        holders = Counter(
+            (one.arm, one.rotation) for one in enrolled if one.participant not in (_PILOT, _DROPOUT)
+        )
         arm, rotation = next_place(settings.design, holders, rng)
         steps = steps_of(settings.design, settings.tasks, arm=arm, rotation=rotation)
         came = _written(person.clock)
         stays = person.name != _DROPOUT
+        theirs = [_response(person, OPENING, _about(person))]
         for step in steps if stays else steps[:1]:
-            events += _sitting(person, step, size=SIZES[index * len(SIZES) // count])
+            theirs += _sitting(person, step, size=SIZES[index * len(SIZES) // count])
+        events += [*theirs, _response(person, CLOSING, _preference(person, theirs))] if stays else theirs
         left = _written(person.clock)
         enrolled.append(
             Enrollment(
@@ -210,6 +246,28 @@ def simulate() -> tuple[list[Json], list[Enrollment]]:
             )
         )
     return [event | {"id": f"sim-{number}"} for number, event in enumerate(events, 1)], enrolled
+
+
+def _response(person: _Person, form: Json, answers: Json) -> Json:
+    event = {"type": "answers", "time": round(person.clock, 3), "participant": person.name}
+    return event | {"questionnaire": form["key"], "answers": answers, "metadata": {"simulated": True}}
+
+
+def _about(person: _Person) -> Json:
+    own = random.Random(person.name)
+    return {
+        "age": round(own.triangular(18, 65, 27)),
+        "help_desk": own.choice(("No", "No", "Briefly", "For years")),
+    }
+
+
+def _preference(person: _Person, events: list[Json]) -> Json:
+    """People lean to the tutor that took them fewer attempts."""
+    own, attempts = (
+        random.Random(person.name),
+        Counter(event["condition"] for event in events if "text" in event),
+    )
+    return {"preferred": min(PARSERS, key=lambda name: attempts[name] + own.gauss(0, 6))}
 
 
 def _sitting(person: _Person, step: Assigned, *, size: int) -> list[Json]:

@@ -218,6 +218,7 @@ def _enrollment(enrollment: Enrollment, hider: Hider) -> Enrollment:
         enrolled=hider.value("time", enrollment.enrolled),
         seen=hider.value("time", enrollment.seen),
         finished=hider.value("time", enrollment.finished),
+        freed=hider.value("time", enrollment.freed),
     )
 
 

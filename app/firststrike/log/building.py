@@ -100,8 +100,11 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
     """Applies feedback and cuts negotiations."""
     named = columns._replace(interactions=outcomes.with_late_names(columns.interactions, columns.feedback))
     real, trials = _set_aside(named, "participant", [TRIAL_PARTICIPANT])
-    if steps := outcomes.steps_of_other_answers(real.interactions, real.feedback):
-        real, aside = _set_aside(real, "seq", steps)
+    no_attempts = outcomes.steps_of_other_answers(real.interactions, real.feedback)
+    if len(assigned) and settings.no_outcome != "accept":
+        no_attempts += outcomes.cut_off_by_reloads(real.interactions, real.feedback)
+    if no_attempts:
+        real, aside = _set_aside(real, "seq", no_attempts)
         trials = pl.concat([trials, aside])
     practice_tasks = [task.id for task in settings.tasks if task.practice]
     real, practice = _set_aside(real, "task", practice_tasks) if practice_tasks else (real, trials.clear())

@@ -18,7 +18,7 @@ from firststrike.model.slots import as_offered, frame_of
 from firststrike.trees.brackets import TreeReader
 
 # Decoded events are kept in the database. Raise this whenever the same event would decode to other values.
-DECODING_VERSION = 6
+DECODING_VERSION = 7
 # Reading JSON takes some twenty times its size in memory.
 _CHARACTERS_AT_ONCE = 1_000_000
 # An event whose JSON has none of these keys has no nested parts.

@@ -127,7 +127,7 @@ ANNOTATED = (
 JUDGED = (
     Derived("right_ids", _IDS, "The right ids under the oracle in use; null if nobody knows them."),
     Derived("by_clicks", _FLAG, "How its negotiation ended is the evidence that it is judged by."),
-    Derived("parse_failed", _FLAG, "A replayed parser crashed or timed out on it."),
+    Derived("parse_failed", _FLAG, "The parser, live or replayed, crashed or timed out on it."),
     Derived("judged", _FLAG, "It has both candidates and evidence."),
     Derived("right_count", _COUNT, "How many right ids there are, if it is judged."),
     Derived("first_right_rank", _NUMBER, "The rank of the first right candidate."),

@@ -175,6 +175,8 @@ class Enrollment:
     Attributes:
         rotation: Which pairing of task sets with conditions they have, from 0.
         seen: When they last enrolled, or an event of theirs arrived.
+        seed: Gives their own order of each step's tasks. With none, they have the order in `steps`.
+        freed: When the owner gave up waiting for them.
     """
 
     participant: Name
@@ -183,6 +185,8 @@ class Enrollment:
     enrolled: _Instant
     seen: _Instant
     finished: _Instant | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    freed: _Instant | None = None
 
     @property
     def arm(self) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ from typing import Any
 
 from cachetools import LRUCache, cached
 
+from firststrike.analysis.people.trails import Trails
 from firststrike.log.building import LogBuilder
 from firststrike.log.study_log import About, Annotations, Log
 from firststrike.store.archive import StoredArchive, StudyChanged
-from firststrike.store.database import Database
-from firststrike.store.rows import studies
+from firststrike.store.database import Connection, Database
+from firststrike.store.rows import event_log, studies
 from firststrike.store.rows.studies import StoredStudy
 
 _PAGE_BYTES_KEPT = 16 * 1024**2
@@ -40,6 +41,7 @@ class _Entry:
         self.erasures, self.slot_match = study.erasures, study.settings.slot_match
         self.loaded: Loaded | None = None
         self.lock = Lock()
+        self.trails, self.trails_lock = Trails(study.settings.no_outcome), Lock()
         self._database, self._left_out = database, study.hidden
         self._builder, self._archive = LogBuilder(study.settings), StoredArchive(database, study)
         self._annotations, self._annotations_version = Annotations(), -1
@@ -104,12 +106,28 @@ class Cache:
                 with self.database.read() as connection:
                     study = studies.get(connection, study.slug)
 
-    def _load(self, study: StoredStudy) -> Loaded:
+    def trails(self, connection: Connection, study: StoredStudy) -> Trails:
+        """How far its participants have come, at least as new as `study`. This never waits for the log."""
+        entry = self._entry(study)
+        with entry.trails_lock:
+            if entry.trails.no_outcome != study.settings.no_outcome:
+                entry.trails = Trails(study.settings.no_outcome)
+            if (after := entry.trails.last_seq) < study.revision:
+                entry.trails.add(
+                    event_log.read_lines(connection, study, after, study.revision), last_seq=study.revision
+                )
+            return entry.trails
+
+    def _entry(self, study: StoredStudy) -> _Entry:
         key = (study.id, study.created)
         with self._lock:
             entry = self._entries.get(key)
             if not entry or entry.erasures < study.erasures or entry.slot_match != study.settings.slot_match:
                 entry = self._entries[key] = _Entry(self.database, study)
+            return entry
+
+    def _load(self, study: StoredStudy) -> Loaded:
+        key, entry = (study.id, study.created), self._entry(study)
         with entry.lock:
             loaded = entry.load(study)
         with self._lock:

@@ -146,6 +146,8 @@ enrollments = _owned(
     *_texts("participant", "steps", "enrolled", "seen"),
     sa.Column("finished", sa.Text),
     sa.Column("rotation", sa.Integer, nullable=False),
+    sa.Column("seed", sa.Integer),
+    sa.Column("freed", sa.Text),
 )
 sa.Index("enrollments_by_participant", enrollments.c.study_id, enrollments.c.participant, unique=True)
 

@@ -9,11 +9,14 @@ from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from firststrike import __version__, paths
+from firststrike.changes.parsers.pool import NO_PARSERS, Parsers
 from firststrike.config import Config
 from firststrike.store.database import Database
 from firststrike.web import assets
 from firststrike.web.api import events, files, labels, openapi, reports, studies
 from firststrike.web.api import participants as participants_api
+from firststrike.web.hosting import page as take
+from firststrike.web.hosting import parses
 from firststrike.web.http.access import guard
 from firststrike.web.http.limits import PAGE_THREADS
 from firststrike.web.http.middleware import Surroundings
@@ -38,18 +41,20 @@ _MEDIA_TYPES = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
-_API = (events, participants_api, studies, reports, files, labels, openapi)
-_PAGES = (assets, home, chapters, interactions, label, participants, upload, design, connect, settings)
+_API = (events, participants_api, parses, studies, reports, files, labels, openapi)
+_PAGES = (assets, take, home, chapters, interactions, label, participants, upload, design, connect, settings)
 
 
-def create_app(config: Config, database: Database, owner_key: str, *, demo: bool = False) -> FastAPI:
-    """With `demo`, it also serves the playground."""
-    services = Services(config, database, owner_key)
+def create_app(config: Config, database: Database, owner_key: str, parsers: Parsers = NO_PARSERS) -> FastAPI:
+    """With the demo's parsers, it also serves the playground."""
+    services, demo = Services(config, database, owner_key, parsers), parsers.are_the_demos
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = PAGE_THREADS
         yield
+        for pool in parsers.pools.values():
+            pool.close()
         services.writer.close()
         database.close()
 
@@ -69,7 +74,7 @@ def create_app(config: Config, database: Database, owner_key: str, *, demo: bool
     )
     app.state.services = services
     app.state.demo = demo
-    app.router.routes += events.DIRECT_ROUTES
+    app.router.routes += [*events.DIRECT_ROUTES, parses.DIRECT_ROUTE]
     for api in _API:
         app.include_router(api.router)
     for page in _PAGES:

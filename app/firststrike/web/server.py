@@ -4,6 +4,7 @@ import gc
 import socket
 import sys
 import threading
+from collections.abc import Mapping
 from importlib import import_module
 
 from firststrike.config import Config, load_config, read_or_make_key
@@ -28,8 +29,16 @@ def _listen(config: Config, host: str, port: int) -> socket.socket:
         raise Unavailable("cannot_listen", message) from None
 
 
-def run(host: str, port: int, *, demo: bool = False) -> None:
-    """Serves until it is told to stop. With `demo`, a simulated study and the playground too."""
+def run(
+    host: str,
+    port: int,
+    parsers: Mapping[str, str],
+    *,
+    timeout: float,
+    workers: int | None,
+    demo: bool = False,
+) -> None:
+    """Serves until it is told to stop. `parsers` are by condition. With `demo`, it adds the demo's studies."""
     return_memory_promptly()
     config = load_config()
     listener = _listen(config, host, port)
@@ -38,12 +47,14 @@ def run(host: str, port: int, *, demo: bool = False) -> None:
     gc.disable()
     import uvicorn
 
+    from firststrike.changes.parsers.pool import Parsers, Pool
     from firststrike.demo.seed import seed
     from firststrike.store.migrate import open_database
     from firststrike.web.app import create_app
 
     database = open_database(config.database_url)
-    app = create_app(config, database, owner_key, demo=demo)
+    pools = {condition: Pool(spec, timeout=timeout, most=workers) for condition, spec in parsers.items()}
+    app = create_app(config, database, owner_key, Parsers(pools, are_the_demos=demo))
     gc.freeze()
     gc.enable()
     demo_slug = seed(database).slug if demo else None
@@ -55,6 +66,11 @@ def run(host: str, port: int, *, demo: bool = False) -> None:
     if demo_slug:
         print(f"  A simulated study: {address}/studies/{demo_slug}", file=sys.stderr)
         print(f"  Type into the tutor: {address}/playground", file=sys.stderr, flush=True)
+    elif pools:
+        print(
+            f"  The parsers are ready: {', '.join(pools)}. A study's Design page has its link.",
+            file=sys.stderr,
+        )
     # No access log: a beacon's URL holds a key, and a filter holds participants' names.
     options = uvicorn.Config(
         app,

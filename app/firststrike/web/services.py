@@ -1,12 +1,15 @@
 """What a running server holds, and the dependencies through which routes reach it."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Concatenate, ParamSpec, TypeVar, cast
+from weakref import WeakValueDictionary
 
 from fastapi import Depends, Path, Request
 
+from firststrike.changes.parsers.pool import Parsers
 from firststrike.config import Config
 from firststrike.store.cache import Cache
 from firststrike.store.database import Connection, Database
@@ -37,8 +40,9 @@ class Job:
 class Services:
     """Made once, when the server starts."""
 
-    def __init__(self, config: Config, database: Database, owner_key: str) -> None:
+    def __init__(self, config: Config, database: Database, owner_key: str, parsers: Parsers) -> None:
         self.config = config
+        self.parsers = parsers
         self.owner_key = owner_key
         self.database = database
         self.cache = Cache(database, config.cache_mb)
@@ -48,7 +52,13 @@ class Services:
         self.wrong_keys = RateLimit(10 * config.failed_sign_ins_per_minute, "wrong keys")
         self.events = RateLimit(config.events_per_minute, "events")
         self.enrollments = RateLimit(config.enrollments_per_minute, "enrollments")
+        self.parses = RateLimit(config.parses_per_minute, "parses")
         self.turned_away = RateLimit(300, "traces of refused posts")
+        self._turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def turn_of(self, study: StoredStudy, *who: Hashable) -> asyncio.Lock:
+        """By this, a participant's requests are taken one at a time."""
+        return self._turns.setdefault((study.id, *who), asyncio.Lock())
 
     def read(self, lookup: Lookup[P, Result], *arguments: P.args, **options: P.kwargs) -> Result:
         """Calls one of the store's functions, with a connection for reading."""

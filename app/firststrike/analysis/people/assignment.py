@@ -1,5 +1,6 @@
 """Balanced assignment of conditions and tasks. docs/studies.md gives the method."""
 
+import hashlib
 import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,6 +12,8 @@ from firststrike.model.settings.study import Settings
 
 # One condition, or one order of them all.
 Arm = tuple[str, ...]
+# An arm, and a rotation of the task sets.
+Place = tuple[Arm, int]
 
 
 def arms_of(design: Design) -> list[Arm]:
@@ -43,16 +46,26 @@ def steps_of(design: Design, tasks: Sequence[Task], *, arm: Arm, rotation: int) 
     return tuple(steps)
 
 
-def next_place(design: Design, holders: Sequence[Enrollment], rng: random.Random) -> tuple[Arm, int]:
+def in_their_order(tasks: Sequence[Task], seed: int | None) -> list[Task]:
+    """A step's tasks, shuffled but for the practice. A hash gives the same order in every release of Python."""
+    if seed is None:
+        return list(tasks)
+    return sorted(
+        tasks,
+        key=lambda task: b"" if task.practice else hashlib.sha256(f"{seed} {task.id}".encode()).digest(),
+    )
+
+
+def next_place(design: Design, held: Counter[Place], rng: random.Random) -> Place:
     """The least-filled arm, by lot among equals, and the rotation of the task sets that it has least of."""
-    arms = arms_of(design)
-    filled = Counter(holder.arm for holder in holders)
+    arms, filled = arms_of(design), Counter[Arm]()
+    for (arm, _), count in held.items():
+        filled[arm] += count
     fewest = min(filled[arm] for arm in arms)
     arm = rng.choice([arm for arm in arms if filled[arm] == fewest])
-    used = Counter(holder.rotation for holder in holders if holder.arm == arm)
     # Each arm begins at another rotation, so that one person in each already balances the sets.
     in_turn = [(arms.index(arm) + turn) % len(arm) for turn in range(len(arm))]
-    return arm, min(in_turn, key=used.__getitem__)
+    return arm, min(in_turn, key=lambda rotation: held[arm, rotation])
 
 
 def of_this_design(settings: Settings, enrollments: Iterable[Enrollment]) -> list[Enrollment]:

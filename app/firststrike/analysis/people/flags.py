@@ -37,13 +37,18 @@ RULES = {
         Rule(
             code="dropped_out",
             label="Dropped out",
-            rule="They enrolled, didn't finish, and have been silent for longer than a place is held.",
+            rule="They enrolled, didn't finish, and were silent for longer than a place is held, or had it freed.",
         ),
         Rule(
             code="skipped_tasks",
             label="Skipped tasks",
             rule="They finished, but not every task of theirs ended in an accept or a give-up. "
             "A task in which nothing was logged counts as a give-up.",
+        ),
+        Rule(
+            code="skipped_questionnaires",
+            label="Skipped a questionnaire",
+            rule="They finished, or did every task and left, but a questionnaire has no answer from them.",
         ),
         Rule(
             code="failed_check",

@@ -24,6 +24,31 @@ class Work:
     left_out: Set[str]
 
 
+@dataclass(frozen=True)
+class Asked:
+    """A questionnaire, and the condition that it is about if it follows one."""
+
+    questionnaire: str
+    condition: str | None = None
+
+    def is_among(self, answered: Set["Asked"]) -> bool:
+        """An answer that names no condition is about all of them, and a question about none is answered in any."""
+        its = {
+            each.condition for each in answered if each.questionnaire.lower() == self.questionnaire.lower()
+        }
+        return bool(its) if self.condition is None else not its.isdisjoint((None, self.condition))
+
+
+def asked_of(enrollment: Enrollment, settings: Settings) -> list[Asked]:
+    """Every questionnaire that they are to answer. With one condition there is no preference to ask."""
+    return [
+        Asked(form.key, condition)
+        for form in settings.questionnaires
+        if len(enrollment.steps) > 1 or any(item.choices != "conditions" for item in form.items)
+        for condition in (enrollment.arm if form.when == "condition" else [None])
+    ]
+
+
 def work_in(log: Log) -> Work:
     """This is the slow part of telling a person's status."""
     has_ended = col("opens_negotiation") & col("negotiation_result").is_in(["accepted", "gave_up"])
@@ -74,9 +99,13 @@ class Progress:
         # An exclusion of a first round, say, matches all that a newcomer has done so far.
         if enrollment.participant in self._excluded_by_name:
             return "excluded"
-        return "dropped_out" if self._now - datetime.fromisoformat(enrollment.seen) > self._hold else "active"
+        return "dropped_out" if enrollment.freed or self.is_silent(enrollment) else "active"
+
+    def is_silent(self, enrollment: Enrollment) -> bool:
+        """For longer than a place is held."""
+        return self._now - datetime.fromisoformat(enrollment.seen) > self._hold
 
     def has_finished(self, enrollment: Enrollment) -> bool:
-        """Someone who did every task has, even if their app never said so."""
+        """Someone who did every task has, even if their app never said so, unless the owner freed their place."""
         done, assigned = self.tasks(enrollment)
-        return bool(enrollment.finished) or done == assigned > 0
+        return bool(enrollment.finished) or (done == assigned > 0 and not enrollment.freed)

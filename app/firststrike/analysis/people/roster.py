@@ -12,9 +12,10 @@ from firststrike.analysis.measures.bases import TASKS
 from firststrike.analysis.measures.catalog import ratio
 from firststrike.analysis.people.assignment import arms_of, of_this_design
 from firststrike.analysis.people.flags import RULES, Flag, Rule, flags_in, task_times
-from firststrike.analysis.people.places import Progress, Status, work_in
+from firststrike.analysis.people.places import Asked, Progress, Status, asked_of, work_in
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import Enrollment
+from firststrike.model.settings.study import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +76,14 @@ def roster(log: Log, *, now: datetime) -> Roster:
         flags[participant].append(flag)
     logged = {row["participant"]: row for row in _logged(log, times).iter_rows(named=True)}
     people = [
-        _person(name, logged.get(name, {}), enrolled.get(name), progress=progress, flags=flags[name])
+        _person(
+            name,
+            logged.get(name, {}),
+            enrolled.get(name),
+            progress=progress,
+            flags=flags[name],
+            settings=log.settings,
+        )
         for name in sorted(logged.keys() | enrolled.keys())
     ]
     people.sort(key=_urgency, reverse=True)
@@ -110,7 +118,9 @@ def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
             successes=(is_judged & ratio("task_success").numerator).sum(),
         )
     )
-    answered = log.answers.group_by("participant").agg(responses=col("counts").sum())
+    answered = log.answers.group_by("participant").agg(
+        responses=col("counts").sum(), answered=pl.struct("questionnaire", "condition").unique()
+    )
     paces = times.group_by("participant").agg(pace_ms=col("ms").median())
     feedback = log.feedback.join(
         log.interactions.select("participant", interaction_seq="seq"), on="interaction_seq"
@@ -125,13 +135,29 @@ def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
 
 
 def _person(
-    name: str, logged: dict[str, Any], enrollment: Enrollment | None, *, progress: Progress, flags: list[Flag]
+    name: str,
+    logged: dict[str, Any],
+    enrollment: Enrollment | None,
+    *,
+    progress: Progress,
+    flags: list[Flag],
+    settings: Settings,
 ) -> Person:
     status: Status | None = "excluded" if progress.is_excluded(name) else None
     arm, (done, assigned), last = logged.get("met") or [], (0, 0), logged.get("last")
     if enrollment:
         status, arm = progress.status(enrollment), list(enrollment.arm)
         (done, assigned), last = progress.tasks(enrollment), datetime.fromisoformat(enrollment.seen)
+    if enrollment and status == "finished":
+        answered = {Asked(**each) for each in logged.get("answered") or ()}
+        owed = {each.questionnaire for each in asked_of(enrollment, settings) if not each.is_among(answered)}
+        if owed and (enrollment.finished or progress.is_silent(enrollment)):
+            flags = [
+                Flag(code="skipped_questionnaires", evidence=f"No answer to {', '.join(sorted(owed))}."),
+                *flags,
+            ]
+        elif owed:
+            status = "active"
     evidence = f"Did {done} of {assigned} tasks." if assigned else ""
     if status == "dropped_out" or (status == "finished" and done < assigned):
         code = "dropped_out" if status == "dropped_out" else "skipped_tasks"

@@ -28,8 +28,9 @@ def judge(
     interactions: pl.DataFrame, redoer: Redoer, settings: Settings, *, oracle: UsedOracle, top_n: int
 ) -> pl.DataFrame:
     """Adds the columns of `schema.JUDGED` and `schema.SLOTS_JUDGED`."""
-    # Only a replayed parse can fail; a live one that did has no candidates.
-    frame = _with_right_answers(interactions.with_columns(parse_failed=False), oracle)
+    frame = _with_right_answers(
+        interactions.with_columns(parse_failed=col("parse_error").is_not_null()), oracle
+    )
     evidence = ["right_slots", "by_clicks", *_SOURCES[oracle]]
     counts = redoer.results(
         lambda rows: _count_right(rows, top_n=top_n).drop(rows.columns),

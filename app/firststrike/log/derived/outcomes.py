@@ -38,17 +38,34 @@ def steps_of_other_answers(interactions: pl.DataFrame, feedback: pl.DataFrame) -
     """The `seq` of each retrieval that a model call of its trace and condition used, and that nobody judged."""
     if not interactions["is_retrieval"].any():
         return []
-    answered = feedback.filter(_gives_any(OUTCOME_FIELDS))["interaction_seq"].drop_nulls()
-    is_judged = (
-        _gives_any(OUTCOME_FIELDS) | col("oracle").is_not_null() | col("seq").is_in(answered.implode())
-    )
+    is_judged = _has_an_outcome(feedback) | col("oracle").is_not_null()
     trace = col("id").str.extract("^([0-9a-f]{32})-[0-9a-f]{16}$")
     has_a_call = trace.is_not_null() & (~col("is_retrieval")).any().over(trace, "condition")
     return interactions.filter("is_retrieval", has_a_call, ~is_judged)["seq"].to_list()
 
 
+def _has_an_outcome(feedback: pl.DataFrame) -> pl.Expr:
+    answered = feedback.filter(_gives_any(OUTCOME_FIELDS))["interaction_seq"].drop_nulls()
+    return _gives_any(OUTCOME_FIELDS) | col("seq").is_in(answered.implode())
+
+
+def cut_off_by_reloads(interactions: pl.DataFrame, feedback: pl.DataFrame) -> list[int]:
+    """The `seq` of each attempt whose candidates got no outcome, before its task began anew with the same text."""
+    if not (interactions["started"].count() and interactions["task"].count()):
+        return []
+    text = col("text").str.strip_chars().str.to_lowercase()
+    is_entered_again = (text.shift(-1) == text) & (col("started").shift(-1) > col("started"))
+    attempts = interactions.lazy().filter(col("participant").is_not_null(), col("task").is_not_null())
+    cut_off = attempts.filter(
+        is_entered_again.over("participant", "condition", "task"),
+        col("candidate_count") > 0,
+        ~_has_an_outcome(feedback),
+    )
+    return cut_off.select("seq").collect().to_series().to_list()
+
+
 def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
-    """The latest feedback wins: for the three outcome fields as one, and for the rating apart."""
+    """The latest feedback wins: for the three outcome fields as one, and for the rating and the wall time apart."""
     interactions = interactions.with_columns(answered=pl.lit(None, TIME))
     if feedback.is_empty():
         return interactions
@@ -63,8 +80,10 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
     seqs = interactions["seq"].to_numpy()
     row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)
     row_of_seq[seqs] = np.arange(len(seqs))
-    for deciding, carried in ((OUTCOME_FIELDS, with_outcome), (("speed_rating",), ())):
+    for deciding, carried in ((OUTCOME_FIELDS, with_outcome), (("speed_rating",), ()), (("latency_ms",), ())):
         given, fields = in_time_order.filter(_gives_any(deciding)), (*deciding, *carried)
+        if given.is_empty():
+            continue
         stacked = pl.concat([interactions.select(fields), given.select(fields)], rechunk=True)
         # Each interaction reads the last row of `stacked` that speaks of it: its own, or its latest feedback's.
         source = np.arange(len(seqs))

@@ -15,11 +15,12 @@ from pydantic_core import to_json
 from firststrike.errors import quoted
 from firststrike.model.calls.right_answers import check_patterns
 from firststrike.model.events.fields import OUTCOME_FIELDS, SLOT_FIELDS, WHO
-from firststrike.model.events.problems import Problem, Rejected, Unreadable
+from firststrike.model.events.problems import PARSER_FAILED, Problem, Rejected, Unreadable
 from firststrike.model.events.schema import (
     MAX_ITEM_NAME,
     MAX_METADATA_BYTES,
     MAX_METADATA_DEPTH,
+    MAX_NAME,
     MAX_SLOTS_BYTES,
     MAX_TEXT,
     SHAPES,
@@ -66,6 +67,9 @@ def check_event(sent: object, settings: Settings, arrival: str) -> tuple[Event, 
     if _may_be_unstorable(sent):
         sent = replace_unstorable(sent, warnings)
     event = tidy(sent, kind, warnings)
+    if isinstance(cause := event.get("parse_error"), str):
+        # A parser that fails has missed. Leaving it out, or refusing a long cause, would flatter it.
+        event = {"candidates": []} | event | {"parse_error": cause[:MAX_NAME]}
     sent_time = event.get("time")
     event["time"] = arrival if sent_time is None else write_time(read_time(sent_time, settings.timezone))
     if "started" in event:
@@ -147,13 +151,13 @@ def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warning
             f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
         )
         raise Rejected("out_of_range", "speed_rating", message)
-    if kind == "feedback" and not any(field in event for field in (*OUTCOME_FIELDS, "speed_rating", *WHO)):
-        message = (
-            "Feedback needs outcome, accepted, accepted_rank or speed_rating, or else to say whose it is."
-        )
+    if kind == "feedback" and event.keys().isdisjoint((*OUTCOME_FIELDS, "speed_rating", "latency_ms", *WHO)):
+        message = "Feedback needs outcome, accepted, accepted_rank, speed_rating or latency_ms, or to say whose it is."
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:
         _check_accept(event, warnings)
+    if "parse_error" in event:
+        warnings.append(Problem(PARSER_FAILED, "parse_error", f"The parser failed: {event['parse_error']}"))
     if "latency_ms" in event and event.get("parse_ms", 0) > event["latency_ms"]:
         # Two clocks may disagree by a little, which is no reason to lose the event.
         message = f"parse_ms ({event['parse_ms']:g}) is more than latency_ms ({event['latency_ms']:g})."

@@ -238,6 +238,7 @@ FIELDS = (
         kind=Kind.MILLISECONDS,
         meaning="The wall time that the participant waited.",
         privacy=Privacy.SHARED,
+        events=_WITH_FEEDBACK,
         synonyms=("latency", "walltime", "responsetime", "rt", "duration", "elapsed"),
     ),
     Field(
@@ -246,6 +247,12 @@ FIELDS = (
         meaning="The parser's own part of the wall time.",
         privacy=Privacy.SHARED,
         synonyms=("parsetime", "parse"),
+    ),
+    Field(
+        name="parse_error",
+        kind=Kind.NAME,
+        meaning="Why the parser crashed or timed out, if it did.",
+        privacy=Privacy.TEXT,
     ),
     Field(
         name="speed_rating",

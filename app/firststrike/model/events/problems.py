@@ -19,6 +19,7 @@ REJECTION_CODES = (
     "id_conflict",
     "erased",
 )
+PARSER_FAILED = "parser_failed"
 WARNING_CODES = (
     "unknown_field",
     "replaced_character",
@@ -26,6 +27,7 @@ WARNING_CODES = (
     "score_dropped",
     "parse_over_latency",
     "bad_slots",
+    PARSER_FAILED,
 )
 
 

@@ -200,6 +200,14 @@ class Questionnaire(_DesignPart):
             return None
         return Scale(self.low, self.high, self.score)
 
+    def as_asked(self) -> dict[str, Any]:
+        """All that a participant's browser may know of it. Nothing gives an attention check away."""
+        shown: dict[str, Any] = dict.fromkeys(
+            ("key", "title", "low", "high", "low_label", "high_label"), True
+        )
+        items = {"items": {"__all__": {"key", "text", "choices", "type"}}}
+        return self.model_dump(include={**shown, **items}, exclude_none=True)
+
     @property
     def scored(self) -> list[Item]:
         """The items that make the score."""

@@ -30,6 +30,7 @@ _WORDS = {
     "replaced_character": "A character was replaced",
     "not_offered": "Accepted, but never offered",
     "parse_over_latency": "Parsing took longer than the wait",
+    "parser_failed": "The parser crashed or timed out",
     "bad_slots": "Slots that can't be read",
     "invalid_protobuf": "Not valid protobuf",
     **{code: note.what for code, note in SPAN_NOTES.items()},

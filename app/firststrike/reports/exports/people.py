@@ -110,7 +110,7 @@ ANSWERS = TidyTable(
         TidyColumn("score", "The whole response's score; empty if an item is missing or off the scale."),
         TidyColumn(
             "counts",
-            "1 if it is the response that counts, of those that its participant gave to the questionnaire in its condition.",
+            "1 for the response that counts, of those that one person gave to a questionnaire in a condition.",
             col("counts").cast(pl.Int8),
         ),
     ),

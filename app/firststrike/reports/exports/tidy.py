@@ -123,7 +123,7 @@ INTERACTIONS = TidyTable(
         TidyColumn(
             "misfit_rank", "A rank that feedback gave but that fits no candidate, so the rank is unknown."
         ),
-        *map(field_column, ("latency_ms", "parse_ms", "speed_rating")),
+        *map(field_column, ("latency_ms", "parse_ms", "parse_error", "speed_rating")),
         TidyColumn(
             "oracle",
             "The event's oracle as a JSON list, with labels applied unless some are a sample. [] is out of scope.",

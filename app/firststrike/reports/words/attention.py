@@ -14,6 +14,7 @@ from firststrike.analysis.measures.evidence import BY_CLICKS, OUTGROWN, SOUND, U
 from firststrike.analysis.people.flags import flags_in, task_times
 from firststrike.log.study_log import Log
 from firststrike.model.annotations import CaseKind
+from firststrike.model.events.problems import PARSER_FAILED
 from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES
 from firststrike.reports.words.comparisons import LISTS_DIFFER
 from firststrike.reports.words.summary import Summary
@@ -41,6 +42,8 @@ def at_ingest(counts: Counter[tuple[CaseKind, str]]) -> Iterator[Concern]:
         yield Concern(
             f"{plural(lost, 'span')} lacked something, and could not be used.", "health", "See what to change"
         )
+    if failures := counts["warning", PARSER_FAILED]:
+        yield Concern(f"A parser crashed or timed out on {plural(failures, 'input')}.", "health", "See why")
     if spans := counts["warning", HIDDEN_ANSWER.code]:
         yield Concern(f"{plural(spans, 'span')} hid the parser's answer.", "health", "See what to change")
 

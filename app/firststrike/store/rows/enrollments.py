@@ -1,7 +1,7 @@
 """Who is enrolled in a study, and in what."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, fields
 from functools import lru_cache
 from typing import Any
@@ -17,8 +17,9 @@ from firststrike.store.tables import enrollments, owned_by
 _COLUMNS = [field.name for field in fields(Enrollment)]
 
 
-def _enrollment(row: sa.Row[Any]) -> Enrollment:
-    return Enrollment(**dict(zip(_COLUMNS, row, strict=True), steps=_steps(row.steps)))
+def _enrollment(row: Sequence[Any]) -> Enrollment:
+    stored = dict(zip(_COLUMNS, row, strict=False))
+    return Enrollment(**stored | {"steps": _steps(stored["steps"])})
 
 
 @lru_cache(maxsize=256)
@@ -32,6 +33,31 @@ def _steps(stored: str) -> Any:
 def every(connection: sa.Connection, study: StoredStudy) -> list[Enrollment]:
     """In the order in which they came."""
     return list(map(_enrollment, annotations.rows(connection, study, enrollments, _COLUMNS)))
+
+
+def by_plan(connection: sa.Connection, study: StoredStudy) -> list[tuple[Enrollment, int]]:
+    """For each plan that was given out, one who has it, and how many do."""
+    plans = sa.select(sa.func.min(enrollments.c.id).label("first"), sa.func.count().label("people"))
+    counted = (
+        plans.filter_by(study_id=study.id).group_by(enrollments.c.steps, enrollments.c.rotation).subquery()
+    )
+    firsts = sa.select(*enrollments.c[*_COLUMNS], counted.c.people).join(
+        counted, counted.c.first == enrollments.c.id
+    )
+    return [(_enrollment(row), row.people) for row in connection.execute(firsts)]
+
+
+def in_doubt(
+    connection: sa.Connection, study: StoredStudy, *, seen_before: str, named: Collection[str]
+) -> list[Enrollment]:
+    """All who may have lost their place: those named, and the unfinished who are silent or were freed."""
+    column, theirs = enrollments.c, sa.select(*enrollments.c[*_COLUMNS]).filter_by(study_id=study.id)
+    tests: list[sa.ColumnElement[bool]] = [
+        column.finished.is_(None) & ((column.seen < seen_before) | column.freed.is_not(None))
+    ]
+    tests += map(column.participant.in_, in_parts(named))
+    rows = {row.participant: row for test in tests for row in connection.execute(theirs.where(test))}
+    return list(map(_enrollment, rows.values()))
 
 
 def find(connection: sa.Connection, study: StoredStudy, participant: str) -> Enrollment | None:
@@ -48,7 +74,7 @@ def add(connection: sa.Connection, locked: StoredStudy, new: Iterable[Enrollment
 
 
 def update(connection: sa.Connection, locked: StoredStudy, participant: str, **times: str) -> None:
-    """Sets when they were `seen`, or `finished`."""
+    """Sets when they were `seen`, `finished` or `freed`."""
     annotations.touch(connection, locked)
     connection.execute(
         enrollments.update().filter_by(study_id=locked.id, participant=participant).values(times)

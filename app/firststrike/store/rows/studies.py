@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -22,6 +23,8 @@ from firststrike.store.tables import enrollments, events, exclusions, studies
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
 _LOCK = studies.select().where(studies.c.id == sa.bindparam("study")).with_for_update()
+# Each request of a participant reads the study's row, and its tasks may be many.
+_settings = lru_cache(maxsize=16)(Settings.model_validate_json)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class StoredStudy:
 
 def _study(row: sa.Row[Any]) -> StoredStudy:
     hidden = BitMap.deserialize(row.hidden) if row.hidden else BitMap()
-    settings = Settings.model_validate_json(row.settings)
+    settings = _settings(row.settings)
     return StoredStudy(**{**row._asdict(), "settings": settings, "hidden": hidden})
 
 

@@ -1,7 +1,6 @@
 """Posting events and OpenTelemetry traces: the key, the limits, and the wait until they are on disk."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -10,37 +9,23 @@ from fastapi import Request, Response
 from pydantic import Field, TypeAdapter
 from starlette.routing import Route
 
-from firststrike.changes.ingest import Outdated, note_turned_away
-from firststrike.errors import BadInput, Forbidden, NotFound, Refusal, TooLarge, Unauthorized, Undecodable
+from firststrike.errors import BadInput, TooLarge, Undecodable
 from firststrike.importing.sources.json_stream import read_body
 from firststrike.model.events.batch import Batch, Receipt, check_batch
 from firststrike.model.events.problems import IndexedProblem, Problem, Unreadable
 from firststrike.model.events.schema import EXAMPLE
 from firststrike.model.settings.study import Settings
-from firststrike.store.rows import studies
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.web.api.openapi import event_schema, json_body, study_router
+from firststrike.web.api.openapi import STUDY_PARAMETER, event_schema, json_body, study_router
 from firststrike.web.http import otlp
-from firststrike.web.http.access import Role, bearer_key, caller, guard, open_to
+from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import read_bytes
-from firststrike.web.http.limits import ahead_of_pages, in_turn
+from firststrike.web.http.posting import Posted, let_in, record
 from firststrike.web.services import services
 
 router = study_router("Events")
-_STUDY = {"parameters": [{"name": "study", "in": "path", "required": True, "schema": {"type": "string"}}]}
 _EVENT = event_schema()
 _TRACES = {"application/json": {"schema": {"type": "object"}}, otlp.PROTOBUF: {}}
-# Checking a body this small takes less time than handing it to a thread.
-_CHECK_INLINE_UP_TO = 16_384
-# A request's study and events, and what became of them.
-_Posted = tuple[StoredStudy, Batch, Receipt]
-# All that the widgets, which hold only an ingest key, may know of the settings. Nothing gives an attention check away.
-_OF_A_SCALE = dict.fromkeys(("key", "title", "low", "high", "low_label", "high_label"), True)
-_FOR_WIDGETS: dict[str, Any] = {
-    "speed_scale": True,
-    "speed_question": True,
-    "questionnaires": {"__all__": _OF_A_SCALE | {"items": {"__all__": {"key", "text"}}}},
-}
 
 
 @dataclass(kw_only=True, slots=True)
@@ -80,7 +65,7 @@ _as_json = TypeAdapter(IngestReply).dump_json
             "answers": {"q1": 4, "q2": 2},
         },
     )
-    | _STUDY,
+    | STUDY_PARAMETER,
 )
 @open_to(Role.ingest)
 async def post_events(request: Request) -> Response:
@@ -114,9 +99,10 @@ def _reply(study: StoredStudy, batch: Batch, receipt: Receipt) -> IngestReply:
         rejected=[problem.at(index) for index, problem in sorted(rejected.items())],
     )
     if not batch.sent:
-        reply.study = study.settings.model_dump(include=_FOR_WIDGETS)
-        if not study.settings.questionnaires:
-            del reply.study["questionnaires"]
+        # All that the widgets, which hold only an ingest key, may know of the settings.
+        reply.study = study.settings.model_dump(include={"speed_scale", "speed_question"})
+        if study.settings.questionnaires:
+            reply.study["questionnaires"] = [form.as_asked() for form in study.settings.questionnaires]
     return reply
 
 
@@ -124,7 +110,7 @@ def _reply(study: StoredStudy, batch: Batch, receipt: Receipt) -> IngestReply:
     otlp.TRACES,
     summary="Post OpenTelemetry traces",
     responses={200: {"content": _TRACES}, "4XX": {"description": "A google.rpc.Status.", "content": _TRACES}},
-    openapi_extra={"requestBody": {"required": True, "content": _TRACES}} | _STUDY,
+    openapi_extra={"requestBody": {"required": True, "content": _TRACES}} | STUDY_PARAMETER,
 )
 @open_to(Role.ingest)
 async def post_traces(request: Request) -> Response:
@@ -137,58 +123,25 @@ async def post_traces(request: Request) -> Response:
 
 
 # These go before all other routes, since FastAPI's routing and dependencies cost more than storing an event does.
-# So `router` only documents the two, and `_let_in` calls the guard.
+# So `router` only documents the two, and `let_in` calls the guard.
 DIRECT_ROUTES = [
     Route(router.prefix + "/events", post_events, methods=["POST"]),
     Route(router.prefix + otlp.TRACES, post_traces, methods=["POST"]),
 ]
 
 
-async def _take(request: Request, check: Callable[[bytes, Settings], Batch]) -> _Posted:
+async def _take(request: Request, check: Callable[[bytes, Settings], Batch]) -> Posted:
     """Returns once the events that `check` finds in the body are on disk."""
-    study, limit = await _let_in(request), services(request).events
+    study, limit = await let_in(request), services(request).events
     limit.admit(study.id)
     try:
         body = await read_bytes(request)
-        study, batch, receipt = await _record(request, study, partial(check, body), len(body))
+        study, batch, receipt = await record(request, study, partial(check, body), len(body))
     except (TooLarge, Undecodable) as refusal:
         # A beacon's sender never sees the reply, and an exporter's seldom does, so the data-health page must.
         refused = Unreadable("", Problem(refusal.code, None, refusal.message))
-        await _record(request, study, partial(check_batch, [refused]), 0)
+        await record(request, study, partial(check_batch, [refused]), 0)
         raise
     if len(batch.sent) > 1:
         limit.spend(study.id, len(batch.sent) - 1)
     return study, batch, receipt
-
-
-async def _let_in(request: Request) -> StoredStudy:
-    """The study as it was last seen, if the caller may post to it."""
-    server, slug = services(request), request.path_params["study"]
-    study = server.writer.last_seen.get(slug)
-    if study and study.ingest_key == (bearer_key(request) or request.query_params.get("key")):
-        return study
-    try:
-        await guard(request)
-    except (Unauthorized, Forbidden) as refusal:
-        # An app with a stale key loses its data, so Data health must show it. Anyone can cause this, so it is limited.
-        with suppress(Refusal):
-            server.turned_away.admit("anyone")
-            await ahead_of_pages(note_turned_away, server.database, slug, refusal)
-        raise
-    study = caller(request).study or study or await server.read_ahead(studies.get, slug)
-    server.writer.last_seen[slug] = study
-    return study
-
-
-async def _record(
-    request: Request, study: StoredStudy, check: Callable[[Settings], Batch], size: int
-) -> _Posted:
-    """If the study's key or settings have changed meanwhile, it lets the request in and checks it anew."""
-    writer = services(request).writer
-    while True:
-        batch = check(study.settings) if size <= _CHECK_INLINE_UP_TO else await in_turn(check, study.settings)
-        try:
-            return study, batch, await writer.store(study, batch)
-        except (Outdated, NotFound):
-            writer.last_seen.pop(study.slug, None)
-            study = await _let_in(request)

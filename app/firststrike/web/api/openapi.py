@@ -21,6 +21,10 @@ Json = dict[str, Any]
 _REFERENCE = "#/components/schemas/{name}"
 # The models of the bodies that routes read for themselves.
 _REFERRED_TO: list[type] = []
+# For a route that reads it from the request itself.
+STUDY_PARAMETER = {
+    "parameters": [{"name": "study", "in": "path", "required": True, "schema": {"type": "string"}}]
+}
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ _WHO = json_body(Who, a_participant={"participant": "p03"})
 @router.post("/enrollments", openapi_extra=_WHO)
 @open_to(Role.ingest)
 async def enroll(request: Request, study: str, body: JsonObject) -> Assignment:
-    """A newcomer gets the least-filled arm, and the same answer ever after. With no design or no free place it is 409."""
+    """A newcomer gets the least-filled arm, and keeps it. With no design or no free place it is 409."""
     stored, participant = await _let_in(request, study), parsed(Who, body).participant
     return await ahead_of_pages(enrollment.enroll, services(request).cache, stored, participant)
 
@@ -46,9 +46,9 @@ async def enroll(request: Request, study: str, body: JsonObject) -> Assignment:
 @router.post("/completions", openapi_extra=_WHO)
 @open_to(Role.ingest)
 async def finish(request: Request, study: str, body: JsonObject) -> Completion:
-    """Says that an enrolled participant has finished, and gives the link to send them to."""
+    """Says that a participant has finished, and gives the link to send them to. If they logged nothing it is 409."""
     stored, participant = await _let_in(request, study), parsed(Who, body).participant
-    return await ahead_of_pages(enrollment.finish, services(request).database, stored, participant)
+    return await ahead_of_pages(enrollment.finish, services(request).cache, stored, participant)
 
 
 async def _let_in(request: Request, slug: str) -> StoredStudy:
@@ -56,6 +56,12 @@ async def _let_in(request: Request, slug: str) -> StoredStudy:
     server = services(request)
     server.enrollments.admit((slug, origins.address(request, server.config.behind_proxy)))
     return caller(request).study or await server.read_ahead(studies.get, slug)
+
+
+@router.delete("/places/{participant:any_text}", status_code=204)
+def free_a_place(request: Request, study: NamedStudy, participant: str) -> None:
+    """Makes a dropout of someone who hasn't finished, so that the next person gets their place at once."""
+    apply(services(request).database, study, enrollment.free_the_place, participant)
 
 
 @router.get("/participants", openapi_extra=FILTERS)

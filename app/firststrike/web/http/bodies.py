@@ -63,7 +63,7 @@ def _unpack(body: bytes) -> bytes:
     return unpacked
 
 
-async def _read_object(request: Request) -> dict[str, Any]:
+async def json_object(request: Request) -> dict[str, Any]:
     """Under any content type."""
     try:
         value = json.loads(await read_bytes(request))
@@ -126,5 +126,5 @@ def with_numbers(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {**fields, **{name: number[0] for name, number in read.items() if number and not number[1]}}
 
 
-JsonObject = Annotated[dict[str, Any], Depends(_read_object)]
+JsonObject = Annotated[dict[str, Any], Depends(json_object)]
 Form = Annotated[MultiDict, Depends(_read_form)]

@@ -16,7 +16,7 @@ _EVERYWHERE = [
     (b"referrer-policy", b"same-origin"),
 ]
 _FOR_OTHER_SITES = re.compile(
-    r"(/api/v1/studies/[^/]+/(events|enrollments|completions|otlp/v1/traces)|/static/client/[^/]+)$"
+    r"(/api/v1/studies/[^/]+/(events|enrollments|completions|parses|otlp/v1/traces)|/static/client/[^/]+)$"
 )
 
 

@@ -55,6 +55,11 @@ async def answer_failure(request: Request, error: Exception) -> Response:
         return otlp.failure(request, storable(refusal.message), status=status, headers=headers)
     if not _is_from_a_person(request, path):
         return JSONResponse({"code": code, "message": storable(refusal.message)}, status, headers)
+    if path.startswith("/take/"):
+        # A participant has no key to sign in with, and no dashboard to go to.
+        is_the_link = status in (401, 403, 404)
+        cause = "This link is incomplete or out of date." if is_the_link else storable(refusal.message)
+        return render(request, "take.html", status=status, title="Study", cause=cause)
     here = path + (f"?{request.url.query}" if request.url.query else "")
     if code == "no_key" and request.method == "GET":
         return redirect(request, f"/sign-in?{urlencode({'next': here})}")

@@ -3,7 +3,6 @@
 import logging
 import random
 import re
-import secrets
 import time
 import unicodedata
 from collections.abc import Sequence
@@ -175,17 +174,14 @@ def sign_out(request: Request) -> Response:
 @playground.get("")
 @open_to(Role.guest)
 def playground_page(request: Request) -> Response:
-    """The study, for a link that names a participant. Otherwise free typing, with the goals in a new order."""
-    shared: dict[str, Any] = {
-        "study": playground_study(services(request).database),
-        "customers": {item.situation: item.customer for item in repertoire()},
-    }
-    if participant := request.query_params.get("PROLIFIC_PID") or request.query_params.get("participant"):
-        return render(request, "playground_study.html", participant=participant, **shared)
-    goals = [{"goal": item.label, "situation": item.situation, "oracle": [item.id]} for item in repertoire()]
+    """Free typing, with the goals in a new order each time."""
+    goals = [
+        {"goal": item.label, "customer": item.customer, "situation": item.situation, "oracle": [item.id]}
+        for item in repertoire()
+    ]
     random.shuffle(goals)
-    newcomer = f"guest-{secrets.token_hex(3)}"
-    return render(request, "playground.html", goals=goals, parsers=PARSERS, newcomer=newcomer, **shared)
+    study = playground_study(services(request).database)
+    return render(request, "playground.html", goals=goals, parsers=PARSERS, study=study)
 
 
 @playground.get("/parse")

@@ -12,6 +12,7 @@ from firststrike.analysis.people.roster import roster
 from firststrike.analysis.query.query import Query
 from firststrike.analysis.query.selection import Selection
 from firststrike.changes.applying import excluding
+from firststrike.changes.enrollment import free_the_place
 from firststrike.errors import BadInput
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import exclusions
@@ -45,6 +46,7 @@ def participants_page(page: StudyPage) -> Response:
         flagged=sum(bool(person.flags) and person.status != "excluded" for person in everyone.participants),
         doubts=list(design_doubts.of_the_events(page.analysis.log)),
         rules=RULES,
+        unfinished={one.participant for one in page.analysis.log.annotations.enrollments if not one.finished},
         whole_study=Selection(Query(anonymous=page.query.anonymous)),
         number=number,
         pages=pages,
@@ -65,6 +67,13 @@ def exclude_a_participant(page: StudyPage, form: Form) -> Response:
     """By the button beside their name."""
     fields = {"participant": json_field(form, "who", str), "reason": form.get("reason", "")}
     page.apply(form, excluding(page.server.cache, page.study, fields))
+    return page.redirect("participants")
+
+
+@router.post("/participants/free")
+def free_a_place(page: StudyPage, form: Form) -> Response:
+    """By the button beside their name."""
+    page.apply(form, free_the_place, json_field(form, "who", str))
     return page.redirect("participants")
 
 

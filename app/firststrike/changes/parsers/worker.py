@@ -10,39 +10,37 @@ import os
 import re
 import signal
 import sys
+import threading
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable
 from http.client import InvalidURL
 from multiprocessing.connection import Connection
-from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
-from pydantic_core import to_jsonable_python
+import psutil
 
+from firststrike.changes.parsers.results import candidates_in
 from firststrike.client import opener_for
-from firststrike.errors import BadInput, quoted
-from firststrike.importing.tools.rasa_parse import Parse
-from firststrike.model.calls.answers import are_of_one_reply, as_candidate, as_ranking, offered_by
-from firststrike.model.calls.replies import as_object, is_a_reply
-from firststrike.model.slots import Slots
+from firststrike.errors import BadInput
 
 Parser = Callable[[dict[str, Any]], Any]
 _LARGEST_REPLY = 20 * 1024**2
+# A fork server has our imports done, so a worker starts at once. Each loads the parser itself, which forking may break.
+_PROCESSES: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 _ABOUT_THE_ADDRESS = (401, 403, 404, 405, 407)
 
 
 class Parsed(NamedTuple):
     """What came of one input. `unreachable` means that the parser's server was never reached."""
 
-    candidates: list[str]
+    candidates: list[dict[str, Any]]
     parse_ms: float | None
     error: str | None = None
     unreachable: bool = False
-    slots: Sequence[Slots | None] = ()
 
 
 def is_url(parser: str) -> bool:
@@ -114,67 +112,14 @@ def _imported(spec: str) -> Parser:
     return call
 
 
-def _is_one_scored_id(result: Any) -> bool:
-    """Such as ("open", 1) or (3, 0.9). Two whole numbers are two ids."""
-    if not isinstance(result, tuple | list) or len(result) != 2 or not isinstance(result[1], Real):
-        return False
-    return isinstance(result[0], str) or not hasattr(result[1], "__index__")
-
-
-def _is_from_rasa(result: Mapping[str, Any]) -> bool:
-    return isinstance(result.get("intent"), Mapping) and not result.keys() & {"candidates", "id", "name"}
-
-
-def _parsed(result: Any, parse_ms: float) -> Parsed:
-    """From what a parser is likely to return: an id, ranked ids, pairs, objects or calls, or a model's reply."""
-    result = _as_data(result)
-    if isinstance(result, Mapping) and _is_from_rasa(result):
-        result = Parse.model_validate(result).candidates()
-    elif isinstance(result, Mapping):
-        is_a_whole_reply = is_a_reply(result) and not (result.get("candidates") and "tool_calls" in result)
-        result = offered_by(result, "The reply") if is_a_whole_reply else result.get("candidates", [result])
-    elif isinstance(result, list) and are_of_one_reply(calls := list(map(_as_data, result))):
-        result = offered_by(calls, "The reply")
-    if _is_one_scored_id(result):
-        result = [result]
-    if result is None:
-        result = []
-    if isinstance(result, str) or not isinstance(result, Iterable):
-        result = [result]
-    ids, slots = [], []
-    for item in as_ranking(list(map(_as_data, result))):
-        name, arguments = item, None
-        if isinstance(item, dict):
-            candidate = as_candidate(item)
-            name, arguments = candidate.get("id"), as_object(candidate.get("slots"))
-            if name is None:
-                raise TypeError(
-                    f"a candidate needs an id or a name, and this has only {quoted(list(item), 120)}"
-                )
-        elif isinstance(item, tuple | list):
-            name = item[0]
-        if not isinstance(name, str) and not hasattr(name, "__index__"):
-            raise TypeError(f"a candidate's id must be a string, not {type(name).__name__}")
-        ids.append(str(name))
-        slots.append(arguments)
-    return Parsed(ids, parse_ms, slots=slots)
-
-
-def _as_data(value: Any) -> Any:
-    """NumPy's values, mappings, and the objects of the model APIs' libraries, as lists and plain dicts."""
-    for method in ("tolist", "model_dump"):
-        if hasattr(value, method):
-            value = getattr(value, method)()
-    if isinstance(value, Mapping):
-        return to_jsonable_python(dict(value), inf_nan_mode="strings", bytes_mode="base64", fallback=_as_json)
-    return value
-
-
-def _as_json(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def _end_with(parent: Any) -> None:
+    parent.join()
+    os._exit(1)
 
 
 def _serve(spec: str, pipe: Connection) -> None:
+    # A parser that hangs must not outlive a server that is killed.
+    threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # What the parser prints must not mix with the results.
     try:
@@ -191,7 +136,8 @@ def _serve(spec: str, pipe: Connection) -> None:
         started = time.perf_counter()
         try:
             result = parser(given)
-            pipe.send(_parsed(result, (time.perf_counter() - started) * 1000))
+            parse_ms = (time.perf_counter() - started) * 1000
+            pipe.send(Parsed(candidates_in(result), parse_ms))
         except _WrongAddress as error:
             pipe.send(Parsed([], None, str(error), unreachable=True))
         except Exception as error:
@@ -205,11 +151,21 @@ class Worker:
         self._spec, self._timeout = spec, timeout
         self._process: Any = None
 
+    @property
+    def is_running(self) -> bool:
+        """False after a hang or a crash."""
+        return self._process is not None and bool(self._process.is_alive())
+
+    @property
+    def size(self) -> int:
+        """The bytes of memory that its process takes."""
+        return psutil.Process(self._process.pid).memory_info().rss
+
     def start(self) -> None:
         """Raises `BadInput` if the parser can't be loaded."""
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(self._spec, theirs))
+        _PROCESSES.set_forkserver_preload(["firststrike.cli", __name__])
+        self._pipe, theirs = _PROCESSES.Pipe()
+        self._process = _PROCESSES.Process(target=_serve, args=(self._spec, theirs))
         self._process.start()
         theirs.close()
         try:

@@ -1,0 +1,1 @@
+"""Runs the user's parsers, for a replay or a hosted study."""

@@ -1,0 +1,1 @@
+"""A hosted study: the participants' page, and the route that runs its parsers."""
