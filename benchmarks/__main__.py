@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import browser, edges, files, serving, slicing, tree_scoring
+from benchmarks import browser, edges, files, hosting, serving, slicing, tree_scoring
 from benchmarks.figures import Figure
 
-_PARTS = ("ingest", "reading", "slicing", "files", "browser", "edges", "trees")
+_PARTS = ("ingest", "reading", "slicing", "files", "browser", "edges", "hosting", "trees")
 
 
 def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
@@ -26,6 +26,8 @@ def _figures(options: argparse.Namespace, folder: Path) -> Iterator[Figure]:
         yield from browser.measure(url, options.logs, folder)
     if "edges" in options.only:
         yield from edges.measure(url)
+    if "hosting" in options.only:
+        yield from hosting.measure(url)
     if "trees" in options.only:
         seconds = tree_scoring.measure(folder)
         for command in ("evalb", "parseval"):

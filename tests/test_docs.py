@@ -11,6 +11,7 @@ from firststrike.config import Config
 from firststrike.model.events.problems import REJECTION_CODES, WARNING_CODES
 from firststrike.model.events.schema import KEYS
 from firststrike.model.settings.study import Settings
+from tests.support.hosting import Participant
 from tests.support.measure_docs import markdown
 from tests.support.servers import COMMAND
 
@@ -67,19 +68,36 @@ def test_the_readmes_first_post(server):
     assert server.study("pilot").values()["first_strike"] == 1
 
 
+def take_part(tab, study):
+    person = Participant(tab, tab.open(f"{study.url}/design").inner_text("#link")).begin()
+    for _ in range(2):
+        word = "save" if "Keep" in person.page.inner_text("#goal") else "delete"
+        person.say(word)
+        person.press(word.capitalize())
+        person.answer("4")
+    person.sees("Thank you")
+
+
 @pytest.mark.slow
-def test_the_tutorials_commands_print_what_it_shows(install):
-    (_, first), *blocks = re.findall(r"```(sh|text)\n(.*?)\n```", doc("tutorial.md"), re.S)
-    server = install.serve(first.removeprefix("./run "))
+def test_the_tutorials_commands_print_what_it_shows(install, tab):
+    _, *blocks = re.findall(r"```(sh|text|python)\n(.*?)\n```", doc("tutorial.md"), re.S)
     printed, checked = "", 0
     for kind, block in blocks:
         if kind == "text":
             assert block in printed
             checked += 1
             continue
+        if kind == "python":
+            install.write("parsers.py", block)
+            continue
+        if block.startswith("./run serve"):
+            server = install.serve(*block.split()[1:])
+            continue
+        if block == "./run report commands":
+            take_part(tab, server.study("commands"))
         script = block.replace("./run", COMMAND).replace("localhost:8000", f"--fail -s {server.url}")
         printed = subprocess.check_output(
             ["bash", "-ec", script], cwd=install.folder, env=install.environment, text=True
         )
-    assert checked == 4
+    assert checked == 5
     assert (install.folder / "paper" / "report.html").exists()

@@ -171,3 +171,33 @@ def test_between_subjects_a_response_is_about_the_condition_that_was_met(kind, c
     events = [said(condition="x"), answered(answers={"q1": 1})]
     sample = analysis_of(events, design={"kind": kind, "conditions": ["x", "y"]}).sample
     assert sample.answers["condition"].to_list() == [condition]
+
+
+def test_a_subscale_is_scored_from_its_own_items_even_if_another_is_missing():
+    events = [answered("p", answers={"q1": 4, "q2": 1}), answered("q", answers={"q2": 3})]
+    found = values_of(events, questionnaires=[FEEL | {"scales": {"ease": ["q2"]}}])
+    # q2 is reversed, and gives 5 and 3.
+    assert (found["questionnaire.feel"], found["questionnaire.feel.ease"]) == (9, 4)
+
+
+def test_choices_numbers_and_texts_are_not_scored():
+    others = [
+        {"key": "age", "type": "number"},
+        {"key": "why", "type": "text"},
+        {"key": "os", "choices": ["1", "2"]},
+    ]
+    assert score({"q1": 4, "q2": 1, "age": 3, "os": "2"}, FEEL | {"items": FEEL["items"] + others}) == 9
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"scales": {"ease": ["check"]}}, "'check' is not one"),
+        ({"low": None}, "give low, high and score"),
+        ({"items": [{"key": "a", "choices": ["only"]}]}, "two or more choices"),
+        ({"items": [{"key": "a", "choices": "conditions"}], "when": "start"}, "only at the end"),
+    ],
+)
+def test_a_questionnaire_that_cannot_be_asked_or_scored_is_refused(change, cause):
+    with pytest.raises(BadInput, match=cause):
+        analysis_of([], questionnaires=[FEEL | change])

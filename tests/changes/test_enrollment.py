@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.database import every_row
-from tests.support.logs import said
+from tests.support.logs import START, said
 from tests.support.servers import values, wait_for
 
 DESIGN = {
@@ -38,12 +38,17 @@ def enroll(study, participant, status=200):
     return study.send("enrollments", {"participant": participant}, status)
 
 
+def finish(study, participant):
+    study.post(said(participant, task="one", outcome="give_up"))
+    return study.send("completions", {"participant": participant})
+
+
 def order(reply):
     return tuple(step["condition"] for step in reply["steps"])
 
 
 def test_the_ingest_key_gets_a_plan_from_any_origin_and_no_right_answer(server):
-    study = designed(server, kind="between", conditions=["x"])
+    study = designed(server, kind="between", conditions=["x"], shuffle=False)
     headers = {"Authorization": f"Bearer {study.key}", "Origin": "https://app.example.org"}
     reply = study.http.post(f"{study.path}/enrollments", json={"participant": 7}, headers=headers)
     tasks = [
@@ -108,7 +113,7 @@ def statuses(study):
 def test_a_dropouts_place_is_refilled_and_a_finishers_is_not(server):
     study = designed(server, participants=2, hold_minutes=0.01)
     enroll(study, "stays")
-    study.send("completions", {"participant": "stays"})
+    finish(study, "stays")
     left = enroll(study, "leaves")
     wait_for(lambda: statuses(study)["leaves"] == "dropped_out")
     assert enroll(study, "next")["steps"] == left["steps"]
@@ -124,13 +129,15 @@ def test_an_event_keeps_a_place_whatever_the_participants_clock_says(server):
     assert person["last_activity"] >= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(sent_at))
 
 
-@pytest.mark.parametrize("how", ["exclusion", "erasure"])
-def test_excluding_or_erasing_someone_frees_their_place(server, how):
+@pytest.mark.parametrize("how", ["exclusion", "erasure", "freeing"])
+def test_the_owner_can_give_a_place_to_the_next_person(server, how):
     study = designed(server, participants=2)
     gone, _ = enroll(study, "p"), enroll(study, "q")
     enroll(study, "r", 409)
     if how == "exclusion":
         study.send("exclusions", {"participant": "p", "reason": "pilot"}, 201)
+    elif how == "freeing":
+        study.send("places/p", None, 204, method="DELETE")
     else:
         study.send("participants/p", None, method="DELETE")
     assert enroll(study, "r")["steps"] == gone["steps"]
@@ -155,7 +162,7 @@ def test_an_erasure_leaves_no_enrollment_or_answer_and_lets_none_come_back(insta
 def test_finishing_gives_the_link_with_the_name_in_it(server):
     study = designed(server)
     enroll(study, "a&b")
-    link = study.send("completions", {"participant": "a&b"})["completion_url"]
+    link = finish(study, "a&b")["completion_url"]
     assert link == "https://example.org/done?cc=SECRET&id=a%26b"
 
 
@@ -331,3 +338,78 @@ def test_right_answers_can_be_added_for_tasks_that_the_app_chose(server):
         1,
         2,
     ]
+
+
+def test_someone_who_logged_nothing_has_not_finished(server):
+    study = designed(server)
+    enroll(study, "p")
+    assert study.send("completions", {"participant": "p"}, 409)["code"] == "nothing_logged"
+    assert statuses(study) == {"p": "active"}
+
+
+@pytest.mark.parametrize("name", ["{{%PROLIFIC_PID%}}", "${e://Field/id}", "%SURVEY_CODE%"])
+def test_a_placeholder_in_the_link_takes_no_place(server, name):
+    study = designed(server)
+    assert (enroll(study, name)["participant"], statuses(study)) == ("firststrike-trial", {})
+
+
+def test_each_person_has_an_order_of_their_own_after_the_practice(server):
+    tasks = [TASKS[0], *({"id": f"t{number}"} for number in range(20))]
+    study = server.new_study(design={"kind": "between", "conditions": ["x"]}, tasks=tasks)
+    p, q, p_again = ([task["id"] for task in enroll(study, name)["steps"][0]["tasks"]] for name in "pqp")
+    assert (p == p_again, p == q, sorted(p) == sorted(q), p[0], q[0]) == (True, False, True, "warm", "warm")
+
+
+def test_someone_who_comes_back_is_told_what_they_have_done(server):
+    study = designed(server)
+    enroll(study, "p")
+    study.post(
+        [
+            {"type": "feedback", "interaction": "first", "accepted": "a"},
+            said(id="first", task="warm"),
+            said(task="one", outcome="reject"),
+            {
+                "type": "answers",
+                "participant": "p",
+                "condition": "x",
+                "questionnaire": "feel",
+                "answers": {"q1": 1},
+            },
+        ]
+    )
+    back = enroll(study, "p")
+    assert (back["done"], back["answered"]) == (["warm"], [{"questionnaire": "feel", "condition": "x"}])
+
+
+def test_a_first_whole_answer_stands_in_any_session(server):
+    study = designed(server)
+    enroll(study, "p")
+    response = {"type": "answers", "participant": "p", "condition": "x", "questionnaire": "feel"}
+    for session, answers in enumerate(
+        ({"check": "purple"}, {"q1": 2, "check": "red"}, {"q1": 5, "check": "purple"})
+    ):
+        study.post(response | {"session": str(session), "answers": answers})
+    (person,) = study.get("participants").json()["participants"]
+    assert (study.values()["questionnaire.feel"], [flag["code"] for flag in person["flags"]]) == (
+        2,
+        ["failed_check"],
+    )
+
+
+def test_someone_who_owes_a_questionnaire_is_active_and_is_flagged_on_finishing(server):
+    study = designed(server)
+    enroll(study, "p")
+    study.post([said(task=task, accepted="a") for task in ("one", "two")])
+    assert statuses(study) == {"p": "active"}
+    study.send("completions", {"participant": "p"})
+    (person,) = study.get("participants").json()["participants"]
+    assert [flag["code"] for flag in person["flags"]] == ["skipped_questionnaires"]
+
+
+@pytest.mark.parametrize(("text", "started", "expected"), [("T ", 9, 1), ("other words", 9, 0), ("t", 0, 0)])
+def test_a_text_that_is_entered_again_after_a_reload_is_one_attempt(server, text, started, expected):
+    study = designed(server)
+    enroll(study, "p")
+    both = {"task": "one", "candidates": ["a"]}
+    study.post([said(**both, started=START), said(**both, text=text, started=START + started, accepted="a")])
+    assert study.values()["first_strike"] == expected

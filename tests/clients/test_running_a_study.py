@@ -104,3 +104,24 @@ def test_a_long_scale_is_typed_and_wording_stays_text(tab, server):
     page.get_by_role("group", name="<b>How hard?</b>").get_by_label("From 0 to 100").fill("35")
     page.keyboard.press("Enter")
     assert page.evaluate("asked") == {"mental": 35}
+
+
+def test_python_gives_someone_who_comes_back_only_what_is_left(client):
+    step = client.enroll("p").steps[0]
+    with step.tasks[0].start().parse("time") as attempt:
+        attempt.candidates = ["clock"]
+    attempt.accept("clock")
+    step.answer("feel", {"understood": 4})
+    again = client.enroll("p").steps[0]
+    assert ([task.id for task in again.tasks], again.answered) == ([step.tasks[1].id], ["feel"])
+
+
+def test_the_browser_client_resumes_in_the_same_way(tab, pilot):
+    left = page_with_a_client(tab, pilot).evaluate("""async () => {
+        const [step] = (await client.enroll("p")).steps;
+        step.tasks[0].start().log({ text: "time", accepted: "clock" });
+        step.answer("feel", { understood: 4 });
+        const [again, next] = (await client.enroll("p")).steps;
+        return [again.tasks.length, await again.ask(element, "feel"), next.answered];
+    }""")
+    assert left == [1, {}, []]
