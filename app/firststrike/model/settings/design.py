@@ -224,7 +224,7 @@ class Questionnaire(_DesignPart):
 
 
 _AGREEMENT = {"low_label": "Strongly disagree", "high_label": "Strongly agree"}
-# Only the scoring. The wording is its authors', so the experimenter supplies it.
+# A published scale has only its scoring. The wording is its authors', so the experimenter supplies it.
 TEMPLATES = {
     template.key: template
     for template in (
@@ -261,6 +261,28 @@ TEMPLATES = {
                 for key in ("mental", "physical", "temporal", "performance", "effort", "frustration")
             ],
             better="lower",
+        ),
+        Questionnaire(
+            key="opening",
+            title="Opening questions",
+            when="start",
+            items=[
+                Item(key="age", text="How old are you, in years?", type="number"),
+                Item(
+                    key="use",
+                    text="How often do you use a chatbot or a voice assistant?",
+                    choices=["Never", "Less than once a week", "Every week", "Every day"],
+                ),
+            ],
+        ),
+        Questionnaire(
+            key="preference",
+            title="Preference",
+            when="end",
+            items=[
+                Item(key="preferred", text="Which did you prefer?", choices="conditions"),
+                Item(key="why", text="Why?", type="text"),
+            ],
         ),
     )
 }
