@@ -1,6 +1,7 @@
 """What may be amiss in a study's design, or between the design and what its app sends."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -11,6 +12,36 @@ from firststrike.model.dimensions import as_text
 from firststrike.model.questionnaires import AnswerRules
 from firststrike.model.settings.study import Settings
 from firststrike.reports.words.wording import listing, plural
+
+
+class Gap(NamedTuple):
+    """Something to see to before a launch, and the id of the Design page's part where that is done."""
+
+    sentence: str
+    part: str
+
+
+def before_launch(settings: Settings) -> Iterator[Gap]:
+    """What the participants' page would lack. A study that runs in its own app needs none of it."""
+    design, counted = settings.design, [task for task in settings.tasks if not task.practice]
+    if not design:
+        yield Gap("There are no conditions.", "conditions")
+    if not counted:
+        yield Gap("There are only practice tasks." if settings.tasks else "There are no tasks.", "tasks")
+    for lack, ids in (
+        ("goal", [task.id for task in settings.tasks if not task.goal.strip()]),
+        ("right answer", [task.id for task in counted if task.oracle is None]),
+    ):
+        if ids:
+            yield Gap(f"There is no {lack} for {listing(map(quoted, ids), most=5)}.", "tasks")
+    if design and not design.consent.strip():
+        yield Gap("There is no consent text.", "consent")
+    for form in settings.questionnaires:
+        name, part = quoted(form.title or form.key), f"questionnaire-{form.key}"
+        if unworded := sum(not item.text.strip() for item in form.items):
+            yield Gap(f"{name} has {plural(unworded, 'item')} without wording.", part)
+        if design and design.kind == "between" and any(item.choices == "conditions" for item in form.items):
+            yield Gap(f"{name} asks which condition people preferred, but each meets only one.", part)
 
 
 def of_the_design(settings: Settings) -> Iterator[str]:
