@@ -29,6 +29,9 @@ LABELS = {
     "at_most": "Target",
     "low": "Lowest point",
     "high": "Highest point",
+    "scales": "Subscales",
+    "expected": "Expected answer",
+    "consent": "Consent text",
     "hours": "Hours worked",
 }
 # By how the name of pydantic's type of error begins.

@@ -1,6 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from firststrike.model.settings.design import TEMPLATES
+from firststrike.model.settings.study import Settings
+from firststrike.reports.words.design_doubts import before_launch
 from tests.support.logs import said
 
 DESIGN = {"kind": "within", "conditions": ["x", "y"]}
@@ -129,3 +132,154 @@ def test_a_name_that_the_design_lacks_is_pointed_out(server, path):
         True,
         False,
     ]
+
+
+def test_the_texts_are_saved_with_plain_line_breaks(server):
+    study = server.new_study(design=DESIGN)
+    study.http.post(f"{study.page}/design", data={"consent": "One\r\n\r\nTwo\r\n", "instructions": "Go"})
+    assert settings_of(study)["design"].items() >= {"consent": "One\n\nTwo", "instructions": "Go"}.items()
+
+
+@pytest.mark.parametrize("shuffle", [True, False])
+def test_saving_the_design_changes_only_what_was_edited(tab, server, shuffle):
+    texts = {"consent": "\n  I agree\r\n</textarea>\n", "instructions": "Type."}
+    study = server.new_study(design=DESIGN | texts | {"shuffle": shuffle})
+    before, page = settings_of(study)["design"], tab.open(f"{study.url}/design")
+    for label, text, button in (("People wanted", "4", "conditions"), ("Instructions, shown", "Go", "texts")):
+        page.get_by_label(label).fill(text)
+        with page.expect_navigation():
+            page.get_by_role("button", name=f"Save the {button}").click()
+    assert settings_of(study)["design"] == before | {"participants": 4, "instructions": "Go"}
+
+
+def test_shuffling_is_turned_off_on_the_page(tab, server):
+    study = server.new_study(design=DESIGN)
+    page = tab.open(f"{study.url}/design")
+    page.get_by_label("Order of the tasks").select_option(label="As listed")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save the conditions").click()
+    assert settings_of(study)["design"]["shuffle"] is False
+
+
+def open_questionnaire(tab, study):
+    page = tab.open(f"{study.url}/design")
+    page.locator("[id^=questionnaire-] > summary").click()
+    return page
+
+
+def save_questionnaire(page, study):
+    with page.expect_navigation():
+        page.get_by_role("button", name="Save the questionnaire").click()
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    return settings_of(study)["questionnaires"][0]
+
+
+def test_editing_a_questionnaire_from_the_api_loses_nothing(tab, server):
+    items = [
+        {"key": "a, b", "text": "Two\nlines ", "reversed": True},
+        {"key": "c"},
+        {"key": "check", "expected": 2.5},
+        {"key": "pick", "choices": ["Yes, often", " No\nnever", "007"], "expected": "007"},
+        {"key": "age", "type": "number"},
+        {"key": "why", "type": "text", "expected": True},
+        {"key": "best", "choices": "conditions"},
+    ]
+    scales = {"late": ["c"], "both": ["c", "a, b"]}
+    form = {
+        "key": "q",
+        "when": "end",
+        "low": 0,
+        "high": 5.5,
+        "score": "sum",
+        "items": items,
+        "scales": scales,
+    }
+    study = server.new_study(questionnaires=[form])
+    before, page = settings_of(study)["questionnaires"][0], open_questionnaire(tab, study)
+    page.get_by_label("Title").fill("New")
+    assert save_questionnaire(page, study) == before | {"title": "New"}
+
+
+def test_an_item_is_put_in_several_subscales(tab, server):
+    form = {"key": "q", "low": 1, "high": 5, "score": "mean", "items": [{"key": "a"}, {"key": "b"}]}
+    study = server.new_study(questionnaires=[form])
+    page = open_questionnaire(tab, study)
+    page.get_by_label("Subscales of item 1").fill("ease, trust")
+    page.get_by_label("Subscales of item 2").fill("trust")
+    assert save_questionnaire(page, study)["scales"] == {"ease": ["a"], "trust": ["a", "b"]}
+
+
+def test_opening_questions_gain_choices_and_need_no_scale(tab, study):
+    study.http.post(f"{study.page}/design/questionnaires", data={"template": "opening"})
+    page = open_questionnaire(tab, study)
+    page.get_by_label("Item 1 is answered with").select_option(label="Choices")
+    page.get_by_label("Choices of item 1").fill("Under 30, or so\nOlder\n")
+    saved = save_questionnaire(page, study)
+    assert (saved["when"], saved["low"], saved["items"][0]["type"]) == ("start", None, None)
+    assert saved["items"][0]["choices"] == ["Under 30, or so", "Older"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"kind-1": "choices", "choices-1": "One"}, "Item 1: Give 2 to 300 choices"),
+        ({"kind-1": "choices", "choices-1": "One\r\n" + "o" * 201}, "Item 1: Give 2 to 300 choices"),
+        ({"kind-1": "scale"}, "Items on the scale need its lowest point"),
+        ({"kind-1": "conditions", "when": "start"}, "can be asked only at the end"),
+        ({"low": "1", "high": "5", "score": "sum", "scales-1": "a b"}, "letters, digits, hyphens"),
+    ],
+)
+def test_a_refused_questionnaire_says_why_in_plain_words(server, fields, message):
+    study = server.new_study(questionnaires=[{"key": "q", "items": [{"key": "a", "type": "text"}]}])
+    reply = study.http.post(f"{study.page}/design/questionnaires", data={"key": "q", "key-1": "a"} | fields)
+    assert (reply.status_code, message in reply.text) == (422, True)
+
+
+def test_a_new_id_adds_a_task_and_keeps_the_one_that_was_edited(server):
+    study = server.new_study(tasks=[{"id": "old", "goal": "Old"}])
+    study.http.post(f"{study.page}/design/tasks", data={"replaces": "old", "id": "new", "goal": "New"})
+    assert [task["goal"] for task in settings_of(study)["tasks"]] == ["Old", "New"]
+
+
+def test_a_tasks_edit_link_asks_before_it_loses_wording(tab, server):
+    page = tab.open(f"{server.new_study(tasks=[{'id': 'one'}]).url}/design")
+    page.get_by_role("textbox", name="Goal").fill("Typed")
+    page.get_by_label("Edit one").click()
+    expect(page.get_by_role("textbox", name="Goal")).to_have_value("Typed")
+    assert tab.faults.pop() == "a dialog opened"
+
+
+def test_editing_a_task_can_be_canceled(tab, server):
+    page = tab.open(f"{server.new_study(tasks=[{'id': 'one'}]).url}/design?edit=one")
+    page.get_by_role("textbox", name="Goal").fill("Typed")
+    page.get_by_role("link", name="Cancel").click()
+    expect(page.get_by_role("button", name="Add the task")).to_be_visible()
+
+
+def test_a_study_with_its_own_app_is_not_told_what_a_launch_lacks(server):
+    html = server.new_study(design=DESIGN, tasks=[{"id": "one"}]).html("design")
+    assert ("Before you share it" in html, "/take/" in html) == (False, False)
+
+
+READY = {"design": DESIGN | {"consent": "I agree."}, "tasks": [{"id": "t", "goal": "Go", "oracle": []}]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"design": None}, "no conditions"),
+        ({"design": DESIGN}, "no consent text"),
+        ({"tasks": []}, "no tasks"),
+        ({"tasks": [{"id": "t", "goal": "Go", "practice": True}]}, "only practice tasks"),
+        ({"tasks": [{"id": "t", "oracle": ["a"]}]}, "no goal"),
+        ({"tasks": [{"id": "t", "goal": "Go"}]}, "no right answer"),
+        ({"questionnaires": [TEMPLATES["sus"]]}, "10 items without wording"),
+        (
+            {"design": READY["design"] | {"kind": "between"}, "questionnaires": [TEMPLATES["preference"]]},
+            "each meets only one",
+        ),
+    ],
+)
+def test_each_gap_before_a_launch_is_named(changes, words):
+    (gap,) = before_launch(Settings.model_validate({"title": "T"} | READY | changes))
+    assert words in gap.sentence

@@ -1,6 +1,5 @@
 """The Design page, and its forms: conditions, primary measures, tasks and questionnaires."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,19 +11,19 @@ from firststrike.analysis.people.assignment import arms_of, task_sets
 from firststrike.changes.applying import Edit, edit_settings
 from firststrike.errors import BadInput, Conflict, Refusal, quoted
 from firststrike.importing.study_files.task_file import read_tasks, task_of
-from firststrike.model.dimensions import as_text
-from firststrike.model.settings.design import MAX_ITEMS, TEMPLATES, Design, Item, Questionnaire, Task
+from firststrike.model.settings.design import TEMPLATES, Design, Task
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import studies
 from firststrike.web.http.bodies import Form, edited, with_numbers
 from firststrike.web.http.uploads import Upload, uploaded
+from firststrike.web.pages import questionnaire_form
+from firststrike.web.pages.launch import launch_of
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.questionnaire_form import lines, typed, written
 
 router = APIRouter(prefix="/studies/{study}/design")
 _Fields = Mapping[str, str]
-_BLANK_SCALE = Questionnaire(key="own", low=1, high=5, score="mean", items=[Item(key="item1")])
-_SCALE_FIELDS = ("title", "score", "better", "low", "high", "low_label", "high_label")
 
 
 @router.get("")
@@ -32,9 +31,10 @@ def design_page(page: StudyPage) -> Response:
     """Every form below is on this page."""
     settings, choices, refused = page.study.settings, dict(page.choices), page.refused
     sets = task_sets(settings.design, settings.tasks) if settings.design else []
+    served = page.server.parsers.of(page.study)
 
     def shown(part: str, name: str, value: Any) -> str:
-        return refused.typed.get(name, "") if refused.part == part and refused.typed else _written(value)
+        return refused.typed.get(name, "") if refused.part == part and refused.typed else written(value)
 
     return page.respond(
         "design.html",
@@ -43,20 +43,17 @@ def design_page(page: StudyPage) -> Response:
         done=choices.get("done"),
         unused=choices.get("unused"),
         assigned=len(page.server.read(studies.assigned_plans, page.study)),
-        design=_design_fields(settings.design),
+        launch=launch_of(page, served) if served else None,
+        design={name: written(value) for name, value in _design_or_defaults(settings).items()},
         arms=arms_of(settings.design) if settings.design else [],
         doubts=[*design_doubts.of_the_design(settings), *design_doubts.of_the_events(page.analysis.log)],
         sets={task.id: n for n, tasks in enumerate(sets, 1) for task in tasks} if len(sets) > 1 else {},
         task=_task_fields(next((task for task in settings.tasks if task.id == choices.get("edit")), None)),
         templates=[(key, template.title) for key, template in TEMPLATES.items()],
         measures=Analysis(page.loaded.log).measures,
-        version_of=_version_of,
+        version_of=questionnaire_form.version_of,
+        row_of=questionnaire_form.row_of,
     )
-
-
-def _written(value: Any) -> str:
-    """As a field shows it."""
-    return "" if value is None else as_text(value)
 
 
 def _change(page: Page, part: str, form: _Fields, edit: Edit, **said: str) -> Response:
@@ -70,26 +67,25 @@ def _change(page: Page, part: str, form: _Fields, edit: Edit, **said: str) -> Re
 
 
 @router.post("")
-def save_conditions(page: StudyPage, form: Form) -> Response:
-    """Only what was edited changes."""
+def save_the_design(page: StudyPage, form: Form) -> Response:
+    """Takes the form for the conditions, or that for consent and instructions. Only what was edited changes."""
 
     def edit(settings: Settings) -> dict[str, Any]:
-        fields = _design_fields(settings.design) | edited(form)
-        given = {name: fields[name].strip() or None for name in Design.model_fields}
-        given = with_numbers(given, "participants", "hold_minutes")
-        conditions = [line.strip() for line in fields["conditions"].splitlines() if line.strip()]
-        if len(conditions) == 1 and "," in conditions[0]:
-            raise BadInput("bad_form", "Put each condition on a line of its own.")
-        return {"design": parsed(Design, given | {"conditions": conditions})}
+        fields = {
+            name: typed(text) or None for name, text in edited(form).items() if name in Design.model_fields
+        }
+        given = with_numbers(fields, "participants", "hold_minutes")
+        if "conditions" in given:
+            given["conditions"] = conditions = lines(form["conditions"])
+            if len(conditions) == 1 and "," in conditions[0]:
+                raise BadInput("bad_form", "Put each condition on a line of its own.")
+        return {"design": parsed(Design, _design_or_defaults(settings) | given)}
 
-    return _change(page, "conditions", form, edit)
+    return _change(page, "consent" if "consent" in form else "conditions", form, edit)
 
 
-def _design_fields(design: Design | None) -> dict[str, str]:
-    if design is None:
-        defaults = {"kind": "within", "hold_minutes": _written(Design.model_fields["hold_minutes"].default)}
-        return dict.fromkeys(Design.model_fields, "") | defaults
-    return {name: "\n".join(value) if name == "conditions" else _written(value) for name, value in design}
+def _design_or_defaults(settings: Settings) -> dict[str, Any]:
+    return dict(settings.design or Design.model_construct(kind="within", conditions=[]))
 
 
 @router.post("/primary")
@@ -150,14 +146,11 @@ def _as_json(value: Any) -> str:
 
 
 def _with_task(tasks: Sequence[Task], new: Task, *, replaces: str) -> list[Task]:
-    """In the place of the one that was edited, or else last."""
-    ids = [task.id for task in tasks]
-    if new.id != replaces and new.id in ids and new not in tasks:
+    """A new id goes last, and the task that was being edited stays."""
+    if new.id != replaces and new.id in (task.id for task in tasks) and new not in tasks:
         raise BadInput(
             "bad_form", f"There is already a task {quoted(new.id)}. Edit it, or choose another id."
         )
-    if replaces in ids and new.id not in ids:
-        return [new if task.id == replaces else task for task in tasks]
     return _with_tasks(tasks, [new], fields=set(Task.model_fields))
 
 
@@ -179,58 +172,8 @@ def change_a_questionnaire(page: StudyPage, form: Form) -> Response:
         if "remove" in form:
             return {"questionnaires": [kept for kept in known if kept.key != form["remove"]]}
         if "template" in form:
-            return {"questionnaires": [*known, _new_questionnaire(known, form)]}
-        return {"questionnaires": _edited_questionnaires(known, form)}
+            return {"questionnaires": [*known, questionnaire_form.from_template(known, form)]}
+        return {"questionnaires": questionnaire_form.with_edits(known, form)}
 
     is_there = any(known.key == form.get("key") for known in page.study.settings.questionnaires)
     return _change(page, f"questionnaire-{form['key']}" if is_there else "questionnaires", form, edit)
-
-
-def _version_of(questionnaire: Questionnaire) -> str:
-    """By this an old tab is known."""
-    return hashlib.sha256(questionnaire.model_dump_json().encode()).hexdigest()[:16]
-
-
-def _new_questionnaire(known: Sequence[Questionnaire], fields: _Fields) -> Questionnaire:
-    """From a template. Raises `BadInput`."""
-    template, key = TEMPLATES.get(fields.get("template", ""), _BLANK_SCALE), fields.get("new_key", "").strip()
-    if template is _BLANK_SCALE and not key:
-        raise BadInput("bad_form", "Give your scale a key, such as trust.")
-    new = parsed(Questionnaire, template.model_dump() | {"key": key or template.key})
-    if any(other.key.lower() == new.key.lower() for other in known):
-        raise BadInput(
-            "bad_form", f"There is already a questionnaire {quoted(new.key)}. Give this one another key."
-        )
-    return new
-
-
-def _edited_questionnaires(known: Sequence[Questionnaire], fields: _Fields) -> list[Questionnaire]:
-    """All of them, with the one that the form is of as it was edited. Raises `BadInput` or `Conflict`."""
-    old = next((other for other in known if other.key == fields.get("key")), None)
-    if old is None:
-        raise Conflict("old_form", "That questionnaire has been removed since this page was opened.")
-    scale = {name: fields.get(name, "").strip() for name in _SCALE_FIELDS}
-    items = [item for number in range(1, MAX_ITEMS + 4) if (item := _item(fields, number))]
-    if not items:
-        raise BadInput("bad_form", "A questionnaire needs at least one item.")
-    new = parsed(Questionnaire, {"key": old.key, "items": items, **with_numbers(scale, "low", "high")})
-    if new != old and _version_of(old) != fields.get("version"):
-        message = "This questionnaire has changed since the page was opened. Save again to replace it with what is below."
-        raise Conflict("old_form", message)
-    return [new if other is old else other for other in known]
-
-
-def _item(fields: _Fields, number: int) -> dict[str, Any] | None:
-    key, text, expected = (fields.get(f"{name}-{number}", "").strip() for name in ("key", "text", "expected"))
-    if not (key or text):
-        return None
-    if not key:
-        raise BadInput("bad_form", f"Item {number} needs a key, such as q{number}.")
-    return {
-        "key": key,
-        "text": text,
-        "reversed": f"reversed-{number}" in fields,
-        "expected": int(expected)
-        if expected.isascii() and expected.isdecimal() and len(expected) < 9
-        else expected or None,
-    }
