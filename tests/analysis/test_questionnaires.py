@@ -68,7 +68,7 @@ def test_answers_are_scored_however_a_survey_tool_wrote_them(answers):
     assert score(answers) == 4 + 5
 
 
-@pytest.mark.parametrize("second", [None, 0, 6, "Agree", True, "2-3"])
+@pytest.mark.parametrize("second", [None, 0, 6, "Often", True, "2-3"])
 def test_a_response_with_an_item_missing_or_off_the_scale_is_counted_in_a_note(second):
     events = [answered(answers={"q1": 4, "q2": second}), answered("q", answers={"q1": 1, "q2": 5})]
     row = rows_of(events, questionnaires=[FEEL])["questionnaire.feel"]

@@ -123,11 +123,11 @@ def test_a_row_of_means_is_no_participant(source):
 
 def test_an_import_says_why_a_response_will_have_no_score(install):
     sus = '[{"key": "sus", "low": 1, "high": 5, "score": "mean", "items": [{"key": "q1"}]}]'
-    sheet = install.write("a.csv", "participant,q1\np1,Agree\np2,4\n")
+    sheet = install.write("a.csv", "participant,q1\np1,Often\np2,4\n")
     said = install.run(
         "import", "s", sheet, "--questionnaire", "sus", "--set", f"questionnaires={sus}"
     ).stderr
-    assert "'Agree' is no number from 1 to 5" in said
+    assert "'Often' is no number from 1 to 5" in said
     assert "sus: 4.00" in said
 
 

@@ -17,6 +17,18 @@ _POINT = re.compile(rf"({_NUMBER})(?:\s*[-–:=.)(]\s*[^\W\d]\D*)?|\D+\(({_NUMBE
 # Anything longer may be a year of birth or a postcode.
 _PLAINLY_A_POINT = re.compile(r"true|false|-?[\d.]{1,3}")
 _SHORTEST_WORDING = 8
+# The steps of a seven-point scale of agreement, from 1.
+_AGREEMENT = (
+    "(strongly|completely|totally)disagree|disagree(strongly|completely)",
+    "disagree",
+    "(somewhat|slightly)disagree|disagree(somewhat|slightly)",
+    "neutral|undecided|neither(agreen?ordisagree|disagreen?oragree)?",
+    "(somewhat|slightly)agree|agree(somewhat|slightly)",
+    "agree",
+    "(strongly|completely|totally)agree|agree(strongly|completely)",
+)
+# By a scale's width, how far above its low end each step is. Five points have either "agree" or "somewhat agree".
+_PLACES: dict[float, Sequence[int]] = {4: (0, 1, 1, 2, 3, 3, 4), 6: range(7)}
 
 
 class CountedAnswer(NamedTuple):
@@ -40,6 +52,22 @@ def _plain(text: str) -> str:
 
 def _compared(text: str) -> str:
     return in_jsons_spelling(text.strip()).casefold()
+
+
+def agreement_step(text: str) -> int | None:
+    """From 1 for "Strongly disagree" to 7 for "Strongly agree"."""
+    return next((step for step, words in enumerate(_AGREEMENT, 1) if re.fullmatch(words, _plain(text))), None)
+
+
+def _point_in_words(form: Questionnaire, text: str) -> float | None:
+    """Agreement rises with the points, unless the ends' labels say otherwise. Under other labels, words have none."""
+    scale, step = form.scale, agreement_step(text)
+    if not (scale and step and (places := _PLACES.get(scale.high - scale.low))):
+        return None
+    ends = tuple(agreement_step(label) if label else 0 for label in (form.low_label, form.high_label))
+    if ends in ((0, 0), (1, 0), (0, 7), (1, 7)):
+        return scale.low + places[step - 1]
+    return scale.high - places[step - 1] if ends in ((7, 0), (0, 1), (7, 1)) else None
 
 
 def _items_by_name(questionnaire: Questionnaire) -> dict[str, Item]:
@@ -90,10 +118,10 @@ class AnswerRules:
     def point_of(self, form: Questionnaire, text: str) -> float | None:
         """The point on the scale that an answer names, if it names one."""
         point, scale = _POINT.fullmatch(text), form.scale
+        if not point:
+            return _point_in_words(form, text)
         # A point has no thousands, so either mark is the decimal one.
-        read = point and read_number(
-            point[1] or point[2], lambda digits: "comma" if "," in digits else "point"
-        )
+        read = read_number(point[1] or point[2], lambda digits: "comma" if "," in digits else "point")
         return read[0] if read and scale and scale.low <= read[0] <= scale.high else None
 
     def read(self, questionnaire: str, name: str, text: str) -> CountedAnswer:
