@@ -68,6 +68,14 @@ class IntoStudy(Destination):
         stretches = reader.read(0, ["seq", "id", "time", "text"]) if reader else ()
         return BitMap(seq for events in stretches for seq in events.filter(where)["seq"])
 
+    def distinct(self, columns: Sequence[str], kind: str) -> list[tuple[Any, ...]]:
+        """See `Destination`."""
+        reader = loading.EventReader(self._database, self._study) if self._study else None
+        stretches = reader.read(0, ["type", *columns]) if reader else ()
+        return [
+            row for events in stretches for row in events.filter(type=kind).select(columns).unique().rows()
+        ]
+
     def events(self, seqs: BitMap) -> Iterator[tuple[int, Event]]:
         """See `Destination`."""
         for part in in_parts(seqs) if self._study else ():

@@ -15,6 +15,7 @@ from firststrike.importing.marks import content_digest
 from firststrike.importing.preview import EXAMPLES_KEPT, CheckedFile, Preview, Refused
 from firststrike.importing.reader import Reading, Sent
 from firststrike.model.events.batch import check_batch, sort_out
+from firststrike.model.events.fields import WHO
 from firststrike.model.events.problems import Problem
 from firststrike.model.questionnaires import AnswerRules
 from firststrike.store.staging import Staged, Staging
@@ -113,11 +114,36 @@ class FileChecker:
         warn, design, condition = self._preview.warn, self._settings.design, response.get("condition")
         if doubt := self._answer_rules.why_unscored(response):
             warn(doubt, "unscored")
+        if not self.file.is_a_bundle:
+            self._warn_of_a_second(response)
         if self._into.enrolled and response["participant"] not in self._into.enrolled:
             message = f"{quoted(response['participant'])} never enrolled, and so is a new person. Is the name mistyped?"
             warn(message, "not_enrolled")
         if design and condition not in (None, *design.conditions):
             warn(unknown(str(condition), "a condition of the design", design.conditions), "other_condition")
+
+    def _warn_of_a_second(self, response: dict[str, Any]) -> None:
+        preview, name = self._preview, response["participant"]
+
+        def asked(
+            participant: str, session: str | None, condition: str | None, key: str
+        ) -> tuple[str | None, ...]:
+            sitting = None if participant in self._into.enrolled else session
+            return participant, sitting, condition, self._answer_rules.key_of(key)
+
+        if preview.answered is None:
+            stored = self._into.distinct(("seq", *WHO, "questionnaire"), "answers")
+            preview.answered = {asked(*row) for seq, *row in stored if seq not in preview.replacement.removed}
+        if (
+            own := asked(name, response.get("session"), response.get("condition"), response["questionnaire"])
+        ) in preview.answered:
+            counts = "first whole one" if name in self._into.enrolled else "latest"
+            where = f" in {quoted(response['condition'])}" if "condition" in response else ""
+            message = (
+                f"{quoted(name)} has more than one response to {own[-1]}{where}. Only the {counts} counts."
+            )
+            preview.warn(message, "answered_again")
+        preview.answered.add(own)
 
     def _count_refused(self, sent: Sent, problem: Problem) -> Refused:
         refused = Refused(sent, problem.code, self.file.reading.explain(problem))

@@ -33,6 +33,17 @@ class Destination:
         self.settings = (settings or Settings()).changed(changes)
         self.bodies: list[str] = []
 
+    def distinct(self, columns: Sequence[str], kind: str) -> list[tuple[Any, ...]]:
+        """The values that the stored events of one type have in these columns."""
+        return []
+
+    def names(self) -> dict[str, list[str]]:
+        """By field, the participants and the conditions of the design and of the interactions."""
+        design, met = self.settings.design, self.distinct(("participant", "condition"), "interaction")
+        people = {*self.enrolled, *(participant for participant, _ in met if participant)}
+        conditions = design.conditions if design else {condition for _, condition in met if condition}
+        return {"participant": sorted(people), "condition": sorted(conditions)}
+
     def posted(self, ids: Collection[str]) -> dict[str, Event]:
         """The stored events among these ids that no import holds."""
         return {}

@@ -11,7 +11,7 @@ from firststrike.model.settings.design import Questionnaire
 
 DateOrder = Literal["day-first", "month-first"]
 # These name other files, settle a doubt, or are not the user's.
-_NOT_OF_THE_READING = ("qrels", "gold", "replace", "add", "defined")
+_NOT_OF_THE_READING = ("qrels", "gold", "replace", "add", "defined", "known")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Options:
         qrels: TREC judgments, which make every file a run.
         gold: Gold trees, which make every file one parser's trees.
         defined: Not the user's. They are the study's questionnaires, by which a survey's columns are known.
+        known: Nor is this. By field, the participants and the conditions that the study has.
     """
 
     mapping: Mapping[str, str] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Options:
     gold: Source | None = None
     n_best: bool = False
     defined: Sequence[Questionnaire] = ()
+    known: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)

@@ -151,6 +151,7 @@ class Preview:
         settings: Those that the study will have.
         readings: The files that were opened. `files` are those that were checked to the end.
         examples, warnings: Only the first few.
+        answered: Who has answered which questionnaire. It is loaded with the first response.
         refused_files: Where the refused rows were saved.
         first_events: The JSON of the first new events.
         error: Why the files couldn't be read to the end, or don't belong in the study.
@@ -169,6 +170,7 @@ class Preview:
     erased: int = 0
     examples: list[Refused] = field(default_factory=list)
     warnings: Counter[str] = field(default_factory=Counter)
+    answered: set[tuple[str | None, ...]] | None = None
     refused_files: list[Path] = field(default_factory=list)
     first_events: list[str] = field(default_factory=list)
     error: Refusal | None = None

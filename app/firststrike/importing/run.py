@@ -74,7 +74,8 @@ def _readings(
     if isinstance(given, Reading):
         return [given]
     if len(given) > 1 or not is_bundle(given[0]):
-        return open_files(given, replace(options, defined=into.settings.questionnaires))
+        known = into.names() if options.questionnaire else {}
+        return open_files(given, replace(options, defined=into.settings.questionnaires, known=known))
     if options.replace:
         raise BadInput(
             "bad_option", "A bundle is a whole study, and replaces no import. Give it a new study."

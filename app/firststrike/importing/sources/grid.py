@@ -125,6 +125,9 @@ class HeaderFinder(NamedTuple):
         if not any(counts):
             return widths.index(max(widths))
         best = counts.index(max(counts))
+        # Qualtrics' row of wordings may name more fields than its headings do.
+        if best and _is_qualtrics(rows[best], rows[best - 1]):
+            return best - 1
         width = widths[best]
         if counts[best] == width > 1:
             return best

@@ -2,28 +2,23 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.marks import content_digest
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reader, Reading, Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.sources.table_file import open_table
+from firststrike.importing.surveys import doubts, jspsych, own_columns, people
+from firststrike.importing.surveys.item_columns import ItemColumns
 from firststrike.importing.tables import values
-from firststrike.importing.tables.headings import (
-    IGNORE,
-    METADATA,
-    Evidence,
-    Vocabulary,
-    recognize,
-    same_heading,
-)
+from firststrike.importing.tables.headings import IGNORE, METADATA, Evidence, recognize
 from firststrike.importing.tables.reading import read_table
 from firststrike.importing.tables.rows import FOOTERS
 from firststrike.importing.tables.table import Table, as_text
@@ -32,156 +27,87 @@ from firststrike.model.events.problems import Problem, Unreadable
 from firststrike.model.questionnaires import AnswerRules
 
 _FIELDS = ("participant", "session", "condition", "time", "date")
-_STAND_INS = Vocabulary(
-    participant="prolificpid prolificid participantcode participantnumber id",
-    time="recordeddate enddate completiontime submittime",
-)
-# What Qualtrics and Microsoft Forms add of their own. What could identify a person is not stored.
-_TOOLS_COLUMNS = Vocabulary(
-    metadata="(start|end|recorded)(date|time) status progress durationinseconds finished responseid "
-    "distributionchannel userlanguage",
-    ignore="ipaddress recipient.* externalreference location(latitude|longitude)",
-)
 # A code such as 007, or a number that is too long to be a rating, stays text.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(,\d{1,2}|\.\d+)?(E[-+]0\d)?")
-_BETWEEN_WORDS = r"[\s_.:-]+"
-_NUMBERED = re.compile(r"(.{0,200}\D)(\d{1,3})")
-_example = partial(Answer, is_an_example=True)
-_MAP_IT = _example("a column holds another item", "mapping", ("COLUMN", "answers.ITEM"))
-_FILL_IT = _example("each column is named after a condition", "fill", ("condition", "NAME"))
+_WHY = {IGNORE: "personal, or the survey tool's own", "participant": "it says who answered"}
 
 
 def _read(source: Source, _: Sequence[Source], given: Options) -> Reading:
     told = {name: to.removeprefix(ANSWERS) for name, to in given.mapping.items() if to.startswith(ANSWERS)}
     # The rules of tables know no items, so these pass through them as metadata.
     options = replace(given, mapping={**given.mapping, **dict.fromkeys(told, "metadata")})
-    table = replace(open_table(source, options, fields=_FIELDS), is_sparse=True)
-    known = _tools_mapping(table, options)
+    rules, key = AnswerRules(given.defined), given.questionnaire or ""
+    table = jspsych.as_responses(
+        replace(open_table(source, options, fields=_FIELDS), is_sparse=True), rules, key
+    )
+    wordings = own_columns.wordings(table)
+    declared = [
+        heading
+        for heading in _texts(table)
+        if rules.item_of(key, own_columns.bare(heading)) or rules.item_worded(key, wordings.get(heading, ""))
+    ]
+    table = own_columns.with_rows_left_out(table, [*declared, *told])
+    known, question = _mapping(table, options, declared, wordings)
     reading = read_table(table, replace(options, mapping={**known, **options.mapping}), fields=_FIELDS)
-    items = _ItemColumns(reading, given, told=told, wordings=_wordings(table))
+    items = ItemColumns(reading, given, told=told, wordings=wordings)
     for place, column in enumerate(reading.columns):
         if column.heading in known:
-            reading.columns[place] = replace(column, how="the survey tool's own", evidence=Evidence.GUESS)
+            how = _WHY.get(column.field, "the survey tool's own")
+            reading.columns[place] = replace(column, how=how, evidence=Evidence.GUESS)
         elif column.heading in items.names:
             field = "answers" if items.names[column.heading] else IGNORE
             reading.columns[place] = replace(column, field=field, how=items.why[column.heading])
-    reading.events = partial(_responses, reading, reading.events, items.names, is_typed=table.is_typed)
+    rows = partial(_responses, reading, reading.events, items.names, is_typed=table.is_typed)
+
+    def events() -> Iterator[Sent]:
+        if question:
+            raise question
+        yield from _settled(reading, table, list(rows()), items.names)
+
+    reading.events = events
     return reading
 
 
-def _tools_mapping(table: Table, options: Options) -> dict[str, str]:
-    """What to do with the survey tool's own columns. One may give the participant or the time, if no other does."""
-    headings = next((record.headings for record in table.records() if record.kind == "data"), ())
-    columns = [recognize(heading, options.mapping, _FIELDS) for heading in headings]
+def _texts(table: Table) -> dict[str, list[str]]:
+    """By heading, what the column holds."""
+    columns = defaultdict[str, list[str]](list)
+    for record in (record for record in table.records() if record.kind == "data"):
+        cells = dict(zip(record.headings, record.cells, strict=False))
+        for heading in filter(None, record.headings):
+            columns[heading] += filter(None, [as_text(cells.get(heading)).strip()])
+    return columns
+
+
+def _mapping(
+    table: Table, options: Options, declared: Sequence[str], wordings: Mapping[str, str]
+) -> tuple[dict[str, str], Question | None]:
+    """For the columns that are no answers. A question waits until the columns can be shown with it."""
+    texts = _texts(table)
+    columns = [recognize(heading, options.mapping, _FIELDS) for heading in texts]
+    fields = {column.heading: column.field for column in columns if column.is_a_field}
     untold = [column.heading for column in columns if not column.is_told]
-    mapping = {heading: target for heading in untold if (target := _TOOLS_COLUMNS.field_of(heading))}
-    for field, place in _STAND_INS.places(untold).items():
-        if all(column.field != field for column in columns):
-            mapping[untold[place]] = field
-    return mapping
-
-
-def _wordings(table: Table) -> Mapping[str, str]:
-    """Qualtrics puts each question's wording in a second row of the header."""
-    above = takewhile(lambda record: record.kind != "data", table.records())
-    rows = [record for record in above if record.kind == "header"]
-    return dict(zip(rows[1].headings, map(as_text, rows[1].cells), strict=False)) if len(rows) > 1 else {}
-
-
-class _ItemColumns:
-    """An item goes to the column that the user names, else to the one with its wording, else to the one with its key.
-
-    Attributes:
-        names: By heading, the name under which a column's answers are stored; None if it is left out.
-        why: By heading, the reason in words.
-    """
-
-    def __init__(
-        self, reading: Reading, options: Options, *, told: Mapping[str, str], wordings: Mapping[str, str]
-    ) -> None:
-        self._reading, self._key = reading, options.questionnaire or ""
-        self._rules = AnswerRules(options.defined)
-        questionnaire = self._rules.questionnaire(self._key)
-        self._items = [item.key for item in questionnaire.items] if questionnaire else []
-        self.names: dict[str, str | None] = {}
-        self.why: dict[str, str] = {}
-        free = []
-        for column in (column for column in reading.columns if column.field == METADATA):
-            if item := next((told[typed] for typed in told if same_heading(typed, column.heading)), None):
-                self._take(column.heading, item, "as told")
-            elif not column.is_told:
-                free.append(column.heading)
-        bare = self._of_the_condition(free, options.fill.get("condition", ""))
-        self._match(bare, wordings)
-        self._look_at_numbered_columns(bare)
-
-    def _take(self, heading: str, item: str, why: str) -> None:
-        self.names[heading], self.why[heading] = item, f"item {item}, {why}"
-
-    def _of_the_condition(self, headings: Sequence[str], condition: str) -> dict[str, str]:
-        """Each heading to be read, less the condition's name. A row may hold every condition, as in a_q1 and b_q1."""
-        name = re.escape(condition)
-        # The number at the end of SUS_1 is the item's.
-        ending = "" if name.isdecimal() else f"|{_BETWEEN_WORDS}{name}$"
-        mark = re.compile(f"^{name}{_BETWEEN_WORDS}{ending}", re.IGNORECASE)
-        no_items = (heading for heading in headings if not self._rules.item_of(self._key, heading))
-        marked = [heading for heading in no_items if name and mark.search(heading)]
-        if not marked:
-            return {heading: heading for heading in headings}
-        self._reading.say(Remark("Only the columns that are named after the condition are taken."))
-        for heading in set(headings) - set(marked):
-            self.names[heading], self.why[heading] = None, "not of this condition"
-        return {heading: mark.sub("", heading, 1) for heading in marked}
-
-    def _match(self, bare: Mapping[str, str], wordings: Mapping[str, str]) -> None:
-        taken = set(self.names.values())
-        for heading, name in bare.items():
-            item = self._rules.item_worded(self._key, wordings.get(heading, name))
-            if item and item.key not in taken:
-                self._refuse_a_twin(heading, item.key)
-                self._take(heading, item.key, "by its wording")
-        taken = set(self.names.values())
-        for heading, name in bare.items():
-            if heading in self.names:
-                continue
-            item = self._rules.item_of(self._key, name)
-            if item and item.key not in taken:
-                self._refuse_a_twin(heading, item.key)
-                asked = f"; it asks {quoted(wordings[heading])}" if wordings.get(heading) else ""
-                self._take(heading, item.key, f"by its heading{asked}")
-            else:
-                # Under its own heading, it would be taken for that item when it is read.
-                self.names[heading] = f"{name} (another question)" if item else name
-                self.why[heading] = "kept, but no item of the questionnaire" if self._items else "an item"
-
-    def _refuse_a_twin(self, heading: str, item: str) -> None:
-        if twin := next((other for other, name in self.names.items() if name == item), None):
-            text = f"the columns {quoted(twin)} and {quoted(heading)} could both be the item {item}."
-            leave_one_out = _example("one of them is something else", "mapping", ("COLUMN", "ignore"))
-            raise Question("ambiguous_columns", f"{self._reading.name}: {text}", _FILL_IT, leave_one_out)
-
-    def _look_at_numbered_columns(self, bare: Mapping[str, str]) -> None:
-        """A matrix such as Q3_1 to Q3_10 holds the items in order. Q1 to Q11 for ten items may be off by one."""
-        items, runs = self._items, defaultdict[str, dict[int, str]](dict)
-        for heading, name in bare.items():
-            if numbered := _NUMBERED.fullmatch(name):
-                runs[numbered[1]][int(numbered[2])] = heading
-        whole = [run for run in runs.values() if sorted(run) == list(range(1, len(items) + 1))]
-        has_items = any(name in items for name in self.names.values())
-        if not has_items and len(whole) == 1 and len(items) > 1:
-            for number, heading in whole[0].items():
-                self._take(heading, items[number - 1], "by its number")
-        elif not has_items and items:
-            text = f"No column is headed by an item of {self._key}, such as {items[0]}, or by its wording."
-            self._reading.say(warning(text, _FILL_IT, _MAP_IT))
-        for run in runs.values():
-            matched = [number for number, heading in run.items() if "by its heading" in self.why[heading]]
-            if matched and (after := run.get(max(matched) + 1)) and self.names[after] not in items:
-                text = (
-                    f"{quoted(run[min(matched)])} to {quoted(run[max(matched)])} are taken for the items, and "
-                    f"{quoted(after)} for none. If another question came first, every item is off by one."
-                )
-                self._reading.say(warning(text, _MAP_IT))
+    free = {heading: texts[heading] for heading in untold if heading not in declared or heading in fields}
+    own = own_columns.own_columns(list(texts))
+    mapping = {heading: own[heading] for heading in free if heading in own and heading not in fields}
+    for heading in free:
+        field = recognize(own_columns.bare(heading), {}, _FIELDS).field
+        if field in ("condition", "session") and field not in fields.values():
+            mapping[heading] = field
+    if "time" not in fields.values() and (time := own_columns.time_column(list(free))):
+        mapping[time] = "time"
+    others = {
+        name: cells
+        for name, cells in free.items()
+        if mapping.get(name) in (None, "time") and fields.get(name) in (None, "participant")
+    }
+    mapping |= dict.fromkeys(people.personal_columns(others, wordings), IGNORE)
+    if "participant" in {*options.fill, *(column.field for column in columns if column.is_told)}:
+        return mapping, None
+    try:
+        found = people.participant_column(table.name, others, wordings, options.known.get("participant", ()))
+    except Question as question:
+        return mapping, question
+    return mapping | ({found: "participant"} if found and found not in fields else {}), None
 
 
 def _responses(
@@ -189,11 +115,6 @@ def _responses(
 ) -> Iterator[Sent]:
     """Turns each row's event into a response."""
     columns, options = reading.columns, reading.options
-    if columns and "participant" not in {*options.fill, *(column.field for column in columns)}:
-        headings = ", ".join(quoted(column.heading, 30) for column in columns[:20])
-        text = f"{reading.name} has no column for the participant, only {headings}."
-        answer = _example("one of them names the participant", "mapping", ("COLUMN", "participant"))
-        raise Question("no_participant_column", text, answer)
     kept = {column.heading for column in columns if column.field == METADATA and column.heading not in names}
     for sent in rows():
         if not isinstance(row := sent.event, dict):
@@ -221,6 +142,70 @@ def _responses(
                 "answers": answers,
             }
             yield sent._replace(event=response)
+
+
+def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[str, str | None]) -> list[Sent]:
+    """What only the whole file can tell."""
+    options, fields = reading.options, {column.field: column.heading for column in reading.columns}
+    rules, key = AnswerRules(options.defined), options.questionnaire or ""
+    good = [sent for sent in rows if isinstance(sent.event, dict)]
+    responses = [sent.event for sent in good]
+    if good and "participant" not in {*options.fill, *fields}:
+        _name_each_row(reading, good)
+    for field in ("participant", "condition"):
+        _respell(reading, responses, field)
+    zone = own_columns.zone_of(table, fields.get("time", ""))
+    for response in responses:
+        if zone and "time" in response:
+            response["time"] = own_columns.in_zone(response["time"], zone)
+        for name, answer in response["answers"].items():
+            if isinstance(answer, str) and not rules.item_of(key, name):
+                response["answers"][name] = people.EMAIL.sub("[email]", answer)
+    headings = {name: heading for heading, name in names.items() if name}
+    if form := rules.questionnaire(key):
+        doubts.check_the_scale(reading, responses, form, headings)
+    untold = {name: each for name, each in headings.items() if ANSWERS + name not in options.mapping.values()}
+    doubts.check_for_a_condition(
+        reading, responses, {name: each for name, each in untold.items() if not rules.item_of(key, name)}
+    )
+    return rows
+
+
+def _name_each_row(reading: Reading, rows: Sequence[Sent]) -> None:
+    """A name comes from its row's cells, so that a longer export of the survey gives the same names."""
+    text = "No column names the participant, so each row counts as a new person, whom no log knows."
+    reading.say(warning(text, Answer("one does", "mapping", ("COLUMN", "participant"), is_an_example=True)))
+    ignored = {column.heading for column in reading.columns if column.field == IGNORE}
+    # Rows that are said to be more data are other people, however like the earlier ones.
+    batch, seen = reading.fingerprint if reading.options.add else "", Counter[str]()
+    for sent in rows:
+        pairs = zip(sent.records[0].headings, sent.records[0].cells, strict=False)
+        cells = [as_text(cell).strip() for heading, cell in pairs if heading not in ignored]
+        digest = content_digest({"cells": cells, "batch": batch})[:10]
+        seen[digest] += 1
+        sent.event["participant"] = f"anonymous-{digest}-{seen[digest]}"
+
+
+def _respell(reading: Reading, responses: Sequence[dict[str, Any]], field: str) -> None:
+    """People type a name in any case, and with a full stop. It gets the study's spelling, if only one fits."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)|[\s.,;:]+$", "", name.casefold())
+
+    spellings = defaultdict[str, list[str]](list)
+    for name in reading.options.known.get(field, ()):
+        spellings[plain(name)].append(name)
+    for response in (response for response in responses if isinstance(response.get(field), str)):
+        fitting = spellings[plain(typed := response[field])]
+        if not fitting and field == "condition":
+            fitting.append(typed)
+            if logged := reading.options.known.get(field):
+                reading.say(
+                    warning(f"The condition {quoted(typed)} is none of the study's: {quoted(list(logged))}.")
+                )
+        if len(fitting) == 1 and fitting[0] != typed:
+            response[field] = fitting[0]
+            reading.say(Remark(f"The {field} {quoted(typed)} is read as {quoted(fitting[0])}."))
 
 
 def _answer(cell: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The steps by which `study_files.answer_file` reads what a survey tool exports."""
