@@ -212,3 +212,11 @@ def test_ticks_on_a_scale_of_100_are_asked_about(survey):
 @pytest.mark.parametrize(("row", "mapping"), [("5,20", {}), ("3,17", {"easy": "answers.easy"})])
 def test_low_answers_stand_if_they_are_in_fives_or_the_user_says_so(survey, row, mapping):
     assert survey(f"pid,easy,quick\np1,{row}\n", form(low=0, high=100), mapping=mapping)
+
+
+def test_a_file_that_is_read_otherwise_the_second_time_is_not_added_again(install):
+    """The log that comes between gives the condition another spelling."""
+    sheet = install.write("a.csv", "pid,condition,easy\np1,WIDE,4\n")
+    install.run("import", "s", sheet, "--questionnaire", "feel")
+    install.run("import", "s", install.write("log.csv", "pid,condition,text\np1,wide,hello\n"))
+    assert "--replace 1" in install.run("import", "s", sheet, "--questionnaire", "feel", status=1).stderr

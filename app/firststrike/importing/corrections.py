@@ -89,10 +89,15 @@ class Comparer:
         corrections, unexplained = [], places_in(self.pairs, "twin")
         for earlier in self.likest_first:
             shared = unexplained & earlier.events
-            if shared or (len(self.pairs) < len(self.rows) and self.file.record.rereads(earlier)):
+            if shared or (len(self.pairs) < len(self.rows) and self._rereads(earlier)):
                 corrections.append(self._against(earlier, shared))
                 unexplained -= shared
         return corrections
+
+    def _rereads(self, earlier: ImportedFile) -> bool:
+        """Another release may have taken a survey's people and times from other columns, under the same options."""
+        record, is_a_survey = self.file.record, bool(self.file.reading.options.questionnaire)
+        return record.rereads(earlier) or (is_a_survey and record.as_read == earlier.as_read)
 
     def _against(self, earlier: ImportedFile, shared: BitMap) -> Correction:
         """`shared` are the earlier file's events that this one has, and that no likelier file explains."""
@@ -112,7 +117,7 @@ class Comparer:
 
         # A small part of a long file is no copy of it, unless it brings rows of its own.
         size = min(len(old), len(self.rows)) if len(added) else len(old)
-        is_mostly_the_same = 2 * len(old & recognized) >= size or self.file.record.rereads(earlier)
+        is_mostly_the_same = 2 * len(old & recognized) >= size or self._rereads(earlier)
         is_unchanged = earlier.as_read == self.file.record.as_read and added.is_empty()
         is_a_window = _is_a_window(missing, kept, added)
         lacks_rows = len(gone) > 0 and not is_unchanged and not is_a_window

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from firststrike.errors import quoted
+from firststrike.errors import quoted, unknown
 from firststrike.importing.advice import Answer, Question, Remark, warning
 from firststrike.importing.marks import content_digest
 from firststrike.importing.options import Options
@@ -152,8 +152,7 @@ def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[st
     responses = [sent.event for sent in good]
     if good and "participant" not in {*options.fill, *fields}:
         _name_each_row(reading, good)
-    for field in ("participant", "condition"):
-        _respell(reading, responses, field)
+    _respell_conditions(reading, responses)
     zone = own_columns.zone_of(table, fields.get("time", ""))
     for response in responses:
         if zone and "time" in response:
@@ -186,26 +185,24 @@ def _name_each_row(reading: Reading, rows: Sequence[Sent]) -> None:
         sent.event["participant"] = f"anonymous-{digest}-{seen[digest]}"
 
 
-def _respell(reading: Reading, responses: Sequence[dict[str, Any]], field: str) -> None:
-    """People type a name in any case, and with a full stop. It gets the study's spelling, if only one fits."""
+def _respell_conditions(reading: Reading, responses: Sequence[dict[str, Any]]) -> None:
+    """People type one in any case, and with a full stop. It gets the study's spelling, or else the file's first."""
 
     def plain(name: str) -> str:
         return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)|[\s.,;:]+$", "", name.casefold())
 
-    spellings = defaultdict[str, list[str]](list)
-    for name in reading.options.known.get(field, ()):
+    known, spellings = list(reading.options.known.get("condition", ())), defaultdict[str, list[str]](list)
+    for name in known:
         spellings[plain(name)].append(name)
-    for response in (response for response in responses if isinstance(response.get(field), str)):
-        fitting = spellings[plain(typed := response[field])]
-        if not fitting and field == "condition":
+    for response in (response for response in responses if isinstance(response.get("condition"), str)):
+        fitting = spellings[plain(typed := response["condition"])]
+        if not fitting:
             fitting.append(typed)
-            if logged := reading.options.known.get(field):
-                reading.say(
-                    warning(f"The condition {quoted(typed)} is none of the study's: {quoted(list(logged))}.")
-                )
+            if known:
+                reading.say(warning(unknown(typed, "a condition of the study", known)))
         if len(fitting) == 1 and fitting[0] != typed:
-            response[field] = fitting[0]
-            reading.say(Remark(f"The {field} {quoted(typed)} is read as {quoted(fitting[0])}."))
+            response["condition"] = fitting[0]
+            reading.say(Remark(f"The condition {quoted(typed)} is read as {quoted(fitting[0])}."))
 
 
 def _answer(cell: Any) -> Any:

@@ -16,7 +16,7 @@ from firststrike.model.times import zone
 # What could identify a person is not stored.
 _OWN = Vocabulary(
     metadata="(start|end|recorded)(date|time) status progress durationinseconds finished responseid "
-    "distributionchannel userlanguage lastmodifiedtime assignment(id|status) worktimeinseconds timeelapsed",
+    "distributionchannel userlanguage lastmodifiedtime assignmentid worktimeinseconds timeelapsed",
     ignore="ipaddress recipient.* externalreference location(latitude|longitude)",
 )
 _TIMES = Vocabulary(time="enddate recordeddate completiontime submittime submitdate datesubmitted")
