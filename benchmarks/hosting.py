@@ -53,7 +53,7 @@ def _take_part(server: Server, key: str, name: str) -> list[float]:
             "/api/v1/studies/hosted/events",
             type="feedback",
             interaction=reply["id"],
-            latency_ms=waited * 1000,
+            painted_ms=waited * 1000,
         )
         time.sleep(rng.random())
         screen = act(at=screen["at"], choice=1)

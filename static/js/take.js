@@ -143,7 +143,7 @@ async function parse(text, sent) {
   drawResults();
   // A wait that took in an outage says nothing of the parser, so the server's own timing stands.
   if (tries > 1) return;
-  const report = () => client.log({ type: "feedback", interaction: reply.id, latency_ms: Math.round((performance.now() - sent) * 10) / 10 });
+  const report = () => client.log({ type: "feedback", interaction: reply.id, painted_ms: Math.round((performance.now() - sent) * 10) / 10 });
   // The wait ends once the frame is painted. A hidden page paints none.
   if (document.hidden) report();
   else requestAnimationFrame(() => setTimeout(report));

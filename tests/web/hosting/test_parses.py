@@ -48,7 +48,7 @@ def test_the_parser_is_given_the_situation_and_the_earlier_attempts(server):
 def test_feedback_gives_the_outcome_and_the_wall_time(server):
     study = enrolled(server)
     study.post(
-        {"type": "feedback", "interaction": parse(study)["id"], "accepted_rank": 1, "latency_ms": 1234}
+        {"type": "feedback", "interaction": parse(study)["id"], "accepted_rank": 1, "painted_ms": 1234}
     )
     assert [study.values()[key] for key in ("task_success", "latency_mean")] == [1, 1234]
 

@@ -75,7 +75,7 @@ def apply_feedback(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.Dat
         feedback.drop("interaction")
         .drop_nulls("interaction_seq")
         .sort("time", maintain_order=True)
-        .with_columns(answered="time")
+        .with_columns(answered="time", latency_ms="painted_ms")
     )
     seqs = interactions["seq"].to_numpy()
     row_of_seq = np.zeros(seqs.max(initial=0) + 1, np.intp)

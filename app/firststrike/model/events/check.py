@@ -151,8 +151,8 @@ def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warning
             f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
         )
         raise Rejected("out_of_range", "speed_rating", message)
-    if kind == "feedback" and event.keys().isdisjoint((*OUTCOME_FIELDS, "speed_rating", "latency_ms", *WHO)):
-        message = "Feedback needs outcome, accepted, accepted_rank, speed_rating or latency_ms, or to say whose it is."
+    if kind == "feedback" and event.keys().isdisjoint((*OUTCOME_FIELDS, "speed_rating", "painted_ms", *WHO)):
+        message = "Feedback needs outcome, accepted, accepted_rank, speed_rating or painted_ms, or to say whose it is."
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:
         _check_accept(event, warnings)

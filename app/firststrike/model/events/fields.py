@@ -238,8 +238,14 @@ FIELDS = (
         kind=Kind.MILLISECONDS,
         meaning="The wall time that the participant waited.",
         privacy=Privacy.SHARED,
-        events=_WITH_FEEDBACK,
         synonyms=("latency", "walltime", "responsetime", "rt", "duration", "elapsed"),
+    ),
+    Field(
+        name="painted_ms",
+        kind=Kind.MILLISECONDS,
+        meaning="The wall time until the candidates were painted, in the place of the interaction's latency_ms.",
+        privacy=Privacy.SHARED,
+        events=("feedback",),
     ),
     Field(
         name="parse_ms",
