@@ -29,7 +29,7 @@ def parser(text: str) -> list[dict[str, str]]:
 
 
 def _take_part(server: Server, key: str, name: str) -> list[float]:
-    """The seconds that were added to each parse. They type, and then choose, for up to a second each."""
+    """The seconds that were added to each parse. They spend one to three seconds on each screen, which is fast."""
     connection, rng, added = http.client.HTTPConnection("127.0.0.1", server.port), random.Random(name), []
 
     def post(path: str, **body: object) -> Any:
@@ -39,7 +39,7 @@ def _take_part(server: Server, key: str, name: str) -> list[float]:
     act = partial(post, "/take/hosted/next", participant=name)
     screen = act(agrees=True)
     while screen["kind"] != "finished":
-        time.sleep(rng.random())
+        time.sleep(rng.uniform(1, 3))
         if screen["kind"] == "rating":
             screen = act(at=screen["at"], answers={"speed": 4})
             continue
@@ -55,7 +55,7 @@ def _take_part(server: Server, key: str, name: str) -> list[float]:
             interaction=reply["id"],
             painted_ms=waited * 1000,
         )
-        time.sleep(rng.random())
+        time.sleep(rng.uniform(1, 3))
         screen = act(at=screen["at"], choice=1)
     return added
 

@@ -201,3 +201,10 @@ def test_choices_numbers_and_texts_are_not_scored():
 def test_a_questionnaire_that_cannot_be_asked_or_scored_is_refused(change, cause):
     with pytest.raises(BadInput, match=cause):
         analysis_of([], questionnaires=[FEEL | change])
+
+
+def test_opening_questions_make_no_group_of_their_own():
+    about = {"key": "about", "when": "start", "items": [{"key": "age", "type": "number"}]}
+    events = [said(condition="x"), answered(questionnaire="about", answers={"age": 30})]
+    rows = estimate(analysis_of(events, questionnaires=[FEEL, about]).sample, by=["condition"])
+    assert {row.group["condition"] for row in rows} == {"x"}

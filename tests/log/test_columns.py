@@ -13,7 +13,7 @@ STORED = (
 )
 # Worked by hand. Databases keep decoded events: if this has to change, raise the version, and enter it here.
 GOLDEN = {
-    6: {
+    7: {
         "seq": 4,
         "stored_bytes": len(STORED.encode()),
         "type": "interaction",

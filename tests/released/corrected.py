@@ -22,6 +22,8 @@ _EVERY_RELEASE = (
     r"^compare.*/(difference|slices|df1|order_\w+)$",
     # Exports keep the nesting of slots.
     r"^interactions.csv.*/accepted_slots$",
+    # There is one more flag, for a skipped questionnaire.
+    r"^participants/rules",
     # Several live parsers together have no figures.
     r"^replays/.*/(live|against_live)$",
 )

@@ -13,6 +13,7 @@ from firststrike.web.app import create_app
 PUBLIC = """GET/healthz GET/sign-in POST/sign-in POST/sign-out GET/assets/{release}/{name}
     GET/static/client/firststrike_client.py GET/static/client/firststrike.mjs HEAD/static/client/firststrike.mjs"""
 INGEST = "POSTapi:events POSTapi:otlp/v1/traces POSTapi:enrollments POSTapi:completions"
+INGEST += " POSTapi:parses GET/take/{study} POST/take/{study}/next"
 
 
 @cache

@@ -121,7 +121,9 @@ def used(server, tmp_path_factory):
 
 
 def reading_paths(study):
-    paths = (route.path for route in every_route() if "GET" in route.methods and "{study}" in route.path)
+    paths = (
+        route.path for route in every_route() if "GET" in route.methods and "/studies/{study}" in route.path
+    )
     return [re.sub(r"\{.*?\}", "1", path.replace("{study}", study.slug)) for path in paths]
 
 

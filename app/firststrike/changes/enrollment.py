@@ -131,6 +131,9 @@ def plan_of(
 
 def finish(cache: Cache, study: StoredStudy, participant: str) -> Completion:
     """They keep their place from now on. Raises `NotFound` if they never enrolled, or `Conflict` if they did nothing."""
+    # Before the lock is taken, since after a restart this reads every event.
+    with cache.database.read() as connection:
+        has_logged = cache.trails(connection, study).of(participant).has_logged
     with cache.database.write() as connection:
         locked = studies.lock(connection, study)
         url = design_of(locked).completion_url
@@ -138,7 +141,7 @@ def finish(cache: Cache, study: StoredStudy, participant: str) -> Completion:
             # Anyone can use that name and leave no trace, so it doesn't get a link that pays.
             return Completion(participant=participant, completion_url=None)
         if not _enrolled(connection, locked, participant).finished:
-            if not cache.trails(connection, locked).of(participant).has_logged:
+            if not has_logged:
                 raise Conflict(
                     "nothing_logged", f"{quoted(participant)} has logged nothing, and so can't finish."
                 )

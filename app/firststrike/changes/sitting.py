@@ -12,6 +12,7 @@ from firststrike.analysis.people.places import Asked, asked_of
 from firststrike.analysis.people.trails import Trails
 from firststrike.changes.enrollment import GivenTask, steps_given
 from firststrike.errors import BadInput, quoted
+from firststrike.lazy import cached_property
 from firststrike.model.annotations import Enrollment
 from firststrike.model.calls.replies import Json
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
@@ -76,6 +77,7 @@ class Sitting:
         has_passed = self._trails.have_ended if stop.kind == "task" else self._trails.is_rated
         return has_passed(self.attempts(stop.name))
 
+    @cached_property
     def current(self) -> Stop | None:
         """None once they have done it all."""
         return (

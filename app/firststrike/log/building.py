@@ -101,8 +101,8 @@ def derive(columns: Columns, settings: Settings, assigned: pl.DataFrame, redoer:
     named = columns._replace(interactions=outcomes.with_late_names(columns.interactions, columns.feedback))
     real, trials = _set_aside(named, "participant", [TRIAL_PARTICIPANT])
     no_attempts = outcomes.steps_of_other_answers(real.interactions, real.feedback)
-    if len(assigned) and settings.no_outcome != "accept":
-        no_attempts += outcomes.cut_off_by_reloads(real.interactions, real.feedback)
+    if len(assigned):
+        no_attempts += outcomes.cut_off_by_reloads(real.interactions, real.feedback, settings)
     if no_attempts:
         real, aside = _set_aside(real, "seq", no_attempts)
         trials = pl.concat([trials, aside])

@@ -110,8 +110,8 @@ class Cache:
         """How far its participants have come, at least as new as `study`. This never waits for the log."""
         entry = self._entry(study)
         with entry.trails_lock:
-            if entry.trails.no_outcome != study.settings.no_outcome:
-                entry.trails = Trails(study.settings.no_outcome)
+            if (entry.trails.no_outcome, entry.trails.hidden) != (study.settings.no_outcome, study.hidden):
+                entry.trails = Trails(study.settings.no_outcome, study.hidden)
             if (after := entry.trails.last_seq) < study.revision:
                 entry.trails.add(
                     event_log.read_lines(connection, study, after, study.revision), last_seq=study.revision

@@ -74,7 +74,7 @@ def create_app(config: Config, database: Database, owner_key: str, parsers: Pars
     )
     app.state.services = services
     app.state.demo = demo
-    app.router.routes += [*events.DIRECT_ROUTES, parses.DIRECT_ROUTE]
+    app.router.routes += [*events.DIRECT_ROUTES, parses.DIRECT_ROUTE, take.DIRECT_ROUTE]
     for api in _API:
         app.include_router(api.router)
     for page in _PAGES:

@@ -137,3 +137,16 @@ def test_a_condition_with_no_parser_is_not_named_to_a_participant(server):
 )
 def test_the_server_does_not_start_without_its_parser(install, option, cause):
     assert cause in install.run("serve", "--port=0", "--parser", option, status=1).stderr
+
+
+def test_waiting_in_vain_for_a_worker_is_no_miss(install):
+    study = enrolled(host(install, "--timeout=2", "--concurrency=1"))
+    # It can't be loaded again, so no worker follows the one that ends.
+    install.write("parsers.py", "raise SystemError")
+    parse(study, "exit")
+    assert (parse(study, status=503)["code"], len(study.events())) == ("parser_busy", 1)
+
+
+def test_the_design_page_has_the_link_once_every_condition_has_a_parser(server):
+    ready, lacking = hosted(server), hosted(server, conditions=["eager", "third"])
+    assert [link_to(study) in study.html("design") for study in (ready, lacking)] == [True, False]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
+from pyroaring import BitMap
 
 from firststrike.analysis.people.places import Asked
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
@@ -48,10 +49,10 @@ def _whose(participant: str, session: str | None) -> tuple[str, str | None]:
 
 
 class Trails:
-    """Those of one study, up to the event `last_seq`. `no_outcome` is the study's setting."""
+    """Those of one study, up to the event `last_seq`. `no_outcome` is its setting, and `hidden` events don't count."""
 
-    def __init__(self, no_outcome: str) -> None:
-        self.no_outcome, self.last_seq = no_outcome, 0
+    def __init__(self, no_outcome: str, hidden: BitMap | None = None) -> None:
+        self.no_outcome, self.hidden, self.last_seq = no_outcome, hidden or BitMap(), 0
         self._people: defaultdict[tuple[str, str | None], Trail] = defaultdict(Trail)
         # By the interaction's id, since feedback may come first.
         self._outcomes: dict[str, str] = {}
@@ -62,7 +63,7 @@ class Trails:
         for piece in pieces:
             for event in sorted(_decode(piece), key=lambda event: event.seq):
                 # A read that failed halfway is made again.
-                if event.seq > self.last_seq:
+                if event.seq > self.last_seq and event.seq not in self.hidden:
                     self._note(event)
                     self.last_seq = event.seq
         self.last_seq = last_seq

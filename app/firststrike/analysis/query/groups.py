@@ -66,6 +66,10 @@ class Groups:
         }
         for population in frames.keys() - {"interactions"}:
             frames[population] = frames[population].filter("counts")
+        if "answers" in frames:
+            # Opening questions and the like give no figure, and so must make no group.
+            scored = [form.key for form in self.settings.questionnaires if form.scored]
+            frames["answers"] = frames["answers"].filter(pl.col("questionnaire").is_in(scored))
         self.ungroupable = {
             population
             for population, frame in frames.items()

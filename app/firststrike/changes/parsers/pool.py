@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from firststrike.changes.parsers.worker import Parsed, Worker
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, Unavailable
 from firststrike.store.rows.studies import StoredStudy
 
 MOST_WORKERS = 64
@@ -47,7 +47,7 @@ class Pool:
         return worker
 
     async def parse(self, given: dict[str, Any]) -> Parsed:
-        """A failure is a result too, with no candidates."""
+        """A failure is a result too, with no candidates. Raises `Unavailable` if no worker comes free in time."""
         self._parsing += 1
         try:
             async with asyncio.timeout(self._timeout):
@@ -56,9 +56,8 @@ class Pool:
             self._idle.put_nowait(worker)
             return parsed
         except TimeoutError:
-            return Parsed(
-                [], None, f"None of its {len(self._workers)} workers was free within {self._timeout:g} s"
-            )
+            # That says nothing of the parser, so it is no miss.
+            raise Unavailable("parser_busy", "No copy of the parser is free. Try again.") from None
         finally:
             self._parsing -= 1
 

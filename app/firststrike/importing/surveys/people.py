@@ -13,10 +13,10 @@ _PERSONAL = Vocabulary(
     ignore="(participants?|respondents?|contact|.*your)?(first|last|full|given|family|middle|sur|firstandlast)?"
     "(name|e?mail(address)?|(tele)?phone(number)?)(optional|please|here|below)?"
 )
-# Best first.
+# Best first. A question such as "Did it understand your code?" asks for something else.
 _ASKS_WHO = (
     "prolificp?id|participant(code|number)",
-    ".*(participant|subject|prolific|worker|yourstudy|user|your)s?(p?id|code|number|no|identifier)"
+    "(?!did|does|was|were|is|how|would|could).*(participant|subject|prolific|worker|yourstudy|user|your)s?(p?id|code|number|no|identifier)"
     "(here|below|please|eg.*|(that)?you.*|given.*|from.*)?",
 )
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w-]{2,40}")

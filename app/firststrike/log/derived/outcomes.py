@@ -49,7 +49,7 @@ def _has_an_outcome(feedback: pl.DataFrame) -> pl.Expr:
     return _gives_any(OUTCOME_FIELDS) | col("seq").is_in(answered.implode())
 
 
-def cut_off_by_reloads(interactions: pl.DataFrame, feedback: pl.DataFrame) -> list[int]:
+def cut_off_by_reloads(interactions: pl.DataFrame, feedback: pl.DataFrame, settings: Settings) -> list[int]:
     """The `seq` of each attempt whose candidates got no outcome, before its task began anew with the same text."""
     if not (interactions["started"].count() and interactions["task"].count()):
         return []
@@ -60,6 +60,7 @@ def cut_off_by_reloads(interactions: pl.DataFrame, feedback: pl.DataFrame) -> li
         is_entered_again.over("participant", "condition", "task"),
         col("candidate_count") > 0,
         ~_has_an_outcome(feedback),
+        col("no_outcome").fill_null(settings.no_outcome) != "accept",
     )
     return cut_off.select("seq").collect().to_series().to_list()
 

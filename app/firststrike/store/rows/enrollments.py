@@ -12,9 +12,13 @@ from firststrike.model.annotations import Assigned, Enrollment
 from firststrike.store.database import in_parts
 from firststrike.store.rows import annotations
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.store.tables import enrollments, owned_by
+from firststrike.store.tables import enrollments
 
 _COLUMNS = [field.name for field in fields(Enrollment)]
+# Every request of a participant runs these, and building a statement takes longer than running it.
+_OF_THE_STUDY = enrollments.c.study_id == sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+_FIND = sa.select(*enrollments.c[*_COLUMNS]).where(_OF_THE_STUDY).filter_by(participant=sa.bindparam("name"))
+_HEARD_FROM = enrollments.update().where(_OF_THE_STUDY, enrollments.c.participant.in_(sa.bindparam("names")))
 
 
 def _enrollment(row: Sequence[Any]) -> Enrollment:
@@ -62,8 +66,7 @@ def in_doubt(
 
 def find(connection: sa.Connection, study: StoredStudy, participant: str) -> Enrollment | None:
     """None unless they are enrolled."""
-    theirs = sa.select(*enrollments.c[*_COLUMNS]).filter_by(study_id=study.id, participant=participant)
-    row = connection.execute(theirs).one_or_none()
+    row = connection.execute(_FIND, {"study": study.id, "name": participant}).one_or_none()
     return None if row is None else _enrollment(row)
 
 
@@ -83,6 +86,5 @@ def update(connection: sa.Connection, locked: StoredStudy, participant: str, **t
 
 def note_events(connection: sa.Connection, locked: StoredStudy, of: Collection[str], arrival: str) -> None:
     """These participants were just heard from. An event's own time won't do, since their clock may be wrong."""
-    heard_from = enrollments.update().where(owned_by(enrollments, locked.id)).values(seen=arrival)
     for names in in_parts(of):
-        connection.execute(heard_from.where(enrollments.c.participant.in_(names)))
+        connection.execute(_HEARD_FROM, {"study": locked.id, "names": names, "seen": arrival})

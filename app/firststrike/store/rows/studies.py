@@ -22,6 +22,7 @@ from firststrike.store.tables import enrollments, events, exclusions, studies
 
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
+_BY_SLUG = studies.select().where(studies.c.slug == sa.bindparam("slug"))
 _LOCK = studies.select().where(studies.c.id == sa.bindparam("study")).with_for_update()
 # Each request of a participant reads the study's row, and its tasks may be many.
 _settings = lru_cache(maxsize=16)(Settings.model_validate_json)
@@ -109,7 +110,8 @@ def where(connection: sa.Connection, **unique: Any) -> StoredStudy | None:
 
 def find(connection: sa.Connection, slug: str) -> StoredStudy | None:
     """None if there is no such study."""
-    return where(connection, slug=slug) if is_slug(slug) else None
+    row = connection.execute(_BY_SLUG, {"slug": slug}).one_or_none() if is_slug(slug) else None
+    return None if row is None else _study(row)
 
 
 def get(connection: sa.Connection, slug: str) -> StoredStudy:

@@ -3,22 +3,25 @@
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 from pydantic import Field
+from starlette.routing import Route
 
 from firststrike.changes import enrollment
-from firststrike.changes.sitting import Sitting, Stop
+from firststrike.changes.sitting import Stop
 from firststrike.errors import BadInput, NotFound
 from firststrike.model.calls.replies import Json
 from firststrike.model.settings.study import parsed
 from firststrike.model.times import now
-from firststrike.store.database import Connection
-from firststrike.store.rows import annotations, studies
+from firststrike.store.rows import studies
+from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.hosting.parses import MAX_TYPED
-from firststrike.web.hosting.visit import Visitor, parsers_of, shown, sitting_of, store, stored
+from firststrike.web.hosting.visit import Visit, Visitor, parsers_of, store, visit_of
 from firststrike.web.http import origins
-from firststrike.web.http.access import Role, open_to
-from firststrike.web.http.bodies import JsonObject
+from firststrike.web.http.access import Role, guard, open_to
+from firststrike.web.http.bodies import json_object
 from firststrike.web.http.limits import ahead_of_pages
+from firststrike.web.http.posting import let_in
 from firststrike.web.http.responses import render
 from firststrike.web.services import services
 
@@ -40,69 +43,69 @@ class Action(Visitor):
 @open_to(Role.ingest)
 async def take_part(request: Request, study: str) -> Response:
     """The same for everyone, and it stores nothing."""
-    hosted = await services(request).read_ahead(studies.get, study)
-    parsers_of(services(request), hosted)
-    settings = hosted.settings
-    return render(
-        request, "take.html", slug=study, title=settings.title, design=settings.design, longest=MAX_TYPED
-    )
+    settings = (await _as_it_is(request)).settings
+    return render(request, "take.html", slug=study, design=settings.design, longest=MAX_TYPED)
 
 
 @router.post("/next")
 @open_to(Role.ingest)
-async def next_screen(request: Request, study: str, body: JsonObject) -> Json:
+async def next_screen(request: Request) -> Response:
     """An action from a screen that they have left is passed over, so any request is safe to send again."""
-    server, action = services(request), parsed(Action, body)
-    hosted = await server.read_ahead(studies.get, study)
-    parsers_of(server, hosted)
+    server, study = services(request), await let_in(request)
+    action = parsed(Action, await json_object(request))
     if action.agrees:
-        server.enrollments.admit((study, origins.address(request, server.config.behind_proxy)))
-        await ahead_of_pages(enrollment.enroll, server.cache, hosted, action.participant)
-    async with server.turn_of(hosted, action.participant, action.session):
+        server.enrollments.admit((study.slug, origins.address(request, server.config.behind_proxy)))
+        await ahead_of_pages(enrollment.enroll, server.cache, await _as_it_is(request), action.participant)
+    async with server.turn_of(study, action.participant, action.session):
         try:
-            sitting = await server.read_ahead(sitting_of, server, study, action)
+            visit = await visit_of(request, action)
         except NotFound:
-            enrollment.check_is_open(hosted)
-            return {"kind": "consent"}
-        stop = sitting.current()
-        if (
-            stop
-            and action.at == sitting.place_of(stop)
-            and action.attempts in (None, len(sitting.attempts(stop.name)))
-        ):
-            server.events.admit(hosted.id)
-            await store(
-                request,
-                [_event(sitting, stop, action, await server.read_ahead(_last_attempt, sitting, stop))],
-            )
-            sitting = await server.read_ahead(sitting_of, server, study, action)
-    if stop := sitting.current():
-        return await server.read_ahead(_screen, sitting, stop)
-    done = await ahead_of_pages(enrollment.finish, server.cache, hosted, action.participant)
-    return {"kind": "finished", "link": done.completion_url}
+            enrollment.check_is_open(await _as_it_is(request))
+            return JSONResponse({"kind": "consent"})
+        if event := _event(visit, action):
+            server.events.admit(study.id)
+            await store(request, [event])
+            visit = await visit_of(request, action)
+    if stop := visit.sitting.current:
+        return JSONResponse(_screen(visit, stop))
+    done = await ahead_of_pages(enrollment.finish, server.cache, visit.sitting.study, action.participant)
+    return JSONResponse({"kind": "finished", "link": done.completion_url})
 
 
-def _last_attempt(connection: Connection, sitting: Sitting, stop: Stop) -> Json:
-    """Empty if there is none."""
-    ids = sitting.attempts(stop.name)[-1:] if stop.kind == "task" else []
-    return next(iter(stored(connection, sitting.study, ids)), {})
+DIRECT_ROUTE = Route(router.prefix + "/next", next_screen, methods=["POST"])
 
 
-def _event(sitting: Sitting, stop: Stop, action: Action, attempt: Json) -> Json:
-    offered = attempt.get("candidates", [])[: sitting.study.settings.top_n]
+async def _as_it_is(request: Request) -> StoredStudy:
+    """The study, if it is hosted. `let_in` trusts the key that it last saw, and this looks again."""
+    await guard(request)
+    study = await services(request).read_ahead(studies.get, request.path_params["study"])
+    parsers_of(services(request), study)
+    return study
+
+
+def _event(visit: Visit, action: Action) -> Json | None:
+    sitting, stop = visit.sitting, visit.sitting.current
+    if not (
+        stop
+        and action.at == sitting.place_of(stop)
+        and action.attempts in (None, len(sitting.attempts(stop.name)))
+    ):
+        return None
+    offered = visit.offered_in(visit.earlier[-1]) if visit.earlier else []
     if stop.kind == "questions" and action.answers is not None:
         return sitting.response(stop, action.answers)
     if stop.kind == "rating" and action.answers:
         return sitting.feedback(stop, speed_rating=action.answers.get("speed"))
-    if attempt and action.gives_up:
+    if visit.earlier and action.gives_up:
         return sitting.feedback(stop, outcome="give_up")
     if action.choice and action.choice <= len(offered):
         return sitting.feedback(stop, accepted=offered[action.choice - 1]["id"], accepted_rank=action.choice)
     raise BadInput("bad_action", "That can't be done on this screen.")
 
 
-def _screen(connection: Connection, sitting: Sitting, stop: Stop) -> Json:
+def _screen(visit: Visit, stop: Stop) -> Json:
     """It names no condition and no right answer."""
+    sitting = visit.sitting
     settings, stops = sitting.study.settings, list(sitting.stops())
     screen = {
         "kind": stop.kind,
@@ -117,7 +120,7 @@ def _screen(connection: Connection, sitting: Sitting, stop: Stop) -> Json:
     if stop.kind == "rating":
         ends = {"low": 1, "high": settings.speed_scale, "low_label": "Slowest", "high_label": "Fastest"}
         return screen | {"form": ends | {"items": [{"key": "speed", "text": settings.speed_question}]}}
-    task, attempt = sitting.tasks[stop.name], _last_attempt(connection, sitting, stop)
+    task, attempt = sitting.tasks[stop.name], visit.earlier[-1] if visit.earlier else {}
     counted = [each for each in sitting.steps[(stop.part or 1) - 1].tasks if not each.practice]
     return screen | {
         "task": task.id,
@@ -127,5 +130,5 @@ def _screen(connection: Connection, sitting: Sitting, stop: Stop) -> Json:
         "started": attempt.get("started") or now(),
         "attempts": len(sitting.attempts(task.id)),
         "text": attempt.get("text"),
-        "candidates": shown(attempt, sitting.study, annotations.descriptions(connection, sitting.study)),
+        "candidates": visit.offered_in(attempt),
     }

@@ -3,7 +3,6 @@
 import json
 import time
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import Request, Response
@@ -12,8 +11,6 @@ from pydantic import Field
 from starlette.routing import Route
 
 from firststrike.changes.enrollment import check_is_open
-from firststrike.changes.replay import HISTORY_KEPT
-from firststrike.changes.sitting import Sitting
 from firststrike.errors import BadInput, Conflict, quoted
 from firststrike.model.calls.replies import Json
 from firststrike.model.events.batch import check_batch
@@ -21,14 +18,12 @@ from firststrike.model.events.schema import MAX_LIST
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.model.settings.texts import Name
 from firststrike.model.times import now
-from firststrike.store.database import Connection
-from firststrike.store.rows import annotations
 from firststrike.web.api.openapi import STUDY_PARAMETER, json_body, study_router
-from firststrike.web.hosting.visit import Visitor, parsers_of, shown, sitting_of, store, stored
+from firststrike.web.hosting.visit import Visit, Visitor, parsers_of, store, visit_of
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import json_object
 from firststrike.web.http.posting import let_in
-from firststrike.web.services import Services, services
+from firststrike.web.services import services
 
 router = study_router("Participants")
 MAX_TYPED = 2000
@@ -47,15 +42,6 @@ class Typed(Visitor):
     )
 
 
-@dataclass(frozen=True)
-class _Before:
-    """What was stored before a parse. `earlier` are the last attempts at its task."""
-
-    sitting: Sitting
-    earlier: list[Json]
-    descriptions: dict[str, str]
-
-
 @router.post(
     "/parses",
     summary="Parse a text",
@@ -72,45 +58,34 @@ async def parse(request: Request) -> Response:
     if typed.attempt:
         turn = server.turn_of(study, typed.participant, typed.session)
     async with turn:
-        before = await server.read_ahead(_before, server, study.slug, typed)
-        if before.sitting.study.ingest_key != study.ingest_key:
-            # The key that let it in has been replaced.
-            server.writer.last_seen.pop(study.slug, None)
-            await let_in(request)
-        interaction = _if_repeated(before, typed) or await _parse(
-            request, before, typed, came=came, clock=clock
+        visit = await visit_of(request, typed, task=typed.task)
+        if typed.task not in visit.sitting.tasks:
+            raise BadInput("no_such_task", f"{quoted(typed.task)} is not one of this participant's tasks.")
+        interaction = _if_repeated(visit, typed) or await _parse(
+            request, visit, typed, came=came, clock=clock
         )
-    offered = shown(interaction, before.sitting.study, before.descriptions)
-    return JSONResponse({"id": interaction["id"], "candidates": offered})
+    return JSONResponse({"id": interaction["id"], "candidates": visit.offered_in(interaction)})
 
 
 # It goes before all other routes, as those of events do, since the participant is waiting.
 DIRECT_ROUTE = Route(router.prefix + "/parses", parse, methods=["POST"])
 
 
-def _before(connection: Connection, server: Services, slug: str, typed: Typed) -> _Before:
-    sitting = sitting_of(connection, server, slug, typed)
-    if typed.task not in sitting.tasks:
-        raise BadInput("no_such_task", f"{quoted(typed.task)} is not one of this participant's tasks.")
-    earlier = stored(connection, sitting.study, sitting.attempts(typed.task)[-HISTORY_KEPT:])
-    return _Before(sitting, earlier, annotations.descriptions(connection, sitting.study))
-
-
-def _if_repeated(before: _Before, typed: Typed) -> Json | None:
+def _if_repeated(visit: Visit, typed: Typed) -> Json | None:
     """The stored interaction, if this request was answered before. Raises `Conflict` if they have moved on."""
     if typed.attempt is None:
         return None
-    stop, made = before.sitting.current(), len(before.sitting.attempts(typed.task))
+    stop, made = visit.sitting.current, len(visit.sitting.attempts(typed.task))
     is_at_the_task = stop is not None and (stop.kind, stop.name) == ("task", typed.task)
     if is_at_the_task and typed.attempt == made + 1:
         return None
-    if is_at_the_task and typed.attempt == made and before.earlier[-1]["text"] == typed.text:
-        return before.earlier[-1]
+    if is_at_the_task and typed.attempt == made and visit.earlier[-1]["text"] == typed.text:
+        return visit.earlier[-1]
     raise Conflict("moved_on", "This participant is no longer at that attempt.")
 
 
-async def _parse(request: Request, before: _Before, typed: Typed, *, came: str, clock: float) -> Json:
-    server, sitting, study = services(request), before.sitting, before.sitting.study
+async def _parse(request: Request, visit: Visit, typed: Typed, *, came: str, clock: float) -> Json:
+    server, sitting, study = services(request), visit.sitting, visit.sitting.study
     if sitting.plan.finished:
         raise Conflict("finished", "This participant has finished.")
     if sitting.is_a_preview:
@@ -125,7 +100,7 @@ async def _parse(request: Request, before: _Before, typed: Typed, *, came: str, 
     given = {
         "text": typed.text,
         "situation": task.situation,
-        "history": [one["text"] for one in before.earlier],
+        "history": [one["text"] for one in visit.earlier],
     }
     result = await parsers_of(server, study)[event["condition"]].parse(given)
     # The browser sends the whole wait as feedback. This part of it stands if that never comes.
@@ -136,7 +111,7 @@ async def _parse(request: Request, before: _Before, typed: Typed, *, came: str, 
         event["parse_error"] = f"Its answer can't be stored: {checked.rejected[0].message}"
     else:
         event["candidates"] = json.loads(checked.events[0].body)["candidates"]
-    stop = sitting.current() if typed.attempt and before.earlier else None
+    stop = sitting.current if typed.attempt and visit.earlier else None
     await store(request, [sitting.feedback(stop, outcome="reject"), event] if stop else [event])
     return event
 

@@ -1,7 +1,8 @@
 """What the routes of a hosted study share: who is asking, where they stand, and storing what they did."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from fastapi import Request
 from firststrike.changes import enrollment
 from firststrike.changes.enrollment import Who
 from firststrike.changes.parsers.pool import Pool
+from firststrike.changes.replay import HISTORY_KEPT
 from firststrike.changes.sitting import Sitting
 from firststrike.errors import BadInput, Conflict
 from firststrike.model.calls.replies import Json
@@ -17,10 +19,10 @@ from firststrike.model.events.batch import check_batch
 from firststrike.model.settings.texts import Name
 from firststrike.reports.words.candidates import in_plain_words
 from firststrike.store.database import Connection
-from firststrike.store.rows import event_log, studies
+from firststrike.store.rows import annotations, event_log, studies
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.posting import let_in, record
-from firststrike.web.services import Services
+from firststrike.web.services import Services, services
 
 
 class Visitor(Who):
@@ -39,26 +41,43 @@ def parsers_of(server: Services, study: StoredStudy) -> Mapping[str, Pool]:
     return parsers
 
 
-def sitting_of(connection: Connection, server: Services, slug: str, who: Visitor) -> Sitting:
-    """As things stand now. Raises `NotFound` unless they are enrolled, and `Conflict` unless the study is hosted."""
+@dataclass(frozen=True)
+class Visit:
+    """A participant as things stand now. `earlier` are their last attempts at the task in hand."""
+
+    sitting: Sitting
+    earlier: list[Json]
+    descriptions: Mapping[str, str]
+
+    def offered_in(self, interaction: Json) -> list[Json]:
+        """The candidates that they are shown."""
+        first = interaction.get("candidates", [])[: self.sitting.study.settings.top_n]
+        return [in_plain_words(candidate, self.descriptions) for candidate in first]
+
+
+async def visit_of(request: Request, who: Visitor, *, task: str | None = None) -> Visit:
+    """By default, of the task that they are at. Raises `NotFound` unless they are enrolled."""
+    server, admitted = services(request), await let_in(request)
+    visit = await server.read_ahead(_visit, server, admitted.slug, who, task)
+    if visit.sitting.study.ingest_key != admitted.ingest_key:
+        # The key that let them in has been replaced.
+        server.writer.last_seen.pop(admitted.slug, None)
+        await let_in(request)
+    return visit
+
+
+def _visit(connection: Connection, server: Services, slug: str, who: Visitor, task: str | None) -> Visit:
     study = studies.get(connection, slug)
     parsers_of(server, study)
     plan = enrollment.plan_of(connection, study, who.participant, who.session)
     if plan is None:
         raise enrollment.not_enrolled(who.participant)
-    return Sitting(study, plan, server.cache.trails(connection, study), who.session)
-
-
-def stored(connection: Connection, study: StoredStudy, ids: Sequence[str]) -> list[Json]:
-    """The events that have these ids, in that order."""
+    sitting = Sitting(study, plan, server.cache.trails(connection, study), who.session)
+    stop = sitting.current
+    ids = sitting.attempts(task or (stop.name if stop and stop.kind == "task" else ""))[-HISTORY_KEPT:]
     events = event_log.find(connection, study, ids)
-    return [json.loads(events[name].body) for name in ids if name in events]
-
-
-def shown(interaction: Json, study: StoredStudy, descriptions: Mapping[str, str]) -> list[Json]:
-    """The candidates that its participant is offered."""
-    first = interaction.get("candidates", [])[: study.settings.top_n]
-    return [in_plain_words(candidate, descriptions) for candidate in first]
+    earlier = [json.loads(events[name].body) for name in ids if name in events]
+    return Visit(sitting, earlier, annotations.descriptions(connection, study) if task or earlier else {})
 
 
 async def store(request: Request, events: list[Any]) -> None:

@@ -61,3 +61,9 @@ def root(request: Request) -> str:
 def scheme(request: Request) -> str:
     """As the browser sees it, which behind a proxy is not as we do."""
     return "https" if request.headers.get("x-forwarded-proto", "").startswith("https") else request.url.scheme
+
+
+def as_reached(request: Request) -> str:
+    """The server's address as the reader reached it, with any prefix."""
+    host = request.headers.get("x-forwarded-host") or request.headers.get("host", "localhost")
+    return f"{scheme(request)}://{host}{root(request)}"

@@ -59,7 +59,7 @@ async def answer_failure(request: Request, error: Exception) -> Response:
         # A participant has no key to sign in with, and no dashboard to go to.
         is_the_link = status in (401, 403, 404)
         cause = "This link is incomplete or out of date." if is_the_link else storable(refusal.message)
-        return render(request, "take.html", status=status, title="Study", cause=cause)
+        return render(request, "take.html", status=status, cause=cause)
     here = path + (f"?{request.url.query}" if request.url.query else "")
     if code == "no_key" and request.method == "GET":
         return redirect(request, f"/sign-in?{urlencode({'next': here})}")

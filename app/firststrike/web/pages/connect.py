@@ -7,7 +7,7 @@ from string import Template
 from fastapi import APIRouter, Response
 
 from firststrike.model.events.schema import EXAMPLE, TRIAL_PARTICIPANT
-from firststrike.web.http.origins import root, scheme
+from firststrike.web.http.origins import as_reached
 from firststrike.web.pages.page import Page, StudyPage
 
 router = APIRouter()
@@ -61,8 +61,7 @@ def connect_page(page: StudyPage) -> Response:
 def snippets(page: Page) -> dict[str, str]:
     """With the server's address as the reader reached it, quoted for each language."""
     request, study = page.request, page.study
-    host = request.headers.get("x-forwarded-host") or request.headers.get("host", "localhost")
-    server = f"{scheme(request)}://{host}{root(request)}"
+    server = as_reached(request)
     event = EXAMPLE | {"speed_rating": study.settings.speed_scale}
     fields = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in event.items())
     values = {
