@@ -1,4 +1,4 @@
-"""Each person's own order of tasks, and places that the owner freed. Those who are enrolled keep the list's order."""
+"""Each person's order of tasks, the questionnaires due from them, and freed places. The enrolled keep their order."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "0014"
 def upgrade() -> None:
     op.add_column("enrollments", sa.Column("seed", sa.Integer))
     op.add_column("enrollments", sa.Column("freed", sa.Text))
+    op.add_column("enrollments", sa.Column("questionnaires", sa.Text, nullable=False, server_default="[]"))

@@ -59,9 +59,9 @@ async function attempt(work) {
       draw(await ask({}));
       if (error.status === 422) tell("trouble", error.message);
     });
-  } catch ({ message, status }) {
+  } catch ({ message, status, code }) {
     $("cause").textContent = [401, 403, 404].includes(status) ? "This link is incomplete or out of date." : message;
-    show("stopped", "The study can't go on");
+    show("stopped", ["study_full", "study_closed"].includes(code) ? "Thank you for your interest" : "The study can't go on");
   } finally {
     $("take").toggleAttribute("data-busy", false);
   }

@@ -149,9 +149,7 @@ def test_rushing_by_giving_up_is_too_fast():
 
 
 def test_finishing_without_the_tasks_is_flagged():
-    assert flagged([], enrollments=[enrollment("p", has_finished=True)]) == {
-        "p": ["skipped_tasks", "skipped_questionnaires"]
-    }
+    assert flagged([], enrollments=[enrollment("p", has_finished=True)]) == {"p": ["skipped_tasks"]}
 
 
 def test_an_accept_with_wrong_slots_is_a_wrong_one():

@@ -413,3 +413,10 @@ def test_a_text_that_is_entered_again_after_a_reload_is_one_attempt(server, text
     both = {"task": "one", "candidates": ["a"]}
     study.post([said(**both, started=START), said(**both, text=text, started=START + started, accepted="a")])
     assert study.values()["first_strike"] == expected
+
+
+def test_nobody_has_skipped_a_questionnaire_that_was_added_after_they_came(server):
+    study = server.new_study(design=DESIGN)
+    enroll(study, "p"), finish(study, "p")
+    study.send("", {"questionnaires": [FEEL]}, method="PATCH")
+    assert study.get("participants").json()["participants"][0]["flags"] == []

@@ -220,3 +220,24 @@ def test_a_file_that_is_read_otherwise_the_second_time_is_not_added_again(instal
     install.run("import", "s", sheet, "--questionnaire", "feel")
     install.run("import", "s", install.write("log.csv", "pid,condition,text\np1,wide,hello\n"))
     assert "--replace 1" in install.run("import", "s", sheet, "--questionnaire", "feel", status=1).stderr
+
+
+def test_a_first_question_that_asks_who_is_not_the_item_q1(survey):
+    scale = form(items=[{"key": "q1", "text": "It understood me."}])
+    sheet = "ResponseId,Q1,Q2\nResponse ID,What is your Prolific ID?,It understood me.\nR_1,p1,4\n"
+    assert each("participant", survey(sheet, scale)) == ["p1"]
+
+
+def test_a_personal_column_is_known_whatever_reason_its_heading_gives(survey):
+    sheet = "participant,easy,quick,Your phone number (for the voucher)\np1,4,5,555-0101\n"
+    assert each("answers", survey(sheet)) == [{"easy": 4, "quick": 5}]
+
+
+def test_a_column_of_the_studys_conditions_is_asked_about(survey):
+    with pytest.raises(BadInput, match="'Which one' holds the study's conditions"):
+        survey("participant,Which one,easy,quick\np1,Menu,4,5\n", known={"condition": ["menu", "palette"]})
+
+
+def test_an_item_that_no_column_matches_is_named(survey):
+    survey("participant,easy,quik\np1,4,5\n")
+    assert "No column matches these items: quick." in [remark.text for remark in survey.reading.remarks]

@@ -226,7 +226,13 @@ def _placed(study: StoredStudy, participant: str, *, held: Counter[Place], rng: 
     steps = steps_of(design, study.settings.tasks, arm=arm, rotation=rotation)
     seed = rng.getrandbits(31) if design.shuffle else None
     return Enrollment(
-        participant=participant, steps=steps, rotation=rotation, enrolled=time, seen=time, seed=seed
+        participant=participant,
+        steps=steps,
+        rotation=rotation,
+        enrolled=time,
+        seen=time,
+        seed=seed,
+        questionnaires=tuple(form.key for form in study.settings.questionnaires),
     )
 
 

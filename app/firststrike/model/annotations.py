@@ -177,6 +177,7 @@ class Enrollment:
         seen: When they last enrolled, or an event of theirs arrived.
         seed: Gives their own order of each step's tasks. With none, they have the order in `steps`.
         freed: When the owner gave up waiting for them.
+        questionnaires: The keys of those that the study had when they came. They can't skip a later one.
     """
 
     participant: Name
@@ -187,6 +188,7 @@ class Enrollment:
     finished: _Instant | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     freed: _Instant | None = None
+    questionnaires: tuple[Name, ...] = ()
 
     @property
     def arm(self) -> tuple[str, ...]:

@@ -140,7 +140,7 @@ costs = _owned(
     sa.Column("representations", sa.Integer, nullable=False),
 )
 
-# `steps` is a JSON list.
+# `steps` and `questionnaires` are JSON lists.
 enrollments = _owned(
     "enrollments",
     *_texts("participant", "steps", "enrolled", "seen"),
@@ -148,6 +148,7 @@ enrollments = _owned(
     sa.Column("rotation", sa.Integer, nullable=False),
     sa.Column("seed", sa.Integer),
     sa.Column("freed", sa.Text),
+    sa.Column("questionnaires", sa.Text, nullable=False, server_default="[]"),
 )
 sa.Index("enrollments_by_participant", enrollments.c.study_id, enrollments.c.participant, unique=True)
 

@@ -283,3 +283,29 @@ READY = {"design": DESIGN | {"consent": "I agree."}, "tasks": [{"id": "t", "goal
 def test_each_gap_before_a_launch_is_named(changes, words):
     (gap,) = before_launch(Settings.model_validate({"title": "T"} | READY | changes))
     assert words in gap.sentence
+
+
+def test_a_place_is_freed_after_asking_and_a_repeat_is_harmless(tab, server):
+    study = server.new_study(design=DESIGN)
+    study.send("enrollments", {"participant": "p"})
+    page = tab.open(f"{study.url}/participants")
+    page.get_by_label("Free the place of p").click()
+    with page.expect_request("**/free?*") as sent:
+        page.locator("[popover]").get_by_role("button", name="Free the place").click()
+    expect(page.locator("#people")).to_contain_text("Dropped out")
+    assert study.http.post(sent.value.url, data=sent.value.post_data_json).status_code == 303
+
+
+def test_a_new_scale_for_a_questionnaire_with_scores_is_saved_only_after_asking(tab, server):
+    study = server.new_study(
+        questionnaires=[{"key": "q", "low": 1, "high": 5, "score": "sum", "items": [{"key": "a"}]}]
+    )
+    study.post({"type": "answers", "participant": "p", "questionnaire": "q", "answers": {"a": 2}})
+    page = open_questionnaire(tab, study)
+    page.get_by_label("Highest point").fill("7")
+    page.get_by_role("button", name="Save the questionnaire").click()
+    expect(page.get_by_role("alert")).to_contain_text("as if given on the new scale")
+    page.get_by_label("Save it even if").check()
+    page.get_by_role("button", name="Save the questionnaire").click()
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    tab.expect_failed_requests()

@@ -183,6 +183,8 @@ def test_every_form_is_safe_to_send_again(used, install):
     assert [deletion.send(used.http).status_code for _ in range(2)] == [200, 200]
 
     walked = {re.sub(r"/\d+/", "/N/", urlsplit(submission.action).path) for submission in (*sent, deletion)}
+    # An enrollment would fix the design, so freeing a place has a test of its own.
+    walked.add("/studies/s/participants/free")
     routes = (
         route.path for route in every_route() if "POST" in route.methods and route.path.startswith("/studies")
     )

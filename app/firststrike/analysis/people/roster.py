@@ -151,6 +151,7 @@ def _person(
     if enrollment and status == "finished":
         answered = {Asked(**each) for each in logged.get("answered") or ()}
         owed = {each.questionnaire for each in asked_of(enrollment, settings) if not each.is_among(answered)}
+        owed &= set(enrollment.questionnaires)
         if owed and (enrollment.finished or progress.is_silent(enrollment)):
             flags = [
                 Flag(code="skipped_questionnaires", evidence=f"No answer to {', '.join(sorted(owed))}."),

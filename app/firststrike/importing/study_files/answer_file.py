@@ -41,11 +41,11 @@ def _read(source: Source, _: Sequence[Source], given: Options) -> Reading:
         replace(open_table(source, options, fields=_FIELDS), is_sparse=True), rules, key
     )
     wordings = own_columns.wordings(table)
-    declared = [
-        heading
-        for heading in _texts(table)
-        if rules.item_of(key, own_columns.bare(heading)) or rules.item_worded(key, wordings.get(heading, ""))
-    ]
+    headings = list(_texts(table))
+    worded = {each: item for each in headings if (item := rules.item_worded(key, wordings.get(each, "")))}
+    keyed = {each: item for each in headings if (item := rules.item_of(key, own_columns.bare(each)))}
+    # Qualtrics' Q1 is not the item q1 if another column has that item's wording.
+    declared = [*worded, *(each for each, item in keyed.items() if item not in worded.values())]
     table = own_columns.with_rows_left_out(table, [*declared, *told])
     known, question = _mapping(table, options, declared, wordings)
     reading = read_table(table, replace(options, mapping={**known, **options.mapping}), fields=_FIELDS)

@@ -56,6 +56,19 @@ def check_for_a_condition(reading: Reading, responses: Responses, headings: Mapp
     for response in responses:
         people[repr([response.get(field) for field in WHO])].append(response["answers"])
     repeated = [rows for rows in people.values() if len(rows) > 1]
+    conditions = {
+        name.casefold() for name in reading.options.known.get("condition", ()) if not name.isdecimal()
+    }
+    has_one = any("condition" in response for response in responses) or "condition" in reading.options.fill
+    for name, heading in () if has_one else headings.items():
+        given = {as_text(response["answers"].get(name)).casefold() for response in responses} - {""}
+        if given and given <= conditions:
+            raise Question(
+                "ambiguous_condition",
+                f"{reading.name} has no column for the condition, but {quoted(heading)} holds the study's conditions.",
+                read_as("it is the condition that the row is about", heading, "condition"),
+                read_as("it is an answer, such as a preference", heading, ANSWERS + name),
+            )
     for name, heading in headings.items() if repeated else ():
         counts = Counter(as_text(response["answers"].get(name)) for response in responses)
         held = (frozenset(as_text(row.get(name)) for row in rows) for rows in repeated)
@@ -64,7 +77,6 @@ def check_for_a_condition(reading: Reading, responses: Responses, headings: Mapp
         # A rating may well differ when one person answers again, but hardly in the same way for several.
         is_regular = 2 * len(set(apart)) <= len(apart) or not any(map(str.isdecimal, counts))
         if "" not in counts and is_few and is_regular and 2 * len(apart) > len(repeated):
-            has_one = "condition" in {*reading.options.fill, *responses[0]}
             field = "session" if has_one else "condition"
             raise Question(
                 "ambiguous_condition",

@@ -106,6 +106,8 @@ class ItemColumns:
         elif not has_items and items:
             text = f"No column is headed by an item of {self._key}, such as {items[0]}, or by its wording."
             self._reading.say(warning(text, _FILL_IT, _MAP_IT))
+        elif lacking := [item for item in items if item not in self.names.values()]:
+            self._reading.say(warning(f"No column matches these items: {', '.join(lacking)}.", _MAP_IT))
         for run in runs.values():
             matched = [number for number, heading in run.items() if "by its heading" in self.why[heading]]
             if matched and (after := run.get(max(matched) + 1)) and self.names[after] not in items:

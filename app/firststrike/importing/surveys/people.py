@@ -13,6 +13,8 @@ _PERSONAL = Vocabulary(
     ignore="(participants?|respondents?|contact|.*your)?(first|last|full|given|family|middle|sur|firstandlast)?"
     "(name|e?mail(address)?|(tele)?phone(number)?)(optional|please|here|below)?"
 )
+# As in "Your email (for the voucher)".
+_ASIDE = re.compile(r"\([^()]*\)|(?<=[?,]) .*| (for|so|if) .*")
 # Best first. A question such as "Did it understand your code?" asks for something else.
 _ASKS_WHO = (
     "prolificp?id|participant(code|number)",
@@ -33,8 +35,9 @@ def personal_columns(columns: Columns, wordings: Mapping[str, str]) -> list[str]
     return [
         heading
         for heading, texts in columns.items()
-        if _PERSONAL.field_of(bare(heading))
-        or _PERSONAL.field_of(wordings.get(heading, ""))
+        if any(
+            _PERSONAL.field_of(_ASIDE.sub("", words)) for words in (bare(heading), wordings.get(heading, ""))
+        )
         or _mostly(list(map(EMAIL.fullmatch, texts)))
     ]
 

@@ -23,7 +23,8 @@ _HEARD_FROM = enrollments.update().where(_OF_THE_STUDY, enrollments.c.participan
 
 def _enrollment(row: Sequence[Any]) -> Enrollment:
     stored = dict(zip(_COLUMNS, row, strict=False))
-    return Enrollment(**stored | {"steps": _steps(stored["steps"])})
+    stored.update(steps=_steps(stored["steps"]), questionnaires=tuple(json.loads(stored["questionnaires"])))
+    return Enrollment(**stored)
 
 
 @lru_cache(maxsize=256)
@@ -72,7 +73,10 @@ def find(connection: sa.Connection, study: StoredStudy, participant: str) -> Enr
 
 def add(connection: sa.Connection, locked: StoredStudy, new: Iterable[Enrollment]) -> None:
     """None of them may be enrolled already."""
-    rows = (row | {"steps": json.dumps(row["steps"], ensure_ascii=False)} for row in map(asdict, new))
+    rows = (
+        row | {name: json.dumps(row[name], ensure_ascii=False) for name in ("steps", "questionnaires")}
+        for row in map(asdict, new)
+    )
     annotations.add(connection, locked, enrollments, rows)
 
 

@@ -166,6 +166,9 @@ def _with_tasks(tasks: Sequence[Task], new: Sequence[Task], *, fields: set[str])
 @router.post("/questionnaires")
 def change_a_questionnaire(page: StudyPage, form: Form) -> Response:
     """Adds one from a template, edits one, or removes one."""
+    scored = page.loaded.log.answers.filter(questionnaire=form.get("key", ""), excluded=False)[
+        "score"
+    ].count()
 
     def edit(settings: Settings) -> dict[str, Any]:
         known = settings.questionnaires
@@ -173,7 +176,7 @@ def change_a_questionnaire(page: StudyPage, form: Form) -> Response:
             return {"questionnaires": [kept for kept in known if kept.key != form["remove"]]}
         if "template" in form:
             return {"questionnaires": [*known, questionnaire_form.from_template(known, form)]}
-        return {"questionnaires": questionnaire_form.with_edits(known, form)}
+        return {"questionnaires": questionnaire_form.with_edits(known, form, scored=scored)}
 
     is_there = any(known.key == form.get("key") for known in page.study.settings.questionnaires)
     return _change(page, f"questionnaire-{form['key']}" if is_there else "questionnaires", form, edit)

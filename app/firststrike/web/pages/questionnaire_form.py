@@ -69,8 +69,8 @@ def from_template(known: Sequence[Questionnaire], fields: _Fields) -> Questionna
     return new
 
 
-def with_edits(known: Sequence[Questionnaire], fields: _Fields) -> list[Questionnaire]:
-    """All of them, with the one that the form is of as it was edited. Raises `BadInput` or `Conflict`."""
+def with_edits(known: Sequence[Questionnaire], fields: _Fields, *, scored: int) -> list[Questionnaire]:
+    """All of them, with the form's own as edited. That has `scored` responses. Raises `BadInput` or `Conflict`."""
     old = next((other for other in known if other.key == fields.get("key")), None)
     if old is None:
         raise Conflict("old_form", "That questionnaire has been removed since this page was opened.")
@@ -82,6 +82,15 @@ def with_edits(known: Sequence[Questionnaire], fields: _Fields) -> list[Question
     if new != old and version_of(old) != fields.get("version"):
         message = "This questionnaire has changed since the page was opened. Save again to replace it with what is below."
         raise Conflict("old_form", message)
+    has_new_items = not {item.key for item in new.scored} <= {item.key for item in old.scored}
+    if scored and (has_new_items or (new.low, new.high) != (old.low, old.high)) and "anyway" not in fields:
+        fate = (
+            "lose their scores, since they lack an item"
+            if has_new_items
+            else "be scored as if given on the new scale"
+        )
+        message = f"The responses so far ({scored:,}) would {fate}. To ask something else, add another questionnaire."
+        raise Conflict("has_scores", message)
     return [new if other is old else other for other in known]
 
 
