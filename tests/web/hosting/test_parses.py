@@ -150,3 +150,23 @@ def test_waiting_in_vain_for_a_worker_is_no_miss(install):
 def test_the_design_page_has_the_link_once_every_condition_has_a_parser(server):
     ready, lacking = hosted(server), hosted(server, conditions=["eager", "third"])
     assert [link_to(study) in study.html("design") for study in (ready, lacking)] == [True, False]
+
+
+def test_a_second_parser_that_cannot_be_loaded_ends_the_first_too(install):
+    install.write("parsers.py", "def f(text): return []")
+    options = ("--parser=a=parsers.py:f", "--parser=b=parsers.py:g")
+    assert (
+        "has no attribute 'g'" in install.run("serve", "--port=0", *options, status=1, PYTHONUTF8="1").stderr
+    )
+
+
+def test_a_questionnaire_of_optional_texts_can_be_left_blank(server):
+    study = enrolled(
+        server, questionnaires=[{"key": "a", "when": "start", "items": [{"key": "b", "type": "text"}]}]
+    )
+
+    def act(**action):
+        return study.http.post(f"/take/{study.slug}/next", json={"participant": "p", **action}).json()
+
+    assert act(at=act()["at"], answers={"b": ""})["kind"] == "task"
+    assert study.get("participants").json()["participants"][0]["responses"] == 1

@@ -121,6 +121,8 @@ def _serve(spec: str, pipe: Connection) -> None:
     # A parser that hangs must not outlive a server that is killed.
     threading.Thread(target=_end_with, args=[multiprocessing.parent_process()], daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A service manager signals every process at once. A parse that is under way must not become a crash by that.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     os.dup2(2, 1)  # What the parser prints must not mix with the results.
     try:
         parser = _over_http(spec) if is_url(spec) else _imported(spec)
