@@ -92,11 +92,12 @@ class Completion:
 
 def enroll(cache: Cache, study: StoredStudy, participant: str) -> Assignment:
     """A person always gets the same steps. Raises `Conflict` with no design or free place, or if it is closed."""
-    design_of(study)
+    _design(study)
     # Worked out before the lock is taken. Whoever sends events meanwhile is active, and holds their place anyway.
     with cache.database.read() as connection:
         trails = cache.trails(connection, study)
-        needs_the_log = not all(made.people for made in exclusions.every(connection, study))
+        are_all_by_name = all(made.people for made in exclusions.every(connection, study))
+        needs_the_log = not (are_all_by_name or enrollments.find(connection, study, participant))
     left_out = work_in(cache.load(study).log).left_out if needs_the_log else set()
     with cache.database.write() as connection:
         locked = studies.lock(connection, study)
@@ -136,7 +137,7 @@ def finish(cache: Cache, study: StoredStudy, participant: str) -> Completion:
         has_logged = cache.trails(connection, study).of(participant).has_logged
     with cache.database.write() as connection:
         locked = studies.lock(connection, study)
-        url = design_of(locked).completion_url
+        url = _design(locked).completion_url
         if participant == TRIAL_PARTICIPANT:
             # Anyone can use that name and leave no trace, so it doesn't get a link that pays.
             return Completion(participant=participant, completion_url=None)
@@ -170,7 +171,7 @@ def not_enrolled(participant: str) -> NotFound:
     return NotFound("not_enrolled", f"{quoted(participant)} is not enrolled in this study.")
 
 
-def design_of(study: StoredStudy) -> Design:
+def _design(study: StoredStudy) -> Design:
     """Raises `Conflict` if it has none."""
     if study.settings.design is None:
         raise Conflict("no_design", "This study has no design to enroll in. Give it one on its Design page.")
@@ -195,7 +196,7 @@ def _admit(
         held[one.arm, one.rotation] += people if of_this_design(locked.settings, [one]) else 0
     held.subtract((one.arm, one.rotation) for one in _without_a_place(connection, locked, trails, left_out))
     everyone = sum(people for _, people in plans)
-    if held.total() >= (design_of(locked).participants or MAX_PARTICIPANTS) or everyone >= MAX_ENROLLMENTS:
+    if held.total() >= (_design(locked).participants or MAX_PARTICIPANTS) or everyone >= MAX_ENROLLMENTS:
         raise Conflict("study_full", "Every place in this study is taken.")
     enrollment = _placed(locked, participant, held=held, rng=random.SystemRandom())
     enrollments.add(connection, locked, [enrollment])
@@ -210,7 +211,7 @@ def _without_a_place(
     doubtful = enrollments.in_doubt(
         connection,
         study,
-        seen_before=write_time(time - timedelta(minutes=design_of(study).hold_minutes)),
+        seen_before=write_time(time - timedelta(minutes=_design(study).hold_minutes)),
         named={*left_out, *(name for exclusion in made for name in exclusion.people)},
     )
     work = Work(
@@ -221,7 +222,7 @@ def _without_a_place(
 
 
 def _placed(study: StoredStudy, participant: str, *, held: Counter[Place], rng: random.Random) -> Enrollment:
-    design, time = design_of(study), now()
+    design, time = _design(study), now()
     arm, rotation = next_place(design, held, rng)
     steps = steps_of(design, study.settings.tasks, arm=arm, rotation=rotation)
     seed = rng.getrandbits(31) if design.shuffle else None

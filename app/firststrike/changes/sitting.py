@@ -55,10 +55,10 @@ class Sitting:
         """All that they are to do, in order."""
         yield from self._questions("start")
         for part, step in enumerate(self.steps, 1):
-            rated = [task for task in step.tasks if not task.practice][::_RATED_EVERY]
+            rated = set([task.id for task in step.tasks if not task.practice][::_RATED_EVERY])
             for task in step.tasks:
                 yield Stop("task", task.id, part, step.condition)
-                if task in rated:
+                if task.id in rated:
                     yield Stop("rating", task.id, part, step.condition)
             yield from self._questions("condition", part, step.condition)
         yield from self._questions("end")

@@ -211,3 +211,8 @@ def owned_by(table: sa.Table, study_id: int) -> sa.ColumnElement[bool]:
     if table is run_results:
         return table.c.run_id.in_(sa.select(runs.c.id).filter_by(study_id=study_id))
     return table.c.study_id == sa.select(sa.literal(study_id)).scalar_subquery()
+
+
+def of_the_study(table: sa.Table) -> sa.ColumnElement[bool]:
+    """As `owned_by`, for a statement that is built once and is given the parameter `study`."""
+    return table.c.study_id == sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()

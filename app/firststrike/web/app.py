@@ -47,7 +47,7 @@ _PAGES = (assets, take, home, chapters, interactions, label, participants, uploa
 
 def create_app(config: Config, database: Database, owner_key: str, parsers: Parsers = NO_PARSERS) -> FastAPI:
     """With the demo's parsers, it also serves the playground."""
-    services, demo = Services(config, database, owner_key, parsers), parsers.are_the_demos
+    services = Services(config, database, owner_key, parsers)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -73,13 +73,12 @@ def create_app(config: Config, database: Database, owner_key: str, parsers: Pars
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
-    app.state.demo = demo
     app.router.routes += [*events.DIRECT_ROUTES, parses.DIRECT_ROUTE, take.DIRECT_ROUTE]
     for api in _API:
         app.include_router(api.router)
     for page in _PAGES:
         app.include_router(page.router, include_in_schema=False)
-    if demo:
+    if parsers.are_the_demos:
         app.include_router(home.playground, include_in_schema=False)
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)

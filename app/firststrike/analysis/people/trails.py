@@ -16,7 +16,6 @@ class _Event(msgspec.Struct):
 
     seq: int
     id: str
-    type: str
     interaction: str | None = None
     participant: str | None = None
     session: str | None = None

@@ -12,7 +12,7 @@ from firststrike.changes.parsers.worker import Parsed, Worker
 from firststrike.errors import BadInput, Unavailable
 from firststrike.store.rows.studies import StoredStudy
 
-MOST_WORKERS = 64
+_MOST_WORKERS = 64
 _SPARE = 4
 _BYTES_FOR_A_PARSER = 2 * 1024**3
 # A parser that loads quickly gets more workers before anyone comes.
@@ -26,7 +26,7 @@ class Pool:
         self._spec, self._timeout = spec, timeout
         first = self._started()
         deadline = time.monotonic() + _START_S
-        self._most = most or max(2, min(_BYTES_FOR_A_PARSER // first.size, MOST_WORKERS))
+        self._most = most or max(2, min(_BYTES_FOR_A_PARSER // first.size, _MOST_WORKERS))
         self._threads = ThreadPoolExecutor(self._most, "parser")
         self._workers = {
             first,
@@ -98,6 +98,11 @@ class Parsers:
     def of(self, study: StoredStudy) -> Mapping[str, Pool]:
         """Those that may serve this study."""
         return {} if self.are_the_demos and study.origin != "playground" else self.pools
+
+    def can_host(self, study: StoredStudy) -> bool:
+        """Whether it has tasks, and a parser for each of its conditions."""
+        design = study.settings.design
+        return bool(design and study.settings.tasks and self.of(study).keys() >= set(design.conditions))
 
 
 NO_PARSERS = Parsers()

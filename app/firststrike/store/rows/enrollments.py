@@ -12,11 +12,11 @@ from firststrike.model.annotations import Assigned, Enrollment
 from firststrike.store.database import in_parts
 from firststrike.store.rows import annotations
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.store.tables import enrollments
+from firststrike.store.tables import enrollments, of_the_study
 
 _COLUMNS = [field.name for field in fields(Enrollment)]
 # Every request of a participant runs these, and building a statement takes longer than running it.
-_OF_THE_STUDY = enrollments.c.study_id == sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+_OF_THE_STUDY = of_the_study(enrollments)
 _FIND = sa.select(*enrollments.c[*_COLUMNS]).where(_OF_THE_STUDY).filter_by(participant=sa.bindparam("name"))
 _HEARD_FROM = enrollments.update().where(_OF_THE_STUDY, enrollments.c.participant.in_(sa.bindparam("names")))
 

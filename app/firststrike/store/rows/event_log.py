@@ -17,7 +17,7 @@ from firststrike.model.events.check import Event
 from firststrike.store import segments
 from firststrike.store.database import in_parts
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.store.tables import events, owned_by, studies
+from firststrike.store.tables import events, of_the_study, owned_by, studies
 
 _FIELDS = ", ".join(Event._fields)
 _ROWS_PER_STATEMENT = 2_000
@@ -108,7 +108,7 @@ def append(connection: sa.Connection, locked: StoredStudy, new: Sequence[Event],
     )
 
 
-_OF_THE_STUDY = events.c.study_id == sa.select(sa.bindparam("study", type_=sa.Integer)).scalar_subquery()
+_OF_THE_STUDY = of_the_study(events)
 _LINE = '{"seq":' + sa.cast(events.c.seq, sa.Text) + "," + sa.func.substr(events.c.body, 2, type_=sa.Text)
 _RANGE = sa.select(sa.func.aggregate_strings(_LINE, "\n")).where(
     _OF_THE_STUDY, events.c.seq.between(sa.bindparam("first"), sa.bindparam("last"))

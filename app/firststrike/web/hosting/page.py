@@ -16,7 +16,7 @@ from firststrike.model.times import now
 from firststrike.store.rows import studies
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.hosting.parses import MAX_TYPED
-from firststrike.web.hosting.visit import Visit, Visitor, parsers_of, store, visit_of
+from firststrike.web.hosting.visit import Visit, Visitor, check_is_hosted, store, visit_of
 from firststrike.web.http import origins
 from firststrike.web.http.access import Role, guard, open_to
 from firststrike.web.http.bodies import json_object
@@ -79,7 +79,7 @@ async def _as_it_is(request: Request) -> StoredStudy:
     """The study, if it is hosted. `let_in` trusts the key that it last saw, and this looks again."""
     await guard(request)
     study = await services(request).read_ahead(studies.get, request.path_params["study"])
-    parsers_of(services(request), study)
+    check_is_hosted(services(request), study)
     return study
 
 

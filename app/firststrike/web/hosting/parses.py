@@ -19,7 +19,7 @@ from firststrike.model.settings.study import Settings, parsed
 from firststrike.model.settings.texts import Name
 from firststrike.model.times import now
 from firststrike.web.api.openapi import STUDY_PARAMETER, json_body, study_router
-from firststrike.web.hosting.visit import Visit, Visitor, parsers_of, store, visit_of
+from firststrike.web.hosting.visit import Visit, Visitor, store, visit_of
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import json_object
 from firststrike.web.http.posting import let_in
@@ -102,7 +102,7 @@ async def _parse(request: Request, visit: Visit, typed: Typed, *, came: str, clo
         "situation": task.situation,
         "history": [one["text"] for one in visit.earlier],
     }
-    result = await parsers_of(server, study)[event["condition"]].parse(given)
+    result = await server.parsers.of(study)[event["condition"]].parse(given)
     # The browser sends the whole wait as feedback. This part of it stands if that never comes.
     event |= {"latency_ms": round((time.perf_counter() - clock) * 1000, 3), "parse_error": result.error}
     event["parse_ms"] = result.parse_ms and round(result.parse_ms, 3)

@@ -10,7 +10,6 @@ from fastapi import Request
 
 from firststrike.changes import enrollment
 from firststrike.changes.enrollment import Who
-from firststrike.changes.parsers.pool import Pool
 from firststrike.changes.replay import HISTORY_KEPT
 from firststrike.changes.sitting import Sitting
 from firststrike.errors import BadInput, Conflict
@@ -31,14 +30,12 @@ class Visitor(Who):
     session: Name | None = None
 
 
-def parsers_of(server: Services, study: StoredStudy) -> Mapping[str, Pool]:
+def check_is_hosted(server: Services, study: StoredStudy) -> None:
     """Raises `Conflict` unless it can be hosted. A participant may read why, so no condition is named."""
-    design, parsers = study.settings.design, server.parsers.of(study)
-    if not (design and study.settings.tasks and all(name in parsers for name in design.conditions)):
+    if not server.parsers.can_host(study):
         raise Conflict(
             "not_hosted", "This study is not ready to be taken here. Its Design page says what is missing."
         )
-    return parsers
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ async def visit_of(request: Request, who: Visitor, *, task: str | None = None) -
 
 def _visit(connection: Connection, server: Services, slug: str, who: Visitor, task: str | None) -> Visit:
     study = studies.get(connection, slug)
-    parsers_of(server, study)
+    check_is_hosted(server, study)
     plan = enrollment.plan_of(connection, study, who.participant, who.session)
     if plan is None:
         raise enrollment.not_enrolled(who.participant)

@@ -17,6 +17,7 @@ from firststrike.web.http import otlp
 from firststrike.web.http.access import COOKIE, caller
 from firststrike.web.http.origins import root
 from firststrike.web.plain_errors import plain
+from firststrike.web.services import services
 
 # What `answer_failure` is to handle. Only the last is logged.
 FAILURES = (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception)
@@ -29,7 +30,7 @@ def render(request: Request, template: str | list[Any], *, status: int = 200, **
         root=root(request),
         asset_path=asset_path,
         caller=caller(request),
-        demo=request.app.state.demo,
+        demo=services(request).parsers.are_the_demos,
         signed_in=COOKIE in request.cookies,
         **context,
     )

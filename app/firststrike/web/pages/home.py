@@ -46,7 +46,7 @@ _MOST_STUDIES, _MOST_EVENTS = 24, 300_000
 def studies_page(request: Request) -> Response:
     """A key for one study goes straight to that study."""
     who = caller(request)
-    if who.role == Role.guest and not request.app.state.demo:
+    if who.role == Role.guest and not services(request).parsers.are_the_demos:
         raise Unauthorized("no_key", NO_KEY)
     if who.study is None:
         return _show(request, typed={})

@@ -29,7 +29,7 @@ def launch_of(page: Page, served: Collection[str]) -> Launch:
     unserved = [name for name in conditions if name not in served]
     options = (f"--parser {shlex.quote(f'{name}=parsers.py:function')}" for name in conditions)
     return Launch(
-        link=link if conditions and settings.tasks and not unserved else None,
+        link=link if page.server.parsers.can_host(study) else None,
         is_loopback=is_loopback(urlsplit(address).hostname or ""),
         unserved=unserved,
         command=f"firststrike serve {' '.join(options)}",
