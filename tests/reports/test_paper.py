@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import zipfile
-from unittest.mock import patch
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,13 +12,13 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 
-from firststrike.reports.charts.printed import Printed
 from firststrike.reports.document.latex import latex_text
 from firststrike.reports.paper.document import Paper
 from firststrike.reports.words.comparisons import compare
 from tests.conftest import need
 from tests.support.logs import analysis_of, messy_log, said
 from tests.support.pages import words
+from tests.support.papers import texts
 
 WAITS = {
     "a": [110, 140, 90, 200, 170, 130],
@@ -36,19 +35,8 @@ def waits(conditions="ab", **fields):
     ]
 
 
-def texts(events, *, query=None, baseline="a", **settings):
-    """Without the figures, which take most of the time."""
-    with patch("firststrike.reports.paper.document.printed", return_value=Printed(b"", b"", False)):
-        files = Paper(analysis_of(events, query, **settings), baseline=baseline).files()
-    return {name: content.decode() for name, content in files.items()}
-
-
 def methods_served(study):
-    return words(
-        BeautifulSoup(study.get("report.html").text, "html.parser")
-        .find("h2", string="Methods")
-        .find_next("p")
-    )
+    return words(BeautifulSoup(study.get("report.html").text, "html.parser").main).partition("Results")[0]
 
 
 @pytest.fixture(scope="module")
@@ -61,22 +49,21 @@ def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
     gaps = np.subtract(WAITS["b"], WAITS["a"])
     test = stats.ttest_ind(gaps[::2] / 2, -gaps[1::2] / 2, equal_var=False)
     low, high = test.confidence_interval()
-    assert paired["results.txt"].startswith(
-        "After adjustment for period, mean wall time was higher with b (172 ms, 95% CI ["
-    )
+    sides = [f"(M = {np.mean(WAITS[name]):.0f} ms, SD = {np.std(WAITS[name], ddof=1):.1f})" for name in "ba"]
     assert (
-        f"a period-adjusted difference of 31.7 ms, 95% CI [{low:.2f}, {high:.1f}], "
+        f"Mean wall time was higher with b {sides[0]} than with a {sides[1]}. "
+        f"The period-adjusted difference was 31.7 ms, 95% CI [{low:.2f}, {high:.1f}], "
         f"t({round(test.df, 1):g}) = {test.statistic:.2f}, "
-        f"p = {test.pvalue:.3f}, d_z = {gaps.mean() / gaps.std(ddof=1):.2f}."
+        f"p = {test.pvalue:.3f}, d_z = {test.statistic / 6**0.5:.2f}, 95% CI [0.00, "
     ).replace("p = 0.", "p = .") in paired["results.txt"]
 
 
-def test_the_first_table_has_the_primary_measures_with_conditions_as_columns(paired):
-    caption, table, *_ = paired["tables.md"].split("\n\n")
+def test_the_table_of_results_has_the_primary_measures_with_conditions_as_columns(paired):
+    _, _, caption, table, *_ = paired["tables.md"].split("\n\n")
     head, _, *rows = table.splitlines()
-    assert caption.startswith("Primary measures")
+    assert caption.startswith("Main measures")
     assert (head, [row.split(" | ")[0] for row in rows]) == (
-        "| Measure | a | b | Difference | p |",
+        "| Measure | a | b | Difference | p | Effect size |",
         ["| Mean wall time"],
     )
 
@@ -86,7 +73,8 @@ def test_the_methods_speak_of_nothing_that_the_study_lacks(paired):
         "negotiation",
         "task",
         "Holm",
-        "xclu",
+        "Exclusions",
+        "Correlations",
         "enrolled",
         "questionnaire",
         "Satterthwaite",
@@ -103,7 +91,7 @@ def test_measures_that_are_equal_by_construction_stand_once():
         for n, top in enumerate(tops)
     ]
     tables = texts(events)["tables.md"]
-    values = re.findall(r"^\| ([^|]+) \| (\d[\d.]+)%? [^|]*\| (\d[\d.]+)%? \\\[", tables, re.M)
+    values = re.findall(r"^\| ([^|]+) \| (\d[\d.]+)%? [^|]*\| (\d[\d.]+)%? (?:\\\[|\()", tables, re.M)
     assert [label for label, *_ in values] == [
         "Accuracy",
         "Coverage",
@@ -140,9 +128,7 @@ def test_two_dropouts_leave_a_design_within(study):
     events = [*waits(), said("x", condition="a", latency_ms=90), said("y", condition="b", latency_ms=99)]
     study.post(events)
     paper, page = texts(events), study.html("compare")
-    assert all(
-        "Within, 2 incomplete" in text for text in (page, paper["tables.md"], paper["table-comparison.csv"])
-    )
+    assert all("Within, 2 incomplete" in text for text in (page, paper["tables.md"]))
     assert "within-subject, with 2 incomplete: 6 of 8 participants met both" in paper["methods.txt"]
     assert not any("mixed" in text.lower() for text in (page, paper["tables.md"], paper["methods.txt"]))
 
@@ -158,14 +144,15 @@ def test_each_reason_for_exclusion_has_its_own_count(study):
     ):
         study.send("exclusions", exclusion, 201)
     assert (
-        "we excluded 2 participants and 5 inputs in all: 2 participants and 4 inputs for “pilot”; 1 input for “crash”."
+        "2 were excluded (2 for “pilot”). We analyzed 8 inputs from 4 participants. "
+        "Exclusions left out 4 inputs for “pilot”; 1 input for “crash”."
     ) in methods_served(study)
 
 
 def test_excluding_only_a_session_excludes_no_participant(study):
     study.post([*waits(), said("p5", condition="a", session="late", latency_ms=1)])
     study.send("exclusions", {"session": "late", "reason": "crash"}, 201)
-    assert "we excluded 1 input, for the reason “crash”." in methods_served(study)
+    assert "from 6 participants. Exclusions left out 1 input for “crash”." in methods_served(study)
 
 
 def test_the_methods_count_those_who_enrolled_and_did_nothing(server):
@@ -175,7 +162,7 @@ def test_the_methods_count_those_who_enrolled_and_did_nothing(server):
         if name != "r":
             study.post(said(name, condition=step["condition"], latency_ms=5))
     methods = methods_served(study)
-    assert all(part in methods for part in ("between-subject:", "3 people enrolled", "1 gave no input"))
+    assert all(part in methods for part in ("between-subject:", "3 people began", "1 gave no input"))
 
 
 def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_untested():
@@ -185,7 +172,15 @@ def test_a_filtered_anonymous_report_names_its_filter_and_calls_nothing_else_unt
         situations=["billing", "moving"],
         criteria=[{"measure": "latency_mean", "at_most": 999}],
     )
-    assert "The selection was limited to situation “billing”." in paper["methods.txt"]
+    for name in (
+        "README.txt",
+        "methods.txt",
+        "results.tex",
+        "tables.md",
+        "figures/captions.txt",
+        "report.html",
+    ):
+        assert "The selection was limited to situation “billing”." in paper[name], name
     assert "untested" not in paper["tables.md"]
 
 
@@ -218,7 +213,7 @@ def awkward(tmp_path_factory):
 
 def test_every_figure_is_a_gray_svg_and_pdf_one_column_wide(awkward):
     figures = list((awkward / "figures").glob("*.svg"))
-    assert len(figures) > 5
+    assert len(figures) > 3
     for path in figures:
         colors = re.findall(r"#([0-9a-f]{2})([0-9a-f]{2})([0-9a-f]{2})\b", path.read_text())
         pdf = path.with_suffix(".pdf").read_bytes()

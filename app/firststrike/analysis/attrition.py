@@ -1,11 +1,12 @@
 """Who was recruited, who was excluded, and who is analyzed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.people.recruiting import completeness
 from firststrike.analysis.query.sample import Sample
 from firststrike.log.derived.exclusions import keys_of, matches_exclusion
 from firststrike.log.metadata import with_metadata
@@ -55,6 +56,23 @@ class Exclusions(Flow):
 
     exclusions: list[Exclusion]
     reasons: list[Reason]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turnout:
+    """The people of one condition, or of all if that is None.
+
+    Attributes:
+        began: Those who gave an input there, or who enrolled to begin there.
+        finished: Those of them who finished the study. None if nothing tells who did.
+        excluded: For each reason, those who gave inputs there or were named, and of whom none is analyzed there.
+    """
+
+    condition: str | None
+    began: int
+    finished: int | None
+    excluded: dict[str, int]
+    analyzed: int
 
 
 def count(sample: Sample) -> Counts:
@@ -107,14 +125,67 @@ def reasons(analysis: Analysis) -> list[Reason]:
     ]
 
 
+def turnout(analysis: Analysis) -> list[Turnout]:
+    """That of the whole study and then, if it has several conditions, of each. All are within the filters."""
+    log, made = analysis.log, analysis.log.annotations.exclusions
+    names = list(dict.fromkeys(exclusion.reason for exclusion in made))
+    people = completeness(log)
+    began, analyzed = _met(analysis.filtered(log.interactions)), _met(analysis.sample.interactions)
+    why: dict[tuple[str, str | None], str] = {
+        (name, None): exclusion.reason for exclusion in reversed(made) for name in exclusion.people
+    }
+    if made:
+        left_out = _with_reason(analysis, log.interactions, names).unique().sort("reason", descending=True)
+        for name, condition, place in left_out.iter_rows():
+            why[name, condition] = why[name, None] = names[place]
+    if not analysis.query.filter_pairs():
+        for name, reached in people.filter(~pl.col("participant").is_in(began[None]))[
+            "participant", "reached"
+        ].rows():
+            for condition in (None, *reached):
+                began[condition].add(name)
+    complete = set(people.filter("is_complete")["participant"])
+    # Where everyone meets one condition and no app tells who finished, a dropout looks like anyone else.
+    tells = len(complete) < len(people) or (people["reached"].list.len() > 1).any()
+    tells = tells or any(enrollment.finished for enrollment in log.annotations.enrollments)
+    conditions = sorted(filter(None, began))
+    turnouts = []
+    for condition in (None, *(conditions if len(conditions) > 1 else ())):
+        gone = sorted(began[condition] - analyzed[condition])
+        causes = (why.get((name, condition)) or why.get((name, None)) for name in gone)
+        turnouts.append(
+            Turnout(
+                condition=condition,
+                began=len(began[condition]),
+                finished=len(began[condition] & complete) if tells else None,
+                excluded=dict(Counter(filter(None, causes)).most_common()),
+                analyzed=len(analyzed[condition]),
+            )
+        )
+    return turnouts
+
+
+def _met(interactions: pl.DataFrame) -> defaultdict[str | None, set[str]]:
+    """The people of each condition. All of them are under None."""
+    people = defaultdict[str | None, set[str]](set)
+    for name, condition in (
+        interactions.select("participant", "condition").unique().drop_nulls("participant").rows()
+    ):
+        people[condition].add(name)
+        people[None].add(name)
+    return people
+
+
 def _with_reason(analysis: Analysis, events: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """For each excluded event, its participant and the place of its first reason among the names."""
+    """For each excluded event, its participant, its condition and the place of its first reason among the names."""
     made = analysis.log.annotations.exclusions
     excluded = with_metadata(
         analysis.filtered(events, pl.col("excluded")), analysis.log.metadata, keys_of(made)
     )
     places = (pl.when(matches_exclusion(one, excluded.columns)).then(names.index(one.reason)) for one in made)
-    return excluded.with_columns(reason=pl.min_horizontal(places)).select("participant", "reason")
+    return excluded.with_columns(reason=pl.min_horizontal(places)).select(
+        "participant", "condition", "reason"
+    )
 
 
 def matched(analysis: Analysis) -> list[tuple[Exclusion, int]]:

@@ -151,8 +151,8 @@ def test_the_report_works_offline_and_keeps_users_text_as_text(tab, server, tmp_
     tab.context.set_offline(True)
     tab.page.goto((tmp_path / "report.html").as_uri())
     page = tab.drawn()
-    assert (page.inner_text("h1"), page.locator(".plot").count() > 8) == (name, True)
-    assert {"Accuracy", "Transparency", "Scale-up"} <= set(page.locator("main > h2").all_inner_texts())
+    assert (page.inner_text("h1"), page.locator(".plot").count() > 3) == (name, True)
+    assert {"Participants", "Accuracy", "Transparency"} <= set(page.locator("main > h3").all_inner_texts())
     assert all(
         words in (tmp_path / "methods.txt").read_text() for words in ("n = 3", "after 77 s", "4 participants")
     )

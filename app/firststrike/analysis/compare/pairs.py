@@ -16,7 +16,8 @@ from firststrike.analysis.results import Internal, Note, Notes
 from firststrike.analysis.stats.anytime import Watch
 from firststrike.analysis.stats.arms import by_task, side_by_side
 from firststrike.analysis.stats.contrasts import Sum, equal_sums, gap_between
-from firststrike.analysis.stats.differences import Design, design_of, effect_size
+from firststrike.analysis.stats.differences import Design, design_of
+from firststrike.analysis.stats.effect_sizes import error_in_deviations, true_t_interval
 from firststrike.analysis.stats.intervals import ClusteredRatio
 from firststrike.lazy import cached_property
 from firststrike.model.dimensions import Value
@@ -38,7 +39,8 @@ class LevelDifference(Effect):
         p_holm: Corrected across the rows of its measure.
         p_primary: Corrected across the rows of all the primary measures; None for another measure.
         design: Whether all, none or some of the `clusters` are on both sides. `paired` of them are.
-        effect_size: Cohen's d_z if `is_paired`, or else his d.
+        effect_size: Cohen's d_z if `is_paired`, or else his d. Its interval goes with the verdict's test.
+        people: How many clusters are on the level's side, and on the baseline's.
         group: The slice that both sides are in.
         evidence: What the right answers rest on, if the measure takes any.
         on_these_tasks: Its verdict, were the tasks held fixed.
@@ -54,8 +56,11 @@ class LevelDifference(Effect):
     clusters: int = 0
     paired: int = 0
     effect_size: float | None = None
+    effect_size_low: float | None = None
+    effect_size_high: float | None = None
     evidence: Evidence | None = None
     better: Internal[Better]
+    people: Internal[tuple[int, int]] = (0, 0)
     on_these_tasks: Internal[Verdict] = UNTESTED
     # The interactions behind `value` and `baseline_value`, and how many they are. Overall ratings are none.
     selection: Internal[Selection | None]
@@ -170,6 +175,7 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
     measured, (side, base) = pair.measured, pair.plain.sides
     arms = side_by_side(side.people, base.people)
     row.clusters, row.paired = len(arms[0].cell_groups), int((arms[0].active & arms[1].active).sum())
+    row.people = len(side.people.clusters), len(base.people.clusters)
     if row.value is None or row.baseline_value is None:
         return
     lowest, highest = measured.limits
@@ -188,13 +194,26 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
     # Where a few people supply the gap, it is not on the scale of everyone's own values. A sample tells nobody's own.
     is_uneven = any(note.code == caveats.UNEVEN for note in row.notes)
     if row.t is not None and not is_uneven and row.evidence != "sample":
-        row.effect_size = effect_size(row.verdict.difference, *arms, is_paired=row.is_paired)
+        _standardize(row, error_in_deviations(tests, *arms, is_paired=row.is_paired))
     if row.t is not None and tests.over_tasks:
         row.notes.append(caveats.over_tasks(noun))
     if pair.adjusted:
         row.notes.append(ADJUSTED)
     elif pair.periods and row.paired and row.condition is not None:
         row.notes.append(ONE_ORDER)
+
+
+def _standardize(row: LevelDifference, error: float | None) -> None:
+    """Fills in the effect size, given the standard error in its unit."""
+    if error is None or row.t is None or row.df is None:
+        return
+    row.effect_size, verdict = row.t * error, row.verdict
+    if not verdict.is_interim:
+        row.effect_size_low, row.effect_size_high = (end * error for end in true_t_interval(row.t, row.df))
+    elif verdict.low is not None and verdict.high is not None:
+        row.effect_size_low, row.effect_size_high = (
+            end / row.error * error for end in (verdict.low, verdict.high)
+        )
 
 
 def slice_test(pairs: Sequence[Pair], noun: str, watch: Watch) -> SliceTest:

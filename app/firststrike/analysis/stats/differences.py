@@ -1,4 +1,4 @@
-"""The difference between two ratios over the same clusters: its interval, its p and its effect size."""
+"""The difference between two ratios over the same clusters: its interval and its p."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, divide, finite
+from firststrike.analysis.stats.intervals import ClusteredRatio, Spread, degrees_of, finite
 
 Design = Literal["within", "between", "mixed"]
 # Leave-one-out values that are equal but for rounding leave a variance far below this.
@@ -105,16 +105,3 @@ def _satterthwaite(*arms: ClusteredRatio) -> float:
     if not variances.sum() > 0:
         return float(degrees.sum())
     return float(variances.sum() ** 2 / (variances**2 / degrees).sum())
-
-
-def effect_size(
-    gap: float, first: ClusteredRatio, second: ClusteredRatio, *, is_paired: bool
-) -> float | None:
-    """Cohen's d: the gap over the pooled SD of people's own values or, paired, the SD of their own differences."""
-    means = [divide(arm.cell_numerators, arm.cell_denominators) for arm in (first, second)]
-    samples = [values[np.isfinite(values)] for values in ([means[0] - means[1]] if is_paired else means)]
-    if any(len(values) < 2 for values in samples):
-        return None
-    squares = sum(((values - values.mean()) ** 2).sum() for values in samples)
-    deviation = math.sqrt(squares / sum(len(values) - 1 for values in samples))
-    return gap / deviation if deviation > _ROUNDING * max(abs(gap), 1) else None

@@ -28,6 +28,7 @@ _DASHES = ("-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _HATCHES = ("", "", "////", "", "xxxx", "....", "\\\\\\\\")
 _MOST_LINES_WITH_INTERVALS = 3
 _LONGEST_LABEL, _LETTERS_IN_A_LINE = 50, 20
+_LETTERS_ALONG_AN_AXIS = 40
 _STYLE: dict[Any, Any] = {
     "font.size": 7.5,
     "lines.linewidth": 1,
@@ -179,5 +180,5 @@ class _Panel(Drawing):
             axes.set_ylim(len(labels) - 0.5, -0.5)
         else:
             axes.set_xlim(-0.5, len(labels) - 0.5)
-            if max(map(len, labels)) * len(labels) > 44:
+            if (max(map(len, labels)) + 1) * len(labels) > _LETTERS_ALONG_AN_AXIS:
                 along.set_tick_params(labelrotation=45, labelrotation_mode="xtick")

@@ -13,7 +13,7 @@ from firststrike.reports.document.text_table import TextTable, one_line
 
 # Other characters stay as they are: pylatexenc's commands for Cyrillic, « or ą need packages that a paper may lack.
 _ESCAPES = str.maketrans(
-    {char: unicode_to_latex(char) for char in "&%$#_{}\\~^<>−≥≤β"}
+    {char: unicode_to_latex(char) for char in "&%$#_{}\\~^<>−≥≤αβ"}
     # It lets these through, but they would be read as part of a line break, or be set as other signs.
     | {
         "[": "{[}",
@@ -73,7 +73,7 @@ def _floats(table: TextTable) -> Iterator[str]:
             caption = f"{{Table~\\ref{{tab:{table.key}}}, continued.}}"
         body = "".join(_line(row, table, is_wrapped=is_wrapped, are_figures=True) for row in rows)
         yield (
-            f"\\begin{{{kind}}}[tp]\n\\caption{caption}\n\\centering\\{size}\\setlength{{\\tabcolsep}}{{3pt}}\n"
+            f"\\begin{{{kind}}}[htp]\n\\caption{caption}\n\\centering\\{size}\\setlength{{\\tabcolsep}}{{3pt}}\n"
             f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{head}\\midrule\n{body}\\bottomrule\n"
             f"\\end{{tabular}}\n\\end{{{kind}}}\n\n"
         )

@@ -1,41 +1,32 @@
-"""Puts a paper's files together: the results first, then the methods, and all the rest in an appendix."""
+"""Puts a paper's files together: the methods, the results, and all the rest in an appendix."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-
-import polars as pl
+from collections.abc import Iterator, Sequence
 
 from firststrike import paths
 from firststrike.analysis.analysis import SIMULATED, Analysis
 from firststrike.analysis.compare.baseline import find_baseline
+from firststrike.analysis.people.answers import tallies
 from firststrike.analysis.query.query import read_dimensions
 from firststrike.errors import BadInput
-from firststrike.reports.chapters.catalog import CHAPTERS
+from firststrike.reports.chapters import accuracy, negotiation, scale_up, speed
+from firststrike.reports.chapters.chapter import Chapter
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
 from firststrike.reports.charts.plots import ROWS_DRAWN, by_slice
 from firststrike.reports.charts.printed import printed
-from firststrike.reports.document.csv_file import csv_chunks
-from firststrike.reports.document.latex import latex_tables, latex_text
-from firststrike.reports.document.results_table import STUDY_FAMILIES
+from firststrike.reports.document.latex import latex_tables
 from firststrike.reports.document.templating import templates
 from firststrike.reports.document.text_table import TextTable, markdown
 from firststrike.reports.exports.result_files import comparison_csv, report_csv
-from firststrike.reports.paper.apa import Prose, latex_prose
-from firststrike.reports.paper.methods import methods
-from firststrike.reports.paper.results import Results, flow_tables, scale_up_tables, title_of_family
+from firststrike.reports.paper.methods import limits, methods
+from firststrike.reports.paper.participants import participants
+from firststrike.reports.paper.ratings import closing_answers
+from firststrike.reports.paper.results import Results
+from firststrike.reports.paper.scale_up import scale_up_tables
+from firststrike.reports.paper.sections import Figure, Section, as_latex, as_text, paragraphs
+from firststrike.reports.paper.statistical_methods import statistics
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import comparison_tables
 
-_COMPARED = "Conditions compared"
-# The heading that each family's table stands under in the appendix.
-_HEADINGS = {
-    **dict.fromkeys(("accuracy", "slots", "trees"), "Accuracy"),
-    **dict.fromkeys(("negotiation", "tasks", "speed"), "Transparency"),
-    **{name: title_of_family(name) for name in STUDY_FAMILIES},
-}
-_INTERIM = "The results are interim."
 _MOST_MEASURES_NAMED = 4
 # As many as fit down one column of a page, counting each panel's axis as two rows.
 _ROWS_IN_A_FIGURE = 30
@@ -43,18 +34,27 @@ _LACKS_LETTERS = (
     "The figures' PDF font lacks some letters of your names. The SVG files hold them as text: "
     "open one in a browser or an editor, and save it as PDF."
 )
+# The pages' charts that earn a place in a paper, with their captions there.
+_CAPTIONS = {
+    "fast-enough-against-wall-time": "The share of inputs that were rated fast enough, at each wall time.",
+    "recall-against-n": "How often a right candidate was among the first n.",
+    "path-lengths": "How many attempts it took to reach an accept, and how many negotiations reached none.",
+    "top_n_recall-by-size": "Recall at each size of the parser’s repertoire.",
+}
+_README = """Start with report.html. It is the whole write-up, and opens in any browser.
+Before you submit, read notes.txt, which says what could mislead.
 
+To use it in your paper:
+  LaTeX   Copy this folder's files beside it. Load booktabs and graphicx, and put \\input{methods},
+          \\input{results} and \\input{appendix} under your own section headings.
+  Word    Paste methods.txt, results.txt and the tables of report.html, and insert the SVG files of figures/.
 
-@dataclass
-class _PaperPart:
-    """What stands under one of the appendix's headings."""
-
-    charts: list[Chart] = field(default_factory=list)
-    tables: list[TextTable] = field(default_factory=list)
+tables.tex and tables.md have the tables alone. report.csv and compare.csv have the figures unrounded.
+"""
 
 
 class Paper:
-    """Its appendix has the charts of every chapter that has a place in the paper and that applies to the study.
+    """Its `methods`, `results` and `appendix`, as sections.
 
     Attributes:
         warnings: What went wrong in making the files.
@@ -74,60 +74,117 @@ class Paper:
             raise BadInput(
                 "bad_parameter", "A report compares its factor within the slices of one other dimension."
             )
+        # Pseudonyms stand for rare numbers, such as ages. So they are summed up first, or not at all.
+        answers = [each for each in tallies(analysis.sample) if not (analysis.log.hider and each.item.type)]
         self._analysis = analysis = analysis.for_a_paper()
-        self._canvas = Canvas(analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)})
-        find_baseline(analysis.sample, self._canvas.slicing, baseline)
+        self._canvas = canvas = Canvas(
+            analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)}
+        )
+        find_baseline(analysis.sample, canvas.slicing, baseline)
         self.warnings: list[str] = []
-        self._results = results = Results(self._canvas)
-        self._methods = methods(self._canvas, table=results.table, comparison=results.comparison)
-        # The study's notes stand in every caption, since tables and figures travel alone.
-        self._notes = [note.text for note in self._analysis.notes if note.code != "practice"]
-        if results.comparison.interim:
-            self._notes.insert(0, _INTERIM)
-        said = [note.text for note in results.comparison.notes]
-        self._cautions = [
-            f"{note} This concerns {wording.listing(labels, most=_MOST_MEASURES_NAMED)}."
-            for note, labels in results.table.notes.items()
-            if note.text not in said
-        ]
-        charts = by_slice(self._canvas, [line.measure for line in results.leading.lines])
-        self._main = _PaperPart(charts, self._with_notes(results.tables()))
-        self._flow = self._with_notes(flow_tables(analysis))
-        self._scale_up = self._with_notes(scale_up_tables(analysis))
-        self._parts = self._appendix()
+        self._results = results = Results(canvas)
+        # These stand in every file and caption, since each may travel alone.
+        self._stamps = [*([SIMULATED.text] if SIMULATED in analysis.notes else []), *limits(analysis)]
+        associated = results.associated()
+        self.methods = self._finished(
+            Section("", paragraphs(limits(analysis))),
+            participants(
+                analysis, answers=[each for each in answers if each.is_opening], leading=results.leading.lines
+            ),
+            *methods(canvas, results.table),
+            statistics(
+                canvas,
+                table=results.table,
+                overall=results.comparison,
+                is_exploring=bool(associated.paragraphs),
+            ),
+        )
+        self.results = self._finished(
+            Section("", paragraphs(self._stamps)),
+            results.measured()._replace(figures=list(self._panels())),
+            results.rated(),
+            closing_answers([each for each in answers if not each.is_opening]),
+            associated._replace(figures=self._chart(speed.CHAPTER, "fast-enough-against-wall-time")),
+        )
+        self.appendix = self._finished(
+            Section(
+                "Accuracy",
+                tables=self._families("accuracy", "slots", "trees"),
+                figures=self._chart(accuracy.CHAPTER, "recall-against-n"),
+            ),
+            Section(
+                "Transparency",
+                tables=self._families("negotiation", "tasks", "speed"),
+                figures=self._chart(negotiation.CHAPTER, "path-lengths"),
+            ),
+            Section("Our own measures", tables=self._families("custom")),
+            Section(
+                "Scale-up",
+                tables=scale_up_tables(analysis),
+                figures=self._chart(scale_up.CHAPTER, "top_n_recall-by-size"),
+            ),
+            Section("Conditions compared", tables=results.other_differences()),
+        )
 
-    def _appendix(self) -> dict[str, _PaperPart]:
-        parts = {chapter.paper_heading: _PaperPart() for chapter in CHAPTERS if chapter.paper_heading}
-        for chapter in CHAPTERS:
-            if chapter.paper_heading and chapter.applies(self._canvas):
-                charts = chapter.content(self._canvas).charts
-                parts[chapter.paper_heading].charts += [chart for chart in charts if chart.plot.points]
-        for family, heading in _HEADINGS.items():
-            if tables := self._with_notes(self._results.of_family(family)):
-                parts.setdefault(heading, _PaperPart()).tables += tables
-        parts["Scale-up"].tables = self._scale_up
-        parts[_COMPARED].tables = self._with_notes(self._results.other_differences())
-        if not self._canvas.comparison.measured:
-            del parts[_COMPARED]
-        return parts
+    def _families(self, *names: str) -> list[TextTable]:
+        return [table for name in names for table in self._results.of_family(name)]
 
-    def _with_notes(self, tables: Sequence[TextTable]) -> list[TextTable]:
-        """Those that have rows."""
+    def _chart(self, chapter: Chapter, key: str) -> list[Figure]:
+        """One of a page's charts, unless each of its series is flat."""
+        charts = chapter.content(self._canvas).charts if chapter.applies(self._canvas) else []
         return [
-            table._replace(caption=" ".join([table.caption, *self._notes])) for table in tables if table.rows
+            Figure(key, f"{_CAPTIONS[key]} Lines are 95% confidence intervals.", [chart])
+            for chart in charts
+            if chart.key == key
+            if len({(point.series, point.value) for point in chart.plot.points}) > len(self._canvas.series)
+        ]
+
+    def _panels(self) -> Iterator[Figure]:
+        """The leading measures' charts, as the panels of figures that each fit a column."""
+        canvas = self._canvas
+        charts = by_slice(canvas, [line.measure for line in self._results.leading.lines])
+        count = max(_ROWS_IN_A_FIGURE // (min(canvas.series_count, ROWS_DRAWN) + 2), 1)
+        by = wording.in_a_sentence(canvas.slicing.field.name)
+        shown = (
+            f" The {ROWS_DRAWN} largest of {canvas.series_count:,} are shown."
+            if canvas.series_count > ROWS_DRAWN
+            else ""
+        )
+        for place, start in enumerate(range(0, len(charts), count), 1):
+            panels = charts[start : start + count]
+            labels = wording.listing(wording.lowered(chart.title) for chart in panels)
+            caption = f"Overall {labels}, by {by}. Lines are 95% confidence intervals.{shown}"
+            yield Figure(f"results-{place}" if place > 1 else "results", caption, panels)
+
+    def _finished(self, *sections: Section) -> list[Section]:
+        """Without what is empty, and with the stamps in every caption."""
+        stamp = "".join(f" {stamp}" for stamp in self._stamps)
+        stamped = (
+            section._replace(
+                tables=[
+                    table._replace(caption=table.caption + stamp) for table in section.tables if table.rows
+                ],
+                figures=[drawn._replace(caption=drawn.caption + stamp) for drawn in section.figures],
+            )
+            for section in sections
+        )
+        return [section for section in stamped if section.paragraphs or section.tables or section.figures]
+
+    @property
+    def _cautions(self) -> list[str]:
+        said = [note.text for note in self._results.comparison.notes]
+        return said + [
+            f"{note} This concerns {wording.listing(labels, most=_MOST_MEASURES_NAMED)}."
+            for note, labels in self._results.table.notes.items()
+            if note.text not in said
         ]
 
     def html(self) -> bytes:
         """One file that works offline."""
         styles = (paths.STATIC / "css" / f"{name}.css" for name in ("base", "figures", "report"))
         page = templates.get_template("report.html").render(
-            analysis=self._analysis,
-            notes=self._results.comparison.notes,
-            paragraphs=self._results.paragraphs(),
-            main=self._main,
-            methods=self._methods,
-            flow=self._flow,
-            parts=self._parts,
+            title=self._analysis.log.about.title,
+            parts={"Methods": self.methods, "Results": self.results, "Appendix": self.appendix},
             cautions=self._cautions,
             figure=lambda chart: figure(chart, self._canvas.palette),
             styles="".join(path.read_text("utf-8") for path in styles),
@@ -138,80 +195,31 @@ class Paper:
 
     def files(self) -> dict[str, bytes]:
         """Every file, by its path."""
-        appendix = [*self._flow, *(table for part in self._parts.values() for table in part.tables)]
-        tables = [*self._main.tables, *appendix]
-        paragraphs = self._results.paragraphs()
-        if warnings := [note for note in self._notes if note in (_INTERIM, SIMULATED.text)]:
-            paragraphs.insert(0, [" ".join(warnings)])
-        figures = self._figures()
-        notes = [*self.warnings, *self._results.comparison.notes, *self._cautions]
-        for_programs = [*self._flow, *self._scale_up, *map(self._results.in_full, _HEADINGS)]
-        for_programs += comparison_tables(self._canvas.comparison)
+        sections = [*self.methods, *self.results, *self.appendix]
+        tables = [table for section in sections for table in section.tables]
+        figures = [drawn for section in sections for drawn in section.figures]
+        images: dict[str, bytes] = {}
+        for drawn in figures:
+            made = printed(drawn.charts, self._canvas.palette)
+            images |= {f"figures/{drawn.key}.svg": made.svg, f"figures/{drawn.key}.pdf": made.pdf}
+            if made.lacks_letters:
+                self.warnings = [_LACKS_LETTERS]
         texts = {
-            "results.txt": "".join("".join(map(str, prose)) + "\n\n" for prose in paragraphs),
-            "results.tex": self._results_tex(paragraphs),
-            "methods.txt": f"{self._methods}\n",
-            "methods.tex": latex_text(self._methods).replace(r"d\_z", "$d_z$") + "\n",
-            "appendix.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(appendix)}",
+            "README.txt": "\n".join([_README, *self._stamps, ""]),
+            "methods.txt": as_text(self.methods),
+            "methods.tex": as_latex(self.methods),
+            "results.txt": as_text(self.results),
+            "results.tex": as_latex(self.results),
+            "appendix.tex": as_latex(self.appendix),
             "tables.tex": f"% \\usepackage{{booktabs}}\n{latex_tables(tables)}",
             "tables.md": "".join(map(markdown, tables)),
-            "notes.txt": "".join(f"{line}\n" for line in notes),
+            "notes.txt": "".join(f"{line}\n" for line in (*self.warnings, *self._cautions)),
+            "figures/captions.txt": "".join(f"{drawn.key}: {drawn.caption}\n" for drawn in figures),
         }
         return {
-            "report.html": self.html(),
             **{name: text.encode() for name, text in texts.items()},
+            "report.html": self.html(),
             "report.csv": b"".join(report_csv(self._analysis, by=[self._canvas.slicing.field.name])),
             "compare.csv": b"".join(comparison_csv(self._canvas.comparison)),
-            **{f"table-{table.key}.csv": _as_csv(table) for table in for_programs if table.rows},
-            **figures,
+            **images,
         }
-
-    def _panels(self) -> dict[str, list[Chart]]:
-        """The leading measures' charts, as the panels of figures that each fit a column."""
-        count = max(_ROWS_IN_A_FIGURE // (min(self._canvas.series_count, ROWS_DRAWN) + 2), 1)
-        groups = [
-            self._main.charts[start : start + count] for start in range(0, len(self._main.charts), count)
-        ]
-        return {
-            f"results-{place}" if place > 1 else "results": group for place, group in enumerate(groups, 1)
-        }
-
-    def _caption(self, charts: Sequence[Chart]) -> str:
-        labels = wording.listing([wording.lowered(chart.title) for chart in charts])
-        by = wording.in_a_sentence(self._canvas.slicing.field.name)
-        shown = ""
-        if self._canvas.series_count > ROWS_DRAWN:
-            shown = f" The {ROWS_DRAWN} largest of {self._canvas.series_count:,} are shown."
-        return f"{labels[:1].upper()}{labels[1:]}, by {by}. Lines are 95% confidence intervals.{shown}"
-
-    def _figures(self) -> dict[str, bytes]:
-        drawn = {name: (charts, self._caption(charts)) for name, charts in self._panels().items()}
-        for chart in (chart for part in self._parts.values() for chart in part.charts):
-            drawn[chart.key.replace(".", "-")] = ([chart], f"{chart.title}. {chart.caption}")
-        files: dict[str, bytes] = {}
-        captions = []
-        for name, (charts, caption) in drawn.items():
-            made = printed(charts, self._canvas.palette)
-            files |= {f"figures/{name}.svg": made.svg, f"figures/{name}.pdf": made.pdf}
-            captions.append(f"{name}: {' '.join([caption, *self._notes])}\n")
-            if made.lacks_letters and not self.warnings:
-                self.warnings.append(_LACKS_LETTERS)
-        return files | {"figures/captions.txt": "".join(captions).encode()}
-
-    def _results_tex(self, paragraphs: Sequence[Prose]) -> str:
-        figures = (
-            f"\\begin{{figure}}[tp]\n\\centering\n"
-            f"\\includegraphics[width=\\ifdim\\linewidth<3.3in\\linewidth\\else3.3in\\fi]{{figures/{name}.pdf}}\n"
-            f"\\caption{{{latex_text(' '.join([self._caption(charts), *self._notes]))}}}"
-            f"\\label{{fig:{name}}}\n\\end{{figure}}\n\n"
-            for name, charts in self._panels().items()
-        )
-        text = "".join(f"{latex_prose(prose)}\n\n" for prose in paragraphs)
-        return (
-            f"% \\usepackage{{booktabs,graphicx}}\n{text}{latex_tables(self._main.tables)}{''.join(figures)}"
-        )
-
-
-def _as_csv(table: TextTable) -> bytes:
-    frame = pl.DataFrame(table.rows, list(table.headings), orient="row")
-    return b"".join(csv_chunks([frame]))

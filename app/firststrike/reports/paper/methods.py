@@ -1,25 +1,20 @@
-"""The methods paragraph of a paper. Each sentence stands only if it is true of the study's settings and data."""
+"""The methods of a paper, after its participants. A sentence stands only if it is true of the study."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from firststrike import __version__
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.attrition import Counts, Flow, Reason, flow, reasons
+from firststrike.analysis.attrition import count
 from firststrike.analysis.improve.labeling import labeling
 from firststrike.analysis.measures.bases import TASKS, TIMED_TASKS
 from firststrike.analysis.measures.correction import DRAWN_AND_JUDGED, FEWEST_SAMPLED
-from firststrike.analysis.measures.custom import questionnaire_measures
 from firststrike.analysis.measures.evidence import OUTGROWN
 from firststrike.analysis.people.assignment import of_this_design
-from firststrike.analysis.query.query import Query
-from firststrike.log.anonymity import WITHHELD
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import ResultsTable
-from firststrike.reports.paper.statistical_methods import statistics
+from firststrike.reports.paper.sections import Section, paragraphs
 from firststrike.reports.words import wording
-from firststrike.reports.words.comparisons import Comparison
 from firststrike.reports.words.wording import listing, plural
 
 _SILENCE = {
@@ -27,56 +22,41 @@ _SILENCE = {
     "accept": "An input with no logged outcome counted as accepted at rank 1, unless it got no candidates.",
     "unknown": "Negotiations holding an input with no logged outcome were left out.",
 }
+_WHEN = {"start": "at the start", "condition": "after each condition", "end": "at the end"}
 _MOST_NAMES = 8
 
 
-def methods(canvas: Canvas, *, table: ResultsTable, comparison: Comparison) -> str:
-    """`table` has the figures that the paper gives, and `comparison` is the one over all slices."""
+def methods(canvas: Canvas, table: ResultsTable) -> list[Section]:
+    """`table` has the figures that the paper gives."""
     analysis = canvas.analysis
-    stages = flow(analysis)
-    sentences = [
-        *_who(analysis, stages),
-        *_exclusions(analysis, stages),
-        *_limits(analysis),
-        *_design(canvas),
-        *_assignment(analysis),
-        *_tasks(analysis),
-        *_negotiations(analysis, stages.analyzed.negotiations),
-        *_evidence(analysis, table),
-        *_measures(analysis),
-        *_questionnaires(analysis),
-        *statistics(canvas, table=table, overall=comparison),
+    measures = paragraphs(
+        _negotiations(analysis),
+        [*_evidence(analysis, table), *_accuracy(analysis)],
+        _measures(analysis),
+        _scores(analysis),
+    )
+    return [
+        Section("Design", paragraphs([*_design(canvas), *_assignment(analysis)])),
+        Section("Procedure", paragraphs([*_tasks(analysis), *_questionnaires(analysis)])),
+        Section("Measures", measures),
     ]
-    return " ".join(" ".join(sentences).split())
 
 
-def _who(analysis: Analysis, stages: Flow) -> Iterator[str]:
-    if analysis.log.about.simulated:
-        yield "The participants were simulated."
-    analyzed = plural(stages.analyzed.interactions, "input")
-    if stages.analyzed.participants:
-        analyzed += f" from {plural(stages.analyzed.participants, 'participant')}"
-        if nameless := analysis.sample.interactions["participant"].null_count():
-            analyzed += f" and from unidentified users, who gave {nameless:,} of them,"
-    yield f"We analyzed {analyzed} with firststrike {__version__}."
-
-
-def _limits(analysis: Analysis) -> Iterator[str]:
-    if limits := list(_filters(analysis.query)):
-        yield f"The selection was limited to {'; '.join(limits)}."
+def limits(analysis: Analysis) -> Iterator[str]:
+    """What keeps its results from being those of the whole, finished study."""
+    query = analysis.query
+    filters = []
+    for name, values in query.where.items():
+        allowed = ("none" if value is None else f"“{value}”" for value in values)
+        filters.append(f"{wording.in_a_sentence(name)} {' or '.join(allowed)}")
+    if span := [f"{word} {time}" for word, time in (("from", query.start), ("before", query.end)) if time]:
+        filters.append(f"inputs {' and '.join(span)}")
+    if filters:
+        yield f"The selection was limited to {'; '.join(filters)}."
     watch, complete, planned = analysis.standing
     if watch.is_open:
         share = f"{complete:,} of {planned:,} planned participants had taken part in full" if planned else ""
         yield f"The results are interim: {share or 'the study was still open'}."
-
-
-def _filters(query: Query) -> Iterator[str]:
-    for name, values in query.where.items():
-        allowed = ("none" if value is None else f"“{value}”" for value in values)
-        yield f"{wording.in_a_sentence(name)} {' or '.join(allowed)}"
-    span = [f"{word} {time}" for word, time in (("from", query.start), ("before", query.end)) if time]
-    if span:
-        yield f"inputs {' and '.join(span)}"
 
 
 def _design(canvas: Canvas) -> Iterator[str]:
@@ -95,7 +75,7 @@ def _design(canvas: Canvas) -> Iterator[str]:
     people, repeaters, complete = len(counts), int((counts > 1).sum()), int((counts == len(levels)).sum())
     if not people:
         return
-    if not repeaters and len(levels) <= _MOST_NAMES:
+    if not repeaters and field.name != "condition" and len(levels) <= _MOST_NAMES:
         sizes = met.drop_nulls().unique()["level"].to_list()
         yield f"They had {listing([f'{sizes.count(level):,}' for level in levels])} participants, in that order."
     every = "both" if len(levels) == 2 else "all of them"
@@ -131,55 +111,38 @@ def _assignment(analysis: Analysis) -> Iterator[str]:
         return
     if len(design.conditions) > 1:
         arm = "order of a Williams design" if design.kind == "within" else "condition"
-        yield (
-            f"In the whole study, {plural(len(enrolled), 'person', 'people')} enrolled, and each newcomer "
-            f"was assigned the least-filled {arm}, with ties broken at random."
-        )
+        yield f"Each newcomer was assigned the least-filled {arm}, with ties broken at random."
         if design.kind == "within" and any(step.tasks for person in enrolled for step in person.steps):
             yield "Sets of tasks were rotated across the conditions."
     names = {person.participant for person in enrolled}
-    if silent := len(names - set(log.interactions["participant"].unique())):
-        yield f"Of those who enrolled, {silent:,} gave no input{' beyond practice' if len(log.practice) else ''}."
     if unassigned := len(set(analysis.sample.interactions["participant"].unique().drop_nulls()) - names):
         yield f"Of the analyzed participants, {unassigned:,} had not been assigned in this way."
 
 
-def _exclusions(analysis: Analysis, stages: Flow) -> Iterator[str]:
-    if not (causes := reasons(analysis)):
-        return
-    total = _amounts(stages.excluded, responses=sum(cause.responses for cause in causes))
-    if [cause.reason for cause in causes] == [WITHHELD]:
-        yield f"Apart from these, we excluded {total}, for reasons that this anonymous report withholds."
-    elif len(causes) == 1:
-        yield f"Apart from these, we excluded {total}, for the reason “{causes[0].reason}”."
-    else:
-        each = "; ".join(
-            f"{_amounts(cause, responses=cause.responses)} for “{cause.reason}”" for cause in causes
-        )
-        yield f"Apart from these, we excluded {total} in all: {each}."
-
-
-def _amounts(excluded: Counts | Reason, *, responses: int) -> str:
-    counts = {
-        "participant": excluded.participants,
-        "input": excluded.interactions,
-        "survey response": responses,
-    }
-    return listing(plural(count, noun) for noun, count in counts.items() if count)
-
-
 def _tasks(analysis: Analysis) -> Iterator[str]:
     named = analysis.sample.interactions["task"]
-    if count := named.drop_nulls().n_unique():
+    if tasks := named.drop_nulls().n_unique():
         others = f", except for {named.null_count():,} with no task" if named.null_count() else ""
-        yield f"The inputs came from {plural(count, 'task')}{others}."
+        yield f"The inputs came from {plural(tasks, 'task')}{others}."
     if len(analysis.log.practice):
         yield "Practice tasks were not analyzed."
 
 
-def _negotiations(analysis: Analysis, negotiations: int) -> Iterator[str]:
+def _questionnaires(analysis: Analysis) -> Iterator[str]:
+    """An imported survey doesn't tell when it was given."""
+    answered = set(analysis.log.answers["questionnaire"].unique())
+    asked = (form for form in analysis.settings.questionnaires if form.key in answered)
+    when = {
+        form.title or form.key: f" {_WHEN[form.when]}" if analysis.log.annotations.enrollments else ""
+        for form in asked
+    }
+    if when:
+        yield f"Participants answered {listing(f'“{title}”{time}' for title, time in when.items())}."
+
+
+def _negotiations(analysis: Analysis) -> Iterator[str]:
     settings, frame = analysis.settings, analysis.sample.interactions
-    if negotiations:
+    if negotiations := count(analysis.sample).negotiations:
         yield (
             f"Following Fitzgerald (1994), inputs were grouped into {plural(negotiations, 'negotiation')}, "
             "each ending at an accept or a give-up or, where the app named no negotiation, at a change of "
@@ -187,6 +150,10 @@ def _negotiations(analysis: Analysis, negotiations: int) -> Iterator[str]:
         )
         is_counted = pl.col("negotiation_result").is_not_null() | (pl.col("silence") == "unknown")
         meanings = frame.select(pl.col("silence").filter(is_counted).drop_nulls().unique().sort())
+        yield (
+            "First strike is the share of negotiations whose first input was accepted, "
+            "and path length is the mean number of inputs that it took to reach an accept."
+        )
         yield from map(_SILENCE.__getitem__, meanings.to_series())
     if skipped := len(analysis.sample.skipped):
         yield f"Each assigned task that a participant skipped ({skipped:,} in all) counted as a give-up."
@@ -219,7 +186,7 @@ def _evidence(analysis: Analysis, table: ResultsTable) -> Iterator[str]:
         yield "Figures that take a known right answer are over those inputs alone, which were not a random sample."
 
 
-def _measures(analysis: Analysis) -> Iterator[str]:
+def _accuracy(analysis: Analysis) -> Iterator[str]:
     settings, frame = analysis.settings, analysis.sample.interactions
     if frame["judged"].any():
         yield f"Top-n measures used n = {settings.top_n}, and F-scores β = {settings.f_beta:g}."
@@ -229,6 +196,10 @@ def _measures(analysis: Analysis) -> Iterator[str]:
             "An answer was wholly right if its calls paired off one to one with the right ones, and their slots "
             f"matched. Slots were also scored as (name, value) pairs. Values were matched {how}."
         )
+
+
+def _measures(analysis: Analysis) -> Iterator[str]:
+    settings, frame = analysis.settings, analysis.sample.interactions
     if frame.select(TASKS.rows.any()).item():
         yield "A task succeeded if its negotiation ended by accepting the right answer."
     if frame.select(TIMED_TASKS.rows.any()).item():
@@ -256,18 +227,20 @@ def _sources(analysis: Analysis) -> str:
     return listing([name for name, is_used in sources.items() if is_used])
 
 
-def _questionnaires(analysis: Analysis) -> Iterator[str]:
+def _scores(analysis: Analysis) -> Iterator[str]:
     responses = analysis.sample.answers.filter("counts")
-    described = {score.metric: form for form in analysis.settings.questionnaires for score in form.scores}
-    for measure in questionnaire_measures(analysis.settings):
-        form = described[measure.key]
-        scores = responses.filter(pl.col("questionnaire") == form.key)[measure.key]
-        if not scores.count():
-            continue
-        yield f"The questionnaire score “{measure.label}” is {wording.lowered(measure.definition)}"
-        if scores.null_count():
-            some = f"{scores.null_count():,} of its {len(scores):,} responses"
-            yield f"We left {some} unscored, for an item that was missing or off the scale."
-        checks = sum(item.expected is not None for item in form.items)
-        if checks and measure.key == form.scores[0].metric:
-            yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."
+    for form in analysis.settings.questionnaires:
+        for place, score in enumerate(form.scores):
+            scores = responses.filter(questionnaire=form.key)[score.metric]
+            if not scores.count():
+                continue
+            definition = analysis.measures[score.metric].definition.removeprefix(
+                "The mean over responses of "
+            )
+            yield f"“{score.label}” is {definition}"
+            if scores.null_count():
+                some = f"{scores.null_count():,} of its {len(scores):,} responses"
+                yield f"We left {some} unscored, for an item that was missing or off the scale."
+            checks = sum(item.expected is not None for item in form.items)
+            if checks and not place:
+                yield f"It also held {plural(checks, 'attention check')}, which did not enter the score."

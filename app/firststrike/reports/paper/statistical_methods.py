@@ -2,39 +2,56 @@
 
 from collections.abc import Iterator, Sequence
 
+from firststrike import __version__
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.pairs import ONE_ORDER
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.definition import Quantile
-from firststrike.analysis.measures.estimate import Row
 from firststrike.analysis.measures.in_groups import LOG_FLOORS
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.document.results_table import ResultsTable
+from firststrike.reports.paper.sections import Section, Sentence, Symbol, paragraphs
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Comparison, Finding
 from firststrike.reports.words.wording import listing
 
 _MOST_ORDERS_NAMED = 6
+_EXPLORING = (
+    "Correlations are exploratory and uncorrected. Those within people are repeated-measures correlations (Bakdash "
+    "and Marusich, 2017), and those across people are Spearman’s."
+)
 
 
-def statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison) -> Iterator[str]:
-    """`table` has the figures that the paper gives, and `overall` is the comparison over all slices."""
-    analysis, sliced = canvas.analysis, canvas.comparison
-    labels = {
-        key: wording.lowered(analysis.measures[key].label_for(analysis.settings)) for key in overall.primary
-    }
+def statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison, is_exploring: bool) -> Section:
+    """`table` has the figures that the paper gives, and `overall` is the comparison over all slices.
+
+    `is_exploring` says that the paper has correlations.
+    """
+    said = paragraphs(
+        [f"We analyzed the data with firststrike {__version__}.", *_intervals(canvas.analysis, table)],
+        _comparisons(canvas, overall),
+        [*_primary(canvas.analysis, table), *_corrections(overall), _EXPLORING if is_exploring else ""],
+        _periods(overall),
+    )
+    return Section("Analysis", said)
+
+
+def _primary(analysis: Analysis, table: ResultsTable) -> Iterator[str]:
+    settings = analysis.settings
+    labels = {key: wording.lowered(analysis.measures[key].label_for(settings)) for key in settings.primary}
     if labels:
         yield f"The primary {'measure was' if len(labels) == 1 else 'measures were'} {listing(labels.values())}."
     if absent := [label for key, label in labels.items() if key not in table.keys]:
         yield f"The data gave no value of {listing(absent)}."
-    if table.lines:
-        yield from _intervals(analysis, [row for line in table.lines for row in line.cells])
+
+
+def _comparisons(canvas: Canvas, overall: Comparison) -> Iterator[Sentence]:
+    analysis, sliced = canvas.analysis, canvas.comparison
     for cut in (canvas.slicing, canvas.within):
         if cut and cut.is_binned:
             yield f"The values of {wording.in_a_sentence(cut.field.name)} were put in bins of about equal size."
     if tested := [row for row in overall.named if row.verdict.is_tested]:
         yield from _tests(analysis, overall, tested)
-        yield _corrections(overall)
     if any(test.verdict.is_tested for test in sliced.slice_tests):
         slices = wording.dimensions(sliced.by)
         yield (
@@ -42,6 +59,9 @@ def statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison) -> I
             f"levels too. Whether a difference depended on {slices} was tested with Hotelling’s T² on the "
             "jackknife covariance."
         )
+
+
+def _periods(overall: Comparison) -> Iterator[str]:
     if any(effect.verdict.is_tested for effect in overall.order_effects):
         yield (
             "The effect of period was tested as the mean change from one period to the next within a condition, "
@@ -59,14 +79,18 @@ def statistics(canvas: Canvas, *, table: ResultsTable, overall: Comparison) -> I
         yield "Everyone met the conditions in the same order, so condition and period are confounded."
 
 
-def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
+def _intervals(analysis: Analysis, table: ResultsTable) -> Iterator[Sentence]:
+    if not (rows := [row for line in table.lines for row in line.cells]):
+        return
     has_quantiles = any(isinstance(analysis.measures[row.metric], Quantile) for row in rows)
     clusters = caveats.cluster_noun(analysis.sample.interactions)
     if not analysis.sample.is_per_person:
-        yield "Each figure pools the data of all who contributed to it."
+        yield "Each overall figure, and each test, pools the data of all who contributed to it."
     else:
         but = ", and in percentiles each weighs the same" if has_quantiles else ""
         yield f"Each figure is a mean over {clusters} of their own values{but}."
+    if analysis.sample.interactions["participant"].count():
+        yield [Symbol("M"), " and ", Symbol("SD"), " are those of the participants’ own values."]
     measures = {analysis.measures[row.metric] for row in rows if row.low is not None}
     if not measures:
         return
@@ -91,7 +115,7 @@ def _intervals(analysis: Analysis, rows: Sequence[Row]) -> Iterator[str]:
         yield "The intervals of single figures treat the tasks as fixed."
 
 
-def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]) -> Iterator[str]:
+def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]) -> Iterator[Sentence]:
     levels = "Conditions"
     if comparison.factor != "condition":
         levels = f"The levels of {wording.in_a_sentence(comparison.factor)}"
@@ -120,24 +144,36 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
     if any(isinstance(analysis.measures[row.metric], Quantile) for row in tested):
         yield "Percentiles were linearized for this by Woodruff’s method."
     kinds = {row.is_paired for row in tested if row.effect_size is not None}
-    sizes = {
-        True: "Cohen’s d_z, the difference over the SD of the paired differences",
-        False: "Cohen’s d, the difference over the pooled SD of each one’s own value",
-    }
+    if True in kinds:
+        yield [
+            "Cohen’s ",
+            Symbol("d", "z"),
+            " is ",
+            Symbol("t"),
+            " over the root of the number of pairs.",
+        ]
+    if False in kinds:
+        shrunk = ", shrunk as the tasks shrink t" if comparison.over != "participants" else ""
+        yield [
+            "Cohen’s ",
+            Symbol("d"),
+            f" is the difference over the pooled SD of people’s own values{shrunk}.",
+        ]
     if kinds:
-        yield f"The effect size is {', or else '.join(size for kind, size in sizes.items() if kind in kinds)}."
+        yield f"Its interval is {'anytime-valid too' if comparison.interim else 'from the noncentral t distribution'}."
 
 
-def _corrections(comparison: Comparison) -> str:
+def _corrections(comparison: Comparison) -> Iterator[str]:
     across = "conditions" if comparison.factor == "condition" else "levels"
     has_several = len({row.condition for row in comparison.named if row.p is not None}) > 1
     primary = [row for row in comparison.named if row.p_primary is not None]
     if len(primary) > 1:
         others = f"corrected only across {across} within each measure" if has_several else "not corrected"
-        return (
+        yield (
             f"Holm’s correction ran across the {len(primary)} tests of the primary measures; "
             f"the p values of other measures were {others}."
         )
-    if has_several:
-        return f"Holm’s correction ran across {across} within each measure, not across measures."
-    return "The p values were not corrected for the number of measures."
+    elif has_several:
+        yield f"Holm’s correction ran across {across} within each measure, not across measures."
+    elif any(row.verdict.is_tested for row in comparison.named):
+        yield "The p values were not corrected for the number of measures."

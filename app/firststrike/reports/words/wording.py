@@ -295,8 +295,11 @@ def t_test(row: LevelDifference) -> str:
 
 
 def effect(row: LevelDifference) -> str:
-    """Cohen's d, to two decimals."""
-    return NOT_MEASURED if row.effect_size is None else f"{row.effect_size:.2f}".replace("-", "−")
+    """Cohen's d, such as "0.82 [0.35, 1.28]"."""
+    if row.effect_size is None:
+        return NOT_MEASURED
+    ends = "" if row.effect_size_low is None else f" [{row.effect_size_low:.2f}, {row.effect_size_high:.2f}]"
+    return f"{row.effect_size:.2f}{ends}".replace("-", "−")
 
 
 def design(row: LevelDifference) -> str:
