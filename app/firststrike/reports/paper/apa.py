@@ -21,9 +21,13 @@ Own = Mapping[Value, Described]
 
 
 def _bare(value: float | None, unit: str = "") -> str:
-    """A figure without its unit. What rounds to nothing has no sign."""
-    written = wording.without_unit(wording.number(value, unit))
-    return written.replace("-", "−" if written.strip("-0.") else "")
+    """A figure without its unit."""
+    return _with_a_minus(wording.without_unit(wording.number(value, unit)))
+
+
+def _with_a_minus(written: str) -> str:
+    """What rounds to nothing has no sign."""
+    return written.replace("-", "−" if wording.without_unit(written).strip("-0.") else "")
 
 
 def _brackets(low: float | None, high: float | None, unit: str, *, lead: str = "") -> str:
@@ -37,7 +41,7 @@ def _interval(low: float | None, high: float | None, unit: str) -> str:
 
 def estimate(value: float | None, low: float | None, high: float | None, unit: str) -> str:
     """Such as "82.4%, 95% CI [76.0, 87.0]"."""
-    return wording.number(value, unit).replace("-", "−") + _interval(low, high, unit)
+    return _with_a_minus(wording.number(value, unit)) + _interval(low, high, unit)
 
 
 def below_one(value: float) -> str:

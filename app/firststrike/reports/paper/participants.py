@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.attrition import Counts, Reason, Turnout, flow, reasons, turnout
+from firststrike.analysis.compare.pairs import LevelDifference
+from firststrike.analysis.measures.caveats import cluster_noun
 from firststrike.analysis.people.answers import Tally
 from firststrike.analysis.stats.effect_sizes import POWER, smallest_found
 from firststrike.log.anonymity import WITHHELD
 from firststrike.reports.document.results_table import Line
 from firststrike.reports.document.text_table import TextTable
 from firststrike.reports.paper import apa
-from firststrike.reports.paper.sections import Section, Sentence, Symbol, paragraphs
+from firststrike.reports.paper.sections import Prose, Section, Sentence, Symbol, paragraphs
 from firststrike.reports.words import wording
 from firststrike.reports.words.wording import listing, plural
 
@@ -34,7 +36,9 @@ def _turnout(analysis: Analysis, everyone: Turnout, conditions: Sequence[Turnout
         yield "The participants were simulated."
     if everyone.began:
         yield f"In all, {_stages(everyone)}."
-    if len(conditions) <= _MOST_CONDITIONS_IN_WORDS:
+    if conditions and all(_stages(part) == _stages(everyone) for part in conditions):
+        yield "Those counts hold for each condition too."
+    elif len(conditions) <= _MOST_CONDITIONS_IN_WORDS:
         yield from (f"With “{part.condition}”, {_stages(part)}." for part in conditions)
     if silent := everyone.began - everyone.analyzed - sum(everyone.excluded.values()):
         yield f"Of those who began, {silent:,} gave no input{' beyond practice' if len(analysis.log.practice) else ''}."
@@ -104,38 +108,30 @@ def _justification(analysis: Analysis, leading: Sequence[Line]) -> Iterator[Sent
     design = analysis.settings.design
     if design and design.participants:
         yield f"We planned for {plural(design.participants, 'participant')}."
-    tested = (row for line in leading for row in line.differences if row.df)
-    if (row := next(tested, None)) and row.df:
-        one, other = row.people
-        if row.is_paired:
-            who, degrees, error = (
-                f"{row.paired:,} in both conditions",
-                row.paired - 1,
-                1 / math.sqrt(row.paired),
-            )
-        else:
-            who, degrees, error = (
-                f"groups of {one:,} and {other:,}",
-                one + other - 2,
-                math.sqrt(1 / one + 1 / other),
-            )
-        if degrees:
-            yield [
-                f"With {who}, a single two-sided ",
-                Symbol("t"),
-                f" test at α = .05 has {POWER:.0%} power to find an effect of ",
-                apa.cohens_d(row),
-                f" = {smallest_found(degrees) * error:.2f}.",
-            ]
+    row = next((row for line in leading for row in line.differences if row.df), None)
+    if row and row.df:
+        yield _power(row, cluster_noun(analysis.sample.interactions))
         least = wording.size(smallest_found(row.df) * row.error, row.unit)
         test = "a final test on the sample so far would have" if row.verdict.is_interim else "our test had"
         gap = f"a difference of {least} in {wording.lowered(row.label)}"
         yield f"Given the variation that we saw, {test} that power for {gap}."
         return
     for line in leading[:1]:
-        widths = [
-            cell.high - cell.low for cell in line.cells if cell.low is not None and cell.high is not None
-        ]
-        if widths:
+        ends = [(cell.low, cell.high) for cell in line.cells]
+        if widths := [high - low for low, high in ends if low is not None and high is not None]:
             width = wording.size(max(widths), line.measure.unit)
-            yield f"The sample was enough to place {wording.lowered(line.label)} within a 95% interval {width} wide."
+            yield f"The sample placed {wording.lowered(line.label)} within a 95% interval {width} wide."
+
+
+def _power(row: LevelDifference, noun: str) -> Prose:
+    one, other = row.people
+    if row.is_paired and row.paired > 1:
+        who, smallest = (
+            f"{row.paired:,} {noun} in both conditions",
+            smallest_found(row.paired - 1) / math.sqrt(row.paired),
+        )
+    else:
+        who = f"groups of {one:,} and {other:,} {noun}"
+        smallest = smallest_found(one + other - 2) * math.sqrt(1 / one + 1 / other)
+    claim = f" test at α = .05 has {POWER:.0%} power to find an effect of "
+    return [f"With {who}, a single two-sided ", Symbol("t"), claim, apa.cohens_d(row), f" = {smallest:.2f}."]
