@@ -97,6 +97,30 @@ def test_the_tidy_tables_and_their_codebook(study):
         } <= described
 
 
+def test_answers_that_name_no_condition_are_on_their_persons_rows(server):
+    """Each questionnaire has one item, so its score is the answer."""
+    form = {"low": 1, "high": 5, "score": "mean", "items": [{"key": "q", "text": "?"}]}
+    study = server.new_study(questionnaires=[form | {"key": key} for key in "ab"])
+
+    def answers(participant, key, point, **more):
+        response = {"type": "answers", "questionnaire": key, "answers": {"q": point}}
+        return response | {"participant": participant, **more}
+
+    study.post([said(name, condition=condition) for name in ("ann", "bo") for condition in "xy"])
+    study.post([answers("ann", "a", 4), answers("ann", "b", 2, condition="x"), answers("cy", "a", 1)])
+    study.post([answers("bo", "b", 5), answers("bo", "b", 3, condition="y")])
+    columns = ("participant", "condition", "questionnaire.a", "questionnaire.b")
+    assert [tuple(map(row.get, columns)) for row in study.table("participants.csv")] == [
+        ("ann", "x", "4.0", "2.0"),
+        ("ann", "y", "4.0", ""),
+        # Bo's 5 would pass for an answer about x, and Cy has no other row.
+        ("bo", "x", "", ""),
+        ("bo", "y", "", "3.0"),
+        ("bo", "", "", "5.0"),
+        ("cy", "", "1.0", ""),
+    ]
+
+
 def test_the_anonymous_events_give_the_same_measures(server, study):
     study.post(messy_log(1))
     copy = server.new_study()

@@ -51,9 +51,19 @@ def _participants(analysis: Analysis) -> Iterator[pl.DataFrame]:
             (*who, *counts.get(who, (0, 0)), *(row.value for row in theirs))
             for who, theirs in groupby(rows, lambda row: (row.group["participant"], row.group["condition"]))
         ]
-        yield pl.DataFrame(
-            lines, _OF_A_PARTICIPANT | dict.fromkeys(sample.measures, pl.Float64()), orient="row"
-        )
+        schema = _OF_A_PARTICIPANT | dict.fromkeys(sample.measures, pl.Float64())
+        yield _with_general_answers(pl.DataFrame(lines, schema, orient="row"), analysis)
+
+
+def _with_general_answers(rows: pl.DataFrame, analysis: Analysis) -> pl.DataFrame:
+    """A score that someone has only with no condition, such as an opening questionnaire's, moves to their other rows."""
+    scores = col(key for key, measure in analysis.measures.items() if measure.basis.population == "answers")
+    has_condition = col("condition").is_not_null()
+    is_general = col("participant").is_not_null() & (scores.filter(has_condition).count() == 0)
+    moved = pl.when(is_general & has_condition.any()).then(pl.when(has_condition).then(scores.max()))
+    rows = rows.with_columns(moved.otherwise(scores).over("participant"))
+    has_figures = pl.any_horizontal(col(analysis.measures).is_not_null(), col("interactions") > 0)
+    return rows.filter(has_condition | has_figures | col("participant").is_unique())
 
 
 PARTICIPANTS = TidyTable(
