@@ -3,11 +3,22 @@ from playwright.sync_api import expect
 from pytest import approx
 
 from firststrike.demo.parsers import parser
+from firststrike.demo.simulation import DESIGN
 from firststrike.demo.tutor import repertoire
 from firststrike.web.pages.navigation import TABS
 from tests.support.hosting import Participant
 from tests.support.logs import said
 from tests.support.servers import values
+
+LABELS = {item.goal: item.label for item in repertoire()}
+
+
+def test_no_goal_has_most_of_the_words_of_its_right_candidate():
+    """By the rule that a task must not give its answer away."""
+    terms = parser("keywords").terms_of
+    for task in DESIGN["tasks"]:
+        label = terms(LABELS[task["goal"]])
+        assert len(terms(task["goal"]) & label) <= len(label) / 2, task["goal"]
 
 
 def test_the_parsers_differ_on_synonyms_and_misspellings():
@@ -84,7 +95,7 @@ def do_the_task(person, how):
     if how == "give up":
         person.press("Give up on this task")
     else:
-        taken = "Tell them to restart the router" if how == "wrong" else goal
+        taken = "Tell them to restart the router" if how == "wrong" else LABELS[goal]
         person.say(taken)
         person.press(taken)
 

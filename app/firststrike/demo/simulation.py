@@ -67,7 +67,7 @@ _INSTRUCTIONS = (
 
 def design_settings(*, tasks_in_a_condition: int, participants: int | None = None) -> dict[str, Any]:
     """For the playground too. Everyone meets both parsers, after a practice task, and answers a questionnaire on each."""
-    goals = repertoire()[: PRACTICE_TASKS + tasks_in_a_condition * len(PARSERS)]
+    items = repertoire()[: PRACTICE_TASKS + tasks_in_a_condition * len(PARSERS)]
     return {
         "design": {
             "kind": "within",
@@ -80,12 +80,12 @@ def design_settings(*, tasks_in_a_condition: int, participants: int | None = Non
         "tasks": [
             {
                 "id": f"task-{number:02}",
-                "goal": goal.label,
-                "oracle": [goal.id],
-                "situation": goal.situation,
+                "goal": item.goal,
+                "oracle": [item.id],
+                "situation": item.situation,
                 "practice": number < PRACTICE_TASKS,
             }
-            for number, goal in enumerate(goals)
+            for number, item in enumerate(items)
         ],
         "questionnaires": [OPENING, QUESTIONNAIRE, CLOSING],
     }

@@ -12,6 +12,7 @@ class Representation:
 
     id: str
     label: str
+    goal: str
     situation: str
     customer: str
     phrasings: tuple[str, ...]
@@ -32,6 +33,6 @@ def repertoire() -> tuple[Representation, ...]:
             situation, customer = line[2:].split(" | ")
             situations.append([])
         else:
-            name, label, *phrasings = line.split(" | ")
-            situations[-1].append(Representation(name, label, situation, customer, tuple(phrasings)))
+            name, label, goal, *phrasings = line.split(" | ")
+            situations[-1].append(Representation(name, label, goal, situation, customer, tuple(phrasings)))
     return tuple(chain.from_iterable(zip(*situations, strict=True)))
