@@ -86,3 +86,11 @@ def test_each_condition_has_its_own_finding():
 
 def test_versions_that_only_name_the_conditions_are_no_releases():
     assert said_of([*release("1", GOOD, condition="a"), *release("2", POOR, condition="b")]) == []
+
+
+def test_a_note_that_there_is_no_test_names_its_measures(install):
+    """Twelve waits a side are enough to place a median, but not a 95th percentile."""
+    events = [said(f"p{n}", condition="ab"[n % 2], latency_ms=n, outcome="accept") for n in range(24)]
+    install.run("import", "s", install.write("log.jsonl", events))
+    (note,) = (line for line in install.run("compare", "s").stdout.splitlines() if "too few values" in line)
+    assert ("95th" in note, "Median" in note) == (True, False)

@@ -1,5 +1,6 @@
 """The compare command."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -67,8 +68,22 @@ def _print(comparison: "Comparison", leading: list[str], output_format: str) -> 
         output.print_tables(comparison_tables(comparison))
         output.print_lines(comparison.findings(leading))
         output.print_lines(effect.sentence for effect in of_measures(comparison.order_effects, leading))
-        every = dict.fromkeys(row.metric for row in comparison.named)
-        output.print_lines([*comparison.notes, *comparison.cautions(every)], bullet="* ")
+        output.print_lines([*comparison.notes, *_cautions(comparison)], bullet="* ")
+
+
+def _cautions(comparison: "Comparison") -> list[str]:
+    """The table has dozens of measures, so a note that there is no test must say of which."""
+    labels = {row.metric: row.label for row in comparison.named}
+    untested = defaultdict[str, list[str]](list)
+    for key, label in labels.items():
+        for note in comparison.cautions([key]):
+            if note.code == "no_test":
+                untested[note.text].append(label)
+    others = [note.text for note in comparison.cautions(labels) if note.code != "no_test"]
+    return [
+        *others,
+        *(f"{text} That goes for: {', '.join(measures)}." for text, measures in untested.items()),
+    ]
 
 
 def _check(
