@@ -1,5 +1,6 @@
 """Results go to standard output; progress and messages to standard error."""
 
+import json
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,8 +30,6 @@ def write_out(chunks: Iterable[bytes]) -> None:
 
 def print_json(value: Any) -> None:
     """Indented, in UTF-8."""
-    import json
-
     write_out([json.dumps(value, ensure_ascii=False, indent=2).encode(), b"\n"])
 
 
@@ -58,21 +57,10 @@ def print_lines(lines: Iterable[object], *, bullet: str = "") -> None:
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Gives a function that advances the bar. There is a bar only on a terminal."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.markup import escape
+    from rich.progress import Progress
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
     hidden = not sys.stderr.isatty()
-    with Progress(
-        *columns,
-        console=Console(stderr=True, quiet=hidden),
-        transient=True,
-        redirect_stdout=False,
-        disable=hidden,
-    ) as bar:
-        task = bar.add_task(printable(title), total=total or None)
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, disable=hidden) as bar:
+        task = bar.add_task(escape(printable(title)), total=total or None)
         yield lambda count: bar.advance(task, count)
