@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from firststrike.store import segments, tables
+from firststrike.store import loading, tables
 from firststrike.store.cache import Cache
 from firststrike.store.database import Database
 from firststrike.store.rows import studies
+from firststrike.store.rows.event_log import SEGMENT_SIZE
 from tests.support.logs import messy_log, said
 from tests.support.servers import wait_for
 
@@ -27,11 +28,11 @@ def saved(install):
 
 @pytest.mark.slow
 def test_segments_give_the_logs_own_report_and_are_remade_when_stale_damaged_or_erased(install):
-    events = [said("Secret", text="Secret"), *messy_log(1, 2 * segments.SIZE)[: 2 * segments.SIZE + 99]]
-    install.run("import", "s", install.write("log.jsonl", events[: segments.SIZE + 50]))
-    assert [len(frame) for frame in saved(install)] == [segments.SIZE]
+    events = [said("Secret", text="Secret"), *messy_log(1, 2 * SEGMENT_SIZE)[: 2 * SEGMENT_SIZE + 99]]
+    install.run("import", "s", install.write("log.jsonl", events[: SEGMENT_SIZE + 50]))
+    assert [len(frame) for frame in saved(install)] == [SEGMENT_SIZE]
     study = install.serve().study("s")
-    for start in range(segments.SIZE + 50, len(events), 5000):
+    for start in range(SEGMENT_SIZE + 50, len(events), 5000):
         study.post(events[start : start + 5000])
     wait_for(lambda: len(saved(install)) == 2)
     expected = install.report("s", "--by", "condition")
@@ -45,7 +46,7 @@ def test_segments_give_the_logs_own_report_and_are_remade_when_stale_damaged_or_
     ):
         run(install, spoil)
         assert install.report("s", "--by", "condition") == expected
-        assert sorted(frame["seq"][0] for frame in saved(install)) == [1, segments.SIZE + 1]
+        assert sorted(frame["seq"][0] for frame in saved(install)) == [1, SEGMENT_SIZE + 1]
 
     study.send("participants/Secret", None, method="DELETE")
     assert len(saved(install)) == 1
@@ -60,8 +61,7 @@ def test_a_segment_read_before_an_erasure_is_not_saved_after_it(install):
         with database.read() as connection:
             before = studies.get(connection, study.slug)
         study.send("participants/p", None, method="DELETE")
-        with database.write() as connection:
-            segments.save(connection, before, 0, "any", b"p")
+        assert loading._save(database, before, 0, b"p")
     assert run(install, tables.segments.select()) == []
 
 

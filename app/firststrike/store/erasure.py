@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 from pyroaring import BitMap
@@ -17,13 +17,19 @@ from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
 from firststrike.store import made_files, redaction, tables
 from firststrike.store.database import in_parts
-from firststrike.store.rows import annotations, event_log, imports, runs, studies
+from firststrike.store.rows import annotations, event_log, imports, studies
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
-from firststrike.store.rows.studies import StoredStudy
+from firststrike.store.rows.studies import StoredStudy, event_field
 from firststrike.store.tables import events, owned_by, problems, tombstones
 
 Mention = tuple[Literal["participant", "session", "event"], str]
 _NAMED = re.compile(r'"(participant|session|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
+# Each kind of annotation that is about one interaction, and the column that names it.
+_ABOUT = {
+    "labels": tables.labels.c.interaction,
+    "tags": tables.tags.c.interaction,
+    "replay_results": tables.run_results.c.interaction,
+}
 
 
 @dataclass(frozen=True)
@@ -61,9 +67,8 @@ def erased(connection: sa.Connection, study: StoredStudy, among: Iterable[Mentio
 
 def bury(connection: sa.Connection, locked: StoredStudy, dead: Collection[Mention]) -> None:
     """Keeps a keyed hash of each, by which a resend is known."""
-    _insert(
-        connection, locked, (_digest(locked, each) for each in set(dead) - erased(connection, locked, dead))
-    )
+    unburied = set(dead) - erased(connection, locked, dead)
+    _insert(connection, locked, (_digest(locked, mention) for mention in unburied))
 
 
 def _insert(connection: sa.Connection, locked: StoredStudy, digests: Iterable[str]) -> None:
@@ -83,9 +88,7 @@ def adopt(connection: sa.Connection, locked: StoredStudy, brought: Tombstones) -
     """Takes a bundle's tombstones, and so their key. A study's own, under another key, would be lost by that."""
     own = every_tombstone(connection, locked) or Tombstones(brought.key, [])
     if own.key == brought.key:
-        studies.update(
-            connection, locked, salt=brought.key, erasures=studies.lock(connection, locked).erasures + 1
-        )
+        studies.update(connection, locked, salt=brought.key, erasures=tables.studies.c.erasures + 1)
         _insert(connection, locked, set(brought.digests) - set(own.digests))
 
 
@@ -102,15 +105,14 @@ def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> E
     dead: set[Mention] = {("participant", name), *(("event", event_id) for event_id in event_ids)}
     dead.update(("session", session) for session in sessions)
     annotated = event_ids | _undone_ids_naming(connection, locked, name)
-    excluded = annotations.rows(connection, locked, tables.exclusions, ("id", "participant", "session"))
-    exclusions = [number for number, who, session in excluded if who == name or session in sessions]
+    kept = annotations.rows(connection, locked, problems, ("id", "payload"))
+    rejected = [number for number, payload in kept if _may_be_theirs(payload, name, dead, similar)]
     counts = {
         **delete_annotations(connection, locked, annotated),
-        "exclusions": _delete(connection, tables.exclusions.c.id, exclusions),
+        "exclusions": annotations.remove(connection, locked, tables.exclusions, participant=name)
+        + annotations.remove_among(connection, locked, tables.exclusions.c.session, sessions),
         "enrollments": annotations.remove(connection, locked, tables.enrollments, participant=name),
-        "rejected": _delete(
-            connection, problems.c.id, _their_problems(connection, locked, name, dead, similar)
-        ),
+        "rejected": annotations.remove_among(connection, locked, problems.c.id, rejected),
         "events": event_log.delete(connection, locked, BitMap(ids)),
         # A session such as 1 could be any number in a row.
         "refused_rows": made_files.drop_refused_rows(
@@ -146,15 +148,9 @@ def _similar_names(connection: sa.Connection, study: StoredStudy, name: str) -> 
     return sorted(other for other in others if other.strip().casefold() == name.strip().casefold())
 
 
-def _session(connection: sa.Connection) -> sa.ColumnElement[Any]:
-    as_json = sa.type_coerce if connection.dialect.name == "sqlite" else sa.cast
-    session: sa.ColumnElement[Any] = as_json(events.c.body, sa.JSON)["session"].as_string()
-    return session
-
-
 def _their_sessions(connection: sa.Connection, study: StoredStudy, name: str) -> set[str]:
     """Less any that someone else has too, as when every person's first is called 1."""
-    sessions = sa.select(_session(connection)).where(owned_by(events, study.id))
+    sessions = sa.select(event_field(connection, "session").as_string()).where(owned_by(events, study.id))
     theirs, others = (
         sessions.where(whose) for whose in (events.c.participant == name, events.c.participant != name)
     )
@@ -169,7 +165,7 @@ def _their_events(
     nobodys = listed.where(events.c.participant.is_(None))
     rows = [*connection.execute(listed.where(events.c.participant == name))]
     for part in in_parts(sessions):
-        rows += connection.execute(nobodys.where(_session(connection).in_(part)))
+        rows += connection.execute(nobodys.where(event_field(connection, "session").as_string().in_(part)))
     # Feedback may say whose an interaction is.
     for part in in_parts({row.interaction for row in rows if row.interaction}):
         rows += connection.execute(nobodys.where(events.c.id.in_(part)))
@@ -199,47 +195,20 @@ def _undone_ids_naming(connection: sa.Connection, study: StoredStudy, name: str)
     if not study.last_import:
         return set()
     pattern, ids = redaction.mentioning(name), set[str]()
-    for table in (tables.labels, tables.tags, tables.run_results):
-        named = connection.scalars(sa.select(table.c.interaction).where(owned_by(table, study.id)))
+    for column in _ABOUT.values():
+        named = connection.scalars(sa.select(column).where(owned_by(column.table, study.id)))
         ids.update(filter(pattern.search, named))
     return ids - event_log.seqs_of(connection, study, ids).keys()
 
 
-def _delete(connection: sa.Connection, key: sa.Column[Any], values: Iterable[Any], *also: Any) -> int:
-    deletion = key.table.delete().where(*also)
-    return sum(connection.execute(deletion.where(key.in_(part))).rowcount for part in in_parts(values))
-
-
 def delete_annotations(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> dict[str, int]:
     """Those of these interactions. Returns how many of each kind went."""
-    return {
-        "labels": _delete_about(connection, study, tables.labels, ids),
-        "tags": _delete_about(connection, study, tables.tags, ids),
-        "replay_results": delete_results(connection, study, ids),
-    }
+    return {kind: annotations.remove_among(connection, study, column, ids) for kind, column in _ABOUT.items()}
 
 
-def _delete_about(
-    connection: sa.Connection, study: StoredStudy, table: sa.Table, ids: Collection[str]
-) -> int:
-    rows = annotations.rows(connection, study, table, ("id", "interaction"))
-    return _delete(connection, table.c.id, (number for number, interaction in rows if interaction in ids))
-
-
-def delete_results(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> int:
-    """What replays made of these interactions. Returns how many results went."""
-    results = tables.run_results.c
-    return sum(
-        _delete(connection, results.interaction, ids, results.run_id == run.id)
-        for run in runs.every(connection, study)
-    )
-
-
-def _their_problems(
-    connection: sa.Connection, study: StoredStudy, name: str, dead: set[Mention], similar: Collection[str]
-) -> list[int]:
-    kept = connection.execute(sa.select(problems.c.id, problems.c.payload).filter_by(study_id=study.id))
-    return [number for number, payload in kept if _may_be_theirs(payload, name, dead, similar)]
+def delete_results(connection: sa.Connection, study: StoredStudy, ids: Collection[str]) -> None:
+    """What replays made of these interactions."""
+    annotations.remove_among(connection, study, tables.run_results.c.interaction, ids)
 
 
 def _may_be_theirs(payload: str, name: str, dead: set[Mention], similar: Collection[str]) -> bool:

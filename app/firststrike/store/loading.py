@@ -6,13 +6,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import polars as pl
+import sqlalchemy as sa
 
 from firststrike.errors import NotFound, Unavailable
 from firststrike.log import decoding, metadata
-from firststrike.store import segments
 from firststrike.store.database import Database
 from firststrike.store.rows import event_log, studies
+from firststrike.store.rows.event_log import SEGMENT_SIZE
 from firststrike.store.rows.studies import StoredStudy
+from firststrike.store.tables import segments
 
 # A saved segment is read only under the format that wrote it.
 _FORMAT = f"{decoding.DECODING_VERSION} {' '.join(decoding.COLUMNS)}"
@@ -30,9 +32,9 @@ class EventReader:
     def read(self, after: int, wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         """These columns of the events past `after`, a stretch at a time, in order of arrival."""
         while after < self._study.revision:
-            number = after // segments.SIZE
-            end = min((number + 1) * segments.SIZE, self._study.revision)
-            if end - after == segments.SIZE:
+            number = after // SEGMENT_SIZE
+            end = min((number + 1) * SEGMENT_SIZE, self._study.revision)
+            if end - after == SEGMENT_SIZE:
                 yield self._segment(number, list(wanted))
             elif after in self._metadata and set(wanted) <= set(metadata.COLUMNS):
                 yield self._metadata[after][wanted]
@@ -44,8 +46,9 @@ class EventReader:
 
     def _segment(self, number: int, wanted: list[str]) -> pl.DataFrame:
         """One that is missing or damaged is made anew."""
+        saved = sa.select(segments.c.content).filter_by(study_id=self._study.id, format=_FORMAT)
         with self._database.read() as connection:
-            content = segments.read(connection, self._study, number, _FORMAT)
+            content = connection.scalar(saved.filter_by(number=number))
         if content:
             with suppress(pl.exceptions.PolarsError, OSError):
                 return pl.read_parquet(content, columns=wanted)
@@ -95,14 +98,15 @@ def _missing(database: Database, slug: str) -> list[tuple[StoredStudy, int]]:
     """The number of each whole segment that isn't saved, with the study as it is now."""
     with suppress(Unavailable, NotFound), database.read() as connection:
         study = studies.get(connection, slug)
-        saved = segments.numbers(connection, study, _FORMAT)
-        return [(study, number) for number in range(study.revision // segments.SIZE) if number not in saved]
+        numbers = sa.select(segments.c.number).filter_by(study_id=study.id, format=_FORMAT)
+        saved = set(connection.scalars(numbers))
+        return [(study, number) for number in range(study.revision // SEGMENT_SIZE) if number not in saved]
     return []
 
 
 def _made(database: Database, study: StoredStudy, number: int) -> bytes:
-    content, after = io.BytesIO(), number * segments.SIZE
-    _decoded(database, study, after, after + segments.SIZE).write_parquet(content, statistics=False)
+    content, after = io.BytesIO(), number * SEGMENT_SIZE
+    _decoded(database, study, after, after + SEGMENT_SIZE).write_parquet(content, statistics=False)
     return content.getvalue()
 
 
@@ -112,9 +116,13 @@ def _decoded(database: Database, study: StoredStudy, after: int, through: int) -
 
 
 def _save(database: Database, study: StoredStudy, number: int, content: bytes) -> bool:
-    """A locked, full or read-only database still gives its reports."""
+    """False if it can't be written. A locked, full or read-only database still gives its reports."""
+    place = {"study_id": study.id, "number": number}
     with suppress(Unavailable, NotFound):
         with database.write() as connection:
-            segments.save(connection, study, number, _FORMAT, content)
+            # `study` is as it was before the events were read: after an erasure they must not be kept.
+            if studies.lock(connection, study).erasures == study.erasures:
+                connection.execute(segments.delete().filter_by(**place))
+                connection.execute(segments.insert(), place | {"format": _FORMAT, "content": content})
         return True
     return False

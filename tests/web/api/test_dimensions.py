@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from firststrike.store import segments
+from firststrike.store.rows.event_log import SEGMENT_SIZE
 from tests.support.logs import said
 from tests.support.servers import values
 
@@ -117,7 +117,7 @@ def test_excluding_what_lacks_a_key_of_the_interactions_leaves_the_overall_ratin
 
 def test_a_key_is_found_in_saved_segments_and_grows_with_new_events(study):
     for _ in range(2):
-        study.post([said(outcome="accept", metadata={"lab": "north"})] * (segments.SIZE // 2))
+        study.post([said(outcome="accept", metadata={"lab": "north"})] * (SEGMENT_SIZE // 2))
     study.report()
     study.post(said(outcome="give_up", metadata={"lab": "north"}))
     study.report(by="metadata.lab")
@@ -127,7 +127,7 @@ def test_a_key_is_found_in_saved_segments_and_grows_with_new_events(study):
         study.server.install.report(study.slug, "--by", "metadata.lab"),
     ):
         completions = [values(report, **{"metadata.lab": lab})["completion"] for lab in ("north", "south")]
-        assert completions == [segments.SIZE / (segments.SIZE + 1), 0]
+        assert completions == [SEGMENT_SIZE / (SEGMENT_SIZE + 1), 0]
 
 
 def test_an_erased_persons_keys_are_no_longer_offered(study):

@@ -1,7 +1,7 @@
 """What people add beside the log: labels, descriptions of representations, and failure tags."""
 
 import json
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from firststrike.log.derived.labels_as_oracle import Labels
 from firststrike.model.annotations import Label, Tag
 from firststrike.store import tables
+from firststrike.store.database import in_parts
 from firststrike.store.rows.studies import StoredStudy
 
 
@@ -55,6 +56,23 @@ def remove(connection: sa.Connection, study: StoredStudy, table: sa.Table, **whe
     return connection.execute(table.delete().filter_by(study_id=study.id, **where)).rowcount
 
 
+def remove_among(
+    connection: sa.Connection, study: StoredStudy, column: sa.Column[Any], values: Iterable[Any]
+) -> int:
+    """Those of the study's rows with any of these values. Returns how many went, and `touch`es nothing."""
+    deletion = column.table.delete().where(tables.owned_by(column.table, study.id))
+    return sum(connection.execute(deletion.where(column.in_(part))).rowcount for part in in_parts(values))
+
+
+def _rewrite(
+    connection: sa.Connection, study: StoredStudy, column: sa.Column[str], new: Mapping[str, str], *, by: str
+) -> None:
+    """Sets the column to what `new` has for each row's `by`. Rows keep their ids, by which an import knows its own."""
+    stored = rows(connection, study, column.table, ("id", by))
+    if changes := [{"number": number, column.name: new[key]} for number, key in stored if key in new]:
+        connection.execute(column.table.update().filter_by(id=sa.bindparam("number")), changes)
+
+
 def add_labels(connection: sa.Connection, study: StoredStudy, new: Iterable[Label]) -> None:
     """Labels are only ever added: a change of mind is a further label."""
     add(connection, study, tables.labels, map(_as_row, new))
@@ -65,35 +83,25 @@ def _as_row(label: Label) -> dict[str, Any]:
     return asdict(label) | {"oracle": json.dumps(label.oracle), "oracle_slots": slots}
 
 
+def _label(row: Sequence[Any]) -> Label:
+    _, interaction, labeler, oracle, status, role, time, slots, *draw = row
+    oracle, slots = tuple(json.loads(oracle)), slots and json.loads(slots)
+    return Label(interaction, labeler, oracle, status, role, time, slots, *draw)
+
+
 def labels(connection: sa.Connection, study: StoredStudy, known: Labels) -> Labels:
     """The known ones, and those stored since. Writers take turns, so a study's numbers rise in order of commit."""
     table = tables.labels
     columns = (table.c[field.name] for field in fields(Label))
     newer = sa.select(table.c.id, *columns).filter_by(study_id=study.id).where(table.c.id > known.last_number)
     stored = connection.execute(newer.order_by(table.c.id)).all()
-    new = [
-        Label(
-            interaction,
-            labeler,
-            tuple(json.loads(oracle)),
-            status,
-            role,
-            time,
-            slots and json.loads(slots),
-            *draw,
-        )
-        for _, interaction, labeler, oracle, status, role, time, slots, *draw in stored
-    ]
-    return known.extended(new, last_number=stored[-1].id) if stored else known
+    return known.extended(list(map(_label, stored)), last_number=stored[-1].id) if stored else known
 
 
 def move(connection: sa.Connection, study: StoredStudy, new_ids: Mapping[str, str]) -> None:
     """The labels and tags of each interaction follow it to its new id."""
     for table in (tables.labels, tables.tags):
-        stored = rows(connection, study, table, ("id", "interaction"))
-        if moves := [{"number": number, "new": new_ids[old]} for number, old in stored if old in new_ids]:
-            move = table.update().filter_by(id=sa.bindparam("number"))
-            connection.execute(move.values(interaction=sa.bindparam("new")), moves)
+        _rewrite(connection, study, table.c.interaction, new_ids, by="interaction")
 
 
 def descriptions(connection: sa.Connection, study: StoredStudy) -> dict[str, str]:
@@ -104,30 +112,17 @@ def descriptions(connection: sa.Connection, study: StoredStudy) -> dict[str, str
 def describe(connection: sa.Connection, study: StoredStudy, new: Mapping[str, str]) -> None:
     """Adds descriptions, and replaces those of the same representations."""
     touch(connection, study)
-    table = tables.repertoire
-    stored = rows(connection, study, table, ("id", "representation", "description"))
-    known = {name for _, name, _ in stored}
-    # Rows keep their ids, by which an import knows its own.
-    if changed := [
-        {"number": number, "words": new[name]} for number, name, old in stored if new.get(name, old) != old
-    ]:
-        rewrite = table.update().filter_by(id=sa.bindparam("number"))
-        connection.execute(rewrite.values(description=sa.bindparam("words")), changed)
-    fresh = (
-        {"representation": name, "description": words} for name, words in new.items() if name not in known
-    )
-    add(connection, study, table, fresh)
+    _rewrite(connection, study, tables.repertoire.c.description, new, by="representation")
+    known = descriptions(connection, study)
+    fresh = ({"representation": name, "description": new[name]} for name in new if name not in known)
+    add(connection, study, tables.repertoire, fresh)
 
 
-def forget_descriptions(
-    connection: sa.Connection, study: StoredStudy, names: Container[str] | None = None
-) -> None:
+def forget_descriptions(connection: sa.Connection, study: StoredStudy, names: Iterable[str] | None) -> None:
     """Removes those of these representations, or else of all."""
     touch(connection, study)
-    table = tables.repertoire
-    stored = rows(connection, study, table, ("id", "representation"))
-    if gone := [{"number": number} for number, name in stored if names is None or name in names]:
-        connection.execute(table.delete().filter_by(id=sa.bindparam("number")), gone)
+    gone = descriptions(connection, study) if names is None else names
+    remove_among(connection, study, tables.repertoire.c.representation, gone)
 
 
 def tags(connection: sa.Connection, study: StoredStudy) -> list[Tag]:

@@ -14,16 +14,19 @@ import sqlalchemy as sa
 from pyroaring import BitMap
 
 from firststrike.model.events.check import Event
-from firststrike.store import segments
+from firststrike.store import tables
 from firststrike.store.database import in_parts
+from firststrike.store.rows import annotations, studies
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.store.tables import events, of_the_study, owned_by, studies
+from firststrike.store.tables import events, of_the_study, segments
 
+# Segment n of `loading.py` begins after seq n × this. Changing it needs a migration that empties their table.
+SEGMENT_SIZE = 20_000
 _FIELDS = ", ".join(Event._fields)
 _ROWS_PER_STATEMENT = 2_000
 # Neither database makes a string of more than 1 GB.
 _BODIES_PER_READ = 250
-_ADVANCE = studies.update().where(studies.c.id == sa.bindparam("study"))
+_ADVANCE = tables.studies.update().filter_by(id=sa.bindparam("study"))
 
 
 def _marks(connection: sa.Connection, count: int) -> str:
@@ -51,9 +54,8 @@ def seqs_of(connection: sa.Connection, study: StoredStudy, ids: Collection[str])
 
 def at(connection: sa.Connection, study: StoredStudy, seqs: Collection[int]) -> list[tuple[int, Event]]:
     """The stored events among these in order, each with its `seq`."""
-    return sorted(
-        (row[0], Event._make(row[1:])) for row in _rows(connection, study, f"seq, {_FIELDS}", "seq", seqs)
-    )
+    rows = _rows(connection, study, f"seq, {_FIELDS}", "seq", seqs)
+    return sorted((row[0], Event._make(row[1:])) for row in rows)
 
 
 def _rows(
@@ -67,13 +69,11 @@ def _rows(
 
 def delete(connection: sa.Connection, locked: StoredStudy, seqs: BitMap) -> int:
     """Returns how many went. Every process then finds that what it has cached of the log is stale."""
-    deletion = events.delete().where(owned_by(events, locked.id))
-    count = sum(
-        connection.execute(deletion.where(events.c.seq.in_(part))).rowcount for part in in_parts(seqs)
-    )
-    segments.delete_holding(connection, locked, seqs)
-    counters = {"erasures": studies.c.erasures + 1, "erased_events": studies.c.erased_events + count}
-    connection.execute(studies.update().filter_by(id=locked.id).values(counters))
+    count = annotations.remove_among(connection, locked, events.c.seq, seqs)
+    holding = {(seq - 1) // SEGMENT_SIZE for seq in seqs}
+    annotations.remove_among(connection, locked, segments.c.number, holding)
+    now = tables.studies.c
+    studies.update(connection, locked, erasures=now.erasures + 1, erased_events=now.erased_events + count)
     return count
 
 
@@ -127,14 +127,10 @@ def read_bodies(connection: sa.Connection, study: StoredStudy, seqs: Sequence[in
     """The JSON of the stored events among these, by `seq`."""
     bodies: dict[int, str] = {}
     joined = "group_concat" if connection.dialect.name == "sqlite" else "string_agg"
+    # Both lists are in the order in which the rows were read.
+    columns = f"{joined}(CAST(seq AS text), ','), {joined}(body, '\n')"
     for start in range(0, len(seqs), _BODIES_PER_READ):
-        some = seqs[start : start + _BODIES_PER_READ]
-        # Both lists are in the order in which the rows were read.
-        query = (
-            f"SELECT {joined}(CAST(seq AS text), ','), {joined}(body, '\n') FROM events "
-            f"WHERE study_id = (SELECT {study.id:d}) AND seq IN ({_marks(connection, len(some))})"
-        )
-        numbers, lines = connection.exec_driver_sql(query, tuple(some)).one()
+        ((numbers, lines),) = _rows(connection, study, columns, "seq", seqs[start : start + _BODIES_PER_READ])
         if numbers:
             bodies.update(zip(map(int, numbers.split(",")), lines.split("\n"), strict=True))
     return bodies

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any, Literal
@@ -18,7 +18,7 @@ from firststrike.model.annotations import Exclusion
 from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.settings.study import Settings, check_slug, is_slug
 from firststrike.model.times import now
-from firststrike.store.tables import enrollments, events, exclusions, studies
+from firststrike.store.tables import enrollments, events, exclusions, owned_by, studies
 
 # Set on the studies that the demo makes.
 Origin = Literal["simulated", "playground"]
@@ -148,15 +148,35 @@ def change_settings(connection: sa.Connection, study: StoredStudy, changes: Mapp
     """Applies `changes` to the settings as they are now. Raises `BadInput` or `Conflict`."""
     old = lock(connection, study).settings
     settings = old.changed(changes)
-    if rating := _rating_among(connection, study, range(settings.speed_scale + 1, old.speed_scale + 1)):
-        message = f"The study holds a rating of {rating}, so its speed scale can't be lowered to {settings.speed_scale}."
-        raise BadInput("bad_setting", message)
+    if settings.speed_scale < old.speed_scale:
+        _check_the_ratings(connection, study, range(settings.speed_scale + 1, old.speed_scale + 1))
     if old.design and (old.design, old.tasks) != (settings.design, settings.tasks):
         _check_the_balance(old, settings, assigned_plans(connection, study))
     return replace_settings(connection, study, settings)
 
 
-def _check_the_balance(old: Settings, new: Settings, plans: Sequence[str]) -> None:
+def _check_the_ratings(connection: sa.Connection, study: StoredStudy, lost: range) -> None:
+    """No event but a trial may have a rating that the scale is to lose."""
+    in_study, rating = owned_by(events, study.id), event_field(connection, "speed_rating").as_integer()
+    trials = sa.select(events.c.id).where(in_study, events.c.participant == TRIAL_PARTICIPANT)
+    is_no_trial = sa.func.coalesce(events.c.interaction, events.c.id).not_in(trials.correlate(None))
+    # Searching the text first is far quicker than parsing it all.
+    may_have_one = sa.or_(*(events.c.body.contains(f'"speed_rating":{point}') for point in lost))
+    ratings = sa.select(rating).where(in_study, may_have_one, rating.in_(lost), is_no_trial)
+    if held := connection.scalar(ratings.limit(1)):
+        message = (
+            f"The study holds a rating of {held}, so its speed scale can't be lowered to {lost.start - 1}."
+        )
+        raise BadInput("bad_setting", message)
+
+
+def event_field(connection: sa.Connection, name: str) -> Any:
+    """A field in the events' JSON."""
+    as_json = sa.type_coerce if connection.dialect.name == "sqlite" else sa.cast
+    return as_json(events.c.body, sa.JSON)[name]
+
+
+def _check_the_balance(old: Settings, new: Settings, plans: list[str]) -> None:
     have_tasks = any(step["tasks"] for plan in set(plans) for step in json.loads(plan))
     if plans and (what := what_would_unbalance(old, new, tasks_are_assigned=have_tasks)):
         people = "1 participant is" if len(plans) == 1 else f"{len(plans):,} participants are"
@@ -178,25 +198,6 @@ def assigned_plans(connection: sa.Connection, study: StoredStudy) -> list[str]:
 def replace_settings(connection: sa.Connection, study: StoredStudy, settings: Settings) -> StoredStudy:
     """Whatever the study holds, as a bundle must be taken."""
     return update(connection, study, settings=_stored(settings))
-
-
-def _rating_among(connection: sa.Connection, study: StoredStudy, ratings: range) -> int | None:
-    if not ratings:
-        return None
-    may_have_one = sa.or_(*(events.c.body.contains(f'"speed_rating":{rating}') for rating in ratings))
-    in_study = events.c.study_id == study.id
-    trials = set(
-        connection.scalars(sa.select(events.c.id).where(in_study).filter_by(participant=TRIAL_PARTICIPANT))
-    )
-    bodies = sa.select(events.c.body).where(in_study, may_have_one)
-    with connection.execute(bodies.execution_options(yield_per=100)) as result:
-        rated = map(json.loads, result.scalars())
-        given = (
-            event.get("speed_rating")
-            for event in rated
-            if event.get("interaction", event["id"]) not in trials
-        )
-        return next((rating for rating in given if rating in ratings), None)
 
 
 def delete(connection: sa.Connection, study: StoredStudy) -> None:
