@@ -8,6 +8,7 @@ import pytest
 
 import firststrike
 from firststrike.analysis.analysis import Analysis
+from firststrike.analysis.improve.labeling import agreement
 from firststrike.log.in_memory import log_of
 from firststrike.model.settings.study import Settings
 from tests.support.logs import analysis_of, said, select, values_in, values_of
@@ -127,6 +128,16 @@ def test_labelers_dispute_slots_only_if_they_mean_different_things(other, exact_
     events = [said(id="i", tool_calls=[call("f", a=1)]), said(oracle=["f"], oracle_slots={})]
     study = firststrike.analyze(events, labels=labels)
     assert values_in(study.report())["exact_match"] == exact_match
+
+
+@pytest.mark.parametrize(("other", "unsettled"), [([BACK, THERE], 0), (SWAPPED, 1)])
+def test_labelers_who_give_the_same_calls_in_another_order_agree(other, unsettled):
+    labels = [
+        {"interaction": "i", "labeler": name, "oracle_calls": calls}
+        for name, calls in (("x", [THERE, BACK]), ("y", other))
+    ]
+    study = firststrike.analyze([said(id="i", tool_calls=[THERE])], labels=labels)
+    assert agreement(study._analysis).unsettled == unsettled
 
 
 def fits(given, right):

@@ -11,7 +11,7 @@ import polars as pl
 from firststrike.analysis.analysis import Analysis
 from firststrike.log.derived.labels_as_oracle import Ids, ruling_among
 from firststrike.model.annotations import Label
-from firststrike.model.slots import SlotMatch, Slots, frame_compared_as, frame_of
+from firststrike.model.slots import SlotMatch, Slots, frame_compared_as, frame_of, slots_of, without_order
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,8 +100,9 @@ def _independent(labels: Iterable[Label]) -> list[Label]:
 
 
 def _frame(label: Label, match: SlotMatch) -> str | None:
+    """Equal for two labels that mean the same slots, whatever the order of their calls."""
     frame = frame_of(label.oracle_slots, label.oracle)
-    return frame and frame_compared_as(frame, match)
+    return frame and frame_of(without_order(slots_of(frame_compared_as(frame, match))))
 
 
 def _differ(labels: Iterable[Label], match: SlotMatch) -> bool:
