@@ -4,7 +4,7 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.measures.bases import SLOTTED
-from firststrike.analysis.measures.definition import Share
+from firststrike.analysis.measures.definition import Matching, Share
 from firststrike.analysis.query.matches import times_in
 from firststrike.log.derived.slot_columns import pair_lists, without_values
 from firststrike.model.slots import AFTER_NAME
@@ -41,12 +41,6 @@ def each_slot(interactions: pl.DataFrame) -> pl.DataFrame:
 
 def f_of(slot: str) -> Share:
     """The measure slot F, for one slot alone."""
-    given, right, matched = (times_in(f"{side}_pairs", slot) for side in ("given", "right", "matched"))
-    return Share(
-        key=f"slot_f.{slot}",
-        label=slot,
-        basis=SLOTTED,
-        definition="The F-score of one slot's values.",
-        numerator=(1 + col("beta_squared")) * matched,
-        denominator=col("beta_squared") * right + given,
-    )
+    matched, given, right = (times_in(f"{side}_pairs", slot) for side in ("matched", "given", "right"))
+    values = Matching(SLOTTED, matched, given, right)
+    return values.f_score(f"slot_f.{slot}", slot, "The F-score of one slot's values.")

@@ -5,7 +5,15 @@ from polars import col
 
 from firststrike.analysis.measures import bases
 from firststrike.analysis.measures.bases import COMPLETED
-from firststrike.analysis.measures.definition import DOUBT_ALLOWED, Doubt, Quantile, Ratio, Share
+from firststrike.analysis.measures.definition import (
+    DOUBT_ALLOWED,
+    Doubt,
+    Matching,
+    Quantile,
+    Ratio,
+    Share,
+    Timing,
+)
 from firststrike.log.derived.outcomes import ACCEPT
 
 
@@ -19,8 +27,16 @@ _RIGHT_FIRST = col("first_right_rank").eq_missing(1)
 _RIGHT_IN_TOP_N = right_within(col("top_n"))
 _RIGHTLY_SILENT = (col("right_count") == 0) & (col("candidate_count") == 0) & ~col("parse_failed")
 _FAST_ENOUGH = col("speed_rating") >= col("fast_enough_from")
-_BETA_SQUARED = col("beta_squared")
 _SUCCEEDED = COMPLETED & col("oracle").list.contains(col("finally_accepted")) & col("ends_with_right_slots")
+
+_WAITS = Timing(bases.TIMED, "latency_ms", "ms")
+_PARSES = Timing(bases.PARSE_TIMED, "parse_ms", "ms")
+_TASK_TIMES = Timing(bases.TIMED_TASKS, "time_on_task", "duration")
+_IDS = Matching(bases.JUDGED, col("right_offered"), col("candidate_count"), col("right_count"))
+_IDS_AT_N = _IDS._replace(matched=col("right_offered_at_n"), offered=col("candidate_count_at_n"))
+_BRACKETS = Matching(bases.TREES, col("tree_matched"), col("tree_test"), col("tree_gold"))
+_SPANS = _BRACKETS._replace(matched=col("tree_matched_spans"))
+_SLOTS = Matching(bases.SLOTTED, col("slots_matched"), col("slots_offered"), col("slots_right"))
 
 MEASURES: tuple[Ratio | Quantile, ...] = (
     Share(
@@ -86,34 +102,10 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         definition="The share of accepts of known rank that are in the first n places. It needs no list of candidates.",
         numerator=col("accepted_rank") <= col("top_n"),
     ),
-    Ratio(
-        key="latency_mean",
-        label="Mean wall time",
-        unit="ms",
-        better="lower",
-        basis=bases.TIMED,
-        definition="The mean time that the participant waited.",
-        numerator=col("latency_ms"),
-    ),
-    Quantile(
-        key="latency_p50",
-        label="Median wall time",
-        unit="ms",
-        better="lower",
-        basis=bases.TIMED,
-        definition="Half of all waits were this short or shorter.",
-        column="latency_ms",
-        share=0.5,
-    ),
-    Quantile(
-        key="latency_p95",
-        label="95th-percentile wall time",
-        unit="ms",
-        better="lower",
-        basis=bases.TIMED,
-        definition="95% of all waits were this short or shorter.",
-        column="latency_ms",
-        share=0.95,
+    _WAITS.mean("latency_mean", "Mean wall time", "The mean time that the participant waited."),
+    _WAITS.quantile(0.5, "latency_p50", "Median wall time", "Half of all waits were this short or shorter."),
+    _WAITS.quantile(
+        0.95, "latency_p95", "95th-percentile wall time", "95% of all waits were this short or shorter."
     ),
     Share(
         key="within_latency_limit",
@@ -122,34 +114,10 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         definition="The share of waits at or under the study's latency limit.",
         numerator=col("latency_ms") <= col("latency_limit_ms"),
     ),
-    Ratio(
-        key="parse_mean",
-        label="Mean parse time",
-        unit="ms",
-        better="lower",
-        basis=bases.PARSE_TIMED,
-        definition="The mean of the parser's own part of the wait.",
-        numerator=col("parse_ms"),
-    ),
-    Quantile(
-        key="parse_p50",
-        label="Median parse time",
-        unit="ms",
-        better="lower",
-        basis=bases.PARSE_TIMED,
-        definition="Half of all parses took this long or less.",
-        column="parse_ms",
-        share=0.5,
-    ),
-    Quantile(
-        key="parse_p95",
-        label="95th-percentile parse time",
-        unit="ms",
-        better="lower",
-        basis=bases.PARSE_TIMED,
-        definition="95% of all parses took this long or less.",
-        column="parse_ms",
-        share=0.95,
+    _PARSES.mean("parse_mean", "Mean parse time", "The mean of the parser's own part of the wait."),
+    _PARSES.quantile(0.5, "parse_p50", "Median parse time", "Half of all parses took this long or less."),
+    _PARSES.quantile(
+        0.95, "parse_p95", "95th-percentile parse time", "95% of all parses took this long or less."
     ),
     Ratio(
         key="speed_rating",
@@ -228,54 +196,24 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         "or out of scope and given no candidate.",
         numerator=_RIGHT_IN_TOP_N | _RIGHTLY_SILENT,
     ),
-    Share(
-        key="recall",
-        label="Recall",
-        basis=bases.JUDGED,
-        definition="The share of all right representations that were offered, at any rank.",
-        numerator=col("right_offered"),
-        denominator=col("right_count"),
+    _IDS.recall("recall", "Recall", "The share of all right representations that were offered, at any rank."),
+    _IDS_AT_N.recall(
+        "recall_at_n",
+        "Recall at {n}",
+        "The share of all right representations that were offered in the first n places.",
     ),
-    Share(
-        key="recall_at_n",
-        label="Recall at {n}",
-        basis=bases.JUDGED,
-        definition="The share of all right representations that were offered in the first n places.",
-        numerator=col("right_offered_at_n"),
-        denominator=col("right_count"),
+    _IDS.precision("precision", "Precision", "The share of all distinct candidates offered that were right."),
+    _IDS_AT_N.precision(
+        "precision_at_n",
+        "Precision at {n}",
+        "The share of the distinct candidates in the first n places that were right.",
     ),
-    Share(
-        key="precision",
-        label="Precision",
-        basis=bases.JUDGED,
-        definition="The share of all distinct candidates offered that were right.",
-        numerator=col("right_offered"),
-        denominator=col("candidate_count"),
+    _IDS.f_score(
+        "f_score",
+        "F-score",
+        "The harmonic mean of precision and recall, with recall weighted by the study's β.",
     ),
-    Share(
-        key="precision_at_n",
-        label="Precision at {n}",
-        basis=bases.JUDGED,
-        definition="The share of the distinct candidates in the first n places that were right.",
-        numerator=col("right_offered_at_n"),
-        denominator=col("candidate_count_at_n"),
-    ),
-    Share(
-        key="f_score",
-        label="F-score",
-        basis=bases.JUDGED,
-        definition="The harmonic mean of precision and recall, with recall weighted by the study's β.",
-        numerator=(1 + _BETA_SQUARED) * col("right_offered"),
-        denominator=_BETA_SQUARED * col("right_count") + col("candidate_count"),
-    ),
-    Share(
-        key="f_score_at_n",
-        label="F-score at {n}",
-        basis=bases.JUDGED,
-        definition="The F-score of the first n places.",
-        numerator=(1 + _BETA_SQUARED) * col("right_offered_at_n"),
-        denominator=_BETA_SQUARED * col("right_count") + col("candidate_count_at_n"),
-    ),
+    _IDS_AT_N.f_score("f_score_at_n", "F-score at {n}", "The F-score of the first n places."),
     Ratio(
         key="mrr",
         label="Mean reciprocal rank",
@@ -301,55 +239,25 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         definition="The share of judged accepts, of a known id, in which the participant accepted a wrong one.",
         numerator=~col("accepted_is_right"),
     ),
-    Share(
-        key="labeled_precision",
-        label="Labeled precision",
-        basis=bases.TREES,
-        definition="The share of the rank-1 trees' brackets that match a gold one in span and label.",
-        numerator=col("tree_matched"),
-        denominator=col("tree_test"),
+    _BRACKETS.precision(
+        "labeled_precision",
+        "Labeled precision",
+        "The share of the rank-1 trees' brackets that match a gold one in span and label.",
     ),
-    Share(
-        key="labeled_recall",
-        label="Labeled recall",
-        basis=bases.TREES,
-        definition="The share of gold brackets matched in span and label. "
+    _BRACKETS.recall(
+        "labeled_recall",
+        "Labeled recall",
+        "The share of gold brackets matched in span and label. "
         "An input with no usable parse misses all of its own.",
-        numerator=col("tree_matched"),
-        denominator=col("tree_gold"),
     ),
-    Share(
-        key="labeled_f",
-        label="Labeled F",
-        basis=bases.TREES,
-        definition="The F-score of labeled precision and recall, with the study's β.",
-        numerator=(1 + _BETA_SQUARED) * col("tree_matched"),
-        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
+    _BRACKETS.f_score(
+        "labeled_f", "Labeled F", "The F-score of labeled precision and recall, with the study's β."
     ),
-    Share(
-        key="bracket_precision",
-        label="Bracket precision",
-        basis=bases.TREES,
-        definition="As labeled precision, matching on the span alone.",
-        numerator=col("tree_matched_spans"),
-        denominator=col("tree_test"),
+    _SPANS.precision(
+        "bracket_precision", "Bracket precision", "As labeled precision, matching on the span alone."
     ),
-    Share(
-        key="bracket_recall",
-        label="Bracket recall",
-        basis=bases.TREES,
-        definition="As labeled recall, matching on the span alone.",
-        numerator=col("tree_matched_spans"),
-        denominator=col("tree_gold"),
-    ),
-    Share(
-        key="bracket_f",
-        label="Bracket F",
-        basis=bases.TREES,
-        definition="As labeled F, matching on the span alone.",
-        numerator=(1 + _BETA_SQUARED) * col("tree_matched_spans"),
-        denominator=_BETA_SQUARED * col("tree_gold") + col("tree_test"),
-    ),
+    _SPANS.recall("bracket_recall", "Bracket recall", "As labeled recall, matching on the span alone."),
+    _SPANS.f_score("bracket_f", "Bracket F", "As labeled F, matching on the span alone."),
     Share(
         key="tree_accuracy",
         label="Tree accuracy",
@@ -364,30 +272,17 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         definition="The share of inputs with such a tree in the first n places.",
         numerator=col("tree_exact_rank").is_between(1, col("top_n")),
     ),
-    Share(
-        key="slot_precision",
-        label="Slot precision",
-        basis=bases.SLOTTED,
-        definition="The share of rank 1's (name, value) pairs that match a right pair, whatever its id.",
-        numerator=col("slots_matched"),
-        denominator=col("slots_offered"),
+    _SLOTS.precision(
+        "slot_precision",
+        "Slot precision",
+        "The share of rank 1's (name, value) pairs that match a right pair, whatever its id.",
     ),
-    Share(
-        key="slot_recall",
-        label="Slot recall",
-        basis=bases.SLOTTED,
-        definition="The share of the right (name, value) pairs that rank 1 has, whatever its id.",
-        numerator=col("slots_matched"),
-        denominator=col("slots_right"),
+    _SLOTS.recall(
+        "slot_recall",
+        "Slot recall",
+        "The share of the right (name, value) pairs that rank 1 has, whatever its id.",
     ),
-    Share(
-        key="slot_f",
-        label="Slot F",
-        basis=bases.SLOTTED,
-        definition="The F-score of slot precision and recall, with the study's β.",
-        numerator=(1 + _BETA_SQUARED) * col("slots_matched"),
-        denominator=_BETA_SQUARED * col("slots_right") + col("slots_offered"),
-    ),
+    _SLOTS.f_score("slot_f", "Slot F", "The F-score of slot precision and recall, with the study's β."),
     Share(
         key="frame_accuracy",
         label="Frame accuracy",
@@ -417,25 +312,17 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         definition="The share of negotiations in which a right answer is accepted on the first attempt.",
         numerator=_SUCCEEDED & (col("attempts") == 1),
     ),
-    Ratio(
-        key="time_on_task_mean",
-        label="Mean time on task",
-        unit="duration",
-        better="lower",
-        basis=bases.TIMED_TASKS,
-        definition="The mean time from being given the goal to the accept, whether that was right or wrong. "
+    _TASK_TIMES.mean(
+        "time_on_task_mean",
+        "Mean time on task",
+        "The mean time from being given the goal to the accept, whether that was right or wrong. "
         "The accept is at its feedback's time, or else at its interaction's time plus the wall time.",
-        numerator=col("time_on_task"),
     ),
-    Quantile(
-        key="time_on_task_p50",
-        label="Median time on task",
-        unit="duration",
-        better="lower",
-        basis=bases.TIMED_TASKS,
-        definition="Half of all accepts came this soon after the goal was given, or sooner.",
-        column="time_on_task",
-        share=0.5,
+    _TASK_TIMES.quantile(
+        0.5,
+        "time_on_task_p50",
+        "Median time on task",
+        "Half of all accepts came this soon after the goal was given, or sooner.",
     ),
 )
 

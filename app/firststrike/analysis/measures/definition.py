@@ -1,8 +1,8 @@
 """What a measure is made of. `catalog.py` holds the measures themselves."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -49,16 +49,17 @@ class Basis:
     doubt: Doubt | None = None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Measure:
     """What every measure has. `{n}` in its label stands for the top n. `limits` narrow those of its unit."""
 
     key: str
     label: str
+    definition: str
+    basis: Basis
+    _: KW_ONLY
     unit: Unit
     better: Better
-    basis: Basis
-    definition: str
     limits: tuple[float, float] | None = None
     own_doubt: Doubt | None = None
 
@@ -83,7 +84,7 @@ class Measure:
         return (1, settings.speed_scale) if self.unit == "rating" else (_FLOORS[self.unit], math.inf)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Ratio(Measure):
     """Σ numerator / Σ denominator over the basis's rows. With no denominator, each row counts once."""
 
@@ -99,9 +100,50 @@ class Share(Ratio):
     better: Better = "higher"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class Quantile(Measure):
     """The value that `share` of a column's values are at or below."""
 
     column: str
     share: float
+
+
+class Matching(NamedTuple):
+    """In each row of a basis, how many items were `offered`, how many are `right`, and how many are both."""
+
+    basis: Basis
+    matched: pl.Expr
+    offered: pl.Expr
+    right: pl.Expr
+
+    def precision(self, key: str, label: str, definition: str) -> Share:
+        """The share of what was offered that is right."""
+        return Share(key, label, definition, self.basis, self.matched, self.offered)
+
+    def recall(self, key: str, label: str, definition: str) -> Share:
+        """The share of what is right that was offered."""
+        return Share(key, label, definition, self.basis, self.matched, self.right)
+
+    def f_score(self, key: str, label: str, definition: str) -> Share:
+        """Their weighted harmonic mean, as one ratio of sums."""
+        weight = pl.col("beta_squared")
+        top, bottom = (1 + weight) * self.matched, weight * self.right + self.offered
+        return Share(key, label, definition, self.basis, top, bottom)
+
+
+class Timing(NamedTuple):
+    """A column of times. Shorter is better."""
+
+    basis: Basis
+    column: str
+    unit: Unit
+
+    def mean(self, key: str, label: str, definition: str) -> Ratio:
+        """Over the rows that have one."""
+        return Ratio(key, label, definition, self.basis, pl.col(self.column), unit=self.unit, better="lower")
+
+    def quantile(self, share: float, key: str, label: str, definition: str) -> Quantile:
+        """The time that this share of them are at or below."""
+        return Quantile(
+            key, label, definition, self.basis, self.column, share, unit=self.unit, better="lower"
+        )
