@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 from polars import col
@@ -55,7 +56,6 @@ OUTCOMES = {
     "none": ("None logged", col("lacks_outcome")),
 }
 RESULTS = {"accepted": "Ended accepted", "gave_up": "Ended giving up", "unfinished": "Unfinished"}
-_ENDED = {result: col("negotiation_result") == result for result in RESULTS}
 _WHOLE_NUMBERS = {
     "attempts": "Attempts",
     "attempt": "Attempt",
@@ -69,6 +69,8 @@ _WHOLE_NUMBERS = {
     "candidate_count": "Candidates",
 }
 _NUMBERS = _WHOLE_NUMBERS | {"latency_ms": "Wall time (ms)", "top_score": "Top score"}
+# What a match comes to: its wording, and its test.
+_Meaning = tuple[str, pl.Expr]
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,15 @@ class Match:
     def test(self) -> pl.Expr:
         """Raises `BadInput` for a value that its kind can't read."""
         try:
-            return _KINDS[self.name].test(self.value).fill_null(False)
+            _, test = _KINDS[self.name](self.value)
         except (KeyError, ValueError, OverflowError):
             raise BadInput("bad_parameter", f"{self.name} can't be {quoted(self.value)}.") from None
+        return test.fill_null(False)
 
     @property
     def wording(self) -> str:
         """Such as "Attempts: 2"."""
-        return _KINDS[self.name].wording(self.value)
+        return _KINDS[self.name](self.value)[0]
 
 
 def within(column: str, *, over: float | None = None, up_to: float | None = None) -> Match:
@@ -107,92 +110,59 @@ def during(start: datetime, end: datetime) -> Match:
     return Match("during", f"{start.isoformat()}/{end.isoformat()}")
 
 
-def _limits(value: str) -> tuple[str, float, float]:
-    column, over, up_to = value.rsplit(":", 2)
-    if not (column in _NUMBERS or is_key(column)):
-        raise KeyError(column)
-    return column, float(over or -math.inf), float(up_to or math.inf)
-
-
-def _within(value: str) -> pl.Expr:
-    column, over, up_to = _limits(value)
-    return dimension_numbers(column).is_between(over, up_to, closed="right")
-
-
-def _within_wording(value: str) -> str:
-    column, over, up_to = _limits(value)
-    label = _NUMBERS.get(column) or dimension(column).label
-    if column in _WHOLE_NUMBERS and up_to - over == 1:
-        return f"{label}: {up_to:g}"
-    sides = (
-        f"{word} {limit:,.6g}" for word, limit in (("over", over), ("up to", up_to)) if math.isfinite(limit)
-    )
-    return f"{label}: {', '.join(sides) or 'any'}"
-
-
-def _span(value: str) -> tuple[datetime, datetime]:
-    start, end = (datetime.fromisoformat(text).replace(tzinfo=None) for text in value.split("/"))
-    return start, end
-
-
-def _during(value: str) -> pl.Expr:
-    return col("wall_clock").is_between(*_span(value), closed="left")
-
-
-def _during_wording(value: str) -> str:
-    start, end = (f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for time in _span(value))
-    return f"From {start}, before {end}"
-
-
-def _search(words: str) -> pl.Expr:
-    if len(words) > 1000:
-        raise ValueError
-    pattern = r"\s+".join(map(pl.escape_regex, words.split()))
-    return col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
-
-
 def times_in(frames: str, slot: str) -> pl.Expr:
     """How many values of one slot a column of pairs has."""
     pairs, start = col(frames), slot + AFTER_NAME
     return pairs.str.starts_with(start) + pairs.str.count_matches(BETWEEN_PAIRS + start, literal=True)
 
 
-def _has_slot(slot: str) -> pl.Expr:
-    return times_in("given_pairs", slot) + times_in("right_pairs", slot) > 0
+def _within(value: str) -> _Meaning:
+    column, low, high = value.rsplit(":", 2)
+    if not (column in _NUMBERS or is_key(column)):
+        raise KeyError(column)
+    over, up_to = float(low or -math.inf), float(high or math.inf)
+    label = _NUMBERS.get(column) or dimension(column).label
+    test = dimension_numbers(column).is_between(over, up_to, closed="right")
+    if column in _WHOLE_NUMBERS and up_to - over == 1:
+        return f"{label}: {up_to:g}", test
+    limits = {"over": over, "up to": up_to}
+    sides = (f"{word} {limit:,.6g}" for word, limit in limits.items() if math.isfinite(limit))
+    return f"{label}: {', '.join(sides) or 'any'}", test
 
 
-@dataclass(frozen=True)
-class _Kind:
-    test: Callable[[str], pl.Expr]
-    wording: Callable[[str], str]
+def _during(value: str) -> _Meaning:
+    start, end = (datetime.fromisoformat(text).replace(tzinfo=None) for text in value.split("/"))
+    first, last = (f"{time:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for time in (start, end))
+    return f"From {first}, before {last}", col("wall_clock").is_between(start, end, closed="left")
 
 
-def _equal(values: pl.Expr, label: str) -> _Kind:
-    return _Kind(lambda value: values.is_in([value]), lambda value: f"{label}: {value}")
+def _search(words: str) -> _Meaning:
+    if len(words) > 1000:
+        raise ValueError
+    pattern = r"\s+".join(map(pl.escape_regex, words.split()))
+    test = col("text").str.contains(f"(?i){pattern}") | col("id").is_in([words, words.strip()])
+    return f"Search: {words}", test
 
 
-def _among(column: str, label: str) -> _Kind:
-    return _Kind(
-        lambda value: col(column).list.eval(pl.element() == value).list.any(),
-        lambda value: f"{label}: {value}",
-    )
+def _among(column: str, label: str, value: str) -> _Meaning:
+    return f"{label}: {value}", col(column).list.eval(pl.element() == value).list.any()
 
 
-_KINDS = {
-    "q": _Kind(_search, lambda words: f"Search: {words}"),
-    "outcome": _Kind(lambda value: OUTCOMES[value][1], lambda value: OUTCOMES[value][0]),
-    "result": _Kind(_ENDED.__getitem__, RESULTS.__getitem__),
-    "within": _Kind(_within, _within_wording),
-    "during": _Kind(_during, _during_wording),
-    "each": _Kind(lambda _: col("opens_negotiation"), lambda _: "First attempts only"),
-    "fault": _Kind(lambda value: _FAULTS[value][1], lambda value: _FAULTS[value][0]),
-    "only_slot": _equal(ONLY_WRONG_SLOT, "The only wrong slot"),
-    "slot": _Kind(_has_slot, lambda slot: f"Slot: {slot}"),
-    "top": _equal(CAME_FIRST, "Came first"),
-    "right": _among("right_ids", "Right"),
-    "tag": _among("tags", "Tag"),
-    "missing": _among("tree_missing", "Missing bracket"),
-    "extra": _among("tree_extra", "Extra bracket"),
+_KINDS: dict[str, Callable[[str], _Meaning]] = {
+    "q": _search,
+    "outcome": OUTCOMES.__getitem__,
+    "result": lambda result: (RESULTS[result], col("negotiation_result") == result),
+    "within": _within,
+    "during": _during,
+    "each": lambda _: ("First attempts only", col("opens_negotiation")),
+    "fault": _FAULTS.__getitem__,
+    "only_slot": lambda slot: (f"The only wrong slot: {slot}", ONLY_WRONG_SLOT.is_in([slot])),
+    "slot": lambda slot: (f"Slot: {slot}", times_in("given_pairs", slot) + times_in("right_pairs", slot) > 0),
+    "top": lambda name: (f"Came first: {name}", CAME_FIRST.is_in([name])),
+    "right": partial(_among, "right_ids", "Right"),
+    "tag": partial(_among, "tags", "Tag"),
+    "missing": partial(_among, "tree_missing", "Missing bracket"),
+    "extra": partial(_among, "tree_extra", "Extra bracket"),
 }
 # A negotiation is counted, and listed, by its first attempt.
 EACH_NEGOTIATION = Match("each", "negotiation")
