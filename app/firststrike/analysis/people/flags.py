@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 from polars import col
@@ -23,7 +24,7 @@ class Rule:
     rule: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Flag:
     """One rule that one person meets, with the evidence."""
 
@@ -86,25 +87,19 @@ def task_times(log: Log) -> pl.DataFrame:
 
 def flags_in(log: Log, times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
     """Each flag that the events raise, with its participant. `times` is what `task_times` gave."""
-    raised = {
-        "failed_check": _failed_checks(log),
-        "too_fast": _too_fast(times),
-        "wrong_accepts": _wrong_accepts(log),
-    }
-    for code, people in raised.items():
-        for participant, evidence in people.items():
-            yield participant, Flag(code=code, evidence=evidence)
+    return chain(_failed_checks(log), _too_fast(times), _wrong_accepts(log))
 
 
-def _failed_checks(log: Log) -> dict[str, str]:
+def _failed_checks(log: Log) -> Iterator[tuple[str, Flag]]:
     failed = log.answers.filter("counts").join(
         log.items.filter("fails_check"), on="seq", maintain_order="left"
     )
     people = failed.group_by("participant").agg(col("item", "value").first())
-    return {name: f"The item “{item}” was answered “{value[:60]}”." for name, item, value in people.rows()}
+    for name, item, value in people.rows():
+        yield name, Flag("failed_check", f"The item “{item}” was answered “{value[:60]}”.")
 
 
-def _too_fast(times: pl.DataFrame) -> dict[str, str]:
+def _too_fast(times: pl.DataFrame) -> Iterator[tuple[str, Flag]]:
     paces = times.group_by("participant", "condition").agg(col("ms").median())
     usual = paces.group_by("condition").agg(usual=col("ms").median(), people=pl.len())
     people = (
@@ -113,13 +108,11 @@ def _too_fast(times: pl.DataFrame) -> dict[str, str]:
         .agg(share=(col("ms") / col("usual")).median(), count=pl.len())
         .filter(col("count") >= _FEWEST, col("share") < _TOO_FAST)
     )
-    return {
-        name: f"Took {share:.0%} of the usual time, over {count:,} negotiations."
-        for name, share, count in people.rows()
-    }
+    for name, share, count in people.rows():
+        yield name, Flag("too_fast", f"Took {share:.0%} of the usual time, over {count:,} negotiations.")
 
 
-def _wrong_accepts(log: Log) -> dict[str, str]:
+def _wrong_accepts(log: Log) -> Iterator[tuple[str, Flag]]:
     # An accept that only the setting no_outcome implies was not the person's choice.
     judged = log.interactions.select("participant", "accepted", "accepted_slots", "oracle", "oracle_slots")
     judged = judged.remove(log.interactions["lacks_outcome"]).drop_nulls(
@@ -137,4 +130,5 @@ def _wrong_accepts(log: Log) -> dict[str, str]:
         .agg(wrong=(~col("is_right")).sum(), count=pl.len())
         .filter(col("wrong") >= _FEWEST, 2 * col("wrong") > col("count"))
     )
-    return {name: f"{wrong:,} of {count:,} accepts were wrong." for name, wrong, count in people.rows()}
+    for name, wrong, count in people.rows():
+        yield name, Flag("wrong_accepts", f"{wrong:,} of {count:,} accepts were wrong.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Literal
 
@@ -59,12 +59,6 @@ def work_in(log: Log) -> Work:
         done={name: set(tasks) for name, tasks in people.select("participant", "done").iter_rows()},
         left_out=set(people.filter("is_left_out")["participant"]),
     )
-
-
-def finishers(log: Log, enrollments: Iterable[Enrollment]) -> list[str]:
-    """Those of them who have finished, whether or not they are excluded."""
-    progress = Progress(work_in(log), settings=log.settings, exclusions=(), now=datetime.now(UTC))
-    return [one.participant for one in enrollments if progress.has_finished(one)]
 
 
 class Progress:

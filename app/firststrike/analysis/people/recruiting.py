@@ -1,12 +1,13 @@
 """Who has taken part in full, and so whether a study is still open."""
 
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import polars as pl
 from polars import col
 
 from firststrike.analysis.people.assignment import of_this_design
-from firststrike.analysis.people.places import finishers
+from firststrike.analysis.people.places import Progress, work_in
 from firststrike.analysis.results import Note
 from firststrike.analysis.stats.anytime import BEFORE_THE_PLANNED_SIZE, FINAL, OPEN_ENDED, Watch
 from firststrike.log.study_log import Log
@@ -64,7 +65,8 @@ def completeness(log: Log) -> pl.DataFrame:
     enrolled = of_this_design(log.settings, log.annotations.enrollments)
     if not enrolled:
         return people
-    finished = finishers(log, enrolled)
+    progress = Progress(work_in(log), settings=log.settings, exclusions=(), now=datetime.now(UTC))
+    finished = [one.participant for one in enrolled if progress.has_finished(one)]
     if finished or (log.settings.tasks and log.has_any("task")):
         is_enrolled = col("participant").is_in([one.participant for one in enrolled])
         has_finished = col("participant").is_in(finished)

@@ -1,9 +1,10 @@
 """Who is doing what: a row for each person, and how full each arm is. It covers the whole study, whatever the filters."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, get_args
+from typing import get_args
 
 import polars as pl
 from polars import col
@@ -18,7 +19,7 @@ from firststrike.model.annotations import Enrollment
 from firststrike.model.settings.study import Settings
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Person:
     """One participant, with their excluded events too. One who never enrolled has no status unless they are excluded.
 
@@ -30,17 +31,17 @@ class Person:
     """
 
     participant: str
-    status: Status | None
-    arm: list[str]
-    tasks_done: int
-    tasks: int
-    interactions: int
-    responses: int
-    pace_ms: float | None
-    successes: int
-    judged: int
+    status: Status | None = None
+    arm: list[str] = field(default_factory=list)
+    tasks_done: int = 0
+    tasks: int = 0
+    interactions: int = 0
+    responses: int = 0
+    pace_ms: float | None = None
+    successes: int = 0
+    judged: int = 0
     last_activity: datetime
-    flags: list[Flag]
+    flags: list[Flag] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,27 +70,24 @@ def roster(log: Log, *, now: datetime) -> Roster:
     if log.hider:
         now -= log.hider.clock.offset
     progress = Progress(work_in(log), settings=log.settings, exclusions=log.annotations.exclusions, now=now)
-    enrolled = {enrollment.participant: enrollment for enrollment in log.annotations.enrollments}
-    times = task_times(log)
-    flags = defaultdict[str, list[Flag]](list)
-    for participant, flag in flags_in(log, times):
-        flags[participant].append(flag)
-    logged = {row["participant"]: row for row in _logged(log, times).iter_rows(named=True)}
-    people = [
-        _person(
-            name,
-            logged.get(name, {}),
-            enrolled.get(name),
-            progress=progress,
-            flags=flags[name],
-            settings=log.settings,
-        )
-        for name in sorted(logged.keys() | enrolled.keys())
-    ]
-    people.sort(key=_urgency, reverse=True)
+    enrolled, times = log.annotations.enrollments, task_times(log)
+    people = {person.participant: person for person in _logged(log, times)}
+    for name, person in people.items():
+        person.status = "excluded" if progress.is_excluded(name) else None
+    answered = defaultdict[str, set[Asked]](set)
+    for name, *asked in log.answers.select("participant", "questionnaire", "condition").unique().iter_rows():
+        answered[name].add(Asked(*asked))
+    for enrollment in enrolled:
+        name, seen = enrollment.participant, datetime.fromisoformat(enrollment.seen)
+        person = people.setdefault(name, Person(participant=name, last_activity=seen))
+        person.last_activity = seen
+        _add_progress(person, enrollment, progress, owed=_owed(enrollment, answered[name], log.settings))
+    for name, flag in flags_in(log, times):
+        if name in people:
+            people[name].flags.append(flag)
     design = log.settings.design
-    placed = {enrollment.participant for enrollment in of_this_design(log.settings, enrolled.values())}
-    counts = Counter((tuple(person.arm), person.status) for person in people if person.participant in placed)
+    placed = (people[enrollment.participant] for enrollment in of_this_design(log.settings, enrolled))
+    counts = Counter((tuple(person.arm), person.status) for person in placed)
     return Roster(
         places=design.participants if design else None,
         arms=[
@@ -97,7 +95,7 @@ def roster(log: Log, *, now: datetime) -> Roster:
             for arm in (arms_of(design) if design else [])
         ],
         rules=list(RULES.values()),
-        participants=people,
+        participants=sorted((people[name] for name in sorted(people)), key=_urgency, reverse=True),
     )
 
 
@@ -105,22 +103,20 @@ def _urgency(person: Person) -> tuple[bool, datetime]:
     return bool(person.flags) and person.status != "excluded", person.last_activity
 
 
-def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
+def _logged(log: Log, times: pl.DataFrame) -> Iterator[Person]:
     """What the events say of each person."""
     is_judged = TASKS.rows.fill_null(False)
     worked = (
         pl.concat([log.interactions, log.skipped])
         .group_by("participant")
         .agg(
-            met=col("condition").drop_nulls().unique(maintain_order=True),
+            arm=col("condition").drop_nulls().unique(maintain_order=True),
             interactions=col("id").count(),
             judged=is_judged.sum(),
             successes=(is_judged & ratio("task_success").numerator).sum(),
         )
     )
-    answered = log.answers.group_by("participant").agg(
-        responses=col("counts").sum(), answered=pl.struct("questionnaire", "condition").unique()
-    )
+    answered = log.answers.group_by("participant").agg(responses=col("counts").sum())
     paces = times.group_by("participant").agg(pace_ms=col("ms").median())
     feedback = log.feedback.join(
         log.interactions.select("participant", interaction_seq="seq"), on="interaction_seq"
@@ -128,51 +124,32 @@ def _logged(log: Log, times: pl.DataFrame) -> pl.DataFrame:
     events = pl.concat(
         part.select("participant", "time") for part in (log.interactions, feedback, log.ratings, log.answers)
     )
-    people = events.drop_nulls().group_by("participant").agg(last=col("time").max())
+    people = events.drop_nulls().group_by("participant").agg(last_activity=col("time").max())
     for part in (worked, answered, paces):
         people = people.join(part, on="participant", how="left")
-    return people
+    for row in people.iter_rows(named=True):
+        yield Person(**{name: value for name, value in row.items() if value is not None})
 
 
-def _person(
-    name: str,
-    logged: dict[str, Any],
-    enrollment: Enrollment | None,
-    *,
-    progress: Progress,
-    flags: list[Flag],
-    settings: Settings,
-) -> Person:
-    status: Status | None = "excluded" if progress.is_excluded(name) else None
-    arm, (done, assigned), last = logged.get("met") or [], (0, 0), logged.get("last")
-    if enrollment:
-        status, arm = progress.status(enrollment), list(enrollment.arm)
-        (done, assigned), last = progress.tasks(enrollment), datetime.fromisoformat(enrollment.seen)
-    if enrollment and status == "finished":
-        answered = {Asked(**each) for each in logged.get("answered") or ()}
-        owed = {each.questionnaire for each in asked_of(enrollment, settings) if not each.is_among(answered)}
-        owed &= set(enrollment.questionnaires)
-        if owed and (enrollment.finished or progress.is_silent(enrollment)):
-            flags = [
-                Flag(code="skipped_questionnaires", evidence=f"No answer to {', '.join(sorted(owed))}."),
-                *flags,
-            ]
-        elif owed:
-            status = "active"
-    evidence = f"Did {done} of {assigned} tasks." if assigned else ""
-    if status == "dropped_out" or (status == "finished" and done < assigned):
-        code = "dropped_out" if status == "dropped_out" else "skipped_tasks"
-        flags = [Flag(code=code, evidence=evidence), *flags]
-    assert last is not None
-    counts = {key: logged.get(key) or 0 for key in ("interactions", "responses", "successes", "judged")}
-    return Person(
-        participant=name,
-        status=status,
-        arm=arm,
-        tasks_done=done,
-        tasks=assigned,
-        pace_ms=logged.get("pace_ms"),
-        last_activity=last,
-        flags=flags,
-        **counts,
-    )
+def _owed(enrollment: Enrollment, answered: set[Asked], settings: Settings) -> list[str]:
+    """Those of the questionnaires that they were given which lack an answer."""
+    unanswered = {
+        each.questionnaire for each in asked_of(enrollment, settings) if not each.is_among(answered)
+    }
+    return sorted(unanswered.intersection(enrollment.questionnaires))
+
+
+def _add_progress(person: Person, enrollment: Enrollment, progress: Progress, *, owed: list[str]) -> None:
+    person.status, person.arm = progress.status(enrollment), list(enrollment.arm)
+    person.tasks_done, person.tasks = progress.tasks(enrollment)
+    evidence = f"Did {person.tasks_done} of {person.tasks} tasks." if person.tasks else ""
+    if person.status == "dropped_out":
+        person.flags.append(Flag("dropped_out", evidence))
+    if person.status != "finished":
+        return
+    if person.tasks_done < person.tasks:
+        person.flags.append(Flag("skipped_tasks", evidence))
+    if owed and (enrollment.finished or progress.is_silent(enrollment)):
+        person.flags.append(Flag("skipped_questionnaires", f"No answer to {', '.join(owed)}."))
+    elif owed:
+        person.status = "active"
