@@ -145,14 +145,9 @@ def _item(log: Log, queue: Queue, seq: int, *, sampled: bool) -> QueuedInput | N
         if "slots" in candidate
     }
     others = [
-        OtherLabel(
-            each.labeler,
-            each.status,
-            each.oracle,
-            in_form(each.oracle_slots),
-        )
-        for each in labels
-        if not queue.is_own(each)
+        OtherLabel(label.labeler, label.status, label.oracle, in_form(label.oracle_slots))
+        for label in labels
+        if not queue.is_own(label)
     ]
     shown = sorted(offered)
     if queue.reveal:

@@ -5,15 +5,7 @@ from polars import col
 
 from firststrike.analysis.measures import bases
 from firststrike.analysis.measures.bases import COMPLETED
-from firststrike.analysis.measures.definition import (
-    DOUBT_ALLOWED,
-    Doubt,
-    Matching,
-    Quantile,
-    Ratio,
-    Share,
-    Timing,
-)
+from firststrike.analysis.measures.definition import Doubt, Matching, Quantile, Ratio, Share, Timing
 from firststrike.log.derived.outcomes import ACCEPT
 
 
@@ -51,7 +43,7 @@ MEASURES: tuple[Ratio | Quantile, ...] = (
         label="First strike at rank 1",
         basis=bases.NEGOTIATIONS,
         definition="The share of negotiations accepted on the first attempt at rank 1. It is withheld when over "
-        f"{DOUBT_ALLOWED:.0%} of first-attempt accepts have an unknown rank.",
+        f"{Doubt.allowed:.0%} of first-attempt accepts have an unknown rank.",
         numerator=_AT_ONCE & col("accepted_rank").eq_missing(1),
         own_doubt=Doubt(
             part=_AT_ONCE & col("accepted_rank").is_null(),

@@ -14,7 +14,6 @@ Population = Literal["interactions", "ratings", "answers"]
 # negative, and a number may be.
 Unit = Literal["share", "attempts", "rank", "ms", "duration", "rating", "score", "amount", "number"]
 Better = Literal["higher", "lower", "neither"]
-DOUBT_ALLOWED = 0.05
 _FLOORS = {"attempts": 1, "rank": 1, "ms": 0, "duration": 0, "amount": 0, "number": -math.inf}
 
 
@@ -26,7 +25,7 @@ class Doubt:
     whole: pl.Expr
     note: str
     needs: str
-    allowed: float = DOUBT_ALLOWED
+    allowed: float = 0.05
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,11 +1,10 @@
 """A dimension as something to draw or compare by: its slices, in an order that no filter changes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from firststrike.analysis.query.bins import even_bins
+from firststrike.analysis.query.bins import Bins, even_bins
 from firststrike.analysis.query.groups import Split, sort_keys
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.query.selection import Selection
@@ -20,19 +19,27 @@ _MOST_KEYS_LISTED = 200
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Slicing:
-    """A way to cut a study into slices.
-
-    Attributes:
-        values: Each interaction's slice.
-        order: Every slice of the whole study.
-        select: Narrows a selection to one slice.
-    """
+    """A way to cut a study into slices. `order` has every slice of the whole study: its values, or its `bins`."""
 
     field: Field
-    values: pl.Expr
     order: pl.Series
-    select: Callable[[Selection, Value], Selection]
-    is_binned: bool = False
+    bins: Bins | None = None
+
+    @property
+    def is_binned(self) -> bool:
+        """Whether a slice is a range of numbers."""
+        return self.bins is not None
+
+    @property
+    def values(self) -> pl.Expr:
+        """Each interaction's slice."""
+        return pl.lit(self.order).gather(self.bins.places) if self.bins else dimension_values(self.field.name)
+
+    def select(self, selection: Selection, value: Value) -> Selection:
+        """Narrows a selection to one slice."""
+        if self.bins and value is not None:
+            return selection.matching(self.bins.match(self.bins.labels.index(str(value))))
+        return selection.only(self.field.name, value)
 
     def split(self, name: str) -> Split:
         """Groups by it, under this name."""
@@ -53,12 +60,7 @@ def slicing(log: Log, name: str) -> Slicing:
         order = order.gather(
             sorted(range(len(order)), key=lambda index: places.get(order[index], len(places)))
         )
-    return Slicing(
-        field=field,
-        values=dimension_values(name),
-        order=order if field.kind == Kind.NAME else order.sort(nulls_last=True),
-        select=lambda selection, value: selection.only(name, value),
-    )
+    return Slicing(field=field, order=order if field.kind == Kind.NAME else order.sort(nulls_last=True))
 
 
 def slicing_to_draw(log: Log, name: str) -> Slicing:
@@ -69,23 +71,11 @@ def slicing_to_draw(log: Log, name: str) -> Slicing:
         return plain
     if is_key(name) and known.to_frame().select(dimension_numbers(name)).to_series().has_nulls():
         return plain
-    if len(known) > MOST_NUMBERS_APART:
-        return _binned(log, plain.field)
-    return replace(plain, order=plain.order.to_frame().sort(sort_keys(name), nulls_last=True).to_series())
-
-
-def _binned(log: Log, field: Field) -> Slicing:
-    numbers = log.with_metadata(log.interactions, [field.name]).select(dimension_numbers(field.name))
+    if len(known) <= MOST_NUMBERS_APART:
+        return replace(plain, order=plain.order.to_frame().sort(sort_keys(name), nulls_last=True).to_series())
+    numbers = log.with_metadata(log.interactions, [name]).select(dimension_numbers(name))
     bins = even_bins(numbers.to_series())
-    labels = pl.Series([*bins.labels, None], dtype=pl.Enum(bins.labels))
-
-    def select(selection: Selection, label: Value) -> Selection:
-        if label is None:
-            return selection.only(field.name, None)
-        return selection.matching(bins.match(bins.labels.index(str(label))))
-
-    values = pl.lit(labels).gather(bins.places)
-    return Slicing(field=field, values=values, order=labels, select=select, is_binned=True)
+    return replace(plain, order=pl.Series([*bins.labels, None], dtype=pl.Enum(bins.labels)), bins=bins)
 
 
 def dimensions_of(log: Log) -> list[Field]:
