@@ -60,6 +60,15 @@ def test_why_an_answer_is_wrong(calls, right, fault):
 
 
 @pytest.mark.parametrize("query", [{}, {"anonymous": "true"}])
+@pytest.mark.parametrize("wrapped", [lambda one: one, lambda one: {"calls": [one]}])
+def test_broken_arguments_are_wrong_in_a_ranking_as_in_a_reply(wrapped, query):
+    ranking = [wrapped({"name": "f", "arguments": '{"a'}), call("f")]
+    judged = select([said(candidates=ranking, oracle=[call("f")])], query=query).interactions
+    # By hand: only rank 2 is the call with no arguments.
+    assert judged["fault", "first_frame_rank"].row(0) == ("broken_arguments", 2)
+
+
+@pytest.mark.parametrize("query", [{}, {"anonymous": "true"}])
 def test_any_of_several_right_answers_will_do(query):
     right = [{"calls": [THERE, call("rest")]}, call("walk", pace=1)]
     given = [[call("rest"), THERE], [call("walk", pace=1)], [call("walk", pace=2)]]

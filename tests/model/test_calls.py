@@ -63,11 +63,11 @@ def test_an_apps_own_candidate_keeps_its_id_beside_a_name(key):
     assert json.loads(event.body)["candidates"] == [{"id": "open"}]
 
 
-def test_broken_arguments_give_no_slots_but_are_kept_with_a_warning():
+def test_broken_arguments_are_marked_and_kept_with_a_warning():
     event, warnings = checked(candidates=[{"name": "set_alarm", "arguments": '{"time": "7'}])
     body = json.loads(event.body)
     assert (body["candidates"], [warning.code for warning in warnings]) == (
-        [{"id": "set_alarm"}],
+        [{"id": "set_alarm", "slots": {"$broken": True}}],
         ["bad_slots"],
     )
     assert body["metadata"] == {"candidates.arguments": {"1": '{"time": "7'}}

@@ -61,6 +61,12 @@ def as_one(calls: list[Call]) -> Json:
     return {"id": "+".join(sorted(names)), "slots": together} | ({"arguments": broken} if broken else {})
 
 
+def _as_offer(calls: list[Call]) -> Json:
+    """As `as_one`, with a mark that keeps broken arguments from passing for none."""
+    answer = as_one(calls)
+    return answer | {"slots": answer.get("slots", {}) | {BROKEN: True}} if "arguments" in answer else answer
+
+
 def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     """A reply is one candidate, or none if it calls nothing. Raises `Rejected`."""
     calls = read_calls(reply, field)
@@ -69,10 +75,7 @@ def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     with_arguments = [call._replace(arguments={}) if call.arguments is None else call for call in calls]
     # A bare name says nothing of the arguments.
     is_bare = all(call.arguments is None and not call.others for call in calls)
-    answer = as_one(calls if is_bare else with_arguments)
-    if "arguments" in answer:
-        answer["slots"] = answer.get("slots", {}) | {BROKEN: True}
-    return [answer]
+    return [_as_offer(calls if is_bare else with_arguments)]
 
 
 def is_several(item: Any) -> bool:
@@ -85,15 +88,14 @@ def as_candidate(item: Json) -> Json:
     """A call, or {"calls": [...]}, as {id, slots} with its other keys. Anything else is returned as it is."""
     if is_several(item):
         calls = read_calls(item["calls"], "calls")
-        return (
-            {key: value for key, value in item.items() if key != "calls"} | as_one(calls) if calls else item
-        )
+        others = {key: value for key, value in item.items() if key != "calls"}
+        return others | _as_offer(calls) if calls else item
     if (call := _as_a_call(item)) is None:
         return item
     others = {key: value for key, value in call.others.items() if key not in _OF_THE_REQUEST}
     if isinstance(others.get("confidence"), int | float) and "score" not in others:
         others["score"] = others.pop("confidence")
-    return others | as_one([call])
+    return others | _as_offer([call])
 
 
 def is_a_list_of_calls(given: Any) -> bool:

@@ -36,6 +36,7 @@ _EXPECTED = {
     "array": "a list",
     "object": "an object",
 }
+_MARK_OF_BROKEN = ',"slots":{"$broken":true}'
 _SCALARS = frozenset((str, int, float, bool))
 # A frame's time span is a kind of float.
 _encode = msgspec.json.Encoder(enc_hook=float).encode
@@ -93,7 +94,8 @@ def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) 
     """Whether `resent` repeats `stored`, either as it was first sent or as it is exported."""
     if stored.body == resent.body:
         return True
-    first, second = json.loads(stored.body), json.loads(resent.body)
+    # Up to schema 0011, broken arguments had no mark. They are in the metadata either way.
+    first, second = (json.loads(event.body.replace(_MARK_OF_BROKEN, "")) for event in (stored, resent))
     if stored.sent_time == resent.sent_time:
         del first["time"], second["time"]
     if None not in (stored.participant, resent.participant) and stored.participant != resent.participant:
