@@ -21,7 +21,7 @@ from firststrike.importing.sources.opening import rereadable
 from firststrike.importing.tools.treebank import Entry, Treebank, pair
 from firststrike.trees.brackets import BadTree, TreeReader
 from firststrike.trees.rules import COLLINS, Rules
-from firststrike.trees.sentences import Counts, Sentence, has_dummy_root, labels, score_sentence
+from firststrike.trees.sentences import Counts, has_dummy_root, labels, score_sentence
 
 __all__ = ["Difference", "Estimate", "LabelScore", "Result", "score"]
 
@@ -77,30 +77,48 @@ def score(
         Rules().with_file(Path(parameters).read_bytes(), result.warnings.append) if parameters else COLLINS
     )
     rules = replace(rules, deleted=rules.deleted | {label.encode() for label in delete})
-    scorer = _Scorer(TreeReader(rules, strict=False), beta, result, on_problem, by_label=by_label)
-    try:
-        with ExitStack() as stack:
-            golds = _treebank(gold, "gold", False, stack)
-            tests = [
-                _treebank(trees, "test", n_best, stack) for trees in (test, against) if trees is not None
-            ]
-            for pairs in zip(*(pair(golds, other) for other in tests), strict=True):
-                scorer.add(pairs)
-    except Refusal as refusal:
-        raise ValueError(refusal.message) from None
+    reader, rooted, are_ranked = TreeReader(rules, strict=False), 0, n_best
+    # Each sentence's `Counts` for each parser, end to end.
+    counts = array("i")
+    # The labels of the matched, missing and extra brackets.
+    brackets = [Counter[bytes]() for _ in range(3)]
+
+    def note(problem: str) -> None:
+        on_problem(problem)
+        if len(result.problems) < _PROBLEMS_KEPT:
+            result.problems.append(problem)
+
+    for pairs in _paired(gold, [test] if against is None else [test, against], n_best):
+        try:
+            scored = [score_sentence(reader, right.trees[0], given.trees, beta) for right, given in pairs]
+        except BadTree as error:
+            note(f"{pairs[0][0].place}: the gold tree is left out: {error}.")
+            continue
+        for (_, given), side in zip(pairs, scored, strict=True):
+            counts.extend(side.counts)
+            are_ranked |= len(given.trees) > 1
+            if side.failure:
+                note(f"{given.place}: counted as a failed parse: {side.failure}.")
+        sentence = scored[0]
+        result.sentences += 1
+        result.failed += sentence.test is None
+        rooted += has_dummy_root(sentence.gold)
+        if by_label and sentence.test:
+            for counter, names in zip(brackets, labels(sentence, reader), strict=True):
+                counter.update(names)
     if not result.sentences:
         raise ValueError(f"No gold tree could be read. {result.problems[0]}")
-    formulas = Formulas(beta, n_best=n_best or scorer.saw_ranked)
-    table, *other = np.reshape(scorer.counts, (result.sentences, len(tests), -1)).swapaxes(0, 1)
+    formulas = Formulas(beta, n_best=are_ranked)
+    table, *other = np.reshape(counts, (result.sentences, -1, len(Counts._fields))).swapaxes(0, 1)
     result.measures = formulas.estimates(table)
     result.against = formulas.differences(table, *other) if other else {}
-    result.by_label = scorer.label_scores()
+    result.by_label = _label_scores(brackets, beta)
     if by_length:
         bins = np.searchsorted(LENGTH_BINS, table[:, Counts._fields.index("length")])
         result.by_length = {_length_name(n): formulas.estimates(table[bins == n]) for n in np.unique(bins)}
-    if scorer.rooted:
+    if rooted:
         result.warnings.append(
-            f"{scorer.rooted:,} gold trees have a ROOT or unlabeled root. It counts as a bracket, as in EVALB, and "
+            f"{rooted:,} gold trees have a ROOT or unlabeled root. It counts as a bracket, as in EVALB, and "
             "inflates the score. To leave it out, delete that label: --delete ROOT, or --delete ''."
         )
     return result
@@ -126,58 +144,27 @@ def _treebank(trees: Trees, name: str, n_best: bool, stack: ExitStack) -> Treeba
     return Treebank(rereadable(Path(trees), stack), n_best=n_best, name=str(trees))
 
 
-@dataclass
-class _Scorer:
-    reader: TreeReader
-    beta: float
-    result: Result
-    on_problem: Callable[[str], None]
-    by_label: bool
-    saw_ranked: bool = False
-    rooted: int = 0
-    # Each sentence's `Counts` for each parser, end to end.
-    counts: "array[int]" = field(default_factory=lambda: array("i"))
-    # The labels of the matched, missing and extra brackets.
-    brackets: list[Counter[bytes]] = field(default_factory=lambda: [Counter(), Counter(), Counter()])
+def _paired(gold: Trees, tests: list[Trees], n_best: bool) -> Iterator[tuple[tuple[Entry, Entry], ...]]:
+    """Each sentence's gold tree, beside what each parser made of it."""
+    try:
+        with ExitStack() as stack:
+            golds = _treebank(gold, "gold", False, stack)
+            yield from zip(
+                *(pair(golds, _treebank(test, "test", n_best, stack)) for test in tests), strict=True
+            )
+    except Refusal as refusal:
+        raise ValueError(refusal.message) from None
 
-    def add(self, pairs: Sequence[tuple[Entry, Entry]]) -> None:
-        """One sentence's gold tree, beside what each parser made of it."""
-        try:
-            scored = [self._score(gold, test) for gold, test in pairs]
-        except BadTree as error:
-            self._problem(f"{pairs[0][0].place}: the gold tree is left out: {error}.")
-            return
-        for side in scored:
-            self.counts.extend(side.counts)
-        sentence = scored[0]
-        self.result.sentences += 1
-        self.result.failed += sentence.test is None
-        self.rooted += has_dummy_root(sentence.gold)
-        if self.by_label and sentence.test:
-            for counter, names in zip(self.brackets, labels(sentence, self.reader), strict=True):
-                counter.update(names)
 
-    def _score(self, gold: Entry, test: Entry) -> Sentence:
-        sentence = score_sentence(self.reader, gold.trees[0], test.trees, self.beta)
-        self.saw_ranked |= len(test.trees) > 1
-        if sentence.failure:
-            self._problem(f"{test.place}: counted as a failed parse: {sentence.failure}.")
-        return sentence
-
-    def label_scores(self) -> dict[str, LabelScore]:
-        (matched, missing, extra), weight, scores = self.brackets, self.beta**2, {}
-        for label, _ in (matched + missing + extra).most_common():
-            hits = matched[label]
-            gold, test = hits + missing[label], hits + extra[label]
-            precision, recall = hits / test if test else None, hits / gold if gold else None
-            f = (1 + weight) * hits / (weight * gold + test) if hits else 0.0
-            scores[label.decode(errors="replace")] = LabelScore(hits, gold, test, precision, recall, f)
-        return scores
-
-    def _problem(self, message: str) -> None:
-        self.on_problem(message)
-        if len(self.result.problems) < _PROBLEMS_KEPT:
-            self.result.problems.append(message)
+def _label_scores(brackets: list[Counter[bytes]], beta: float) -> dict[str, LabelScore]:
+    (matched, missing, extra), weight, scores = brackets, beta**2, {}
+    for label, _ in (matched + missing + extra).most_common():
+        hits = matched[label]
+        gold, test = hits + missing[label], hits + extra[label]
+        precision, recall = hits / test if test else None, hits / gold if gold else None
+        f = (1 + weight) * hits / (weight * gold + test) if hits else 0.0
+        scores[label.decode(errors="replace")] = LabelScore(hits, gold, test, precision, recall, f)
+    return scores
 
 
 def _length_name(place: int) -> str:
