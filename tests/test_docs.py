@@ -8,7 +8,6 @@ import pytest
 
 from firststrike.cli.commands import app
 from firststrike.config import Config
-from firststrike.model.events.problems import REJECTION_CODES, WARNING_CODES
 from firststrike.model.events.schema import KEYS
 from firststrike.model.settings.study import Settings
 from tests.support.hosting import Participant
@@ -16,6 +15,12 @@ from tests.support.measure_docs import markdown
 from tests.support.servers import COMMAND
 
 ROOT = Path(__file__).parents[1]
+# Every code that the check of an event can give, from its source.
+PROBLEM_CODES = {
+    code
+    for path in (ROOT / "app/firststrike/model").rglob("*.py")
+    for code in re.findall(r'(?:Rejected|Problem)\(\s*"(\w+)"', path.read_text())
+} | {"invalid_json", "erased", "too_long", "parser_failed"}
 
 
 def doc(name):
@@ -35,7 +40,7 @@ def test_the_measures_page_is_the_generated_one():
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("events.md", [*REJECTION_CODES, *WARNING_CODES, *set().union(*KEYS.values())]),
+        ("events.md", [*PROBLEM_CODES, *set().union(*KEYS.values())]),
         ("model.md", Settings.model_fields),
         ("api.md", [f"FIRSTSTRIKE_{name.upper()}" for name in Config.model_fields]),
         ("api.md", [f"firststrike {command.name}" for command in app.registered_commands]),

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -6,11 +7,15 @@ from hypothesis import strategies as st
 
 from firststrike.log.in_memory import log_of
 from firststrike.model.events.check import check_event
-from firststrike.model.events.problems import REJECTION_CODES, Rejected
+from firststrike.model.events.problems import Rejected
 from firststrike.model.events.schema import KEYS
 from firststrike.model.settings.study import Settings
 
 ARRIVAL = "2026-01-01T00:00:00.000000Z"
+# The table of rejections.
+DOCUMENTED = (
+    (Path(__file__).parents[2] / "docs/events.md").read_text().split("| Rejection |")[1].split("\n\n")[0]
+)
 
 
 def check(fields, **settings):
@@ -133,5 +138,5 @@ def test_any_json_is_either_rejected_by_a_known_code_or_readable_once_stored(fie
         try:
             bodies.append(check_event({"text": "t", name: value}, Settings(), ARRIVAL)[0].body)
         except Rejected as rejection:
-            assert rejection.problem.code in REJECTION_CODES
+            assert f"`{rejection.problem.code}`" in DOCUMENTED
     assert len(log_of(bodies, Settings()).interactions) == len(bodies)

@@ -174,29 +174,21 @@ def with_wall_clock(frame: pl.DataFrame, timezone: str) -> pl.DataFrame:
     The rules are those by which arriving times are read. Polars has older ones, which give some zones a wrong day.
     """
     clock = frame["time"].cast(pl.Datetime("us"))
-    if timezone != "UTC" and len(frame):
-        seconds = frame["time"].dt.epoch("s")
-        starts, offsets = _offsets((seconds // _DAY_S).unique().sort().to_list(), timezone)
-        ahead = np.array(offsets)[np.searchsorted(starts, seconds.to_numpy(), side="right") - 1]
-        clock += pl.Series(ahead * 1_000_000).cast(pl.Duration("us"))
-    return frame.with_columns(wall_clock=clock)
+    if timezone == "UTC" or frame.is_empty():
+        return frame.with_columns(wall_clock=clock)
 
+    def offset_at(second: int) -> timedelta | None:
+        return (_EPOCH + timedelta(seconds=second)).astimezone(zone(timezone)).utcoffset()
 
-def _offsets(days: list[int], timezone: str) -> tuple[list[int], list[int]]:
-    """From which Unix times each offset from UTC holds, on these days. No zone has changed twice in a day."""
-
-    def offset_at(second: int) -> int:
-        offset = (_EPOCH + timedelta(seconds=second)).astimezone(zone(timezone)).utcoffset()
-        return int((offset or timedelta()).total_seconds())
-
-    starts = []
-    for day in days:
-        seconds = range(day * _DAY_S, (day + 1) * _DAY_S)
-        starts.append(seconds[0])
-        last = offset_at(seconds[-1])
-        if last != offset_at(seconds[0]):
-            starts.append(seconds[bisect_left(seconds, True, key=lambda second: offset_at(second) == last)])
-    return starts, [offset_at(start) for start in starts]
+    # From which Unix times each offset from UTC holds. No zone has changed twice in a day.
+    starts, seconds = [], frame["time"].dt.epoch("s")
+    for day in (seconds // _DAY_S).unique().sort():
+        its = range(day * _DAY_S, (day + 1) * _DAY_S)
+        starts.append(its[0])
+        if (last := offset_at(its[-1])) != offset_at(its[0]):
+            starts.append(its[bisect_left(its, True, key=lambda second: offset_at(second) == last)])
+    offsets = pl.Series(list(map(offset_at, starts)))
+    return frame.with_columns(wall_clock=clock + offsets[np.searchsorted(starts, seconds, side="right") - 1])
 
 
 def annotate(

@@ -132,16 +132,13 @@ class AnswerRules:
         choice = next((choice for choice in offered if _compared(choice) == _compared(text)), None)
         value = choice or (text if point is None else as_text(point))
         is_free_text = point is None and not (choice or _PLAINLY_A_POINT.fullmatch(value))
-        if item is None or form is None:
-            return CountedAnswer(name, value, None, fails_check=False, is_free_text=is_free_text)
-        if item.expected is not None:
-            fails = _compared(as_text(item.expected)) not in (_compared(text), _compared(value))
-            return CountedAnswer(
-                item.key, value, None, fails_check=fails, is_free_text=is_free_text and fails
-            )
-        if point is not None and item.reversed and form.scale:
+        fails_check = False
+        if item and item.expected is not None:
+            fails_check = _compared(as_text(item.expected)) not in (_compared(text), _compared(value))
+            point, is_free_text = None, is_free_text and fails_check
+        elif point is not None and item and item.reversed and form and form.scale:
             point = form.scale.low + form.scale.high - point
-        return CountedAnswer(item.key, value, point, fails_check=False, is_free_text=is_free_text)
+        return CountedAnswer(item.key if item else name, value, point, fails_check, is_free_text)
 
     def why_unscored(self, response: dict[str, Any]) -> str | None:
         """The first thing that keeps an event of answers from having a score."""

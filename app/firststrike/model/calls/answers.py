@@ -5,21 +5,15 @@ from typing import Any
 from firststrike.model.calls.replies import (
     Call,
     Json,
-    UnknownShape,
     as_object,
     call_of,
-    calls_in,
     is_a_makers_call,
     is_a_reply,
+    read_calls,
     without_words,
 )
 from firststrike.model.events.problems import Rejected
-from firststrike.model.slots import (
-    BROKEN,
-    CALLS,
-    Slots,
-    as_list,
-)
+from firststrike.model.slots import BROKEN, CALLS, Slots, as_list
 
 _REQUEST_IDS = ("id", "call_id", "toolCallId")
 # These describe the request for a call or its result, and say nothing of the parse.
@@ -31,14 +25,6 @@ _OF_THE_REQUEST = frozenset(
     )
 )
 OWN_KEYS = frozenset(("id", "label", "score", "tree", "slots"))
-
-
-def read_calls(reply: Any, field: str) -> list[Call]:
-    """Raises `Rejected`, naming a shape that isn't known."""
-    try:
-        return calls_in(reply)
-    except UnknownShape as unknown:
-        raise Rejected("unknown_shape", field, f"{field} {unknown}.") from None
 
 
 def as_one(calls: list[Call]) -> Json:
@@ -117,11 +103,6 @@ def _as_a_call(item: Any) -> Call | None:
     return call_of(item) if is_one else None
 
 
-def calls_nothing(item: Any) -> bool:
-    """Whether it is {"calls": []}, or has only prose in the place of the calls."""
-    return is_several(item) and not read_calls(item["calls"], "calls")
-
-
 def as_ranking(candidates: Any) -> Any:
     """The alternatives among what was sent as candidates. A reply is only one. Raises `Rejected`."""
     # Every event passes through here, so the usual forms are told at a glance.
@@ -132,7 +113,10 @@ def as_ranking(candidates: Any) -> Any:
     if is_a_reply(candidates):
         return offered_by(candidates, "candidates")
     if type(candidates) is list or is_several(candidates):
-        return [item for item in as_list(candidates) if not calls_nothing(item)]
+        # {"calls": []} offers nothing, and nor does prose in the place of the calls.
+        return [
+            item for item in as_list(candidates) if not is_several(item) or read_calls(item["calls"], "calls")
+        ]
     return candidates
 
 

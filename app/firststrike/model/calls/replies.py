@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 from firststrike.errors import quoted
+from firststrike.model.events.problems import Rejected
 from firststrike.model.slots import as_list
 
 Json = dict[str, Any]
@@ -189,14 +190,14 @@ def without_words(value: Any, depth: int = 0) -> Any:
     }
 
 
-def calls_in(reply: Any) -> list[Call]:
-    """Those of a whole reply, a message, a list of their parts, or one call. Raises `UnknownShape`."""
-    if isinstance(reply, str) and reply.lstrip().startswith(("[", "{")):
-        try:
-            reply = from_json(reply.encode(errors="replace"))
-        except ValueError:
-            raise UnknownShape("is text that is not valid JSON") from None
-    return list(_calls(reply, 0))
+def read_calls(reply: Any, field: str) -> list[Call]:
+    """Those of a whole reply, a message, a list of their parts, or one call. Raises `Rejected`."""
+    try:
+        is_json = isinstance(reply, str) and reply.lstrip().startswith(("[", "{"))
+        return list(_calls(from_json(reply.encode(errors="replace")) if is_json else reply, 0))
+    except ValueError as error:
+        cause = error if isinstance(error, UnknownShape) else "is text that is not valid JSON"
+        raise Rejected("unknown_shape", field, f"{field} {cause}.") from None
 
 
 def _calls(value: Any, depth: int) -> Iterator[Call]:

@@ -3,27 +3,11 @@
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.model.calls.answers import OWN_KEYS, as_one, is_several, read_calls
+from firststrike.model.calls.answers import OWN_KEYS, as_one, is_several
 from firststrike.model.calls.matching import pattern_of
-from firststrike.model.calls.replies import (
-    Json,
-    as_object,
-    is_a_makers_call,
-    is_a_reply,
-)
+from firststrike.model.calls.replies import Json, as_object, is_a_makers_call, is_a_reply, read_calls
 from firststrike.model.events.problems import Rejected
-from firststrike.model.slots import (
-    ANY,
-    CALLS,
-    ID,
-    MARKS,
-    ONE_OF,
-    ORDERED,
-    PATTERNS,
-    RESERVED,
-    Slots,
-    as_list,
-)
+from firststrike.model.slots import ANY, CALLS, ID, MARKS, ONE_OF, ORDERED, PATTERNS, RESERVED, Slots, as_list
 
 # Pairing takes time by the square of this.
 MOST_TO_MATCH = 500
@@ -37,7 +21,7 @@ def with_oracle_read(sent: Json) -> Json:
             raise Rejected("contradiction", "oracle_calls", "Give oracle or oracle_calls, but not both.")
         answers = [_right_answer(calls, "oracle_calls") or {"slots": {}}]
     elif dict in map(type, as_list(oracle)):
-        answers = [_right_answer(item, "oracle") for item in _few_enough(as_list(oracle), "oracle")]
+        answers = list(map(_listed_answer, _few_enough(as_list(oracle), "oracle")))
     else:
         return sent
     read = {name: value for name, value in sent.items() if name != "oracle_calls"}
@@ -53,16 +37,16 @@ def with_oracle_read(sent: Json) -> Json:
     return read
 
 
+def _listed_answer(item: Any) -> Json:
+    """An item of `oracle`: an id, an app's own candidate, or calls."""
+    if not isinstance(item, dict):
+        return {"id": item}
+    has_calls = item.get("id") is None or is_a_makers_call(item) or is_a_reply(item)
+    return _right_answer(item, "oracle") if has_calls else item
+
+
 def _right_answer(given: Any, field: str) -> Json:
     """As a candidate. It has no `id` if nothing is called, and no `slots` if no call has arguments."""
-    if field == "oracle" and not isinstance(given, dict):
-        return {"id": given}
-    if (
-        field == "oracle"
-        and given.get("id") is not None
-        and not (is_a_makers_call(given) or is_a_reply(given))
-    ):
-        return dict(given)
     if is_several(given) and (strays := given.keys() - {"calls", "ordered", *OWN_KEYS}):
         message = f'{field} has {quoted(min(strays), 60)} beside its calls. Only "ordered" may stand there.'
         raise Rejected("unknown_shape", field, message)
@@ -124,9 +108,5 @@ def with_names_escaped(right: Any) -> Any:
         return list(map(with_names_escaped, right))
     if not isinstance(right, dict):
         return right
-    return {
-        f"$${key.lstrip('$')}" if key.startswith("$") and key not in RESERVED else key: with_names_escaped(
-            item
-        )
-        for key, item in right.items()
-    }
+    names = {key: "$$" + key.lstrip("$") for key in right.keys() - RESERVED if key.startswith("$")}
+    return {names.get(key, key): with_names_escaped(item) for key, item in right.items()}

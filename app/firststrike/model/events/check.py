@@ -37,7 +37,7 @@ _EXPECTED = {
     "object": "an object",
 }
 _MARK_OF_BROKEN = ',"slots":{"$broken":true}'
-_SCALARS = frozenset((str, int, float, bool))
+_HOLDERS = (dict, list, tuple, set, frozenset)
 # A frame's time span is a kind of float.
 _encode = msgspec.json.Encoder(enc_hook=float).encode
 
@@ -96,14 +96,10 @@ def same_content(stored: Event, resent: Event, *, ignoring: Sequence[str] = ()) 
         return True
     # Up to schema 0011, broken arguments had no mark. They are in the metadata either way.
     first, second = (json.loads(event.body.replace(_MARK_OF_BROKEN, "")) for event in (stored, resent))
-    if stored.sent_time == resent.sent_time:
-        del first["time"], second["time"]
     if None not in (stored.participant, resent.participant) and stored.participant != resent.participant:
         return False
-    for field in ignoring:
-        first.pop(field, None)
-        second.pop(field, None)
-    return bool(first == second)
+    ignored = {*ignoring, "time"} if stored.sent_time == resent.sent_time else {*ignoring}
+    return all(first.get(field) == second.get(field) for field in (first.keys() | second.keys()) - ignored)
 
 
 def _may_be_unstorable(sent: dict[str, Any]) -> bool:
@@ -190,12 +186,10 @@ def _check_accept(event: dict[str, Any], warnings: list[Problem]) -> None:
 
 def _checked_answers(answers: dict[str, Any]) -> dict[str, Any]:
     """Less the items that were left blank."""
-    given = {
-        item: answer
-        for item, answer in answers.items()
-        if answer not in (None, "") and not (isinstance(answer, float) and not math.isfinite(answer))
-    }
-    for item, answer in given.items():
+    given = {}
+    for item, answer in answers.items():
+        if answer in (None, "") or (isinstance(answer, float) and not math.isfinite(answer)):
+            continue
         if not isinstance(answer, str | int | float):
             message = (
                 f"The answer to {quoted(item)} must be a number, a string or a boolean, not {quoted(answer)}."
@@ -209,6 +203,7 @@ def _checked_answers(answers: dict[str, Any]) -> dict[str, Any]:
                 f"The answer to {quoted(item)} has {len(answer):,} characters; the limit is {MAX_TEXT:,}."
             )
             raise Rejected("too_long", "answers", message)
+        given[item] = answer
     return given
 
 
@@ -243,7 +238,7 @@ def check_slots(field: str, slots: dict[str, Any] | None) -> msgspec.Raw:
 
 
 def _written(field: str, value: dict[str, Any], limit: int, subject: str) -> msgspec.Raw:
-    _check_depth(field, value)
+    _check_depth(field, value, 1)
     # msgspec would write NaN and the infinities as null.
     written = to_json(value, inf_nan_mode="strings")
     if len(written) > limit:
@@ -252,17 +247,9 @@ def _written(field: str, value: dict[str, Any], limit: int, subject: str) -> msg
     return msgspec.Raw(written)
 
 
-def _check_depth(field: str, value: dict[str, Any]) -> None:
-    if _SCALARS.issuperset(map(type, value.values())):
-        return
-    level: list[Any] = [value]
-    for _ in range(MAX_METADATA_DEPTH):
-        level = [
-            item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
-            if isinstance(item, dict | list | tuple | set | frozenset)
-        ]
-        if not level:
-            return
-    raise too_deep(field)
+def _check_depth(field: str, holder: Any, depth: int) -> None:
+    if depth > MAX_METADATA_DEPTH:
+        raise too_deep(field)
+    for item in holder.values() if isinstance(holder, dict) else holder:
+        if isinstance(item, _HOLDERS):
+            _check_depth(field, item, depth + 1)

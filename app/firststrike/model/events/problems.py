@@ -3,32 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-REJECTION_CODES = (
-    "invalid_json",
-    "wrong_type",
-    "missing_field",
-    "invalid_value",
-    "out_of_range",
-    "contradiction",
-    "too_long",
-    "too_many",
-    "too_large",
-    "too_deep",
-    "unknown_shape",
-    "bad_pattern",
-    "id_conflict",
-    "erased",
-)
 PARSER_FAILED = "parser_failed"
-WARNING_CODES = (
-    "unknown_field",
-    "replaced_character",
-    "not_offered",
-    "score_dropped",
-    "parse_over_latency",
-    "bad_slots",
-    PARSER_FAILED,
-)
 
 
 @dataclass(frozen=True)

@@ -35,27 +35,23 @@ def replace_unstorable(event: dict[str, Any], warnings: list[Problem]) -> dict[s
     cleaned = {}
     for field, value in event.items():
         name = storable(field)
-        changed = [field] if name != field else []
-        cleaned[name] = _replace_within(value, name, changed, 0)
-        if changed:
+        cleaned[name] = _replace_within(value, name, 0)
+        # In a tuple, NaN is equal to itself.
+        if (name, cleaned[name]) != (field, value):
             message = f"{name} held NUL, a lone surrogate or invalid UTF-8, which became U+FFFD."
             warnings.append(Problem("replaced_character", name, message))
     return cleaned
 
 
-def _replace_within(value: Any, field: str, changed: list[str], depth: int) -> Any:
-    if isinstance(value, str):
-        if _UNSTORABLE.search(value):
-            changed.append(value)
-        return storable(value)
+def _replace_within(value: Any, field: str, depth: int) -> Any:
     if not isinstance(value, list | dict):
-        return value
+        return storable(value) if isinstance(value, str) else value
     if depth >= MAX_METADATA_DEPTH:
         raise too_deep(field)
     if isinstance(value, list):
-        return [_replace_within(item, field, changed, depth + 1) for item in value]
+        return [_replace_within(item, field, depth + 1) for item in value]
     return {
-        _replace_within(key, field, changed, depth): _replace_within(item, field, changed, depth + 1)
+        _replace_within(key, field, depth): _replace_within(item, field, depth + 1)
         for key, item in value.items()
     }
 
@@ -98,7 +94,7 @@ def tidy(sent: dict[str, Any], kind: str, warnings: list[Problem]) -> dict[str, 
                 unknown[field] = event.pop(field)
             else:
                 event[field] = slots
-    if unknown:
+    if unknown and isinstance(event.get("metadata", {}), dict):
         _keep_in_metadata(event, unknown, kind, warnings)
     return event
 
@@ -168,22 +164,14 @@ def _tidy_candidate(item: dict[str, Any], place: int, unknown: dict[str, Any]) -
             candidate[field] = slots
         elif value is not None and field in _PLAIN_CANDIDATE_FIELDS:
             candidate[field] = _digits(value) if field == "id" else value
-        elif value is not None:
-            _note_candidate_field(unknown, field, place, value)
+        elif value is not None and isinstance(by_rank := unknown.setdefault(f"candidates.{field}", {}), dict):
+            by_rank[str(place + 1)] = value
     return candidate
-
-
-def _note_candidate_field(unknown: dict[str, Any], field: str, place: int, value: Any) -> None:
-    by_rank = unknown.setdefault(f"candidates.{field}", {})
-    if isinstance(by_rank, dict):
-        by_rank[str(place + 1)] = value
 
 
 def _keep_in_metadata(
     event: dict[str, Any], unknown: dict[str, Any], kind: str, warnings: list[Problem]
 ) -> None:
-    if not isinstance(event.get("metadata", {}), dict):
-        return
     metadata = event["metadata"] = dict(event.get("metadata", {}))
     for count, (field, value) in enumerate(unknown.items()):
         key = field

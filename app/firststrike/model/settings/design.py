@@ -219,16 +219,11 @@ class Questionnaire(_DesignPart):
         scale, metric, label = self.scale, QUESTIONNAIRE + self.key, self.title or self.key
         if not (scale and self.scored):
             return []
-        parts = (
-            Score(
-                f"{metric}.{name}",
-                f"{label}: {name}",
-                [each for each in self.scored if each.key in keys],
-                scale,
-            )
-            for name, keys in self.scales.items()
-        )
-        return [Score(metric, label, self.scored, scale), *parts]
+        scores = [Score(metric, label, self.scored, scale)]
+        for name, keys in self.scales.items():
+            items = [item for item in self.scored if item.key in keys]
+            scores.append(Score(f"{metric}.{name}", f"{label}: {name}", items, scale))
+        return scores
 
 
 _AGREEMENT = {"low_label": "Strongly disagree", "high_label": "Strongly agree"}

@@ -149,16 +149,12 @@ class Settings(BaseModel):
         return None if design == {} else design
 
     @model_validator(mode="after")
-    def _keys_are_distinct(self) -> Self:
+    def _is_consistent(self) -> Self:
         check_distinct((measure.key for measure in self.measures), twins="two measures have the key")
         check_distinct((task.id for task in self.tasks), twins="two tasks have the id")
         check_distinct(
             (form.key.lower() for form in self.questionnaires), twins="two questionnaires have the key"
         )
-        return self
-
-    @model_validator(mode="after")
-    def _threshold_is_on_the_scale(self) -> Self:
         if self.fast_enough_from > self.speed_scale:
             raise ValueError(
                 f"fast_enough_from ({self.fast_enough_from}) is above speed_scale ({self.speed_scale})"
@@ -173,10 +169,7 @@ class Settings(BaseModel):
                 raise BadInput("bad_setting", unknown(name, "a setting", Settings.model_fields))
             if isinstance(value, bool) and name != "closed":
                 raise BadInput("bad_setting", f"{name} can't be true or false.")
-        try:
-            new = Settings.model_validate(self.model_dump() | given)
-        except ValidationError as error:
-            raise Invalid("bad_setting", describe_invalid(error), fault=error.errors()[0]) from None
+        new = parsed(Settings, self.model_dump() | given, code="bad_setting")
         # Not when settings are loaded, since an earlier release stored any name that begins with $.
         stored = {task.id: task.oracle_slots for task in self.tasks}
         for task in (task for task in new.tasks if task.oracle_slots != stored.get(task.id)):
@@ -191,12 +184,12 @@ class WithRightSlots(Settings):
     """Those of a study that knows right slots. Its measures that judge only the ids are named so."""
 
 
-def parsed(model: type[Model], given: Any) -> Model:
+def parsed(model: type[Model], given: Any, *, code: str = "bad_input") -> Model:
     """`given` as a checked model or dataclass. Raises `BadInput`."""
     try:
         return TypeAdapter(model).validate_python(given)
     except ValidationError as error:
-        raise Invalid("bad_input", describe_invalid(error), fault=error.errors()[0]) from None
+        raise Invalid(code, describe_invalid(error), fault=error.errors()[0]) from None
 
 
 def describe_invalid(error: ValidationError) -> str:
