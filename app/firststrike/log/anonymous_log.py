@@ -64,11 +64,8 @@ def for_a_paper(log: Log) -> Log:
 
     def without_names(word: re.Match[str]) -> str:
         # A number in a reason is seldom a name.
-        return (
-            str(hider.value("participant", word[0]))
-            if word[0] in people and not word[0].isdecimal()
-            else word[0]
-        )
+        is_a_name = word[0] in people and not word[0].isdecimal()
+        return str(hider.value("participant", word[0])) if is_a_name else word[0]
 
     exclusions = [
         replace(_renamed(exclusion, hider), reason=_WORD.sub(without_names, exclusion.reason))

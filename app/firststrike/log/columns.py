@@ -60,11 +60,9 @@ def _of_type(events: pl.DataFrame, event_type: str) -> pl.DataFrame:
         return rows.with_columns(pl.col(unused).first()).filter(is_one)
     names = [field.name for field in fields_of(event_type) if field.kind != Kind.OBJECT]
     rows = events.select("seq", "stored_bytes", *names).filter(is_one)
-    return (
-        rows.drop("id").with_columns(interaction_seq=pl.lit(None, pl.Int64))
-        if event_type == "feedback"
-        else rows
-    )
+    if event_type == "feedback":
+        return rows.drop("id").with_columns(interaction_seq=pl.lit(None, pl.Int64))
+    return rows
 
 
 def _in_time_order(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -123,7 +123,7 @@ ANNOTATED = (
     ),
     Derived("excluded", _FLAG, "An exclusion matches it."),
 )
-# Added by `judging.judge`, for one oracle and one top n.
+# Added by `Log.judged`, for one oracle and one top n.
 JUDGED = (
     Derived("right_ids", _IDS, "The right ids under the oracle in use; null if nobody knows them."),
     Derived("by_clicks", _FLAG, "How its negotiation ended is the evidence that it is judged by."),

@@ -134,7 +134,8 @@ class Log(EventTables):
         """Given an `oracle` and a `top_n`, gives the interactions with the columns that depend on those."""
         # Not `cachedmethod`, whose cycle would keep a log in memory after its last reader has gone.
         remembered = cached(LRUCache[Any, Any](_JUDGMENTS_KEPT), condition=Condition())
-        return remembered(partial(judge, self.interactions, self.redoer, self.settings))
+        interactions = self.interactions.with_columns(parse_failed=pl.col("parse_error").is_not_null())
+        return remembered(partial(judge, interactions, self.redoer, self.settings))
 
     def with_metadata(self, events: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
         """Some of its events, with a column for each key among `names`. Raises `BadInput`."""
@@ -216,10 +217,8 @@ class Log(EventTables):
     @cached_property
     def has_only_accepts(self) -> bool:
         """Whether every negotiation was accepted at once, as when an app logs nothing else."""
-        counted = self.interactions.select("negotiation_result", "outcome", "excluded").drop_nulls(
-            "negotiation_result"
-        )
-        outcomes = counted.filter(~pl.col("excluded"))["outcome"]
+        counts = pl.col("negotiation_result").is_not_null() & ~pl.col("excluded")
+        outcomes = self.interactions.select(pl.col("outcome").filter(counts)).to_series()
         return len(outcomes) > 0 and self.skipped.is_empty() and bool(outcomes.eq_missing("accept").all())
 
     @cached_property

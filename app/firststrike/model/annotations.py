@@ -148,7 +148,7 @@ class NewExclusion(BaseModel):
             raise BadInput("bad_input", rejection.problem.message) from None
         if start and end and start >= end:
             raise BadInput("bad_input", f"The start ({self.start}) is not before the end ({self.end}).")
-        read = {"start": start, "end": end, "where": self.where or {}}
+        read: dict[str, Any] = {"start": start, "end": end, "where": self.where or {}}
         return Exclusion(**dict(self) | read, id=0, created=created)
 
 

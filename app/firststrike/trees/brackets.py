@@ -6,6 +6,7 @@ parentheses after it. Pieces repeat, so each is decoded once, and that is what m
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from firststrike.trees.rules import Rules
@@ -141,12 +142,8 @@ def length(tree: Tree, rules: Rules) -> int:
 
 
 def _depth(steps: Iterable[Step]) -> int:
-    depth = deepest = 0
-    for kind, _, closes in steps:
-        depth += kind == OPEN
-        deepest = max(deepest, depth)
-        depth -= closes
-    return deepest
+    changes = (change for kind, _, closes in steps for change in (kind == OPEN, -closes))
+    return max(accumulate(changes, initial=0))
 
 
 def show(text: bytes) -> str:

@@ -27,33 +27,23 @@ _NO_SLOTS = [pl.lit(None, column.dtype).alias(column.name) for column in SLOTS_J
 def judge(
     interactions: pl.DataFrame, redoer: Redoer, settings: Settings, *, oracle: UsedOracle, top_n: int
 ) -> pl.DataFrame:
-    """Adds the columns of `schema.JUDGED` and `schema.SLOTS_JUDGED`."""
-    frame = _with_right_answers(
-        interactions.with_columns(parse_failed=col("parse_error").is_not_null()), oracle
-    )
+    """Gives the columns of `schema.JUDGED` and `schema.SLOTS_JUDGED`, but for `parse_failed`."""
+    frame = _with_right_answers(interactions, oracle)
     evidence = ["right_slots", "by_clicks", *_SOURCES[oracle]]
-    counts = redoer.results(
-        lambda rows: _count_right(rows, top_n=top_n).drop(rows.columns),
-        frame,
-        key=(oracle, top_n),
-        may_change=["accepted", *evidence],
+    step = partial(_counts, top_n=top_n)
+    frame = frame.with_columns(
+        redoer.results(step, frame, key=(oracle, top_n), may_change=["accepted", *evidence])
     )
-    frame = frame.hstack(counts)
-    if not _has_right_slots(frame):
+    if not (frame["right_slots"].count() or frame["study_has_slots"].any()):
         return frame.with_columns(_NO_SLOTS)
     # A step of its own, so that another top n doesn't match the calls again.
     step = partial(of_rank_one, settings=settings)
-    return frame.hstack(redoer.results(step, frame, key=("slots", oracle), may_change=evidence))
+    return frame.with_columns(redoer.results(step, frame, key=("slots", oracle), may_change=evidence))
 
 
 def judge_again(judged: pl.DataFrame, settings: Settings, *, oracle: UsedOracle) -> pl.DataFrame:
     """Some judged rows, under another oracle or with other candidates."""
-    frame = _count_right(_with_right_answers(judged, oracle), top_n=settings.top_n)
-    return frame.with_columns(of_rank_one(frame, settings) if _has_right_slots(frame) else _NO_SLOTS)
-
-
-def _has_right_slots(rows: pl.DataFrame) -> bool:
-    return bool(rows["right_slots"].count() or rows["study_has_slots"].any())
+    return judge(judged, Redoer(), settings, oracle=oracle, top_n=settings.top_n)
 
 
 def _with_right_answers(rows: pl.DataFrame, oracle: UsedOracle) -> pl.DataFrame:
@@ -76,8 +66,8 @@ def _with_right_answers(rows: pl.DataFrame, oracle: UsedOracle) -> pl.DataFrame:
     )
 
 
-def _count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
-    """Adds what the accuracy measures count, from the candidates and the right ids."""
+def _counts(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
+    """What the accuracy measures count, from the candidates and the right ids."""
     candidates, count = col("candidates"), col("candidate_count")
     has_repeats = frame.select((count < candidates.list.len()).any()).item()
     if has_repeats:
@@ -87,7 +77,7 @@ def _count_right(frame: pl.DataFrame, *, top_n: int) -> pl.DataFrame:
     judged = candidates.is_not_null() & (col("right_ids").is_not_null() | col("by_clicks"))
     # Clicks make every accept right, so they can't tell a false one.
     can_tell = judged & ~col("by_clicks") & col("accepted").is_not_null()
-    return frame.with_columns(
+    return frame.select(
         *right_offered(frame, top_n),
         judged=judged,
         right_count=pl.when(judged).then(col("right_ids").list.len().fill_null(1).cast(pl.Int16)),

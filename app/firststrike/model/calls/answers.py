@@ -13,7 +13,12 @@ from firststrike.model.calls.replies import (
     without_words,
 )
 from firststrike.model.events.problems import Rejected
-from firststrike.model.slots import BROKEN, CALLS, Slots, as_list
+from firststrike.model.slots import (
+    BROKEN,
+    CALLS,
+    Slots,
+    as_list,
+)
 
 _REQUEST_IDS = ("id", "call_id", "toolCallId")
 # These describe the request for a call or its result, and say nothing of the parse.

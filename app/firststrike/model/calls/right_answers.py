@@ -5,9 +5,26 @@ from typing import Any
 from firststrike.errors import quoted
 from firststrike.model.calls.answers import OWN_KEYS, as_one, is_several
 from firststrike.model.calls.matching import pattern_of
-from firststrike.model.calls.replies import Json, as_object, is_a_makers_call, is_a_reply, read_calls
+from firststrike.model.calls.replies import (
+    Json,
+    as_object,
+    is_a_makers_call,
+    is_a_reply,
+    read_calls,
+)
 from firststrike.model.events.problems import Rejected
-from firststrike.model.slots import ANY, CALLS, ID, MARKS, ONE_OF, ORDERED, PATTERNS, RESERVED, Slots, as_list
+from firststrike.model.slots import (
+    ANY,
+    CALLS,
+    ID,
+    MARKS,
+    ONE_OF,
+    ORDERED,
+    PATTERNS,
+    RESERVED,
+    Slots,
+    as_list,
+)
 
 # Pairing takes time by the square of this.
 MOST_TO_MATCH = 500
