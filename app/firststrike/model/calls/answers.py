@@ -5,12 +5,11 @@ from typing import Any
 from firststrike.model.calls.replies import (
     Call,
     Json,
-    UnknownShape,
     as_object,
     call_of,
-    calls_in,
     is_a_makers_call,
     is_a_reply,
+    read_calls,
     without_words,
 )
 from firststrike.model.events.problems import Rejected
@@ -33,14 +32,6 @@ _OF_THE_REQUEST = frozenset(
 OWN_KEYS = frozenset(("id", "label", "score", "tree", "slots"))
 
 
-def read_calls(reply: Any, field: str) -> list[Call]:
-    """Raises `Rejected`, naming a shape that isn't known."""
-    try:
-        return calls_in(reply)
-    except UnknownShape as unknown:
-        raise Rejected("unknown_shape", field, f"{field} {unknown}.") from None
-
-
 def as_one(calls: list[Call]) -> Json:
     """The candidate that some calls make together. Arguments that are no JSON object stay under `arguments`."""
     slots = [as_object(call.arguments) for call in calls]
@@ -61,6 +52,12 @@ def as_one(calls: list[Call]) -> Json:
     return {"id": "+".join(sorted(names)), "slots": together} | ({"arguments": broken} if broken else {})
 
 
+def _as_offer(calls: list[Call]) -> Json:
+    """As `as_one`, with a mark that keeps broken arguments from passing for none."""
+    answer = as_one(calls)
+    return answer | {"slots": answer.get("slots", {}) | {BROKEN: True}} if "arguments" in answer else answer
+
+
 def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     """A reply is one candidate, or none if it calls nothing. Raises `Rejected`."""
     calls = read_calls(reply, field)
@@ -69,10 +66,7 @@ def offered_by(reply: Any, field: str = "tool_calls") -> list[Json]:
     with_arguments = [call._replace(arguments={}) if call.arguments is None else call for call in calls]
     # A bare name says nothing of the arguments.
     is_bare = all(call.arguments is None and not call.others for call in calls)
-    answer = as_one(calls if is_bare else with_arguments)
-    if "arguments" in answer:
-        answer["slots"] = answer.get("slots", {}) | {BROKEN: True}
-    return [answer]
+    return [_as_offer(calls if is_bare else with_arguments)]
 
 
 def is_several(item: Any) -> bool:
@@ -85,15 +79,14 @@ def as_candidate(item: Json) -> Json:
     """A call, or {"calls": [...]}, as {id, slots} with its other keys. Anything else is returned as it is."""
     if is_several(item):
         calls = read_calls(item["calls"], "calls")
-        return (
-            {key: value for key, value in item.items() if key != "calls"} | as_one(calls) if calls else item
-        )
+        others = {key: value for key, value in item.items() if key != "calls"}
+        return others | _as_offer(calls) if calls else item
     if (call := _as_a_call(item)) is None:
         return item
     others = {key: value for key, value in call.others.items() if key not in _OF_THE_REQUEST}
     if isinstance(others.get("confidence"), int | float) and "score" not in others:
         others["score"] = others.pop("confidence")
-    return others | as_one([call])
+    return others | _as_offer([call])
 
 
 def is_a_list_of_calls(given: Any) -> bool:
@@ -115,11 +108,6 @@ def _as_a_call(item: Any) -> Call | None:
     return call_of(item) if is_one else None
 
 
-def calls_nothing(item: Any) -> bool:
-    """Whether it is {"calls": []}, or has only prose in the place of the calls."""
-    return is_several(item) and not read_calls(item["calls"], "calls")
-
-
 def as_ranking(candidates: Any) -> Any:
     """The alternatives among what was sent as candidates. A reply is only one. Raises `Rejected`."""
     # Every event passes through here, so the usual forms are told at a glance.
@@ -130,7 +118,10 @@ def as_ranking(candidates: Any) -> Any:
     if is_a_reply(candidates):
         return offered_by(candidates, "candidates")
     if type(candidates) is list or is_several(candidates):
-        return [item for item in as_list(candidates) if not calls_nothing(item)]
+        # {"calls": []} offers nothing, and nor does prose in the place of the calls.
+        return [
+            item for item in as_list(candidates) if not is_several(item) or read_calls(item["calls"], "calls")
+        ]
     return candidates
 
 
