@@ -40,6 +40,40 @@ def test_the_primary_measure_leads_and_first_strike_keeps_its_place(server):
     ]
 
 
+@pytest.mark.parametrize("primary", [[], ["completion"], ["latency_p50"]])
+@pytest.mark.parametrize("rated", ["speed_rating", "overall_speed_rating"])
+def test_perceived_speed_stands_beside_wall_time(server, primary, rated):
+    study = server.new_study(primary=primary)
+    study.post([event | {"latency_ms": 100} for event in two_conditions()])
+    rating = {"participant": "p0", "condition": "old", "speed_rating": 4}
+    study.post(rating | ({"text": "t"} if rated == "speed_rating" else {"type": "rating"}))
+    tiles = [tile["id"].removeprefix("tile-") for tile in page_of(study).select(".tile")]
+    assert tiles[tiles.index("latency_p50") + 1] == rated
+
+
+def test_a_difference_that_allows_for_order_stands_beside_the_plain_one(study):
+    # By hand: the medians are 100 and 110 ms. The two orders differ by 10 and 1,010 ms, whose mean is 510.
+    people = {"p": ("ab", 110), "q": ("ab", 110), "r": ("ba", 1110)}
+    study.post(
+        [
+            said(name, condition=side, latency_ms=wait if side == "b" else 100)
+            for name, (order, wait) in people.items()
+            for side in order
+            for _ in range(12)
+        ]
+    )
+    tile = words(page_of(study).select_one("#tile-latency_p50"))
+    assert "+510 ms" in tile
+    assert "Allowing for order. Without that, +10.0 ms." in tile
+
+
+def test_a_chart_of_a_few_days_has_no_tick_within_a_day(study, tab):
+    days = [f"2026-03-0{day}T12:00:00Z" for day in (2, 3, 5)]
+    study.post([said(f"p{n}", time=day, latency_ms=100 + n) for day in days for n in range(8)])
+    ticks = tab.open(study.url).locator("#latency_p50-over-time .xtick").all_text_contents()
+    assert ticks == ["Mar 22026", "Mar 3", "Mar 4", "Mar 5"]
+
+
 def test_a_log_with_no_outcomes_leads_with_accuracy_and_has_no_empty_tile(hint3):
     page = page_of(hint3)
     assert words(page.select_one("#finding")).startswith("Accuracy ran from")

@@ -5,9 +5,11 @@ The figure is dark on white, for a paper or a notebook. A page's script recolors
 
 import html
 import math
+import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from itertools import groupby
 from typing import Any
 
@@ -29,6 +31,7 @@ _MARKERS: dict[str, Json] = {
     "pairs": {"size": 8, "opacity": 0.7},
 }
 _HEIGHT = 300
+_DAY_MS = 86_400_000
 _LONGEST_LABEL, _LETTERS_IN_A_LINE = 36, 22
 _LEGEND_LINE = 20
 # About as many as a legend has room for across half a page.
@@ -105,7 +108,7 @@ def _title(words: str) -> Json:
 def _category_axis(drawing: Drawing) -> Json:
     axis: Json = {"title": _title("" if drawing.is_sideways else drawing.plot.x_title), "showgrid": False}
     if drawing.plot.categories is None:
-        return axis
+        return axis | _whole_days([str(point.x) for point in drawing.plot.points])
     labels = drawing.ticks(limit=_LONGEST_LABEL)
     if drawing.is_sideways:
         labels = ["<br>".join(map(text, textwrap.wrap(label, _LETTERS_IN_A_LINE))) for label in labels]
@@ -119,6 +122,14 @@ def _category_axis(drawing: Drawing) -> Json:
         "autotickangles": [0, -45],
         "range": [len(labels) - 0.5, -0.5] if drawing.is_sideways else [-0.5, len(labels) - 0.5],
     }
+
+
+def _whole_days(places: list[str]) -> Json:
+    """Over only a few dates, Plotly would put ticks at hours that no dot stands for."""
+    if not places or not all(re.fullmatch(r"\d{4}-\d\d-\d\d", place) for place in places):
+        return {}
+    days = (date.fromisoformat(max(places)) - date.fromisoformat(min(places))).days
+    return {"dtick": _DAY_MS * math.ceil((days + 1) / 7)} if days < 14 else {}
 
 
 def _value_axis(drawing: Drawing) -> Json:

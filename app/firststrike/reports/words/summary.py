@@ -23,6 +23,7 @@ from firststrike.reports.words.releases import Release, releases
 _FEW = 5
 _MOST_RELEASES = 12
 _LONGEST_NAME = 60
+_PERCEIVED_SPEED = ("speed_rating", "overall_speed_rating")
 # From each line, the first measure that has a value.
 _BEST = (
     ("first_strike",),
@@ -32,7 +33,7 @@ _BEST = (
     ("labeled_f", "exact_match", "accuracy"),
     ("top_n_recall", "accepted_in_top_n"),
     ("latency_p50", "parse_p50"),
-    ("speed_rating", "overall_speed_rating"),
+    _PERCEIVED_SPEED,
 )
 # These keep their place on the overview, whatever the primary measures are.
 _ALWAYS = ("first_strike", "task_success", "path_length", "top_n_recall", "latency_p50")
@@ -69,14 +70,23 @@ def _fit_to_lead(analysis: Analysis, keys: Sequence[str]) -> Measures:
     return [BY_KEY[row.metric] for row in rows if _may_lead(analysis, row)]
 
 
+def _headline_measures(analysis: Analysis, leading: Measures) -> Measures:
+    """The leading ones first. Perceived speed follows wall time, unless it leads or would part primary measures."""
+    measures = list(dict.fromkeys([*leading, *_fit_to_lead(analysis, _ALWAYS)]))
+    keys = [measure.key for measure in measures]
+    if not set(keys) & set(_PERCEIVED_SPEED):
+        place = max(keys.index("latency_p50") + 1, len(leading)) if "latency_p50" in keys else len(keys)
+        measures[place:place] = _fit_to_lead(analysis, _PERCEIVED_SPEED)[:1]
+    return measures
+
+
 class Summary:
     """Slices are never blended: with several, each has its own figures."""
 
     def __init__(self, canvas: Canvas) -> None:
         self.canvas, self._analysis, self.is_split = canvas, canvas.analysis, canvas.is_split
-        always = _fit_to_lead(canvas.analysis, _ALWAYS)
         self.leading = leading_measures(canvas.analysis)
-        self.measures = list(dict.fromkeys([*self.leading, *always]))
+        self.measures = _headline_measures(canvas.analysis, self.leading)
         self.table = canvas.table(self.measures, most=MAX_LEVELS)
 
     @cached_property
