@@ -181,3 +181,9 @@ def test_sqls_two_bars_do_not_split_an_id():
 def test_a_lone_missing_time_is_warned_of():
     with pytest.warns(match="has no time"):
         analyze(pd.DataFrame({"text": ["a", "b"], "time": pd.to_datetime(["2026-03-01", None])}))
+
+
+def test_a_label_with_an_id_that_no_event_has_is_warned_of():
+    events = [{"id": "i", "text": "shut", "candidates": ["close"]}]
+    with pytest.warns(UserWarning, match="ids that no event has: .*clsoe"):
+        analyze(events, labels=[{"interaction": "i", "oracle": ["clsoe", "close"]}])

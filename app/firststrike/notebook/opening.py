@@ -124,11 +124,11 @@ def _imported(
     if collector.bad and preview.stored is None:
         raise BadEvents(collector.bad, advice=_remarks(preview))
     check_measures(preview.settings)
-    build = partial(
-        log_of, into.bodies, preview.settings, labels_for=None if labels is None else partial(_labels, labels)
-    )
+    remarks = [] if preview.bundle else _oddities(preview, collector.bad)
+    labels_for = None if labels is None else partial(_labels, labels, remarks)
+    build = partial(log_of, into.bodies, preview.settings, labels_for=labels_for)
     if not (bundle := preview.bundle):
-        return build(), _oddities(preview, collector.bad)
+        return build(), remarks
     exclusions = [
         replace(new.settled(timezone=preview.settings.timezone, created=created), id=number)
         for number, (created, new) in enumerate(bundle.exclusions, 1)
@@ -140,10 +140,12 @@ def _imported(
         enrollments=bundle.enrollments,
     )
     were_posted = is_live and bundle.has_posts
-    return build(slug=bundle.slug, simulated=bundle.simulated, were_posted=were_posted, annotations=added), []
+    log = build(slug=bundle.slug, simulated=bundle.simulated, were_posted=were_posted, annotations=added)
+    return log, remarks
 
 
-def _labels(given: Any, log: Log) -> list[Label]:
+def _labels(given: Any, remarks: list[str], log: Log) -> list[Label]:
+    """It adds to `remarks` the ids that are new, since a typing mistake would be one."""
     # Imported here, since it loads database code.
     from firststrike.changes.labels import new_labels, plan_all, plan_file
 
@@ -154,6 +156,9 @@ def _labels(given: Any, log: Log) -> list[Label]:
         plan = plan_all(log, [Sent(f"labels[{place}]", item) for place, item in enumerate(named)])
     else:
         raise BadInput("bad_parameter", "labels must be a list of dicts, or the path of a sheet.")
+    known = {*log.representations, *log.annotations.descriptions}
+    if new := {name for label in plan.wanted for name in label.oracle} - known:
+        remarks.append(f"The labels name ids that no event has: {quoted(sorted(new), 300)}.")
     return new_labels(plan.wanted, plan.known)
 
 
