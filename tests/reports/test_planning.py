@@ -14,6 +14,7 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 from firststrike import Refusal, analyze
 from firststrike.analysis.compare.pilot import pilot
 from tests.support.logs import said
+from tests.support.pages import follow, page_of, words
 from tests.support.simulation import hits, p_values, ratio_in, sample_of
 
 WAITS = {"a": [110, 140, 90, 200, 170, 130], "b": [150, 150, 120, 260, 160, 190]}
@@ -54,6 +55,73 @@ def test_a_pilot_of_one_condition_plans_for_the_declared_design():
     each = math.ceil(TTestIndPower().solve_power(25 / np.std(WAITS["a"], ddof=1), None, 0.05, 0.8))
     assert plan.participants == 3 * each
     assert "Holm's correction for 2" in " ".join(map(str, plan.notes))
+
+
+def in_two_orders(practice):
+    """Everyone is `practice` ms faster in their second condition. Odd people begin with b."""
+    return [
+        said(f"p{n}", condition=name, latency_ms=WAITS[name][n] + 500 - practice * period)
+        for n in range(6)
+        for period, name in enumerate("ba" if n % 2 else "ab")
+    ]
+
+
+@pytest.mark.parametrize("practice", [0, 300])
+def test_practice_is_no_part_of_the_spread(practice):
+    # Hills and Armitage (1979): the variance of the differences is pooled within the two orders.
+    gaps = np.subtract(*WAITS.values())
+    pooled = np.mean([np.var(gaps[first::2], ddof=1) for first in (0, 1)])
+    assert analyze(in_two_orders(practice)).plan("latency_mean", 15).sd == approx(math.sqrt(pooled))
+
+
+@pytest.mark.parametrize(("power", "alpha"), [(0.8, 0.05), (0.95, 0.01)])
+@pytest.mark.parametrize("effect_size", [0.05, 0.2, 0.5, 0.8, 1.5])
+@pytest.mark.parametrize(
+    ("design", "solver", "arms"), [("within", TTestPower, 1), ("between", TTestIndPower, 2)]
+)
+def test_an_effect_size_needs_no_data_and_gives_statsmodels_number(
+    design, solver, arms, effect_size, power, alpha
+):
+    plan = analyze([]).plan(effect_size=effect_size, design=design, power=power, alpha=alpha)
+    assert plan.participants == arms * math.ceil(solver().solve_power(effect_size, None, alpha, power))
+
+
+@pytest.mark.parametrize(
+    ("log", "settings", "needed"),
+    # Cohen's tables give 64 a group at d = 0.5; G*Power gives 34 pairs.
+    [
+        ([], {}, 128),
+        ([], {"design": {"kind": "between", "conditions": ["a", "b", "c"]}}, 192),
+        ([], {"design": {"kind": "within", "conditions": ["a", "b"]}}, 34),
+        (events(within=True), {}, 34),
+        (events(within=False), {}, 128),
+    ],
+)
+def test_an_effect_size_is_for_the_studys_design_or_else_between(log, settings, needed):
+    assert analyze(log, **settings).plan(effect_size=0.5).participants == needed
+
+
+def test_the_command_plans_with_no_study_and_takes_a_decimal_comma(install):
+    assert (
+        "you need 34 participants" in install.run("plan", "--effect-size", "0,5", "--design", "within").stdout
+    )
+    assert list(install.folder.glob("*.db")) == []
+
+
+def test_an_empty_study_leads_to_a_plan(study):
+    link = page_of(study, "design").select_one(".tabs").find("a", string="Plan")
+    assert "d = 0.5 with 80% power at p < 0.05, you need 128" in words(
+        follow(study, link).select_one("#plan")
+    )
+
+
+def test_the_page_keeps_a_difference_that_was_typed_with_a_change_of_measure(study, tab):
+    study.post(events(within=True))
+    page = tab.open(f"{study.url}/plan")
+    page.get_by_label("Measure").select_option("latency_mean")
+    page.get_by_label("Smallest difference").fill("25")
+    page.keyboard.press("Enter")
+    expect(page.locator("#plan")).to_contain_text("a difference of 25.0 ms")
 
 
 def simulated(rng, design, *, studies, people, lift):
@@ -132,7 +200,11 @@ def test_small_pilots_with_no_effect_of_tasks_seldom_say_that_no_number_is_enoug
         ("latency_mean", 10, {"alpha": 5}, "such as 0.05"),
         ("accuracy", 0.1, {}, "not measured"),
         ("first_strike", 0.1, {}, "doesn't vary"),
-        ("latency_p95", 10, {}, "too few data"),
+        ("latency_p95", 10, {}, "too few data for a plan: hardly any values lie beyond"),
+        ("latency_mean", None, {}, "a measure and a difference"),
+        ("latency_mean", 10, {"effect_size": 0.5}, "an effect size alone"),
+        (None, None, {"effect_size": 0}, "above 0"),
+        (None, None, {"effect_size": math.nan}, "above 0"),
     ],
 )
 def test_what_gives_no_plan_says_why(measure, difference, options, cause):

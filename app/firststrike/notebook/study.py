@@ -85,21 +85,26 @@ class Study:
 
     def plan(
         self,
-        measure: str,
-        difference: float,
+        measure: str | None = None,
+        difference: float | None = None,
         *,
+        effect_size: float | None = None,
         power: float = POWER,
         alpha: float = ALPHA,
         design: Kind | None = None,
     ) -> SizePlan:
-        """How many people it takes to find this difference between two conditions, from this study's spread.
+        """How many people it takes to find a difference between two conditions.
 
-        study.plan("first_strike", 0.08).participants
+        It goes by this study's spread or, with no pilot, by an assumed Cohen's d (d_z within subjects).
+
+            study.plan("first_strike", 0.08).participants
+            analyze([]).plan(effect_size=0.5, design="within").participants
         """
         return plan(
             self._analysis,
-            measure=str(measure),
+            measure=measure,
             difference=difference,
+            effect_size=effect_size,
             power=power,
             alpha=alpha,
             design=design,

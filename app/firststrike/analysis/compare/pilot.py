@@ -3,11 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
+from firststrike.analysis.compare.periods import orders_in, periods_met
 from firststrike.analysis.measures import caveats
 from firststrike.analysis.measures.definition import Quantile, Ratio
 from firststrike.analysis.measures.in_groups import Measured
@@ -15,8 +18,7 @@ from firststrike.analysis.query.groups import groups_of
 from firststrike.analysis.query.sample import Sample
 from firststrike.analysis.stats.arms import Arm, Side, by_task
 from firststrike.analysis.stats.contrasts import gap_between
-from firststrike.analysis.stats.differences import spread_of_difference
-from firststrike.analysis.stats.intervals import Spread, degrees_of
+from firststrike.analysis.stats.intervals import Floats, Spread, degrees_of
 from firststrike.errors import BadInput
 
 Kind = Literal["within", "between"]
@@ -76,87 +78,144 @@ class Pilot:
     """
 
     test: PlannedTest
-    ends: tuple[PlannedTest, PlannedTest]
     design: Kind
     conditions: int
-    noun: str
-    clusters: int
-    assumes_no_pairing: bool
-    ignores_tasks: bool
+    ends: tuple[PlannedTest, PlannedTest] | None = None
+    noun: str = "participants"
+    clusters: int = 0
+    assumes_no_pairing: bool = False
+    ignores_tasks: bool = False
+
+
+class _Condition(NamedTuple):
+    """A condition's sums for each person. `periods` has a column for each, which marks those who met it then."""
+
+    side: Side
+    periods: NDArray[np.bool_]
+
+
+def assumed(sample: Sample, *, design: Kind | None) -> Pilot:
+    """In place of a pilot: a standard deviation of 1, so that a difference is Cohen's d or, within subjects, d_z."""
+    met = sample.interactions.select("participant", "condition").drop_nulls().unique()
+    repeaters = met.filter(met["participant"].is_duplicated())["participant"].n_unique()
+    kind, conditions = _design(sample, design, met["condition"].n_unique(), repeaters >= _FEWEST_CLUSTERS)
+    arms = 1 if kind == "within" else 2
+    return Pilot(test=PlannedTest(variance=arms, arms=arms), design=kind, conditions=conditions)
+
+
+def _design(sample: Sample, asked: Kind | None, conditions: int, is_paired: bool) -> tuple[Kind, int]:
+    """The kind that was asked for, or else the study's, or else the one that its data show; and its conditions."""
+    if declared := sample.settings.design:
+        return asked or declared.kind, max(len(declared.conditions), 2)
+    return asked or ("within" if is_paired else "between"), max(conditions, 2)
 
 
 def pilot(sample: Sample, measure: Ratio | Quantile, *, baseline: str | None, design: Kind | None) -> Pilot:
-    """The design is the one given, or else the study's, or else the one that its data show. Raises `BadInput`."""
+    """Raises `BadInput` if the sample can't tell the measure's spread."""
     groups = groups_of(sample, ["condition"], [measure.basis.population])
     measured = Measured(groups, measure, per_person=sample.is_per_person)
-    noun = caveats.cluster_noun(measured.cells.frame)
-    label = measure.label_for(sample.settings)
+    noun, label = caveats.cluster_noun(measured.cells.frame), measure.label_for(sample.settings)
+
+    def refusal(code: str, why: str) -> BadInput:
+        return BadInput(code, f"{label} {why} You can also plan from an assumed effect size.")
+
     if not measured.rows.count:
-        raise BadInput(
-            "not_measured", f"{label} is not measured here, so it gives no plan. {measure.basis.needs}"
-        )
-    sides = _usable_sides(measured, baseline)
-    if not sides:
-        message = f"{label} has too few data for a plan: it takes {_FEWEST_CLUSTERS} {noun} in one condition."
-        raise BadInput("too_few_data", message)
+        raise refusal("not_measured", f"is not measured here, so it gives no plan. {measure.basis.needs}")
+    if measured.has_few_values.all():
+        raise refusal("too_few_data", "has too few data for a plan: hardly any values lie beyond it.")
+    if not (usable := _usable(measured, baseline, by_period=len(orders_in(periods_met(sample))) > 1)):
+        why = f"has too few data for a plan: it takes {_FEWEST_CLUSTERS} {noun} in one condition."
+        raise refusal("too_few_data", why)
 
-    base, *others = sides
-    paired = [pair for side in others if (pair := _those_in_both(side.people, base.people))]
-    declared = sample.settings.design
-    kind = design or (declared.kind if declared else "within" if paired else "between")
+    base, *others = usable
+    paired = [pair for other in others if (pair := _those_in_both(other, base))]
+    kind, conditions = _design(sample, design, len(usable), bool(paired))
     if kind == "within" and paired:
-        variances = [
-            spread_of_difference(arm.ratio, other.ratio).variance[0] * len(arm.clusters)
-            for arm, other in paired
-        ]
-        arms = [arm for pair in paired for arm in pair]
-        degrees = min(arm.ratio.spread.degrees[0] for arm in arms)
+        arms = [each.side.people for pair in paired for each in pair]
+        variances, spent = zip(
+            *(_spread(_shifts(one) - _shifts(other)) for one, other in paired), strict=True
+        )
+        variance, degrees = float(np.mean(variances)), min(arm.ratio.spread.degrees[0] for arm in arms)
     else:
-        arms = [side.people for side in sides]
-        variances = [2 * arm.ratio.variance[0] * len(arm.clusters) for arm in arms]
+        arms = [each.side.people for each in usable]
+        variances, spent = zip(*(_spread(_shifts(each)) for each in usable), strict=True)
+        variance = 2 * float(np.mean(variances))
         degrees = min(sum(arm.ratio.spread.degrees[0] for arm in arms), _distinct(arms) - 1)
-    variance = float(np.mean(variances))
-    if not variance > _ROUNDING * max(base.people.ratio.value[0] ** 2, 1):
-        raise BadInput("no_variation", f"{label} doesn't vary among the {noun} here, so it gives no plan.")
+    if not variance > _ROUNDING * max(base.side.people.ratio.value[0] ** 2, 1):
+        raise refusal("no_variation", f"doesn't vary among the {noun} here, so it gives no plan.")
 
-    crossed = [spreads for side in others if (spreads := gap_between(side, base).by_task())]
-    task_degrees = min((float(tasks.degrees[0]) for tasks, _ in crossed), default=np.inf)
+    crossed = [spreads for other in others if (spreads := gap_between(other.side, base.side).by_task())]
 
     def planned(tail: float | None) -> PlannedTest:
         return PlannedTest(
-            variance=variance * _stretch(degrees, tail),
+            variance=variance * _stretch(max(degrees - max(spent), 1), tail),
             arms=1 if kind == "within" else 2,
             evenness=float(np.mean([arm.ratio.carriers[0] / len(arm.clusters) for arm in arms])),
             task_variance=_of_the_tasks(crossed, tail),
-            task_degrees=task_degrees,
+            task_degrees=min((float(tasks.degrees[0]) for tasks, _ in crossed), default=np.inf),
         )
 
     return Pilot(
         test=planned(None),
         ends=(planned(0.025), planned(0.975)),
         design=kind,
-        conditions=max(len(declared.conditions) if declared else len(sides), 2),
+        conditions=conditions,
         noun=noun,
         clusters=_distinct(arms),
         assumes_no_pairing=kind == "within" and not paired,
-        ignores_tasks=not others and by_task([base]) is not None,
+        ignores_tasks=not others and by_task([base.side]) is not None,
     )
 
 
-def _usable_sides(measured: Measured, baseline: str | None) -> list[Side]:
-    """The baseline's comes first. Events with no condition count only if all are so."""
-    conditions = [group["condition"] for group in measured.groups.labels]
-    places = [place for place, name in enumerate(conditions) if name is not None] or [0]
-    places.sort(key=lambda place: conditions[place] != baseline)
-    sides = (measured.side(place) for place in places if not measured.has_few_values[place])
-    return [side for side in sides if np.count_nonzero(side.people.denominators) >= _FEWEST_CLUSTERS]
+def _usable(measured: Measured, baseline: str | None, *, by_period: bool) -> list[_Condition]:
+    """The baseline comes first. Events with no condition count only if all are so."""
+    names = [group["condition"] for group in measured.groups.labels]
+    places = [place for place, name in enumerate(names) if name is not None] or [0]
+    usable = []
+    for place in sorted(places, key=lambda place: names[place] != baseline):
+        side = measured.side(place)
+        if measured.has_few_values[place] or np.count_nonzero(side.people.denominators) < _FEWEST_CLUSTERS:
+            continue
+        periods = np.zeros((len(side.people.clusters), 0), bool)
+        if by_period:
+            periods = _periods_of(measured.cells.frame, names[place])[side.people.clusters]
+        usable.append(_Condition(side, periods))
+    return usable
 
 
-def _those_in_both(first: Arm, second: Arm) -> tuple[Arm, Arm] | None:
-    """Each arm, without the clusters that the other lacks. None if that leaves too few."""
-    _, here, there = np.intersect1d(first.clusters, second.clusters, return_indices=True)
-    arms = first.only(here), second.only(there)
-    return arms if all(np.count_nonzero(arm.denominators) >= _FEWEST_CLUSTERS for arm in arms) else None
+def _periods_of(rows: pl.DataFrame, condition: str) -> NDArray[np.bool_]:
+    """With a row for each cluster and a column for each period: whether it met the condition then."""
+    period = pl.col("period").filter(pl.col("condition").eq_missing(condition)).min()
+    met = rows.group_by("cluster").agg(period).sort("cluster")["period"].fill_null(0).to_numpy()
+    return np.asarray(met[:, np.newaxis] == rows["period"].drop_nulls().unique().sort().to_numpy())
+
+
+def _those_in_both(first: _Condition, second: _Condition) -> list[_Condition]:
+    """Each, without the people that the other lacks. It is empty if that leaves too few."""
+    _, *places = np.intersect1d(first.side.people.clusters, second.side.people.clusters, return_indices=True)
+    pair = [
+        _Condition(Side(each.side.people.only(kept)), each.periods[kept])
+        for each, kept in zip((first, second), places, strict=True)
+    ]
+    are_enough = all(np.count_nonzero(each.side.people.denominators) >= _FEWEST_CLUSTERS for each in pair)
+    return pair if are_enough else []
+
+
+def _shifts(condition: _Condition) -> Floats:
+    """How far leaving out each person moves the value; and then how far it would, were there only one period's effect."""
+    arm = condition.side.people
+    effects = [replace(arm, numerators=arm.denominators * met) for met in condition.periods.T]
+    return np.column_stack([each.ratio.shifts for each in (arm, *effects)])
+
+
+def _spread(shifts: Floats) -> tuple[float, int]:
+    """One person's jackknife variance, less what the periods explain; and the degrees of freedom spent on those."""
+    own, periods, count = shifts[:, 0], shifts[:, 1:], len(shifts)
+    explaining = np.column_stack([np.ones(count), periods])
+    fit, _, rank, _ = np.linalg.lstsq(explaining, own, rcond=1e-10)
+    if count - rank < 2 and periods.size:
+        return _spread(shifts[:, :1])
+    return float(np.sum((own - explaining @ fit) ** 2) * (count - 1) ** 2 / (count - rank)), int(rank) - 1
 
 
 def _distinct(arms: Sequence[Arm]) -> int:

@@ -1,24 +1,26 @@
 """How many people does the full study need?"""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from firststrike.analysis.compare.pilot import Kind
-from firststrike.analysis.measures.definition import Quantile, Ratio
-from firststrike.analysis.measures.estimate import Row, estimate
+from firststrike.analysis.measures.estimate import estimate
 from firststrike.errors import BadInput, quoted
 from firststrike.model.numbers import read_number
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Plot, Point
-from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.planning import LARGEST_EFFECT, POWER, SizePlan, plan
 from firststrike.reports.words.summary import leading_measures
 from firststrike.reports.words.typed_numbers import TYPED_IN
 
 _DESIGNS: dict[str, Kind] = {"within": "within", "between": "between"}
+_MEDIUM_EFFECT = "0.5"
 
 
 class Planning(Content):
-    """The form as it stands, and its plan or else why there is none. With no measure to choose, there is no form."""
+    """The form as it stands, and its plan or else why there is none. With no `choice`, it is for an effect size."""
 
     choice: MeasureChoice | None = None
     plan: SizePlan | None = None
@@ -26,38 +28,35 @@ class Planning(Content):
 
     def __init__(self, canvas: Canvas) -> None:
         analysis, asked = canvas.analysis, canvas.choices
-        rows = {row.metric: row for row in estimate(analysis.sample) if row.value is not None}
-        measures = list(
-            dict.fromkeys([*leading_measures(analysis), *(analysis.measures[key] for key in rows)])
-        )
-        if not measures:
-            return
-        measure = next((offered for offered in measures if offered.key == asked.get("measure")), measures[0])
-        self.choice = MeasureChoice("Measure", measures, measure)
-        unit, step = TYPED_IN.get(measure.unit, ("", 1))
-        self.unit = unit.replace("%", "percentage points")
-        # A size that was typed for another measure is in another unit.
-        is_for_it = asked.get("sized", measure.key) == measure.key
-        self.size = (is_for_it and asked.get("size")) or _suggested(measure, rows[measure.key], step=step)
+        values = {row.metric: row.value for row in estimate(analysis.sample) if row.value is not None}
+        self.has_a_pilot = bool(values)
         self.power = asked.get("power") or f"{POWER * 100:g}"
-        lowest, highest = measure.limits_for(analysis.settings)
         try:
-            self.plan = plan(
-                analysis,
-                measure=measure.key,
-                difference=_number(self.size, "The difference", under=(highest - lowest) / step) * step,
-                power=_number(self.power, "The power", above=5, under=100) / 100,
-                design=_DESIGNS.get(asked.get("design", "")),
-            )
+            if self.has_a_pilot and "effect_size" not in asked:
+                aim = self._from_the_pilot(canvas, values)
+            else:
+                self.size = asked.get("effect_size") or _MEDIUM_EFFECT
+                aim = {"effect_size": _number(self.size, "The effect size", under=LARGEST_EFFECT)}
+            power = _number(self.power, "The power", above=5, under=100) / 100
+            self.plan = plan(analysis, **aim, power=power, design=_DESIGNS.get(asked.get("design", "")))
         except BadInput as refusal:
             self.refusal = refusal.message
         else:
             self.sections = [Section(charts=[_curve(self.plan)])]
 
-
-def _suggested(measure: Ratio | Quantile, row: Row, *, step: float) -> str:
-    """Ten points, or a tenth of the value."""
-    return "10" if measure.unit == "share" else f"{float(f'{abs(row.value or 1) / 10 / step:.2g}'):g}"
+    def _from_the_pilot(self, canvas: Canvas, values: Mapping[str, float]) -> dict[str, Any]:
+        """Until a difference is typed, it takes ten points, or a tenth of the measure's value."""
+        analysis, asked = canvas.analysis, canvas.choices
+        keys = dict.fromkeys([*(measure.key for measure in leading_measures(analysis)), *values])
+        measure = analysis.measures[asked["measure"] if asked.get("measure") in keys else next(iter(keys))]
+        self.choice = MeasureChoice("Measure", [analysis.measures[key] for key in keys], measure)
+        unit, step = TYPED_IN.get(measure.unit, ("", 1))
+        self.unit = unit.replace("%", "percentage points")
+        tenth = float(f"{abs(values[measure.key] or 1) / 10 / step:.2g}")
+        self.suggested = "10" if measure.unit == "share" else f"{tenth:g}"
+        lowest, highest = measure.limits_for(analysis.settings)
+        size = _number(asked.get("size") or self.suggested, "The difference", under=(highest - lowest) / step)
+        return {"measure": measure.key, "difference": size * step}
 
 
 def _number(typed: str, name: str, *, above: float = 0, under: float) -> float:
@@ -87,9 +86,9 @@ def _curve(planned: SizePlan) -> Chart:
 CHAPTER = Chapter(
     slug="plan",
     title="Plan",
-    lead="Take the data so far as a pilot: how many people does it take to find a difference between two conditions?",
+    lead="How many people does it take to find a difference between two conditions?",
     entry="Design",
-    applies=lambda canvas: not canvas.analysis.sample.interactions.is_empty(),
+    applies=lambda _: True,
     build=Planning,
     can_split=False,
 )

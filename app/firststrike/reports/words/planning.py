@@ -4,18 +4,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.baseline import find_baseline
-from firststrike.analysis.compare.pilot import MOST_PEOPLE, Kind, Pilot, PlannedTest, pilot
+from firststrike.analysis.compare.pilot import MOST_PEOPLE, Kind, Pilot, PlannedTest, assumed, pilot
 from firststrike.analysis.compare.verdict import ALPHA
-from firststrike.analysis.measures.definition import Measure
 from firststrike.analysis.query.slicing import slicing
 from firststrike.analysis.results import Note, Notes
 from firststrike.errors import BadInput, unknown
-from firststrike.model.settings.study import Settings
 from firststrike.reports.words import wording
 
 POWER = 0.8
@@ -23,6 +22,18 @@ _CURVE_POINTS = 30
 # Where no number of people is enough, the curve is drawn this far.
 _CURVE_END = 200
 _SHORTEST_MEANT_MS = 100
+LARGEST_EFFECT = 10
+_EFFECT_SIZES = {
+    "between": (
+        "d",
+        "the difference between two conditions' means, over the standard deviation among people",
+    ),
+    "within": (
+        "d_z",
+        "the mean of each person's difference, over the standard deviation of those differences",
+    ),
+}
+_IN_MS = Note("in_ms", "The difference is read as milliseconds. For 2 seconds, give 2000.")
 _TASKS_IN_DOUBT = Note(
     "tasks_in_doubt",
     "The pilot hints that the difference varies with the task, but that could be chance, so this number leaves it "
@@ -43,7 +54,8 @@ class SizePlan:
     """`participants` is the number of people in all, or None if no number is enough.
 
     Attributes:
-        participants_low, participants_high: The number, were the spread at either end of its 95% interval.
+        participants_low, participants_high: The number, were the pilot's spread at either end of its 95% interval.
+        effect_size: Cohen's d or, within subjects, d_z: the one assumed, or else `difference` over `sd`.
         sd: That of one person's value or, within subjects, of one person's difference.
         unit: What is counted: participants or, in a log that has none, sessions, negotiations or inputs.
     """
@@ -52,13 +64,14 @@ class SizePlan:
     per_condition: int | None
     participants_low: int | None
     participants_high: int | None
-    measure: str
-    difference: float
+    measure: str | None
+    difference: float | None
+    effect_size: float
     power: float
     alpha: float
     design: Kind
     conditions: int
-    sd: float
+    sd: float | None
     unit: str
     pilot_participants: int
     curve: list[PowerAt]
@@ -69,34 +82,34 @@ class SizePlan:
 def plan(
     analysis: Analysis,
     *,
-    measure: str,
-    difference: float,
+    measure: str | None = None,
+    difference: float | None = None,
+    effect_size: float | None = None,
     power: float = POWER,
     alpha: float = ALPHA,
     design: Kind | None = None,
     baseline: str | None = None,
 ) -> SizePlan:
-    """From this study's spread. `difference` is in the measure's own unit. Raises `BadInput`."""
-    if measure not in analysis.measures:
-        raise BadInput("bad_parameter", unknown(measure, "a measure", analysis.measures))
+    """For a difference in a measure's own unit, from this study's spread; or for an effect size. Raises `BadInput`."""
     if design not in (None, "within", "between"):
-        raise BadInput("bad_parameter", "The design must be within or between.")
-    wanted = analysis.measures[measure]
-    if faults := list(_faults(wanted, analysis.settings, difference=difference, power=power, alpha=alpha)):
-        raise BadInput("bad_parameter", faults[0])
-    base = find_baseline(analysis.sample, slicing(analysis.log, "condition"), baseline)
-    spread = pilot(analysis.sample, wanted, baseline=None if base is None else str(base), design=design)
-    planner = _Planner(spread, difference=abs(difference), power=power, alpha=alpha)
-    doubts = []
-    if wanted.unit == "duration" and abs(difference) < _SHORTEST_MEANT_MS:
-        doubts.append(Note("in_ms", "The difference is read as milliseconds. For 2 seconds, give 2000."))
+        raise _bad("The design must be within or between.")
+    if not 1e-6 <= alpha < 0.5:
+        raise _bad(f"alpha must be from 0.000001 to under 0.5, such as 0.05, not {alpha:g}.")
+    if not alpha < power < 1:
+        raise _bad(f"The power must be above alpha and under 1, such as 0.8, not {power:g}.")
+    if effect_size is not None and measure is None and difference is None:
+        aim = _assuming(analysis, effect_size, design)
+    elif effect_size is None and measure is not None and difference is not None:
+        aim = _from_a_pilot(analysis, str(measure), difference, design, baseline)
+    else:
+        raise _bad("Give a measure and a difference to plan from a pilot, or else an effect size alone.")
+    spread, doubts = aim.pilot, aim.notes
+    planner = _Planner(spread, difference=aim.size, power=power, alpha=alpha)
     if trusting := planner.without_doubtful_tasks():
-        planner, doubts = trusting, [*doubts, _TASKS_IN_DOUBT]
+        planner, doubts = trusting, [_TASKS_IN_DOUBT, *doubts]
     needed = planner.people(planner.pilot.test)
-    low, high = (planner.people(test) for test in spread.ends)
-    doubts += planner.notes(needed, low, high, primary_count=len(analysis.settings.primary))
-    label = wording.lowered(wanted.label_for(analysis.settings))
-    goal = f"a difference of {wording.size(difference, wanted.unit)} in {label}"
+    low, high = map(planner.people, spread.ends) if spread.ends else (None, None)
+    sd = math.sqrt(spread.test.variance / spread.test.arms)
     return SizePlan(
         participants=needed,
         per_condition=needed and needed // planner.groups,
@@ -104,33 +117,66 @@ def plan(
         participants_high=high,
         measure=measure,
         difference=difference,
+        effect_size=aim.size / sd,
         power=power,
         alpha=alpha,
         design=spread.design,
         conditions=spread.conditions,
-        sd=math.sqrt(spread.test.variance / spread.test.arms),
+        sd=sd if measure else None,
         unit=spread.noun,
         pilot_participants=spread.clusters,
         curve=planner.curve(needed),
-        sentence=planner.sentence(needed, goal=goal),
-        notes=[*doubts, *analysis.notes],
+        sentence=planner.sentence(needed, goal=aim.words),
+        notes=[
+            *doubts,
+            *planner.notes(needed, low, high, primary_count=len(analysis.settings.primary)),
+            *(analysis.notes if measure else ()),
+        ],
     )
 
 
-def _faults(
-    measure: Measure, settings: Settings, *, difference: float, power: float, alpha: float
-) -> Iterator[str]:
-    lowest, highest = measure.limits_for(settings)
-    if not (math.isfinite(difference) and difference != 0):
-        yield "The difference must be a number other than 0."
-    if abs(difference) >= highest - lowest:
-        span = f"{measure.label_for(settings)} runs from {lowest:g} to {highest:g}"
+def _bad(message: str) -> BadInput:
+    return BadInput("bad_parameter", message)
+
+
+class _Aim(NamedTuple):
+    """The size of difference to be found, in the unit of the spread and in words."""
+
+    pilot: Pilot
+    size: float
+    words: str
+    notes: list[Note]
+
+
+def _assuming(analysis: Analysis, effect_size: float, design: Kind | None) -> _Aim:
+    if not 0 < abs(effect_size) < LARGEST_EFFECT:
+        raise _bad(f"The effect size must be above 0 and under {LARGEST_EFFECT}, such as 0.5.")
+    spread = assumed(analysis.sample, design=design)
+    name, meaning = _EFFECT_SIZES[spread.design]
+    text = f"{name} is {meaning}. This takes everyone to do the same amount, and the tasks to add no chance."
+    words = f"an effect of {name} = {abs(effect_size):g}"
+    return _Aim(spread, abs(effect_size), words, [Note("assumed", text)])
+
+
+def _from_a_pilot(
+    analysis: Analysis, key: str, difference: float, design: Kind | None, baseline: str | None
+) -> _Aim:
+    if key not in analysis.measures:
+        raise _bad(unknown(key, "a measure", analysis.measures))
+    measure, size = analysis.measures[key], abs(difference)
+    label, (lowest, highest) = measure.label_for(analysis.settings), measure.limits_for(analysis.settings)
+    if not 0 < size < math.inf:
+        raise _bad("The difference must be a number other than 0.")
+    if size >= highest - lowest:
+        span = f"{label} runs from {lowest:g} to {highest:g}"
         hint = " It is a share, so 8 points are 0.08." if measure.unit == "share" else ""
-        yield f"{span}, so the difference must be under {highest - lowest:g}.{hint}"
-    if not 1e-6 <= alpha < 0.5:
-        yield f"alpha must be from 0.000001 to under 0.5, such as 0.05, not {alpha:g}."
-    if not alpha < power < 1:
-        yield f"The power must be above alpha and under 1, such as 0.8, not {power:g}."
+        raise _bad(f"{span}, so the difference must be under {highest - lowest:g}.{hint}")
+    base = find_baseline(analysis.sample, slicing(analysis.log, "condition"), baseline)
+    spread = pilot(analysis.sample, measure, baseline=None if base is None else str(base), design=design)
+    words = f"a difference of {wording.size(size, measure.unit)} in {wording.lowered(label)}"
+    return _Aim(
+        spread, size, words, [_IN_MS] if measure.unit == "duration" and size < _SHORTEST_MEANT_MS else []
+    )
 
 
 @dataclass(frozen=True)
@@ -151,17 +197,14 @@ class _Planner:
 
     def without_doubtful_tasks(self) -> "_Planner | None":
         """A few tasks tell their variance poorly. If it may be none, yet would double the plan, it is left out."""
-        test = self.pilot.test
-        if not test.task_variance or self.pilot.ends[0].task_variance:
+        test, ends = self.pilot.test, self.pilot.ends
+        if not (test.task_variance and ends) or ends[0].task_variance:
             return None
         trusting = replace(test, task_variance=0)
         with_it, without = self.people(test), self.people(trusting)
         if without is None or (with_it and with_it <= 2 * without):
             return None
         return replace(self, pilot=replace(self.pilot, test=trusting))
-
-    def _count(self, people: int) -> str:
-        return f"{people:,} {self.pilot.noun}"
 
     def curve(self, needed: int | None) -> list[PowerAt]:
         each = (needed or _CURVE_END) // self.groups
@@ -170,17 +213,15 @@ class _Planner:
         return [PowerAt(count * self.groups, power(count)) for count in sorted({max(each, 2), *steps})]
 
     def sentence(self, needed: int | None, *, goal: str) -> str:
-        aim = f"{goal} with {self.power * 100:g}% power at p < {self.alpha:g}"
+        aim, noun = f"{goal} with {self.power * 100:g}% power at p < {self.alpha:g}", self.pilot.noun
         if needed is None and self.pilot.test.task_variance:
-            return (
-                f"No number of {self.pilot.noun} can find {aim}, since the tasks differ too much. Add tasks."
-            )
+            return f"No number of {noun} can find {aim}, since the tasks differ too much. Add tasks."
         if needed is None:
-            return f"It would take over {self._count(MOST_PEOPLE)} to find {aim}."
+            return f"It would take over {MOST_PEOPLE:,} {noun} to find {aim}."
         who = "each in every condition"
         if self.pilot.design == "between":
             who = f"{needed // self.groups:,} in each of {self.groups} conditions"
-        return f"To find {aim}, you need {self._count(needed)}, {who}."
+        return f"To find {aim}, you need {needed:,} {noun}, {who}."
 
     def notes(
         self, needed: int | None, low: int | None, high: int | None, *, primary_count: int
@@ -191,7 +232,7 @@ class _Planner:
             yield Note("balance", f"{balanced:,} would fill each of the {orders} orders equally.")
         if low:
             span = f"from {low:,} to {high:,}" if high else f"{low:,} or any number above"
-            source = f"The spread comes from {self._count(self.pilot.clusters)}."
+            source = f"The spread comes from {self.pilot.clusters:,} {self.pilot.noun}."
             yield Note("uncertain_spread", f"{source} Allowing for chance in it, you may need {span}.")
         if self.pilot.assumes_no_pairing:
             text = "Too few have met two conditions, so the plan gains nothing from pairing. You may well need fewer."
