@@ -50,52 +50,43 @@ def _as_posted(event: Any) -> Any:
 
 def read_frame(frame: Any, options: Options) -> Reading:
     """By the rules of any table. Columns that are no field keep their types in the metadata."""
-    names, rows = _names_and_rows(frame)
-    headings = tuple(names)
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame = frame.lazy().collect()
+        given = frame.iter_rows()
+    else:
+        # A named index, such as the participant, is data.
+        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+        given = frame.itertuples(index=False, name=None)
+    headings, rows = tuple(map(str, frame.columns)), [list(map(_cell, row)) for row in given]
 
     def records() -> Iterator[Record]:
         for number, row in enumerate(rows):
             is_empty = all(value is None for value in row)
             yield Record(f"row {number}", headings, row, "empty" if is_empty else "data")
 
-    reading = read_table(
-        Table(name="the frame", description="a frame", records=records, is_typed=True), options
-    )
+    table = Table(name="the frame", description="a frame", records=records, is_typed=True)
+    reading = read_table(table, options)
     read = reading.events
     reading.events = lambda: map(_with_extras_in_metadata, read())
     return amended(reading)
 
 
-def _names_and_rows(frame: Any) -> tuple[list[str], list[list[Any]]]:
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        frame = frame.lazy().collect()
-        rows = frame.iter_rows()
-    else:
-        # A named index, such as the participant, is data.
-        named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-        frame = frame.reset_index(named) if named else frame
-        rows = frame.itertuples(index=False, name=None)
-    return [str(name) for name in frame.columns], [list(map(_cell, row)) for row in rows]
-
-
 def _cell(value: Any) -> Any:
     plain = _plain(value)
-    return (
-        Milliseconds(plain) if plain is not None and isinstance(value, timedelta | np.timedelta64) else plain
-    )
+    is_a_span = plain is not None and isinstance(value, timedelta | np.timedelta64)
+    return Milliseconds(plain) if is_a_span else plain
 
 
 def _with_extras_in_metadata(sent: Sent) -> Sent:
     """A frame is expected to have further columns, so they draw no warning."""
     event = sent.event
     if isinstance(event, dict) and isinstance(event.get("metadata", {}), dict):
-        extras = {name: event.pop(name) for name in list(event) if name not in EVENT_KEYS} | event.pop(
-            "metadata", {}
-        )
+        extras = {name: event.pop(name) for name in list(event) if name not in EVENT_KEYS}
+        extras |= event.pop("metadata", {})
         # Our own frames have a column `metadata.KEY` for each key.
-        if kept := {
-            name.removeprefix("metadata."): value for name, value in extras.items() if value is not None
-        }:
+        kept = {name.removeprefix("metadata."): value for name, value in extras.items() if value is not None}
+        if kept:
             event["metadata"] = kept
     return sent
 

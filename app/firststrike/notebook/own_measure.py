@@ -10,28 +10,23 @@ from firststrike.analysis.measures.definition import Basis, Ratio, Unit
 from firststrike.analysis.measures.estimate import estimate
 from firststrike.analysis.query.groups import Split
 from firststrike.analysis.results import Note
-from firststrike.errors import BadInput, unknown
+from firststrike.errors import BadInput, quoted, unknown
 from firststrike.reports.exports.result_files import ROW_COLUMNS, rows_frame
 
+# A Polars expression, or the name of a column.
+Values = pl.Expr | str
 _TOP, _BOTTOM = col("own_numerator"), col("own_denominator")
 _HAS_VALUE = (_TOP.is_finite() & _BOTTOM.is_finite()).fill_null(False)
 
 
 def own_estimate(
-    analysis: Analysis,
-    table: pl.DataFrame,
-    *,
-    numerator: pl.Expr,
-    denominator: pl.Expr,
-    by: Sequence[pl.Expr],
+    analysis: Analysis, table: pl.DataFrame, numerator: Values, denominator: Values, by: Sequence[Values]
 ) -> pl.DataFrame:
     """Σ numerator / Σ denominator over a tidy table, whose `id` says which interaction each row goes with."""
     columns = [_evaluated(table, values) for values in by]
     names = [*ROW_COLUMNS, *(column.name for column in columns)]
     if taken := next((name for name in names if names.count(name) > 1), None):
-        raise BadInput(
-            "bad_expression", f"The result would have two columns named {taken}. Rename one with .alias()."
-        )
+        raise _bad(f"The result would have two columns named {taken}. Rename one with .alias().")
     groups = pl.DataFrame(columns)
     top = _evaluated(table, numerator)
     parts = table.select(
@@ -42,13 +37,12 @@ def own_estimate(
     )
     counted = parts.filter(_HAS_VALUE)
     if counted.select((_BOTTOM < 0).any()).item():
-        raise BadInput(
-            "bad_expression", "The denominator is negative in some rows, so the ratio has no meaning."
-        )
+        raise _bad("The denominator is negative in some rows, so the ratio has no meaning.")
+    is_a_column = isinstance(numerator, str) or numerator.meta.is_column()
     measure = Ratio(
         key=top.name,
         label=top.name,
-        unit="ms" if _is_a_time(numerator, counted) else _unit(counted),
+        unit=_unit(counted, is_a_time=is_a_column and top.name.endswith("_ms")),
         better="neither",
         basis=Basis(family="own", noun="rows with a value", rows=_HAS_VALUE, needs=""),
         definition="The user's own.",
@@ -75,41 +69,39 @@ def own_estimate(
     return rows_frame(results, named)
 
 
-def _evaluated(table: pl.DataFrame, expression: pl.Expr) -> pl.Series:
+def _bad(message: str) -> BadInput:
+    return BadInput("bad_expression", message)
+
+
+def _evaluated(table: pl.DataFrame, given: Values) -> pl.Series:
     """Its value in each row."""
+    expression = col(given) if isinstance(given, str) else given
+    if not isinstance(expression, pl.Expr):
+        raise _bad(f"{quoted(given)} is neither a Polars expression nor a column's name.")
     for name in expression.meta.root_names():
         if name and name not in table.columns:
-            raise BadInput("bad_expression", unknown(name, "a column of this table", table.columns))
+            raise _bad(unknown(name, "a column of this table", table.columns))
     values = table.select(expression)
     if values.width != 1:
-        raise BadInput("bad_expression", f"{expression} gives {values.width} columns, and one is needed.")
+        raise _bad(f"{expression} gives {values.width} columns, and one is needed.")
     if expression.meta.is_literal(allow_aliasing=True):
         return table.with_columns(expression)[values.columns[0]]
     if len(values) != len(table):
-        raise BadInput(
-            "bad_expression", f"{expression} must give a value for each row. The summing is done for you."
-        )
+        raise _bad(f"{expression} must give a value for each row. The summing is done for you.")
     return values.to_series()
 
 
 def _numbers(values: pl.Series) -> pl.Series:
     if not (values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null)):
-        message = (
-            f"{values.name} is of type {values.dtype}, not a number or a boolean. Cast it, or compare it."
-        )
-        raise BadInput("bad_expression", message)
+        raise _bad(f"{values.name} is {values.dtype}, not a number or a boolean. Cast it, or compare it.")
     return values.cast(pl.Float64)
 
 
-def _is_a_time(numerator: pl.Expr, rows: pl.DataFrame) -> bool:
-    """A column such as latency_ms gets the interval that the report gives it."""
-    is_a_column = numerator.meta.is_column() and numerator.meta.output_name().endswith("_ms")
-    return is_a_column and rows.select((_TOP >= 0).all()).item()
-
-
-def _unit(rows: pl.DataFrame) -> Unit:
-    """A count out of a count is a share, whose interval stays within 0 and 1."""
+def _unit(rows: pl.DataFrame, *, is_a_time: bool) -> Unit:
+    """A column such as latency_ms gets the report's interval. A count out of a count is a share, within 0 and 1."""
+    if rows.select((_TOP < 0).any()).item():
+        return "number"
+    if is_a_time:
+        return "ms"
     are_counts = (_TOP % 1 == 0) & (_BOTTOM % 1 == 0)
-    if rows.select((are_counts & _TOP.is_between(0, _BOTTOM)).all()).item():
-        return "share"
-    return "amount" if rows.select((_TOP >= 0).all()).item() else "number"
+    return "share" if rows.select((are_counts & (_TOP <= _BOTTOM)).all()).item() else "amount"

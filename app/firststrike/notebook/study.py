@@ -18,7 +18,7 @@ from firststrike.log.study_log import Log
 from firststrike.model.dimensions import as_text
 from firststrike.notebook import tables
 from firststrike.notebook.narrowing import listed, narrowed
-from firststrike.notebook.own_measure import own_estimate
+from firststrike.notebook.own_measure import Values, own_estimate
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.figure import figure, text
 from firststrike.reports.charts.plots import measure_chart
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Names = str | Sequence[str] | None
-# A Polars expression, or the name of a column.
-Values = pl.Expr | str
 _ROOM_FOR_THE_TITLE = 70
 
 
@@ -129,21 +127,14 @@ class Study:
             raise BadInput(
                 "bad_parameter", f"table must be interactions or negotiations, not {quoted(table)}."
             )
-        if (
-            table == "interactions"
-            and isinstance(numerator, str)
-            and numerator not in self.interactions.columns
-            and numerator in self.negotiations.columns
-        ):
+        rows = getattr(self, table)
+        if isinstance(numerator, str) and numerator not in rows and numerator in self.negotiations:
             raise BadInput(
                 "bad_expression", f'{numerator} is a column of negotiations. Pass table="negotiations".'
             )
+        groups = [] if by is None else listed(by)
         return own_estimate(
-            self._analysis,
-            getattr(self, table),
-            numerator=_expression(numerator),
-            denominator=pl.lit(1) if denominator is None else _expression(denominator),
-            by=[] if by is None else [_expression(values) for values in listed(by)],
+            self._analysis, rows, numerator, pl.lit(1) if denominator is None else denominator, groups
         )
 
     def chart(self, measure: str, by: Names = None) -> "Figure":
@@ -214,13 +205,3 @@ class Study:
 
 def _names(by: Names) -> list[str]:
     return [] if by is None else read_dimensions(map(str, listed(by)))
-
-
-def _expression(values: Values) -> pl.Expr:
-    if isinstance(values, str):
-        return pl.col(values)
-    if not isinstance(values, pl.Expr):
-        raise BadInput(
-            "bad_expression", f"{quoted(values)} is neither a Polars expression nor a column's name."
-        )
-    return values

@@ -2,13 +2,14 @@
 
 import polars as pl
 
+from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.bases import ANSWERABLE, LOGGED, RANKED
 from firststrike.analysis.measures.catalog import family, ratio
 from firststrike.analysis.query.matches import within
 from firststrike.reports.chapters.chapter import Chapter, Content, Section, has_any, measure_table
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import Canvas
-from firststrike.reports.charts.chart import Chart, Mark
+from firststrike.reports.charts.chart import Chart, Mark, Plot, point
 
 _SITUATIONS_DRAWN = 20
 _RANKS_DRAWN = 20
@@ -21,7 +22,8 @@ def _build(canvas: Canvas) -> Content:
         Section(title="Slots", table=measure_table(canvas, family("slots"))),
     ]
     if canvas.analysis.oracle != "accepted" and canvas.analysis.log.has_any("finally_accepted"):
-        by_clicks = measure_table(canvas.changed(oracle="accepted"), [*family("accuracy"), *family("slots")])
+        clicked = Canvas(canvas.analysis.changed(oracle="accepted"), canvas.choices)
+        by_clicks = measure_table(clicked, [*family("accuracy"), *family("slots")])
         tables.append(Section(title="What clicks alone would say", table=by_clicks, is_folded=True))
     return Content([Section(charts=charts), *tables])
 
@@ -32,11 +34,12 @@ def _recall_against_n(canvas: Canvas) -> Chart:
     last = min(max(longest, top_n), _RANKS_DRAWN)
     places = sorted({*range(1, last + 1), top_n})
     steps = {n: [within("first_right_rank", up_to=n)] for n in places}
+    points = [point(row, x=n) for n, row in curves.shares(canvas.drawn, canvas.split, ANSWERABLE, steps)]
     return Chart(
         key="recall-against-n",
         title="Recall as the list grows",
         caption="How often a right candidate is among the first n. Where it flattens, a longer list adds nothing.",
-        plot=plots.cumulative(canvas, ANSWERABLE, steps, x="Candidates shown (n)", y="Top-n recall"),
+        plot=Plot("line", points, "Candidates shown (n)", "Top-n recall", "share", places),
         marks=[Mark("x", places.index(top_n), f"n = {top_n}")],
     )
 

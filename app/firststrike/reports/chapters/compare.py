@@ -1,9 +1,10 @@
 """Each slice against a baseline."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from operator import attrgetter
 
 from firststrike.analysis.compare.pairs import ADJUSTED
+from firststrike.analysis.measures import curves
 from firststrike.analysis.measures.catalog import BY_KEY
 from firststrike.analysis.measures.caveats import OVER_TASKS
 from firststrike.analysis.measures.definition import Quantile, Ratio
@@ -14,7 +15,8 @@ from firststrike.model.events.fields import Field
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section, measure_choice
 from firststrike.reports.charts import plots
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
-from firststrike.reports.charts.chart import Chart, Mark, Point
+from firststrike.reports.charts.chart import Chart, Mark, Plot, Point, point
+from firststrike.reports.document.results_table import SERIES
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Comparison, Finding, of_measures
 from firststrike.reports.words.summary import leading_measures
@@ -100,14 +102,7 @@ def _forests(canvas: Canvas, keys: Sequence[str]) -> list[Chart]:
     for row in drawn:
         kinds.setdefault(row.unit if row.metric in BY_KEY else row.metric, []).append(row)
     return [
-        _forest(
-            canvas,
-            rows,
-            lambda row: row.label,
-            key=kind,
-            title=_FORESTS.get(kind, rows[0].label),
-            x="Measure",
-        )
+        _forest(canvas, rows, kind, _FORESTS.get(kind, rows[0].label), x="Measure", place=attrgetter("label"))
         for kind, rows in kinds.items()
         if rows
     ]
@@ -117,11 +112,10 @@ def _by_level(canvas: Canvas, drawn: Sequence[Finding]) -> list[Chart]:
     """One for the first measure and for each that has a clear finding, with the clear levels first."""
     charts = []
     for key in dict.fromkeys(row.metric for row in drawn if row.verdict.is_clear or row is drawn[0]):
-        rows = sorted(
-            of_measures(drawn, [key]), key=lambda row: (not row.verdict.is_clear, -row.verdict.difference)
-        )
+        rows = of_measures(drawn, [key])
+        rows.sort(key=lambda row: (not row.verdict.is_clear, -row.verdict.difference))
         charts.append(
-            _forest(canvas, rows, lambda row: row.condition, key=key, title=rows[0].label, x=canvas.label)
+            _forest(canvas, rows, key, rows[0].label, x=canvas.label, place=attrgetter("condition"))
         )
     return charts
 
@@ -129,19 +123,17 @@ def _by_level(canvas: Canvas, drawn: Sequence[Finding]) -> list[Chart]:
 def _by_slice(canvas: Canvas, measure: Ratio | Quantile, within: Field) -> Chart:
     title = f"{measure.label_for(canvas.settings)} in each {wording.in_a_sentence(within.name)}"
     rows = _drawn(canvas, [measure.key], most=SERIES_DRAWN)
-    return _forest(
-        canvas, rows, lambda row: row.group[within.name], key="by-slice", title=title, x=within.label
-    )
+    return _forest(canvas, rows, "by-slice", title, x=within.label, place=lambda row: row.group[within.name])
 
 
 def _forest(
     canvas: Canvas,
     rows: Sequence[Finding],
-    place: Callable[[Finding], Value],
-    *,
     key: str,
     title: str,
+    *,
     x: str,
+    place: Callable[[Finding], Value],
 ) -> Chart:
     points = [
         Point(
@@ -160,7 +152,8 @@ def _forest(
     each = canvas.short_name(levels[0], _LONGEST_NAME) if len(levels) == 1 else f"Each {factor}"
     minus = f"{each} minus {canvas.short_name(canvas.comparison.baseline, _LONGEST_NAME)}"
     kind = "95% intervals that hold however often you look" if canvas.comparison.interim else "95% intervals"
-    plot = replace(plots.rows(points, x=x, y=minus, unit=rows[0].unit if rows else ""), is_signed=True)
+    places = list(dict.fromkeys(map(place, rows)))
+    plot = Plot("rows", points, x, minus, rows[0].unit if rows else "", places, is_signed=True)
     caption = f"{minus}. Lines are {kind}, each taken alone."
     if canvas.series_count - 1 > len(levels) > _MOST_LEVELS_AS_COLORS:
         caption += " Those with a clear finding are drawn, and the largest of the rest."
@@ -169,11 +162,15 @@ def _forest(
 
 def _each_participant(canvas: Canvas, measure: Ratio | Quantile) -> Chart:
     largest = f" in the {SERIES_DRAWN} largest slices" if canvas.series_count > SERIES_DRAWN else ""
+    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=_PARTICIPANTS_DRAWN)
+    points = [point(row, x=row.group[SERIES], name=participant) for participant, row in steps]
     return Chart(
         key="paired-values",
         title="Each participant",
         caption=f"A line joins one person's values, for up to the {_PARTICIPANTS_DRAWN} most active{largest}.",
-        plot=plots.each_participant(canvas, measure, most=_PARTICIPANTS_DRAWN),
+        plot=Plot(
+            "pairs", points, canvas.label, measure.label_for(canvas.settings), measure.unit, canvas.series
+        ),
     )
 
 

@@ -32,24 +32,20 @@ _COUNTED_BY = {
     "accepted": "This goes by clicks alone: what was finally accepted counts as right.",
     "combined": "This goes by each input's known right answer, or else by clicks. No sample of labels corrects it.",
 }
-_TIMES = Heading("Times", "count")
 
 
 class Diagnose(Content):
     """One condition's parser. `advice` is for each slice of the page's split, by its name, or else under ""."""
 
     def __init__(self, whole: Canvas) -> None:
-        present = (
-            slicing(whole.analysis.log, "condition").present(whole.analysis.sample).head(_PARSERS_OFFERED)
-        )
-        conditions = {wording.name(condition): condition for condition in present}
+        present = slicing(whole.analysis.log, "condition").present(whole.analysis.sample)
+        conditions = {wording.name(condition): condition for condition in present.head(_PARSERS_OFFERED)}
         self.parsers, wanted = list(conditions), whole.choices.get("parser", "")
         self.parser = wanted if wanted in conditions else next(iter(conditions), "")
-        self._canvas = canvas = whole
+        condition, canvas = conditions.get(self.parser), whole
         if len(conditions) > 1:
-            self._canvas = canvas = Canvas(
-                whole.analysis.where("condition", conditions[self.parser]), whole.choices
-            )
+            canvas = Canvas(whole.analysis.where("condition", condition), whole.choices)
+        self._canvas = canvas
         sample, split = canvas.analysis.sample, canvas.slicing
         self._slices = {"": sample}
         if canvas.is_split:
@@ -57,13 +53,13 @@ class Diagnose(Content):
                 wording.name(each): sample.only(split.select(sample.selection, each))
                 for each in canvas.series
             }
-        offered = diagnosis.ever_offered(canvas.analysis.log, conditions.get(self.parser))
+        offered = diagnosis.ever_offered(canvas.analysis.log, condition)
         self.advice = {
             name and wording.level(split.field.name, name): list(map(of_fix, fixes(part, offered=offered)))
             for name, part in self._slices.items()
         }
         self._basis = _COUNTED_BY[canvas.analysis.oracle]
-        each_slot = partial(slots_listing, whole.analysis, conditions.get(self.parser))
+        each_slot = partial(slots_listing, whole.analysis, condition)
         self.sections = [
             Section(listings=[self._for_each_slice(why_wrong)] if has_any(WHOLE_ANSWERS)(canvas) else []),
             self._worst_section(),
@@ -90,17 +86,13 @@ class Diagnose(Content):
         first = next(iter(parts.values()))
         if "" in parts:
             return first
-        rows = pl.concat(
-            [
-                part.rows.with_row_index("turn").with_columns(split=pl.lit(name))
-                for name, part in parts.items()
-            ],
-            how="vertical_relaxed",
-        )
+        named = [
+            part.rows.with_row_index("turn").with_columns(split=pl.lit(name)) for name, part in parts.items()
+        ]
         behind = {name: part.behind for name, part in parts.items() if part.behind}
         return replace(
             first,
-            rows=rows.sort("turn", maintain_order=True),
+            rows=pl.concat(named, how="vertical_relaxed").sort("turn", maintain_order=True),
             columns={**first.columns, "split": Heading(self._canvas.label, "text")},
             behind=(lambda row: behind[row["split"]](row)) if behind else None,
             is_wide=True,
@@ -108,25 +100,16 @@ class Diagnose(Content):
 
     def _worst_section(self) -> Section:
         """Empty if no measure that is better one way has any rows."""
-        canvas = self._canvas
-        known = canvas.analysis.measures
+        analysis, known = self._canvas.analysis, self._canvas.analysis.measures
         ordered = dict.fromkeys([*(known[key] for key in _FIRST_CHOICES), *known.values()])
-        ratios = [
-            measure for measure in ordered if isinstance(measure, Ratio) and measure.better != "neither"
-        ]
-        ratios = [measure for measure in ratios if measure.basis.population == "interactions"]
-        choice = measure_choice(canvas, "Going by", ratios)
+        ratios = [each for each in ordered if isinstance(each, Ratio) and each.better != "neither"]
+        ratios = [each for each in ratios if each.basis.population == "interactions"]
+        choice = measure_choice(self._canvas, "Going by", ratios)
         if choice is None or not isinstance(choice.chosen, Ratio):
             return Section()
         lead = "" if choice.chosen.basis.judgeable is None else self._basis
-        return Section(
-            title="Where does it do worst?",
-            lead=lead,
-            choice=choice,
-            listings=[
-                self._for_each_slice(partial(_worst, choice.chosen, self._canvas.analysis.standing.watch))
-            ],
-        )
+        listing = self._for_each_slice(partial(_worst, choice.chosen, analysis.standing.watch))
+        return Section(title="Where does it do worst?", lead=lead, choice=choice, listings=[listing])
 
 
 def _worst(measure: Ratio, watch: Watch, sample: Sample) -> Listing:
@@ -172,7 +155,7 @@ def _confusions(sample: Sample) -> Listing:
         columns={
             "right": Heading("Right", "id"),
             "offered_first": Heading("Came first", "id"),
-            "times": _TIMES,
+            "times": Heading("Times", "count"),
         },
         behind=lambda row: missed.matching(Match("right", row["right"]), came_first(row["offered_first"])),
         is_wide=True,

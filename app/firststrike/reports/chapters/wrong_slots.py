@@ -3,7 +3,7 @@
 import polars as pl
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.compare.baseline import MAX_LEVELS, find_baseline
+from firststrike.analysis.compare.baseline import find_baseline
 from firststrike.analysis.compare.verdict import holm_verdicts
 from firststrike.analysis.improve import slot_errors
 from firststrike.analysis.measures.bases import WHOLE_ANSWERS
@@ -84,15 +84,11 @@ def slots_listing(whole: Analysis, condition: Value, sample: Sample) -> Listing:
 def _rival(whole: Analysis, condition: Value) -> Value:
     """The baseline or, for the baseline itself, the next condition."""
     conditions = slicing(whole.log, "condition")
-    others = [
-        other
-        for other in conditions.present(whole.sample).drop_nulls().head(MAX_LEVELS)
-        if other != condition
+    ordered = [
+        find_baseline(whole.sample, conditions),
+        *conditions.present(whole.sample).drop_nulls().head(2),
     ]
-    if condition is None or not others:
-        return None
-    baseline = find_baseline(whole.sample, conditions)
-    return others[0] if baseline == condition else baseline
+    return None if condition is None else next((other for other in ordered if other != condition), None)
 
 
 def _differences(both: Analysis, rival: Value, measures: list[Share]) -> pl.DataFrame:

@@ -41,11 +41,6 @@ class Palette:
         """Plotly's name for its marker."""
         return SYMBOLS[self.place(name) % len(SYMBOLS)]
 
-    def tint(self, name: Value, opacity: float) -> str:
-        """Its color, see-through."""
-        red, green, blue = bytes.fromhex(self.color(name)[1:])
-        return f"rgba({red},{green},{blue},{opacity})"
-
 
 @dataclass(frozen=True)
 class Canvas:
@@ -54,10 +49,6 @@ class Canvas:
     analysis: Analysis
     choices: Mapping[str, str] = field(default_factory=dict)
     _short_names: dict[int, dict[Value, str]] = field(default_factory=dict, init=False)
-
-    def changed(self, **changes: object) -> "Canvas":
-        """The same choices through a changed query."""
-        return Canvas(self.analysis.changed(**changes), self.choices)
 
     @property
     def settings(self) -> Settings:
@@ -110,10 +101,9 @@ class Canvas:
     def table(self, measures: Measures, *, most: int = MAX_GROUPS) -> ResultsTable:
         """Of the measures that have a value, in the `most` largest slices."""
         sample = self.analysis.sample
-        rows = self.rows(
-            measures, sample.largest(self.slicing.values, most) if self.series_count > most else sample
-        )
-        return ResultsTable.of(measures, rows, self.settings).measured()
+        if self.series_count > most:
+            sample = sample.largest(self.slicing.values, most)
+        return ResultsTable.of(measures, self.rows(measures, sample), self.settings).measured()
 
     def short_name(self, level: Value, limit: int) -> str:
         """A slice's name in at most `limit` characters, and unlike those of the other slices."""

@@ -190,8 +190,5 @@ class Chart:
         about: dict[str, list[Any]] = {"evidence": evidence} if any(evidence) else {}
         if self.plot.is_signed:
             about["about"] = [self.caption] * len(points)
-        return pl.DataFrame(
-            names | figures | about,
-            schema_overrides=dict.fromkeys(figures, pl.Float64),
-            strict=False,
-        )
+        types = dict.fromkeys(figures, pl.Float64)
+        return pl.DataFrame(names | figures | about, schema_overrides=types, strict=False)

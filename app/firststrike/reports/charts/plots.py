@@ -13,7 +13,7 @@ from firststrike.errors import BadInput
 from firststrike.model.dimensions import dimension
 from firststrike.model.events.fields import Kind
 from firststrike.reports.charts.canvas import SERIES_DRAWN, Canvas
-from firststrike.reports.charts.chart import Chart, Plot, Point, point
+from firststrike.reports.charts.chart import Chart, Plot, point
 from firststrike.reports.document.results_table import SERIES, Measures
 
 # Each slice has a row of its own, so there is room for more of them than as series.
@@ -28,12 +28,6 @@ def distribution(canvas: Canvas, basis: Basis, steps: Steps, *, x: str, y: str) 
     """Bars of the share of the basis's rows in each step, without the steps that nothing falls in."""
     shares = curves.shares(canvas.drawn, canvas.split, basis, steps)
     return Plot("bars", [point(row, x=step) for step, row in shares if row.size], x, y, "share", list(steps))
-
-
-def cumulative(canvas: Canvas, basis: Basis, steps: Steps, *, x: str, y: str) -> Plot:
-    """A line of the same, for steps that each hold the one before."""
-    shares = curves.shares(canvas.drawn, canvas.split, basis, steps)
-    return Plot("line", [point(row, x=step) for step, row in shares], x, y, "share", list(steps))
 
 
 def line(canvas: Canvas, measure: Measure, steps: Iterable[curves.Step], *, x: str) -> Plot:
@@ -56,33 +50,19 @@ def hardest_first(canvas: Canvas, measure: Ratio, name: str, *, most: int) -> Pl
     )
 
 
-def each_participant(canvas: Canvas, measure: Ratio | Quantile, *, most: int) -> Plot:
-    """A dot in each slice for each of the most active people."""
-    steps = curves.by_value(canvas.drawn, canvas.split, "participant", [measure], most=most)
-    points = [point(row, x=row.group[SERIES], name=participant) for participant, row in steps]
-    return Plot(
-        "pairs", points, canvas.label, measure.label_for(canvas.settings), measure.unit, canvas.series
-    )
-
-
-def rows(points: Sequence[Point], *, x: str = "Measure", y: str = "Value", unit: str = "share") -> Plot:
-    """A row for each of the points' places, in the order that they come."""
-    return Plot("rows", points, x, y, unit, list(dict.fromkeys(point.x for point in points)))
-
-
 def by_slice(canvas: Canvas, measures: Measures) -> list[Chart]:
     """For each measure that has values, a chart with a row for each of the canvas's slices, if it has several."""
     if not canvas.is_split:
         return []
     sample = canvas.analysis.sample.largest(canvas.slicing.values, ROWS_DRAWN)
-    levels, figures = (
-        canvas.slicing.present(sample).to_list(),
-        estimate(sample, by=[canvas.split], measures=measures),
-    )
+    levels = canvas.slicing.present(sample).to_list()
+    steps = [
+        curves.Step(row.group[SERIES], row) for row in estimate(sample, by=[canvas.split], measures=measures)
+    ]
     largest = f" These are the {ROWS_DRAWN} largest." if canvas.series_count > ROWS_DRAWN else ""
     charts = []
     for measure in measures:
-        plot = line(canvas, measure, (curves.Step(row.group[SERIES], row) for row in figures), x=canvas.label)
+        plot = line(canvas, measure, steps, x=canvas.label)
         key = f"{measure.key}-by-{canvas.slicing.field.name.partition('.')[0]}"
         caption = f"{_BETTER[measure.better]}Lines are 95% intervals.{largest}"
         charts.append(Chart(key, plot.y_title, caption, replace(plot, kind="rows", categories=levels)))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -98,13 +97,14 @@ def plan(
     if not alpha < power < 1:
         raise _bad(f"The power must be above alpha and under 1, such as 0.8, not {power:g}.")
     if effect_size is not None and measure is None and difference is None:
-        aim = _assuming(analysis, effect_size, design)
+        size = abs(effect_size)
+        spread, goal, doubts = _assuming(analysis, size, design)
     elif effect_size is None and measure is not None and difference is not None:
-        aim = _from_a_pilot(analysis, str(measure), difference, design, baseline)
+        size = abs(difference)
+        spread, goal, doubts = _from_a_pilot(analysis, str(measure), size, design, baseline)
     else:
         raise _bad("Give a measure and a difference to plan from a pilot, or else an effect size alone.")
-    spread, doubts = aim.pilot, aim.notes
-    planner = _Planner(spread, difference=aim.size, power=power, alpha=alpha)
+    planner = _Planner(spread, difference=size, power=power, alpha=alpha)
     if trusting := planner.without_doubtful_tasks():
         planner, doubts = trusting, [_TASKS_IN_DOUBT, *doubts]
     needed = planner.people(planner.pilot.test)
@@ -117,7 +117,7 @@ def plan(
         participants_high=high,
         measure=measure,
         difference=difference,
-        effect_size=aim.size / sd,
+        effect_size=size / sd,
         power=power,
         alpha=alpha,
         design=spread.design,
@@ -126,7 +126,7 @@ def plan(
         unit=spread.noun,
         pilot_participants=spread.clusters,
         curve=planner.curve(needed),
-        sentence=planner.sentence(needed, goal=aim.words),
+        sentence=planner.sentence(needed, goal=goal),
         notes=[
             *doubts,
             *planner.notes(needed, low, high, primary_count=len(analysis.settings.primary)),
@@ -139,31 +139,22 @@ def _bad(message: str) -> BadInput:
     return BadInput("bad_parameter", message)
 
 
-class _Aim(NamedTuple):
-    """The size of difference to be found, in the unit of the spread and in words."""
-
-    pilot: Pilot
-    size: float
-    words: str
-    notes: list[Note]
-
-
-def _assuming(analysis: Analysis, effect_size: float, design: Kind | None) -> _Aim:
-    if not 0 < abs(effect_size) < LARGEST_EFFECT:
+def _assuming(analysis: Analysis, effect_size: float, design: Kind | None) -> tuple[Pilot, str, list[Note]]:
+    """The spread, what is to be found in words, and what the reader should know of that."""
+    if not 0 < effect_size < LARGEST_EFFECT:
         raise _bad(f"The effect size must be above 0 and under {LARGEST_EFFECT}, such as 0.5.")
     spread = assumed(analysis.sample, design=design)
     name, meaning = _EFFECT_SIZES[spread.design]
     text = f"{name} is {meaning}. This takes everyone to do the same amount, and the tasks to add no chance."
-    words = f"an effect of {name} = {abs(effect_size):g}"
-    return _Aim(spread, abs(effect_size), words, [Note("assumed", text)])
+    return spread, f"an effect of {name} = {effect_size:g}", [Note("assumed", text)]
 
 
 def _from_a_pilot(
-    analysis: Analysis, key: str, difference: float, design: Kind | None, baseline: str | None
-) -> _Aim:
+    analysis: Analysis, key: str, size: float, design: Kind | None, baseline: str | None
+) -> tuple[Pilot, str, list[Note]]:
     if key not in analysis.measures:
         raise _bad(unknown(key, "a measure", analysis.measures))
-    measure, size = analysis.measures[key], abs(difference)
+    measure = analysis.measures[key]
     label, (lowest, highest) = measure.label_for(analysis.settings), measure.limits_for(analysis.settings)
     if not 0 < size < math.inf:
         raise _bad("The difference must be a number other than 0.")
@@ -174,9 +165,7 @@ def _from_a_pilot(
     base = find_baseline(analysis.sample, slicing(analysis.log, "condition"), baseline)
     spread = pilot(analysis.sample, measure, baseline=None if base is None else str(base), design=design)
     words = f"a difference of {wording.size(size, measure.unit)} in {wording.lowered(label)}"
-    return _Aim(
-        spread, size, words, [_IN_MS] if measure.unit == "duration" and size < _SHORTEST_MEANT_MS else []
-    )
+    return spread, words, [_IN_MS] if measure.unit == "duration" and size < _SHORTEST_MEANT_MS else []
 
 
 @dataclass(frozen=True)
@@ -243,12 +232,9 @@ class _Planner:
         if math.isfinite(test.task_degrees):
             fixed = self.people(replace(test, task_variance=0, task_degrees=math.inf))
             otherwise = f" A claim about these very tasks alone needs {fixed:,}." if fixed else ""
-            yield Note(
-                "over_tasks", f"The plan allows for chance in the tasks, and keeps their number.{otherwise}"
-            )
+            text = f"The plan allows for chance in the tasks, and keeps their number.{otherwise}"
+            yield Note("over_tasks", text)
         tests = (self.pilot.conditions - 1) * max(primary_count, 1)
         if tests > 1 and (strict := replace(self, alpha=self.alpha / tests).people(test)):
-            yield Note(
-                "corrected",
-                f"That is for one test. To pass Holm's correction for {tests}, plan for {strict:,}.",
-            )
+            text = f"That is for one test. To pass Holm's correction for {tests}, plan for {strict:,}."
+            yield Note("corrected", text)

@@ -1,14 +1,13 @@
 """What a study found and how sure that is: its headline figures, and a few plain sentences."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.compare.baseline import MAX_LEVELS, find_baseline
 from firststrike.analysis.compare.comparison import UNLIKE_EVIDENCE
 from firststrike.analysis.measures import caveats
-from firststrike.analysis.measures.catalog import BY_KEY
-from firststrike.analysis.measures.estimate import Row, estimate
+from firststrike.analysis.measures.estimate import estimate
 from firststrike.analysis.results import Note
 from firststrike.errors import BadInput
 from firststrike.lazy import cached_property
@@ -41,12 +40,12 @@ _ALWAYS = ("first_strike", "task_success", "path_length", "top_n_recall", "laten
 
 def leading_measures(analysis: Analysis) -> Measures:
     """The primary measures or, if none of them has a value, the best that the log supports."""
-    rows = estimate(analysis.sample, measures=[analysis.measures[key] for key in analysis.settings.primary])
-    if primary := [analysis.measures[row.metric] for row in rows if _may_lead(analysis, row)]:
+    if primary := _fit_to_lead(analysis, analysis.settings.primary):
         return primary
-    measured = _fit_to_lead(analysis, [key for keys in _BEST for key in keys])
-    best = [next((BY_KEY[key] for key in keys if BY_KEY[key] in measured), None) for keys in _BEST]
-    return [*filter(None, best), *_measured(analysis, in_families(analysis, *STUDY_FAMILIES))]
+    fit = {measure.key: measure for measure in _fit_to_lead(analysis, chain(*_BEST))}
+    best = [next((fit[key] for key in keys if key in fit), None) for keys in _BEST]
+    own = _fit_to_lead(analysis, (measure.key for measure in in_families(analysis, *STUDY_FAMILIES)))
+    return [*filter(None, best), *own]
 
 
 def in_families(analysis: Analysis, *families: str) -> Measures:
@@ -54,24 +53,18 @@ def in_families(analysis: Analysis, *families: str) -> Measures:
     return [measure for measure in analysis.measures.values() if measure.basis.family in families]
 
 
-def _measured(analysis: Analysis, measures: Measures) -> Measures:
-    rows = estimate(analysis.sample, measures=measures)
-    return [measure for measure, row in zip(measures, rows, strict=True) if row.value is not None]
-
-
-def _may_lead(analysis: Analysis, row: Row) -> bool:
+def _fit_to_lead(analysis: Analysis, keys: Iterable[str]) -> Measures:
     """A few picked labels speak only for themselves. A primary measure may rest on them, if most inputs have one."""
-    is_primary = row.metric in analysis.settings.primary and 2 * row.size >= len(analysis.sample.interactions)
-    return row.value is not None and (is_primary or not row.rests_on_picked_labels(analysis.settings))
-
-
-def _fit_to_lead(analysis: Analysis, keys: Sequence[str]) -> Measures:
-    rows = estimate(analysis.sample, measures=[BY_KEY[key] for key in keys])
-    return [BY_KEY[row.metric] for row in rows if _may_lead(analysis, row)]
+    settings, fit = analysis.settings, []
+    for row in estimate(analysis.sample, measures=[analysis.measures[key] for key in keys]):
+        is_primary = row.metric in settings.primary and 2 * row.size >= len(analysis.sample.interactions)
+        if row.value is not None and (is_primary or not row.rests_on_picked_labels(settings)):
+            fit.append(analysis.measures[row.metric])
+    return fit
 
 
 def _headline_measures(analysis: Analysis, leading: Measures) -> Measures:
-    """The leading ones first. Perceived speed follows wall time, unless it leads or would part primary measures."""
+    """The leading ones first. Perceived speed follows wall time, but never comes between primary measures."""
     measures = list(dict.fromkeys([*leading, *_fit_to_lead(analysis, _ALWAYS)]))
     keys = [measure.key for measure in measures]
     if not set(keys) & set(_PERCEIVED_SPEED):
@@ -131,16 +124,10 @@ class Summary:
         voice = PlainVoice(self._name, self.comparison.baseline)
         # With more than two slices, which did better on what would not fit in a sentence.
         wins = voice.who_did_better(others) if len(first.named) <= 2 else ()
-        unlike = (
-            [UNLIKE_EVIDENCE.text] if any(UNLIKE_EVIDENCE in row.notes for row in first.differences) else []
-        )
-        return [
-            *self.missing,
-            self._values(first),
-            *unlike,
-            voice.how_clear(first.differences, noun=self._noun),
-            *wins,
-        ]
+        said = [*self.missing, self._values(first)]
+        if any(UNLIKE_EVIDENCE in row.notes for row in first.differences):
+            said.append(UNLIKE_EVIDENCE.text)
+        return [*said, voice.how_clear(first.differences, noun=self._noun), *wins]
 
     @property
     def missing(self) -> list[str]:
