@@ -147,7 +147,7 @@ def test_a_study_of_the_planned_size_finds_its_planted_effect_75_to_87_percent_o
     planted = np.mean(expit(logits + lift) - expit(logits))
     tests = [
         pilot(replace(pilots, interactions=study), share, baseline=None, design=None).test
-        for study in pilots.interactions.partition_by("study")
+        for study in pilots.interactions.with_columns(period=1).partition_by("study")
     ]
     sizes = [
         test.arms * (test.people_needed(difference=planted, power=0.8, alpha=0.05) or 10_000)
