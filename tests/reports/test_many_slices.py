@@ -96,3 +96,7 @@ def test_a_per_person_interval_that_says_nothing_is_left_out():
 def test_clusters_without_participants(fields, clusters):
     study = analyze([{"text": "t", "latency_ms": n} | fields(n) for n in range(100)])
     assert study.report().filter(metric="latency_mean")["clusters"].item() == clusters
+
+
+def test_a_difference_that_is_only_rounding_has_no_minus_sign():
+    assert wording.signed(0.3 - 0.1 - 0.2, "share") == wording.signed(0, "share") == "+0.0 pt"

@@ -72,5 +72,4 @@ CHAPTER = Chapter(
     entry="Measures",
     applies=has_any(LOGGED, RANKED),
     build=_build,
-    paper_heading="Accuracy",
 )

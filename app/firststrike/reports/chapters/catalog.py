@@ -1,4 +1,4 @@
-"""Every page of results. This tuple drives the side bar, the routes and the paper."""
+"""Every page of results. This tuple drives the side bar and the routes."""
 
 from firststrike.reports.chapters import (
     accuracy,

@@ -110,7 +110,6 @@ class Chapter:
     Attributes:
         entry: The entry of the side bar that it is a tab of; by default, one of its own.
         applies: Whether a study has anything for it to show.
-        paper_heading: The heading in the paper that its charts stand under; None leaves them out.
         can_split: Whether its page offers "Split by".
         is_remembered: Whether the drawn page may be kept until the log or its annotations change. One
             with a form may not, since each form that is drawn needs a token of its own.
@@ -122,7 +121,6 @@ class Chapter:
     entry: str = ""
     applies: Callable[[Canvas], bool]
     build: Callable[[Canvas], Content]
-    paper_heading: str | None = None
     can_split: bool = True
     is_remembered: bool = True
 

@@ -179,5 +179,4 @@ CHAPTER = Chapter(
     title="Compare",
     applies=lambda canvas: canvas.is_split,
     build=Compare,
-    paper_heading="Conditions compared",
 )

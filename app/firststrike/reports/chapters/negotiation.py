@@ -86,5 +86,4 @@ CHAPTER = Chapter(
     entry="Measures",
     applies=has_any(NEGOTIATIONS, RANKED),
     build=_build,
-    paper_heading="Transparency",
 )

@@ -84,6 +84,5 @@ CHAPTER = Chapter(
     entry="Measures",
     applies=_applies,
     build=ScaleUp,
-    paper_heading="Scale-up",
     is_remembered=False,
 )

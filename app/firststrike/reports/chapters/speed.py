@@ -65,5 +65,4 @@ CHAPTER = Chapter(
     entry="Measures",
     applies=has_any(TIMED, PARSE_TIMED, RATED, OVERALL),
     build=_build,
-    paper_heading="Transparency",
 )

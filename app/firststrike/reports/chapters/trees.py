@@ -66,5 +66,4 @@ CHAPTER = Chapter(
     entry="Measures",
     applies=has_any(TREES),
     build=_build,
-    paper_heading="Accuracy",
 )

@@ -35,7 +35,9 @@ _FINDING_COLUMNS = {
     "clusters": pl.Int64(),
     "notes": _NOTES,
     "sentence": pl.String(),
-    **dict.fromkeys(("t", "df", "effect_size", "p_primary"), pl.Float64()),
+    **dict.fromkeys(
+        ("t", "df", "effect_size", "effect_size_low", "effect_size_high", "p_primary"), pl.Float64()
+    ),
     "paired": pl.Int64(),
     **dict.fromkeys(("order_difference", "order_low", "order_high", "order_p"), pl.Float64()),
     "verdict": pl.String(),

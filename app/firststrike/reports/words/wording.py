@@ -257,6 +257,8 @@ def signed(value: float | None, unit: str) -> str:
     """A difference, with its sign."""
     if value is None:
         return NOT_MEASURED
+    if not re.search("[1-9]", size(value, unit)):
+        value = 0  # What rounds to nothing has no minus sign.
     return f"{'−' if value < 0 else '+'}{size(value, unit).replace('points', 'pt')}"
 
 
