@@ -1,12 +1,13 @@
 """Stores checked batches of events, and records what went wrong with them."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from pyroaring import BitMap
 
+from firststrike.changes import mending
 from firststrike.changes.late_spans import feedback_of
 from firststrike.errors import Refusal
 from firststrike.model.annotations import Case, CaseKind
@@ -22,6 +23,7 @@ from firststrike.store.rows import enrollments, event_log, imports, problems, st
 from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy
 
+_EXAMPLES_KEPT = 25
 _ERASED = Problem(
     "erased", "participant", "This participant was erased from the study, so their events are refused."
 )
@@ -95,6 +97,8 @@ def append_batches(
     pairs = list(zip(batches, receipts, strict=True))
     new = [batch.events[index] for batch, receipt in pairs for index in receipt.stored]
     event_log.append(connection, locked, new, arrival)
+    repeated = [batch.events[index] for batch, receipt in pairs for index in receipt.duplicates]
+    mending.settle_rejected(connection, locked, new, repeated)
     _record_problems(connection, locked, pairs, arrival)
     return receipts
 
@@ -105,7 +109,7 @@ def note_turned_away(database: Database, slug: str, refusal: Refusal) -> None:
         if study := studies.find(connection, slug):
             case = Case("turned_away", now(), refusal.code, None, "", "")
             problems.record(
-                connection, studies.lock(connection, study), Counter([(case.kind, case.code)]), [case]
+                connection, studies.lock(connection, study), Counter([(case.kind, case.code)]), [(case, None)]
             )
 
 
@@ -154,8 +158,7 @@ def _record_problems(
 ) -> None:
     counts: Counter[tuple[CaseKind, str]] = Counter()
     rejections: list[tuple[Problem, Any]] = []
-    # A misspelt field warns on every event; one example a batch is enough.
-    warnings: dict[tuple[str, str | None], Case] = {}
+    warnings: dict[tuple[str, str | None], list[tuple[Problem, Event]]] = defaultdict(list)
     for batch, receipt in pairs:
         for code, count in batch.dropped.items():
             counts["dropped", code] += count
@@ -169,10 +172,17 @@ def _record_problems(
         for index in receipt.stored:
             for problem in batch.warnings.get(index, ()):
                 counts["warning", problem.code] += 1
-                payload = batch.events[index].body[:MAX_PAYLOAD_KEPT]
-                warnings[problem.code, problem.field] = Case("warning", arrival, *problem, payload)
-    cases = []
-    for problem, sent in rejections[-problems.CASES_KEPT :]:
-        payload = "" if problem is _ERASED else as_sent(without_prose(sent))[:MAX_PAYLOAD_KEPT]
-        cases.append(Case("rejected", arrival, *problem, payload))
-    problems.record(connection, locked, counts, [*cases, *warnings.values()])
+                warnings[problem.code, problem.field].append((problem, batch.events[index]))
+    cases = [_rejection(locked, *each, arrival) for each in rejections[-problems.CASES_KEPT :]]
+    for (code, _), alike in warnings.items():
+        # A misspelt field warns on every event, so one example a commit is enough.
+        for problem, event in alike[-1 if code == "unknown_field" else -_EXAMPLES_KEPT :]:
+            cases.append((Case("warning", arrival, *problem, event.body[:MAX_PAYLOAD_KEPT]), None))
+    problems.record(connection, locked, counts, cases)
+
+
+def _rejection(study: StoredStudy, problem: Problem, sent: Any, arrival: str) -> tuple[Case, str | None]:
+    """With its sign. An erasure goes by the payload, so there is no sign without one."""
+    payload = "" if problem is _ERASED else as_sent(without_prose(sent))[:MAX_PAYLOAD_KEPT]
+    sign = mending.sign_of(sent, problem.field, study.settings.timezone) if payload else None
+    return Case("rejected", arrival, *problem, payload), sign

@@ -70,6 +70,9 @@ problems = sa.Table(
     sa.Column("field", sa.Text),
     sa.Column("message", sa.Text, nullable=False),
     sa.Column("payload", sa.Text, nullable=False),
+    # See `changes/mending.py`.
+    sa.Column("sign", sa.Text),
+    sa.Column("is_set_aside", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("problems_by_study", "study_id", "kind", "id"),
 )
 

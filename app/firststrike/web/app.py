@@ -25,6 +25,7 @@ from firststrike.web.pages import (
     chapters,
     connect,
     design,
+    health,
     home,
     interactions,
     label,
@@ -42,7 +43,20 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
 }
 _API = (events, participants_api, parses, studies, reports, files, labels, openapi)
-_PAGES = (assets, take, home, chapters, interactions, label, participants, upload, design, connect, settings)
+_PAGES = (
+    assets,
+    take,
+    home,
+    chapters,
+    interactions,
+    health,
+    label,
+    participants,
+    upload,
+    design,
+    connect,
+    settings,
+)
 
 
 def create_app(config: Config, database: Database, owner_key: str, parsers: Parsers = NO_PARSERS) -> FastAPI:

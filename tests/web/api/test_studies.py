@@ -58,3 +58,20 @@ def test_the_speed_scale_cannot_be_lowered_under_a_stored_rating(study, rated):
         in study.send("", {"speed_scale": 3, "fast_enough_from": 2}, 422, "PATCH")["message"]
     )
     study.send("", {"speed_scale": 4}, method="PATCH")
+
+
+@pytest.mark.parametrize(
+    ("edit", "codes"),
+    [
+        ({"low": 0, "score": "percent"}, ["rescored"]),
+        ({"items": [{"key": "a"}, {"key": "b"}]}, ["rescored"]),
+        ({"title": "Only its name"}, []),
+    ],
+)
+def test_a_change_that_rescores_responses_says_so(server, edit, codes):
+    form = {"key": "feel", "low": 1, "high": 5, "score": "mean", "items": [{"key": "a"}]}
+    study = server.new_study(questionnaires=[form])
+    study.post({"type": "answers", "participant": "p", "questionnaire": "feel", "answers": {"a": 4}})
+    reply = study.send("", {"questionnaires": [form | edit]}, method="PATCH")
+    assert [warning["code"] for warning in reply.get("warnings", [])] == codes
+    assert "warnings" not in study.send("", reply, method="PATCH")

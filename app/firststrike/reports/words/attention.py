@@ -16,6 +16,7 @@ from firststrike.log.study_log import Log
 from firststrike.model.annotations import CaseKind
 from firststrike.model.events.problems import PARSER_FAILED
 from firststrike.model.events.span_notes import HIDDEN_ANSWER, NO_PARTICIPANT, SPAN_NOTES
+from firststrike.reports.browsing.health import waiting_feedback
 from firststrike.reports.words.comparisons import LISTS_DIFFER
 from firststrike.reports.words.summary import Summary
 from firststrike.reports.words.wording import in_a_sentence, plural
@@ -54,7 +55,7 @@ def in_the_log(log: Log) -> Iterator[Concern]:
     if spans := log.interactions.select((is_a_span & pl.col("participant").is_null()).sum()).item():
         text = f"{plural(spans, 'span')} had no participant. {NO_PARTICIPANT.advice}"
         yield Concern(text, "connect", "See how to connect")
-    if orphans := len(log.orphans):
+    if orphans := len(waiting_feedback(log, log.archive.case_counts())):
         waiting = plural(orphans, "piece of feedback is", "pieces of feedback are")
         yield Concern(f"{waiting} for an interaction that never came.", "health", "See which")
     if log.has_only_accepts:

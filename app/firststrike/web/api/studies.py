@@ -1,5 +1,7 @@
 """Studies, and what the owner keeps beside each: its keys, its imports and its development log."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fastapi import APIRouter, Request
@@ -8,21 +10,24 @@ from pydantic import Field
 from firststrike.analysis.improve.spending import Spending, spending
 from firststrike.changes import removal
 from firststrike.changes.applying import apply
-from firststrike.errors import BadInput
+from firststrike.errors import BadInput, quoted
 from firststrike.log.clock import NO_TIME
 from firststrike.model.annotations import Cost, NewCost
 from firststrike.model.settings.study import Settings, parsed
+from firststrike.reports.words.wording import plural
+from firststrike.store.cache import Cache
 from firststrike.store.rows import costs, imports, keys, studies
 from firststrike.store.rows.imports import Import
 from firststrike.store.rows.keys import IssuedKey, Key, NewKey
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.web.api.openapi import ERRORS, FILTERS, PREFIX, json_body
+from firststrike.web.api.openapi import ERRORS, FILTERS, PREFIX, Error, json_body
 from firststrike.web.api.parameters import Filtered
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import JsonObject
 from firststrike.web.services import NamedStudy, Number, services
 
 router = APIRouter(prefix=PREFIX, tags=["Studies"], responses=ERRORS)
+_ONLY_IN_REPLIES = ("created", "events", "simulated", "warnings")
 
 
 class NewStudy(Settings):
@@ -38,6 +43,12 @@ class StudyReply(NewStudy):
     created: str
     simulated: bool
     events: int = Field(description="How many events have been stored.")
+
+
+class ChangedStudy(StudyReply):
+    """A study after a change to its settings."""
+
+    warnings: list[Error] = Field([], exclude_if=lambda warnings: not warnings)
 
 
 @dataclass(frozen=True)
@@ -83,15 +94,34 @@ def get_study(study: NamedStudy, anonymous: bool = False) -> StudyReply:
 
 
 @router.patch("/{study}", openapi_extra=json_body(Settings, top_five={"top_n": 5}))
-def change_settings(request: Request, study: NamedStudy, body: JsonObject) -> StudyReply:
-    """Changes the settings given. No stored event changes."""
+def change_settings(request: Request, study: NamedStudy, body: JsonObject) -> ChangedStudy:
+    """Changes the settings given. No stored event changes, but `warnings` says if questionnaires' scores did."""
     if body.pop("slug", study.slug) != study.slug:
         raise BadInput("bad_setting", "A study's slug can't change, since apps post to it. Change its title.")
-    # What a GET gave may be sent back whole.
-    changes = {name: value for name, value in body.items() if name not in ("created", "events", "simulated")}
+    # What a reply gave may be sent back whole.
+    changes = {name: value for name, value in body.items() if name not in _ONLY_IN_REPLIES}
     if changes.get("ingest_key") == study.ingest_key:
         del changes["ingest_key"]
-    return _reply(apply(services(request).database, study, studies.change_settings, changes))
+    changed = apply(services(request).database, study, studies.change_settings, changes)
+    warnings = list(_rescorings(services(request).cache, study, changed.settings))
+    return ChangedStudy(**dict(_reply(changed)), warnings=warnings)
+
+
+def _rescorings(cache: Cache, old: StoredStudy, settings: Settings) -> Iterator[Error]:
+    """The log is loaded only if a questionnaire has changed."""
+    if all(form in settings.questionnaires for form in old.settings.questionnaires):
+        return
+    before, after = (
+        cache.load(study).log.answers.select("seq", "questionnaire", "score")
+        for study in (old, replace(old, settings=settings))
+    )
+    rescored = before.drop_nulls("score").join(after, on=["seq", "score"], how="anti")
+    for key, count in sorted(Counter(rescored["questionnaire"]).items()):
+        message = (
+            f"This changed or took away the score of {plural(count, 'response')} to {quoted(key)}. "
+            "No answer is lost, so the earlier settings bring the scores back."
+        )
+        yield Error("rescored", message)
 
 
 @router.delete("/{study}", status_code=204)

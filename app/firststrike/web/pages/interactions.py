@@ -1,6 +1,5 @@
-"""What has arrived: the list of interactions, each negotiation's transcript, and the health of the data."""
+"""What has arrived: the list of interactions, and each negotiation's transcript."""
 
-import math
 from typing import Annotated
 
 import fastapi
@@ -11,7 +10,6 @@ from firststrike.analysis.query.selection import read_selection
 from firststrike.changes.labels import Tags, set_tags
 from firststrike.model.settings.study import parsed
 from firststrike.model.slots import slots_of
-from firststrike.reports.browsing.health import health
 from firststrike.reports.browsing.marked_slots import marked_call
 from firststrike.reports.browsing.search import ORDERS, figure_of, search
 from firststrike.reports.browsing.transcript import transcript
@@ -20,7 +18,6 @@ from firststrike.reports.charts.tree_drawing import tree_pair
 from firststrike.reports.exports.catalog import EXPORTS
 from firststrike.store.database import Connection
 from firststrike.store.rows import annotations
-from firststrike.store.rows.problems import CASES_KEPT
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import Form
@@ -30,7 +27,6 @@ from firststrike.web.pages.page import PageNumber, StudyPage
 router = APIRouter(prefix="/studies/{study}")
 # An attempt's place in the log, which never changes.
 _Seq = Annotated[int, fastapi.Path(ge=0, lt=2**63)]
-_CASES_ON_A_PAGE = 25
 
 
 @router.get("/interactions")
@@ -92,34 +88,3 @@ def save_tags(page: StudyPage, seq: _Seq, form: Form) -> Response:
 
 def _tags_in(text: str) -> list[str]:
     return [tag.strip() for tag in text.split(",") if tag.strip()]
-
-
-@router.get("/health")
-@open_to(Role.viewer)
-def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1) -> Response:
-    """What went wrong at ingest, by cause. With `cause`, it lists a page of that one's cases too."""
-    state = health(page.analysis)
-    chosen = state.cause(cause)
-    cases = chosen.cases if chosen else []
-    return page.respond(
-        "health.html",
-        tab="health",
-        health=state,
-        chosen=chosen,
-        cases=cases[(number - 1) * _CASES_ON_A_PAGE : number * _CASES_ON_A_PAGE],
-        number=number,
-        pages=math.ceil(len(cases) / _CASES_ON_A_PAGE),
-        cases_kept=CASES_KEPT,
-    )
-
-
-@router.get("/health/rejected.jsonl")
-@open_to(Role.viewer)
-def rejected_events(page: StudyPage) -> Response:
-    """The events as they were sent, oldest first, so that they can be mended and sent again in order."""
-    cases = reversed(page.analysis.log.archive.cases("rejected"))
-    # A broken event may have been spread over lines. A request that was too large left nothing to mend.
-    lines = (
-        case.payload.replace("\n", " ").replace("\r", " ").encode() + b"\n" for case in cases if case.payload
-    )
-    return Download(lines, page.analysis.file_name("rejected.jsonl"), "application/x-ndjson")
