@@ -25,7 +25,7 @@ def feedback_of(connection: Connection, locked: StoredStudy, batch: Batch) -> Ba
     # The innermost first, since the nearest ancestor wins.
     for span in sorted(batch.late, key=lambda span: span.end):
         for interaction, said in _said_of(calls[span.trace], span):
-            if said.keys() & span.verdict:
+            if (said.keys() & span.verdict) - {"oracle"}:
                 batch.dropped[STRAY_OUTCOME.code] -= 1
             name = f"{interaction}-{span.id}"
             feedback.append(
@@ -42,8 +42,9 @@ def _said_of(calls: list[Json], span: LateSpan) -> Iterator[tuple[str, Json]]:
     heir = max(during, key=lambda call: ("error" not in call.get("metadata", ()), call["time"]), default=None)
     # A root is above its calls even if their clocks disagree.
     for call in during or (calls if span.is_root else []):
-        is_heir = call is heir and call.keys().isdisjoint(OUTCOME_FIELDS)
-        offered = span.who | span.verdict if is_heir else span.who
-        if said := {name: value for name, value in offered.items() if name not in call}:
+        # An outcome is taken whole or not at all.
+        settled = () if call.keys().isdisjoint(OUTCOME_FIELDS) else OUTCOME_FIELDS
+        offered = span.who | span.verdict if call is heir else span.who
+        if said := {name: value for name, value in offered.items() if name not in (*call, *settled)}:
             call.update(said)
             yield call["id"], said

@@ -25,7 +25,7 @@ _CASES_ON_A_PAGE = 25
 
 @router.get("")
 @open_to(Role.viewer)
-def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1, done: str = "") -> Response:
+def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1) -> Response:
     """What is wrong now, by cause. With `cause`, it lists a page of that one's cases too."""
     seen = {"time": now(), "revision": page.study.revision}
     state = health(page.analysis)
@@ -42,7 +42,6 @@ def health_page(page: StudyPage, cause: str = "", number: PageNumber = 1, done: 
         cases_kept=problems.CASES_KEPT,
         set_aside=len(_to_mend(page, set_aside=True)),
         seen=seen,
-        done=done,
     )
 
 
@@ -59,7 +58,7 @@ class _Dismissal(BaseModel):
 def dismiss(page: StudyPage, form: Form) -> Response:
     """Only what had come when the page was drawn goes."""
     page.apply(form, _dismiss, json_field(form, "dismissal", _Dismissal))
-    return page.redirect("health", done="dismissed")
+    return page.redirect("health", notice="Dismissed. If it happens again, it shows again.")
 
 
 def _dismiss(connection: Connection, locked: StoredStudy, asked: _Dismissal) -> None:
