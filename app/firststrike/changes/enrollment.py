@@ -101,11 +101,12 @@ def enroll(cache: Cache, study: StoredStudy, participant: str) -> Assignment:
     left_out = work_in(cache.load(study).log).left_out if needs_the_log else set()
     with cache.database.write() as connection:
         locked = studies.lock(connection, study)
-        enrollment = plan_of(connection, locked, participant)
-        if enrollment is None:
+        try:
+            enrollment = plan_of(connection, locked, participant)
+            if participant != TRIAL_PARTICIPANT:
+                enrollments.update(connection, locked, participant, seen=now())
+        except NotFound:
             enrollment = _admit(connection, locked, participant, trails=trails, left_out=left_out)
-        elif participant != TRIAL_PARTICIPANT:
-            enrollments.update(connection, locked, participant, seen=now())
     # Each trial begins afresh.
     progress = Trails(trails.no_outcome) if participant == TRIAL_PARTICIPANT else trails
     return Assignment(
@@ -118,12 +119,12 @@ def enroll(cache: Cache, study: StoredStudy, participant: str) -> Assignment:
 
 def plan_of(
     connection: Connection, study: StoredStudy, participant: str, session: str | None = None
-) -> Enrollment | None:
-    """None unless they are enrolled. A trial has a plan that is never stored, which goes by its session."""
+) -> Enrollment:
+    """Raises `NotFound` unless they are enrolled. A trial has a plan that is never stored, and goes by its session."""
     if participant == TRIAL_PARTICIPANT:
         return _placed(study, participant, held=Counter(), rng=random.Random(session or 0))
-    enrollment = enrollments.find(connection, study, participant)
-    if enrollment and not of_this_design(study.settings, [enrollment]):
+    enrollment = _enrolled(connection, study, participant)
+    if not of_this_design(study.settings, [enrollment]):
         raise Conflict(
             "earlier_design", f"{quoted(participant)} enrolled under an earlier design. Use a new name."
         )
@@ -163,12 +164,7 @@ def free_the_place(connection: Connection, locked: StoredStudy, participant: str
 def _enrolled(connection: Connection, study: StoredStudy, participant: str) -> Enrollment:
     if enrollment := enrollments.find(connection, study, participant):
         return enrollment
-    raise not_enrolled(participant)
-
-
-def not_enrolled(participant: str) -> NotFound:
-    """The refusal for anything that only a participant may do."""
-    return NotFound("not_enrolled", f"{quoted(participant)} is not enrolled in this study.")
+    raise NotFound("not_enrolled", f"{quoted(participant)} is not enrolled in this study.")
 
 
 def _design(study: StoredStudy) -> Design:

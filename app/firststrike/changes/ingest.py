@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pyroaring import BitMap
@@ -48,18 +48,15 @@ def store_batches(
         late = [feedback_of(connection, locked, batch) for batch in batches if batch.late]
         receipts = append_batches(connection, locked, [*batches, *late], arrival)[: len(batches)]
         _remove_calls_of_the_erased(connection, locked, late)
-        if locked.last_import:
-            _take_from_imports(connection, locked, batches, receipts)
+        new, repeated = _new_and_repeated(batches, receipts)
+        if locked.last_import and repeated:
+            # An imported event that is posted too must outlast any undo.
+            seqs = event_log.seqs_of(connection, locked, {event.id for event in repeated})
+            imports.release(connection, locked, seqs.values())
         # Only here, since an import is no sign that anyone is at work.
         if locked.settings.design:
-            new = (
-                batch.events[index]
-                for batch, own in zip(batches, receipts, strict=True)
-                for index in own.stored
-            )
-            enrollments.note_events(
-                connection, locked, {own.participant for own in new if own.participant}, arrival
-            )
+            people = {event.participant for event in new if event.participant}
+            enrollments.note_events(connection, locked, people, arrival)
         return receipts
 
 
@@ -71,13 +68,14 @@ def _remove_calls_of_the_erased(connection: Connection, locked: StoredStudy, lat
         event_log.delete(connection, locked, BitMap(seqs.values()))
 
 
-def _take_from_imports(
-    connection: Connection, locked: StoredStudy, batches: Sequence[Batch], receipts: Sequence[Receipt]
-) -> None:
-    """An imported event that is posted too must outlast any undo."""
-    pairs = zip(batches, receipts, strict=True)
-    if repeated := {batch.events[index].id for batch, receipt in pairs for index in receipt.duplicates}:
-        imports.release(connection, locked, event_log.seqs_of(connection, locked, repeated).values())
+def _new_and_repeated(
+    batches: Sequence[Batch], receipts: Sequence[Receipt]
+) -> tuple[list[Event], list[Event]]:
+    new, repeated = list[Event](), list[Event]()
+    for batch, receipt in zip(batches, receipts, strict=True):
+        new += (batch.events[index] for index in receipt.stored)
+        repeated += (batch.events[index] for index in receipt.duplicates)
+    return new, repeated
 
 
 def append_batches(
@@ -94,12 +92,10 @@ def append_batches(
     ids = (event.id for batch in batches for event in batch.events.values())
     known = {} if are_new else event_log.find(connection, locked, set(ids))
     receipts = [sort_out(batch, known) for batch in batches]
-    pairs = list(zip(batches, receipts, strict=True))
-    new = [batch.events[index] for batch, receipt in pairs for index in receipt.stored]
+    new, repeated = _new_and_repeated(batches, receipts)
     event_log.append(connection, locked, new, arrival)
-    repeated = [batch.events[index] for batch, receipt in pairs for index in receipt.duplicates]
     mending.settle_rejected(connection, locked, new, repeated)
-    _record_problems(connection, locked, pairs, arrival)
+    _record_problems(connection, locked, zip(batches, receipts, strict=True), arrival)
     return receipts
 
 
@@ -154,7 +150,7 @@ def _refuse_the_erased(connection: Connection, locked: StoredStudy, batches: Seq
 
 
 def _record_problems(
-    connection: Connection, locked: StoredStudy, pairs: list[tuple[Batch, Receipt]], arrival: str
+    connection: Connection, locked: StoredStudy, pairs: Iterable[tuple[Batch, Receipt]], arrival: str
 ) -> None:
     counts: Counter[tuple[CaseKind, str]] = Counter()
     rejections: list[tuple[Problem, Any]] = []
@@ -167,10 +163,8 @@ def _record_problems(
         for index, problem in sorted(receipt.rejected.items()):
             counts["rejected", problem.code] += 1
             rejections.append((problem, batch.sent[index]))
-        if not batch.warnings:
-            continue
-        for index in receipt.stored:
-            for problem in batch.warnings.get(index, ()):
+        for index in sorted(batch.warnings.keys() & receipt.stored):
+            for problem in batch.warnings[index]:
                 counts["warning", problem.code] += 1
                 warnings[problem.code, problem.field].append((problem, batch.events[index]))
     cases = [_rejection(locked, *each, arrival) for each in rejections[-problems.CASES_KEPT :]]

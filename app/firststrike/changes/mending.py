@@ -69,7 +69,7 @@ def settle_rejected(
     if not (signs := problems.signs(connection, locked)):
         return
     arrivals = _by_sign(signs, new, repeated)
-    mended, likely = [], []
+    mended, likely = list[Any](), list[Any]()
     for case in problems.with_signs(connection, locked, arrivals) if arrivals else ():
         marks = _marks(_readable(case.payload), case.field, locked.settings.timezone)
         alike = [event for event in arrivals[case.sign] if marks.items() <= event.items()]

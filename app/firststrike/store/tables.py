@@ -18,6 +18,10 @@ def _study_id(primary_key: bool = True) -> sa.Column[int]:
     )
 
 
+def _texts(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, nullable=False) for name in names]
+
+
 studies = sa.Table(
     "studies",
     metadata,
@@ -50,12 +54,8 @@ events = sa.Table(
     metadata,
     _study_id(),
     sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("id", sa.Text, nullable=False),
-    sa.Column("type", sa.Text, nullable=False),
-    sa.Column("participant", sa.Text),
-    sa.Column("interaction", sa.Text),
-    sa.Column("sent_time", sa.Text),
-    sa.Column("body", sa.Text, nullable=False),
+    *_texts("id", "type", "body"),
+    *(sa.Column(name, sa.Text) for name in ("participant", "interaction", "sent_time")),
     sa.UniqueConstraint("study_id", "id", name="events_study_id_id_key"),
 )
 
@@ -64,12 +64,8 @@ problems = sa.Table(
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     _study_id(primary_key=False),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("arrival", sa.Text, nullable=False),
-    sa.Column("code", sa.Text, nullable=False),
+    *_texts("kind", "arrival", "code", "message", "payload"),
     sa.Column("field", sa.Text),
-    sa.Column("message", sa.Text, nullable=False),
-    sa.Column("payload", sa.Text, nullable=False),
     # See `changes/mending.py`.
     sa.Column("sign", sa.Text),
     sa.Column("is_set_aside", sa.Boolean, nullable=False, server_default=sa.false()),
@@ -99,10 +95,6 @@ def _owned(name: str, *columns: sa.Column[Any]) -> sa.Table:
     )
     sa.Index(f"ix_{name}_study_id", study_id)
     return table
-
-
-def _texts(*names: str) -> list[sa.Column[str]]:
-    return [sa.Column(name, sa.Text, nullable=False) for name in names]
 
 
 # Append-only: a change of mind is a further label. `oracle` is a JSON list, and `oracle_slots` an object.

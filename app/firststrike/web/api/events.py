@@ -16,7 +16,7 @@ from firststrike.model.events.problems import IndexedProblem, Problem, Unreadabl
 from firststrike.model.events.schema import EXAMPLE
 from firststrike.model.settings.study import Settings
 from firststrike.store.rows.studies import StoredStudy
-from firststrike.web.api.openapi import STUDY_PARAMETER, event_schema, json_body, study_router
+from firststrike.web.api.openapi import ANY_EVENT, STUDY_PARAMETER, json_body, study_router
 from firststrike.web.http import otlp
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.bodies import read_bytes
@@ -24,7 +24,6 @@ from firststrike.web.http.posting import Posted, let_in, record
 from firststrike.web.services import services
 
 router = study_router("Events")
-_EVENT = event_schema()
 _TRACES = {"application/json": {"schema": {"type": "object"}}, otlp.PROTOBUF: {}}
 
 
@@ -51,7 +50,7 @@ _as_json = TypeAdapter(IngestReply).dump_json
         422: {"model": IngestReply, "description": "Every event was rejected."},
     },
     openapi_extra=json_body(
-        {"anyOf": [_EVENT, {"type": "array", "items": _EVENT}]},
+        {"anyOf": [ANY_EVENT, {"type": "array", "items": ANY_EVENT}]},
         one_interaction={"id": "i-17", "condition": "indexed", **EXAMPLE, "participant": "p03"},
         an_interaction_then_its_feedback=[
             {"id": "i-18", "participant": "p03", "text": "is it safe", "candidates": ["safety", "taste"]},

@@ -1,12 +1,11 @@
 """Downloads: results as CSV, the files of a paper, and every export."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 
-from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.measures.evidence import LABELS_ADVISED
 from firststrike.reports.document.csv_file import csv_chunks
 from firststrike.reports.document.zip_file import zip_chunks
@@ -16,7 +15,7 @@ from firststrike.reports.exports.tidy import to_label
 from firststrike.reports.paper.document import Paper
 from firststrike.reports.words.comparisons import compare
 from firststrike.web.api.openapi import FILTERS, study_router
-from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, Slices, analysis_of
+from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, analysis_of
 from firststrike.web.http.access import Role, open_to
 from firststrike.web.http.downloads import Download
 from firststrike.web.services import NamedStudy, services
@@ -39,25 +38,21 @@ def _file(name: str, media_type: str, meaning: str | None = None) -> Callable[..
     )
 
 
-def _send(analysis: Analysis, name: str, chunks: Iterable[bytes], media_type: str) -> Response:
-    return Download(chunks, analysis.file_name(name), media_type)
-
-
 @_file("report.csv", CSV)
 @open_to(Role.viewer)
 def get_report_csv(analysis: Filtered, by: By) -> Response:
     """The report's rows."""
-    return _send(analysis, "report.csv", report_csv(analysis, by=by), CSV)
+    return Download(report_csv(analysis, by=by), analysis.file_name("report.csv"), CSV)
 
 
 @_file("compare.csv", CSV)
 @open_to(Role.viewer)
 def get_comparison_csv(
-    analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
+    analysis: Filtered, by: By, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
     """The comparison's rows."""
     comparison = compare(analysis, factor=factor, baseline=baseline, by=by)
-    return _send(analysis, "compare.csv", comparison_csv(comparison), CSV)
+    return Download(comparison_csv(comparison), analysis.file_name("compare.csv"), CSV)
 
 
 @_file("to-label.csv", CSV)
@@ -68,28 +63,30 @@ def get_inputs_to_label(
     seed: Annotated[int, Query(ge=0, lt=2**32)] = 1,
 ) -> Response:
     """Inputs drawn at random, to fill in and give to import-labels. With a filter, they don't count as a sample."""
-    return _send(analysis, "to-label.csv", csv_chunks([to_label(analysis, size=n, seed=seed)]), CSV)
+    return Download(
+        csv_chunks([to_label(analysis, size=n, seed=seed)]), analysis.file_name("to-label.csv"), CSV
+    )
 
 
 @_file("report.html", _HTML)
 @open_to(Role.viewer)
 def get_report_html(
-    analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
+    analysis: Filtered, by: By, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
     """A self-contained report that works offline and prints well."""
     paper = Paper(analysis, factor=factor, baseline=baseline, by=by)
-    return _send(analysis, "report.html", [paper.html()], _HTML)
+    return Download([paper.html()], analysis.file_name("report.html"), _HTML)
 
 
 @_file("paper.zip", _ZIP)
 @open_to(Role.viewer)
 def get_paper(
-    analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
+    analysis: Filtered, by: By, factor: Factor = "condition", baseline: Baseline = None
 ) -> Response:
     """That report, the results and methods as text and LaTeX, the tables, and the figures as SVG and PDF."""
     files = Paper(analysis, factor=factor, baseline=baseline, by=by).files()
     members = ((name, [content]) for name, content in files.items())
-    return _send(analysis, "paper.zip", zip_chunks(members), _ZIP)
+    return Download(zip_chunks(members), analysis.file_name("paper.zip"), _ZIP)
 
 
 def _add_route(export: Export) -> None:
@@ -99,7 +96,7 @@ def _add_route(export: Export) -> None:
         # As a parameter, it would be held until the download ends.
         analysis = analysis_of(request, services(request).cache.load(study))
         content = export.with_progress(analysis, partial(services(request).running, study.id))
-        return _send(analysis, export.name, content, export.media_type)
+        return Download(content, analysis.file_name(export.name), export.media_type)
 
 
 for _export in EXPORTS.values():

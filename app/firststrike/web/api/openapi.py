@@ -21,6 +21,7 @@ Json = dict[str, Any]
 _REFERENCE = "#/components/schemas/{name}"
 # The models of the bodies that routes read for themselves.
 _REFERRED_TO: list[type] = []
+ANY_EVENT = {"anyOf": [{"$ref": _REFERENCE.format(name=shape.__name__)} for shape in SHAPES.values()]}
 # For a route that reads it from the request itself.
 STUDY_PARAMETER = {
     "parameters": [{"name": "study", "in": "path", "required": True, "schema": {"type": "string"}}]
@@ -69,11 +70,6 @@ def reference(model: type) -> Json:
     """Points at the schema of a model, which the document will then hold."""
     _REFERRED_TO.append(model)
     return {"$ref": _REFERENCE.format(name=model.__name__)}
-
-
-def event_schema() -> Json:
-    """Any one event."""
-    return {"anyOf": [{"$ref": _REFERENCE.format(name=shape.__name__)} for shape in SHAPES.values()]}
 
 
 def _event_components() -> Json:

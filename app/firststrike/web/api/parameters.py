@@ -26,11 +26,7 @@ def analysis_of(request: Request, loaded: LoadedStudy) -> Analysis:
 
 
 Filtered = Annotated[Analysis, Depends(analysis_of)]
-By = Annotated[list[str], fastapi.Query(default_factory=list, description="Group by these dimensions.")]
-Slices = Annotated[
-    list[str],
-    fastapi.Query(default_factory=list, description="Compare within each slice of these dimensions."),
-]
+By = Annotated[list[str], fastapi.Query(default_factory=list, description="Slice by these dimensions.")]
 Factor = Annotated[str, fastapi.Query(description="The dimension whose values are compared.")]
 Baseline = Annotated[
     str | None,

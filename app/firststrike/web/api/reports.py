@@ -16,7 +16,7 @@ from firststrike.reports.words.comparisons import Comparison, compare
 from firststrike.reports.words.planning import POWER, SizePlan, plan
 from firststrike.reports.words.replays import Replay, replays
 from firststrike.web.api.openapi import FILTERS, study_router
-from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy, Slices
+from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy
 from firststrike.web.http.access import Role, open_to
 
 router = study_router("Results")
@@ -38,7 +38,7 @@ def get_report(request: Request, loaded: LoadedStudy, analysis: Filtered, by: By
 @router.get("/compare", summary="Compare", openapi_extra=FILTERS)
 @open_to(Role.viewer)
 def get_comparison(
-    analysis: Filtered, by: Slices, factor: Factor = "condition", baseline: Baseline = None
+    analysis: Filtered, by: By, factor: Factor = "condition", baseline: Baseline = None
 ) -> Comparison:
     """Each value of the factor minus the baseline, on every measure, with p and Holm's p.
 

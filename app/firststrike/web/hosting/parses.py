@@ -15,7 +15,7 @@ from firststrike.errors import BadInput, Conflict, quoted
 from firststrike.model.calls.replies import Json
 from firststrike.model.events.batch import check_batch
 from firststrike.model.events.schema import MAX_LIST
-from firststrike.model.settings.study import Settings, parsed
+from firststrike.model.settings.study import parsed
 from firststrike.model.settings.texts import Name
 from firststrike.model.times import now
 from firststrike.web.api.openapi import STUDY_PARAMETER, json_body, study_router
@@ -95,7 +95,10 @@ async def _parse(request: Request, visit: Visit, typed: Typed, *, came: str, clo
     if typed.attempt:
         event["id"] = sitting.attempt_id(task.id, typed.attempt)
     # What is wrong with the request must not be paid for, nor held against the parser.
-    event["id"] = _checked_id(event, study.settings)
+    checked = check_batch([event], study.settings)
+    if checked.rejected:
+        raise BadInput(checked.rejected[0].code, checked.rejected[0].message)
+    event["id"] = checked.events[0].id
     server.parses.admit((study.id, typed.participant))
     given = {
         "text": typed.text,
@@ -114,10 +117,3 @@ async def _parse(request: Request, visit: Visit, typed: Typed, *, came: str, clo
     stop = sitting.current if typed.attempt and visit.earlier else None
     await store(request, [sitting.feedback(stop, outcome="reject"), event] if stop else [event])
     return event
-
-
-def _checked_id(event: Json, settings: Settings) -> str:
-    checked = check_batch([event], settings)
-    if checked.rejected:
-        raise BadInput(checked.rejected[0].code, checked.rejected[0].message)
-    return checked.events[0].id

@@ -67,8 +67,6 @@ def _visit(connection: Connection, server: Services, slug: str, who: Visitor, ta
     study = studies.get(connection, slug)
     check_is_hosted(server, study)
     plan = enrollment.plan_of(connection, study, who.participant, who.session)
-    if plan is None:
-        raise enrollment.not_enrolled(who.participant)
     sitting = Sitting(study, plan, server.cache.trails(connection, study), who.session)
     stop = sitting.current
     ids = sitting.attempts(task or (stop.name if stop and stop.kind == "task" else ""))[-HISTORY_KEPT:]
