@@ -2,6 +2,8 @@
 import { drawCharts, removeCharts } from "./charts.js";
 
 const POLL_MS = 2000;
+const NO_ACCESS = "Your key no longer works · reload to sign in";
+const WHY_LOST = { 401: NO_ACCESS, 403: NO_ACCESS, 404: "This study was deleted" };
 let paused = false;
 let hasUnsentInput = false;
 
@@ -9,9 +11,9 @@ function show(lost) {
   const button = document.querySelector("[data-pause]");
   if (!button) return;
   button.setAttribute("aria-pressed", paused);
-  button.classList.toggle("lost", lost);
+  button.classList.toggle("lost", Boolean(lost));
   const isHeld = hasUnsentInput && !lost;
-  const words = paused ? "Paused · resume" : lost ? "No connection · retrying" : "Live · pause";
+  const words = paused ? "Paused · resume" : lost || "Live · pause";
   button.querySelector("span").textContent = isHeld ? "Paused while you edit · resume" : words;
 }
 
@@ -22,7 +24,7 @@ function isInUse() {
 
 async function fetched(url) {
   const response = await fetch(url);
-  if (!response.ok) throw new Error(response.statusText);
+  if (!response.ok) throw Object.assign(new Error(response.statusText), { status: response.status });
   return response;
 }
 
@@ -70,7 +72,7 @@ export async function watch() {
     await new Promise((resolve) => setTimeout(resolve, Math.max(POLL_MS, 4 * took)));
     if (paused || document.hidden) continue;
     const started = performance.now();
-    await refresh().then(() => show(false), () => show(true));
+    await refresh().then(() => show(false), ({ status }) => show(WHY_LOST[status] ?? "No connection · retrying"));
     took = Math.min(performance.now() - started, 10_000);
   }
 }

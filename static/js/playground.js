@@ -5,7 +5,11 @@ const $ = (id) => document.getElementById(id);
 const { root, study, key } = $("tutor").dataset;
 const goals = JSON.parse($("goals").textContent);
 const participant = (localStorage["playground-visitor"] ??= `visitor-${Math.random().toString(36).slice(2, 6)}`);
-const person = new Client(location.origin + root, study, key).bind({ participant, repertoire_size: goals.length }); // ←
+const onError = (message) => {
+  console.warn(message);
+  if (/status 40[134]/.test(message)) $("stale").hidden = false;
+};
+const person = new Client(location.origin + root, study, key, { onError }).bind({ participant, repertoire_size: goals.length }); // ←
 const form = $("say").elements;
 let open, isParsing = false;
 

@@ -45,7 +45,8 @@ def feedback(rng, count):
     verdict = rng.choice(
         [{"outcome": "reject"}, {"accepted": "a"}, {"accepted": "b", "accepted_slots": {"n": 2}}]
     )
-    return {"type": "feedback", "interaction": f"i{rng.randrange(count + 2)}", **verdict}
+    late = rng.choice([{}, {"task": "t"}, {"task": "warm-up"}, {"oracle": ["a"]}])
+    return {"type": "feedback", "interaction": f"i{rng.randrange(count + 2)}", **verdict, **late}
 
 
 def as_text(frame):

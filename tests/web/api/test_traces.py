@@ -207,6 +207,15 @@ def test_a_parent_that_comes_later_gives_its_participant_and_outcome(study, expo
     assert (row["participant"], row["outcome"]) == ("p03", "accept")
 
 
+@pytest.mark.parametrize("own", [{}, {"firststrike.outcome": "reject"}])
+def test_a_parent_that_comes_later_gives_its_task_and_right_answer(study, exporter, own):
+    for finished in App().turn({"firststrike.task": "t1", "firststrike.oracle": "a secret"}, chat() | own):
+        exporter.export([finished])
+    (row,) = study.table("interactions.csv")
+    assert (row["task"], row["oracle"]) == ("t1", '["a secret"]')
+    assert "a secret" not in study.get("events.jsonl", anonymous="true").text
+
+
 def test_erasure_reaches_a_call_that_only_a_late_parent_names(study, exporter):
     for finished in App().turn({"user.id": "p03"}, chat()):
         exporter.export([finished])

@@ -166,7 +166,8 @@ def late_spans(trace: Sequence[Draft]) -> Iterator[LateSpan]:
         said = span.context.usual | span.context.ours
         # An outcome goes to the last call, and the latest calls are those that came with the span.
         has_an_heir = bisect_right(starts, span.end) > bisect_left(starts, span.start)
-        who, verdict = ({name: said[name] for name in names if name in said} for names in (WHO, _VERDICTS))
+        who = {name: said[name] for name in (*WHO, "task") if name in said}
+        verdict = {name: said[name] for name in (*_VERDICTS, "oracle") if name in said}
         if who or (verdict and not has_an_heir):
             times = _written(span.start), _written(span.end)
             yield LateSpan(span.trace, span.id, not span.parent, *times, who, {} if has_an_heir else verdict)

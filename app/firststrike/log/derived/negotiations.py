@@ -35,7 +35,7 @@ def cut(interactions: pl.DataFrame, settings: Settings, redoer: Redoer) -> pl.Da
         key="cut",
         may_change=[
             *("outcome", "accepted", "accepted_slots", "silence", "answered", "logs_outcomes", "is_assigned"),
-            *WHO,
+            *(*WHO, "task", "situation"),
         ],
         # No thread has two participants.
         within="participant",

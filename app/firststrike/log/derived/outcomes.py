@@ -12,7 +12,7 @@ from firststrike.log.derived.slot_columns import slots_at
 from firststrike.log.derived.slot_judging import frame_rank
 from firststrike.log.redoing import Redoer
 from firststrike.log.schema import OUTCOME, TIME
-from firststrike.model.events.fields import OUTCOME_FIELDS, WHO
+from firststrike.model.events.fields import GIVEN_LATE, OUTCOME_FIELDS
 from firststrike.model.settings.study import Settings
 
 ACCEPT = col("outcome").eq_missing("accept")
@@ -25,13 +25,14 @@ def _gives_any(fields: Sequence[str]) -> pl.Expr:
 
 
 def with_late_names(interactions: pl.DataFrame, feedback: pl.DataFrame) -> pl.DataFrame:
-    """The first feedback to name a participant, session or condition gives it to an interaction that has none."""
-    naming = feedback.filter(_gives_any(WHO)).sort("time", maintain_order=True)
-    if naming.is_empty():
+    """The first feedback to have one of `GIVEN_LATE` gives it to an interaction that lacks it."""
+    names = [name for name in GIVEN_LATE if feedback[name].count()]
+    if not names:
         return interactions
-    first = naming.group_by(seq="interaction_seq").agg(col(WHO).drop_nulls().first())
+    naming = feedback.filter(_gives_any(names)).sort("time", maintain_order=True)
+    first = naming.group_by(seq="interaction_seq").agg(col(names).drop_nulls().first())
     given = interactions.select("seq").join(first, on="seq", how="left", maintain_order="left")
-    return interactions.with_columns(col(name).fill_null(given[name]) for name in WHO)
+    return interactions.with_columns(col(name).fill_null(given[name]) for name in names)
 
 
 def steps_of_other_answers(interactions: pl.DataFrame, feedback: pl.DataFrame) -> list[int]:

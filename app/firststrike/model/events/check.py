@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from firststrike.errors import quoted
 from firststrike.model.calls.right_answers import check_patterns
-from firststrike.model.events.fields import OUTCOME_FIELDS, SLOT_FIELDS, WHO
+from firststrike.model.events.fields import GIVEN_LATE, OUTCOME_FIELDS, SLOT_FIELDS
 from firststrike.model.events.problems import PARSER_FAILED, Problem, Rejected, Unreadable
 from firststrike.model.events.schema import (
     MAX_ITEM_NAME,
@@ -151,7 +151,9 @@ def _check_meaning(event: dict[str, Any], kind: str, settings: Settings, warning
             f"speed_rating {event['speed_rating']} is off the study's scale of 1 to {settings.speed_scale}."
         )
         raise Rejected("out_of_range", "speed_rating", message)
-    if kind == "feedback" and event.keys().isdisjoint((*OUTCOME_FIELDS, "speed_rating", "painted_ms", *WHO)):
+    if kind == "feedback" and event.keys().isdisjoint(
+        (*OUTCOME_FIELDS, "speed_rating", "painted_ms", *GIVEN_LATE)
+    ):
         message = "Feedback needs outcome, accepted, accepted_rank, speed_rating or painted_ms, or to say whose it is."
         raise Rejected("missing_field", "outcome", message)
     if "accepted" in event or "accepted_rank" in event:

@@ -274,6 +274,7 @@ FIELDS = (
         kind=Kind.REPRESENTATIONS,
         meaning="The right ids. [] is out of scope; empty is unlabeled.",
         privacy=Privacy.NAME,
+        events=_WITH_FEEDBACK,
         synonyms=("gold", "goldlabel", "goldintent", "label", "truth", "groundtruth", "expected"),
     ),
     Field(
@@ -303,6 +304,7 @@ FIELDS = (
         kind=Kind.NAME,
         meaning="The task that the participant was working on.",
         privacy=Privacy.NAME,
+        events=_WITH_FEEDBACK,
         is_dimension=True,
     ),
     Field(
@@ -372,8 +374,9 @@ FIELDS_BY_NAME = {field.name: field for field in FIELDS}
 SENT_FIELDS = tuple(field for field in FIELDS if field.events)
 DIMENSIONS = {field.name: field for field in FIELDS if field.is_dimension}
 OUTCOME_FIELDS = ("outcome", "accepted", "accepted_rank")
-# Feedback gives these to an interaction that lacks them.
 WHO = ("participant", "session", "condition")
+# Feedback gives these to an interaction that lacks them.
+GIVEN_LATE = (*WHO, "task", "oracle")
 
 
 def fields_of(event_type: str) -> list[Field]:
