@@ -108,6 +108,11 @@ def test_the_command_plans_with_no_study_and_takes_a_decimal_comma(install):
     assert list(install.folder.glob("*.db")) == []
 
 
+def test_the_route_plans_for_an_empty_study(study):
+    # G*Power gives 34 pairs.
+    assert study.get("plan", effect_size=0.5, design="within").json()["participants"] == 34
+
+
 def test_an_empty_study_leads_to_a_plan(study):
     link = page_of(study, "design").select_one(".tabs").find("a", string="Plan")
     assert "d = 0.5 with 80% power at p < 0.05, you need 128" in words(

@@ -52,18 +52,26 @@ def get_comparison(
 def get_plan(
     analysis: Filtered,
     *,
-    measure: Annotated[str, fastapi.Query(description="A measure's key, such as first_strike.")],
-    difference: Annotated[float, fastapi.Query(description="In the measure's own unit; shares are 0 to 1.")],
+    measure: Annotated[
+        str | None, fastapi.Query(description="A measure's key, such as first_strike.")
+    ] = None,
+    difference: Annotated[
+        float | None, fastapi.Query(description="In its own unit; shares are 0 to 1.")
+    ] = None,
+    effect_size: Annotated[
+        float | None, fastapi.Query(description="With no pilot: Cohen's d or d_z.")
+    ] = None,
     power: float = POWER,
     alpha: float = ALPHA,
     design: Annotated[Kind | None, fastapi.Query(description="By default, the study's own.")] = None,
     baseline: Baseline = None,
 ) -> SizePlan:
-    """How many people in all it takes to find that difference between two conditions, from this study's spread."""
+    """How many people in all it takes to find a difference, from this study's spread or an assumed effect size."""
     return plan(
         analysis,
         measure=measure,
         difference=difference,
+        effect_size=effect_size,
         power=power,
         alpha=alpha,
         design=design,
