@@ -179,3 +179,12 @@ def test_skipped_tasks_count_in_the_period_that_they_were_assigned_to(server):
     row = next(row for row in study.get("compare").json()["rows"] if row["metric"] == "first_strike")
     # By hand: everyone skips one of their two tasks in b.
     assert (row["difference"], ADJUSTED.text in row["notes"]) == (approx(-0.5), True)
+
+
+def test_a_difference_that_cannot_be_tested_is_not_swayed_by_one_person_alone_in_their_order():
+    # By hand, the medians are 100 and 110 ms. The lone person's waits would weigh half.
+    waits = [(f"p{n}", name, ms) for n in range(5) for name, ms in (("a", 100), ("b", 110)) for _ in range(3)]
+    waits += [("q", "b", 1110)] * 2 + [("q", "a", 100)] * 2
+    events = [said(who, condition=name, latency_ms=ms) for who, name, ms in waits]
+    row = next(row for row in compare(analysis_of(events), baseline="a").rows if row.metric == "latency_p50")
+    assert (row.difference, row.p, row.is_adjusted) == (10, None, False)

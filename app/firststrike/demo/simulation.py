@@ -33,6 +33,7 @@ QUESTIONNAIRE: dict[str, Any] = {
         {"key": "attention", "text": "To show that you are reading, choose 2.", "expected": 2},
         {"key": "again", "text": "I would train with it again."},
     ],
+    "scales": {"ease": ["understood", "effort"]},
 }
 OPENING: dict[str, Any] = {
     "key": "about",
@@ -139,7 +140,9 @@ class _Person:
     def answer(self, sitting: list[Json]) -> Json:
         """People feel more understood the fewer attempts they needed."""
         ease = len({event["task"] for event in sitting}) / len(sitting)
-        felt = (max(1, min(5, round(6 * ease - 1 + self.rng.gauss(0, 0.7)))) for _ in range(3))
+        # Some are easier to please, which makes a person's answers agree.
+        mood = 6 * ease - 1.4 + random.Random(self.name).gauss(0, 0.7)
+        felt = (max(1, min(5, round(mood + self.rng.gauss(0, 0.45)))) for _ in range(3))
         answers = {"understood": next(felt), "effort": 6 - next(felt), "attention": 2, "again": next(felt)}
         return dict.fromkeys(answers, 5) if self.is_careless else answers
 

@@ -15,8 +15,8 @@ from firststrike.analysis.query.selection import Selection
 from firststrike.analysis.results import Internal, Note, Notes
 from firststrike.analysis.stats.anytime import Watch
 from firststrike.analysis.stats.arms import by_task, side_by_side
-from firststrike.analysis.stats.contrasts import Sum, equal_sums, gap_between
-from firststrike.analysis.stats.differences import Design, design_of
+from firststrike.analysis.stats.contrasts import Sum, Tests, equal_sums, gap_between
+from firststrike.analysis.stats.differences import Contrast, Design, design_of
 from firststrike.analysis.stats.effect_sizes import error_in_deviations, true_t_interval
 from firststrike.analysis.stats.intervals import ClusteredRatio
 from firststrike.lazy import cached_property
@@ -179,10 +179,13 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
     if row.value is None or row.baseline_value is None:
         return
     lowest, highest = measured.limits
-    if pair.adjusted:
-        tests = pair.adjusted.tests(span=highest - lowest, like=pair.plain)
-    else:
+    tests = pair.adjusted and pair.adjusted.tests(span=highest - lowest, like=pair.plain)
+    is_adjusted = bool(tests and (tests.main.p is not None or tests.main.unanimous))
+    if tests is None:
         tests = pair.plain.tests(span=highest - lowest, value=row.value - row.baseline_value)
+    elif not is_adjusted:
+        # One person alone in an order weighs half. With no interval to show that, the adjustment would only mislead.
+        tests = Tests(Contrast(difference=row.value - row.baseline_value))
     row.take(tests.main, verdict_of(tests.main, watch, clusters=row.clusters))
     row.design, row.on_these_tasks = design_of(*arms), verdict_of(tests.fixed, watch, clusters=row.clusters)
     if measured.grounds and pair.base_place is not None:
@@ -197,9 +200,9 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
         _standardize(row, error_in_deviations(tests, *arms, is_paired=row.is_paired))
     if row.t is not None and tests.over_tasks:
         row.notes.append(caveats.over_tasks(noun))
-    if pair.adjusted:
+    if is_adjusted:
         row.notes.append(ADJUSTED)
-    elif pair.periods and row.paired and row.condition is not None:
+    elif pair.periods and not pair.adjusted and row.paired and row.condition is not None:
         row.notes.append(ONE_ORDER)
 
 
