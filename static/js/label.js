@@ -16,6 +16,12 @@ function element(tag, textContent, properties = {}) {
   return Object.assign(document.createElement(tag), { textContent, ...properties });
 }
 
+function whyNoOptions() {
+  if (options.some(({ isNew }) => !isNew)) return "";
+  const q = $("search").value.trim();
+  return q ? `No id or description matches “${q}”.` : "The parser offered nothing. Search for the right id, or type a new one.";
+}
+
 function draw() {
   $("options").replaceChildren(...options.map((option, index) => {
     const row = element("li", "", { id: `option-${index}`, role: "option", ariaSelected: picked.has(option.id), className: index === cursor ? "cursor" : "" });
@@ -24,6 +30,7 @@ function draw() {
     row.onclick = () => act(() => toggle(index));
     return row;
   }));
+  $("no-options").textContent = whyNoOptions();
   $("options").setAttribute("aria-activedescendant", `option-${cursor}`);
   $(`option-${cursor}`)?.scrollIntoView({ block: "nearest" });
 }
@@ -69,7 +76,7 @@ async function search() {
   const q = $("search").value.trim();
   options = q ? await json(`${base}/search?${new URLSearchParams({ q })}`) : item?.options ?? [];
   // Labeling is how the intents that a parser lacks are found.
-  if (q && !options.some(({ id }) => id.toLowerCase() === q.toLowerCase())) options.push({ id: q, description: "Add this as a new id" });
+  if (q && !options.some(({ id }) => id.toLowerCase() === q.toLowerCase())) options.push({ id: q, description: "Add this as a new id", isNew: true });
   cursor = 0;
   if (item) draw();
 }

@@ -17,7 +17,7 @@ function show(lost) {
 
 // Redrawing would shut a menu, or lose what is being typed.
 function isInUse() {
-  return paused || hasUnsentInput || document.querySelector(":popover-open, .menu[open]") || document.activeElement.matches("input, select, textarea");
+  return paused || hasUnsentInput || document.querySelector(":popover-open, .menu[open], dialog[open]") || document.activeElement.matches("input, select, textarea");
 }
 
 async function fetched(url) {

@@ -26,6 +26,7 @@ async function send(action) {
     document.getElementById("failure")?.remove();
     const textContent = `The upload failed: ${message}. If the file has changed, choose it again.`;
     preview().prepend(Object.assign(document.createElement("p"), { id: "failure", className: "notice bad submit", role: "alert", textContent }));
+    document.getElementById("failure").scrollIntoView({ block: "nearest" });
   } finally {
     preview().inert = false;
     if (turn === latest) form.ariaBusy = "false";
@@ -44,7 +45,13 @@ function show(fresh, action) {
   if (twin?.type === "text") twin.value = active.value;
   twin?.focus();
   document.getElementById("imports").replaceWith(fresh.getElementById("imports"));
+  document.getElementById("side").replaceWith(fresh.getElementById("side"));
+  document.getElementById("message")?.remove();
   if (action === "store") form.setAttribute("action", fresh.getElementById("upload").getAttribute("action"));
+  // The control that was changed may be far below what it brought about.
+  const said = (part) => [...part.querySelectorAll(".notice:is(.good, .warn, .bad)")];
+  const known = said(old).map((notice) => notice.textContent);
+  said(preview()).find((notice) => !known.includes(notice.textContent))?.scrollIntoView({ block: "nearest" });
 }
 
 form.addEventListener("submit", (event) => {

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from firststrike.errors import Invalid, Refusal
+from firststrike.importing.advice import Question
 
 # The fields whose label is more than their name with spaces.
 LABELS = {
@@ -54,6 +55,8 @@ _CAUSES = {
     "extra_forbidden": "is not something that this form takes",
 }
 _FIELD_NAME = re.compile(rf"(?<![\w'\".])({'|'.join(name for name in LABELS if '_' in name)})\b")
+# What only a command or a program can use: a flag as another way out, and the path before a key.
+_FOR_PROGRAMS = re.compile(r", or --[a-z-]+ \S+(?=\.$)|(?<=')(metadata|answers)\.")
 
 
 class Plain(NamedTuple):
@@ -67,7 +70,9 @@ class Plain(NamedTuple):
 
 
 def plain(refusal: Refusal) -> Plain:
-    """Our own messages only have their fields' names put as labels."""
+    """Our own messages have their fields' names put as labels, and lose the flags that they advise."""
+    if isinstance(refusal, Question):
+        return Plain("\n".join([refusal.remark.text, *refusal.remark.details]))
     return _of_fault(refusal.fault) if isinstance(refusal, Invalid) else _labeled(refusal.message)
 
 
@@ -93,5 +98,6 @@ def label_of(field: str) -> str:
 
 
 def _labeled(message: str) -> Plain:
+    message = _FOR_PROGRAMS.sub("", message)
     first = _FIELD_NAME.search(message)
     return Plain(_FIELD_NAME.sub(lambda name: f"“{LABELS[name[1]]}”", message), first[1] if first else None)

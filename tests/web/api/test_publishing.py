@@ -130,6 +130,7 @@ def test_the_forms(tab, study):
     page.keyboard.press("Enter")
     expect(page.locator("#flow tr", has_text="Analyzed")).to_have_text("Analyzed111")
     page.get_by_role("button", name="Lift").click()
+    page.get_by_role("button", name="Yes, go on").click()
     expect(page.locator("#flow tr", has_text="Analyzed")).to_have_text("Analyzed222")
     tab.open(f"{study.url}/scale-up").get_by_label("Target").fill("80")
     page.keyboard.press("Enter")

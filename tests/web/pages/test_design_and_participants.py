@@ -118,8 +118,8 @@ def test_saving_one_form_asks_before_it_loses_anothers_edits(tab, study):
     page = tab.open(f"{study.url}/design")
     page.get_by_role("textbox", name="Goal").fill("Typed")
     page.get_by_role("button", name="Add a questionnaire").click()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("textbox", name="Goal")).to_have_value("Typed")
-    assert tab.faults.pop() == "a dialog opened"
 
 
 @pytest.mark.parametrize("path", ["design", "participants"])
@@ -245,8 +245,8 @@ def test_a_tasks_edit_link_asks_before_it_loses_wording(tab, server):
     page = tab.open(f"{server.new_study(tasks=[{'id': 'one'}]).url}/design")
     page.get_by_role("textbox", name="Goal").fill("Typed")
     page.get_by_label("Edit one").click()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("textbox", name="Goal")).to_have_value("Typed")
-    assert tab.faults.pop() == "a dialog opened"
 
 
 def test_editing_a_task_can_be_canceled(tab, server):
@@ -291,7 +291,7 @@ def test_a_place_is_freed_after_asking_and_a_repeat_is_harmless(tab, server):
     page = tab.open(f"{study.url}/participants")
     page.get_by_label("Free the place of p").click()
     with page.expect_request("**/free?*") as sent:
-        page.locator("[popover]").get_by_role("button", name="Free the place").click()
+        page.get_by_role("button", name="Yes, go on").click()
     expect(page.locator("#people")).to_contain_text("Dropped out")
     assert study.http.post(sent.value.url, data=sent.value.post_data_json).status_code == 303
 

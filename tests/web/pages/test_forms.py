@@ -48,6 +48,7 @@ class Submission(NamedTuple):
     action: str
     fields: dict
     has_a_file: bool
+    question: str | None
 
     def send(self, http):
         files = (
@@ -72,6 +73,7 @@ class Forms(HTMLParser):
         if tag == "form":
             self._action = given["action"] if given.get("method") == "post" else None
             self._fields, self._buttons, self._has_a_file = {}, [], False
+            self._question = given.get("data-confirm")
         elif not self._action:
             return
         elif given.get("type") == "file":
@@ -83,7 +85,7 @@ class Forms(HTMLParser):
         elif tag == "option" and self._select and (self._select not in self._fields or "selected" in given):
             self._fields[self._select] = given.get("value")
         elif tag == "button" and not given.keys() & {"disabled", "formmethod"}:
-            self._buttons.append({name: value} if name else {})
+            self._buttons.append(({name: value} if name else {}, given.get("data-confirm", self._question)))
 
     def handle_data(self, data):
         if self._select and self._fields.get(self._select, "") is None:
@@ -94,7 +96,8 @@ class Forms(HTMLParser):
             self._select = None
         if tag == "form" and self._action:
             self.submissions += [
-                Submission(self._action, self._fields | button, self._has_a_file) for button in self._buttons
+                Submission(self._action, self._fields | button, self._has_a_file, question)
+                for button, question in self._buttons
             ]
             self._action = None
 
@@ -189,6 +192,36 @@ def test_every_form_is_safe_to_send_again(used, install):
         route.path for route in every_route() if "POST" in route.methods and route.path.startswith("/studies")
     )
     assert walked == {re.sub(r"\{.*?\}", "N", path.replace("{study}", "s")) for path in routes}
+
+
+def holdings(study, install):
+    """How many records and entries of settings there are, of each kind."""
+    settings = study.http.get(study.path).json()
+    return sizes(state(install)) | sizes(
+        {name: held for name, held in settings.items() if isinstance(held, list)}
+    )
+
+
+@pytest.mark.slow
+def test_every_form_says_what_it_did_and_asks_before_it_destroys(used, install):
+    more = {
+        "primary": ["completion"],
+        "questionnaires": [{"key": "q", "items": [{"key": "a", "type": "text"}]}],
+    }
+    used.send("", more, method="PATCH")
+    forms = [form for path in [*TABS, "negotiations/1"] for form in Forms(used.html(path)).submissions]
+    # Erasing and deleting ask for a name to be typed. A preview stores nothing, and is its own answer.
+    forms = [form for form in forms if not form.fields.keys() & {"again", "confirm"}]
+    destroyers = []
+    for form in forms:
+        before = holdings(used, install)
+        reply = form.send(used.http)
+        is_a_preview = form.fields.get("action") == "preview" or "/preview?" in form.action
+        assert is_a_preview or 'id="message"' in reply.text, form
+        if any(count < before[name] for name, count in holdings(used, install).items()):
+            destroyers.append(form)
+    assert len(destroyers) >= 10
+    assert [form for form in destroyers if not form.question] == []
 
 
 def test_no_two_views_of_a_page_share_a_token(used):

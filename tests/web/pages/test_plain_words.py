@@ -55,11 +55,10 @@ def test_no_form_answers_in_the_validators_words(begun, path, typed):
     assert [refusal for refusal in refusals if JARGON.search(refusal)] == []
 
 
-def test_a_bad_setting_is_explained_beside_its_field(study):
+def test_a_bad_setting_is_marked_and_explained(study):
     page = send(study, "settings", top_n="0")
-    assert words(page.select_one("label:has([name=top_n]) + [role=alert]")) == (
-        "“Candidates shown (top n)” must be at least 1."
-    )
+    field = page.select_one("[name=top_n][aria-invalid][autofocus]")
+    assert words(page.find(id=field["aria-describedby"])) == "“Candidates shown (top n)” must be at least 1."
 
 
 def test_dates_the_wrong_way_round_are_explained_beside_them(begun):
@@ -89,6 +88,43 @@ def test_a_target_is_read_as_it_was_meant(begun, measure, typed, meant):
 def test_hours_for_all_serve_every_condition(begun):
     send(begun, "scale-up", condition="all", hours="2")
     assert [cost["condition"] for cost in begun.get("costs").json()["costs"]] == [None]
+
+
+def test_hours_go_to_the_condition_in_its_own_letter_case(begun):
+    begun.post(said(condition="concepts"))
+    send(begun, "scale-up", condition="Concepts", hours="2")
+    assert [cost["condition"] for cost in begun.get("costs").json()["costs"]] == ["concepts"]
+
+
+def test_hours_for_an_unknown_condition_are_pointed_out(begun):
+    page = send(begun, "scale-up", condition="concpets", hours="2")
+    assert "no event has the condition “concpets”" in words(page.select_one("#message"))
+
+
+def test_a_target_that_no_score_can_reach_is_refused(begun):
+    send(begun, "design", template="sus")
+    measure = page_of(begun, "scale-up").select_one("[name=measure] [value*=sus]")["value"]
+    # Brooke's scale runs from 0 to 100.
+    assert "is never above 100" in alert(send(begun, "scale-up", measure=measure, target="680"))
+
+
+@pytest.mark.parametrize("path", ["settings", "design"])
+def test_scale_up_can_be_found_before_it_is_set_up(begun, path):
+    assert page_of(begun, path).select("main a[href$='/scale-up']")
+
+
+@pytest.mark.parametrize("content", ["", "one,two\n1,2\n", "id;id\n1;2\n", b"\x81\x00\xff,\n\x8d"])
+@pytest.mark.parametrize("path", ["label", "label/repertoire/preview", "design/task-file", "import"])
+def test_no_upload_is_answered_with_a_flag(begun, path, content):
+    reply = begun.http.post(f"{begun.page}/{path}", files={"file": ("a.csv", content)})
+    alerts = BeautifulSoup(reply.text, "html.parser").select("[role=alert]")
+    assert JARGON.findall(" ".join(map(words, alerts))) == []
+
+
+def test_a_name_with_a_trailing_space_is_excluded(begun):
+    begun.post(said("p05"))
+    send(begun, "exclusions", participant="p05 ", session="")
+    assert [row["participant"] for row in begun.get("exclusions").json()["exclusions"]] == ["p05"]
 
 
 def test_a_search_ignores_a_trailing_space(begun):

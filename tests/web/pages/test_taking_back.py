@@ -58,12 +58,20 @@ def test_the_queue_shows_the_name_in_use(tab, three):
     expect(page.locator("#progress")).to_have_text("1 of 3")
 
 
+def test_a_search_that_finds_no_id_says_so(tab, three):
+    page = open_queue(tab, three)
+    page.locator("#search").fill("zebra")
+    expect(page.locator("#no-options")).to_have_text("No id or description matches “zebra”.")
+
+
 def test_a_ruling_is_listed_changed_and_taken_back(tab, three):
     three.send("labels", [{"interaction": "i0", "labeler": f"for {name}", "oracle": [name]} for name in "ab"])
     page, seen = tab.open(f"{three.url}/agreement?by=judge"), []
     for button in ("a for a", "Change to b", "Take back"):
         with page.expect_navigation():
             page.get_by_role("button", name=button).click()
+            if button == "Take back":
+                page.get_by_role("button", name="Yes, go on").click()
         seen.append(oracles(three)[0])
     assert seen == ['["a"]', '["b"]', ""]
 
@@ -77,6 +85,7 @@ def test_an_upload_of_labels_is_taken_back_to_what_stood_before(tab, three, tmp_
     expect(page.get_by_role("status")).to_contain_text("2 labels stored")
     with page.expect_navigation():
         page.get_by_role("button", name="Take this upload back").click()
+        page.get_by_role("button", name="Yes, go on").click()
     assert oracles(three) == ['["a"]', "", ""]
 
 
@@ -91,7 +100,7 @@ def test_a_repertoire_is_previewed_doubted_and_can_be_removed(tab, three, tmp_pa
     page.get_by_text("Remove what was uploaded").click()
     assert "where is my order" in three.html("label/search", q="order")
     with page.expect_navigation():
-        page.get_by_role("button", name="Remove 1 representation").click()
+        page.get_by_role("button", name="Yes, go on").click()
     assert three.html("label/search", q="order") == "[]"
 
 

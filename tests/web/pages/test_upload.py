@@ -50,6 +50,13 @@ def test_an_upload_is_previewed_mapped_and_only_then_stored(tab, study, tmp_path
     assert study.values(participant="007")["latency_mean"] == 12.5
 
 
+def test_the_side_bar_gains_the_pages_that_an_import_fills(tab, study, tmp_path):
+    page = choose(tab, study, tmp_path, log_csv="text\nhello\n")
+    expect(page.locator("#side")).not_to_contain_text("Interactions")
+    store(page)
+    expect(page.locator("#side")).to_contain_text("Interactions")
+
+
 @pytest.mark.slow
 def test_a_sheet_with_its_own_headings_is_mapped_imported_and_undone(tab, study, tmp_path):
     rows = [
@@ -66,7 +73,7 @@ def test_a_sheet_with_its_own_headings_is_mapped_imported_and_undone(tab, study,
     store(page)
     assert [[found["id"] for found in event["candidates"]] for event in study.events()] == [["on", "off"]] * 2
     page.get_by_text("Undo", exact=True).click()
-    page.get_by_role("button", name="Remove its events").click()
+    page.get_by_role("button", name="Yes, go on").click()
     expect(page.get_by_role("status")).to_contain_text("undone")
     assert (study.events(), study.get("imports").json()) == ([], [])
 
@@ -84,6 +91,8 @@ def test_a_corrected_copy_shows_what_differs_and_waits_for_a_choice(
     expect(page.get_by_role("alert")).to_contain_text("'hello' by 'ann': accepted was 'a' and is 'b'.")
     page.get_by_role("button", name=answer).click()
     page.get_by_role("button", name=button, exact=True).click()
+    if button == "Replace":
+        page.get_by_role("button", name="Yes, go on").click()
     expect(page.get_by_role("status")).to_contain_text("Stored")
     assert [event["accepted"] for event in study.events()] == accepted
 

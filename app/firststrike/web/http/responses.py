@@ -1,7 +1,7 @@
 """Pages and redirects, and the answer to every failure: JSON for programs, and a page for people."""
 
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -22,24 +22,34 @@ from firststrike.web.services import services
 # What `answer_failure` is to handle. Only the last is logged.
 FAILURES = (Refusal, RequestValidationError, HTTPException, ClientDisconnect, Exception)
 _RETRY_AFTER_S = 5
+# Carries what a form did to the next page. In the URL it would stay in links, and anyone could write it.
+NOTICE = "firststrike_notice"
 
 
 def render(request: Request, template: str | list[Any], *, status: int = 200, **context: Any) -> Response:
-    """A page. Of several templates, the first that exists is used."""
-    html = templates.get_or_select_template(template).render(
-        root=root(request),
-        asset_path=asset_path,
-        caller=caller(request),
-        demo=services(request).parsers.are_the_demos,
-        signed_in=COOKIE in request.cookies,
-        **context,
-    )
-    return HTMLResponse(html.encode(errors="replace"), status)
+    """A page. Of several templates, the first that exists is used. Its frame shows any `notice` or `error`."""
+    frame = {
+        "root": root(request),
+        "asset_path": asset_path,
+        "caller": caller(request),
+        "demo": services(request).parsers.are_the_demos,
+        "signed_in": COOKIE in request.cookies,
+        "notice": unquote(request.cookies.get(NOTICE, "")),
+        "error": None,
+    }
+    html = templates.get_or_select_template(template).render(frame | context)
+    response = HTMLResponse(html.encode(errors="replace"), status)
+    if NOTICE in request.cookies:
+        response.delete_cookie(NOTICE, path=root(request) or "/")
+    return response
 
 
-def redirect(request: Request, path: str) -> Response:
-    """To a path of this server."""
-    return RedirectResponse(root(request) + path, 303)
+def redirect(request: Request, path: str, notice: str = "") -> Response:
+    """To a path of this server, whose page shows the notice once."""
+    response = RedirectResponse(root(request) + path, 303)
+    if notice:
+        response.set_cookie(NOTICE, quote(notice), max_age=60, path=root(request) or "/", httponly=True)
+    return response
 
 
 async def answer_failure(request: Request, error: Exception) -> Response:

@@ -1,6 +1,5 @@
 """The pages of results: a route for each chapter, the forms of Scale-up and Replay, and Export."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.measures.definition import Measure
 from firststrike.changes.applying import edit_settings
 from firststrike.errors import BadInput, NotFound, quoted
 from firststrike.model.annotations import NewCost
@@ -28,25 +26,37 @@ from firststrike.store.rows import costs, runs
 from firststrike.web.http.access import COOKIE, Role, open_to
 from firststrike.web.http.bodies import Form, edited, record_number
 from firststrike.web.http.downloads import Download
+from firststrike.web.http.responses import NOTICE
 from firststrike.web.pages.connect import snippets
 from firststrike.web.pages.navigation import path_of
 from firststrike.web.pages.page import Page, StudyPage
+from firststrike.web.pages.questionnaire_form import lines
 
 router = APIRouter(prefix="/studies/{study}")
+_EVERY_CONDITION = ("", "all", "all of them", "shared", "both")
 
 
 def _show(page: Page, chapter: Chapter) -> Response:
     """In the template that is named after the chapter or, if there is none, as plain sections."""
+    if _is_filtered_to_nothing(page.analysis):
+        return page.respond("chapters/filtered_out.html", tab=path_of(chapter), chapter=chapter)
     templates = [f"chapters/{chapter.slug}.html", "chapters/sections.html"]
     content = chapter.content(page.canvas)
     return page.respond(templates, tab=path_of(chapter), chapter=chapter, content=content)
+
+
+def _is_filtered_to_nothing(analysis: Analysis) -> bool:
+    """A chapter would then advise on what to log, as if the data were missing."""
+    sample = analysis.sample
+    is_any_left = any(map(len, (sample.interactions, sample.skipped, sample.ratings, sample.answers)))
+    return bool(analysis.query.filter_pairs()) and not is_any_left
 
 
 def _serve(page: Page, chapter: Chapter) -> Response:
     request = page.request
     if key := request.query_params.get("csv"):
         return _csv(page, chapter, key)
-    if not chapter.is_remembered:
+    if not chapter.is_remembered or NOTICE in request.cookies:
         return _show(page, chapter)
     shown_as = (str(request.url), repr(page.study), page.stamp, page.role, COOKIE in request.cookies)
     return HTMLResponse(page.loaded.page(shown_as, lambda: bytes(_show(page, chapter).body)))
@@ -69,7 +79,7 @@ def _csv(page: Page, chapter: Chapter, key: str) -> Response:
 def first_page(page: StudyPage) -> Response:
     """The first chapter or, until there is an interaction, how to send one. A labeler goes on to their queue."""
     if page.role == Role.labeler:
-        return page.redirect("label")
+        return page.redirect("label", notice="")
     # Those instructions show the ingest key.
     if page.loaded.log.interactions.is_empty() and page.role == Role.owner:
         concerns = list(at_ingest(page.loaded.log.archive.case_counts()))
@@ -101,56 +111,63 @@ def change_the_scale_up(page: StudyPage, form: Form) -> Response:
     given = {name: value.strip() for name, value in edited(form).items()}
     try:
         if given.get("action") == "add-cost":
-            page.apply(form, costs.add, _cost(given, page.analysis))
-        elif "remove-cost" in given:
+            return _add_cost(page, given)
+        if "remove-cost" in given:
             page.remove(costs.remove, record_number(given["remove-cost"]))
-        else:
-            page.apply(form, edit_settings, partial(_new_settings, given, page.analysis.measures))
+            return page.redirect("scale-up#costs", "Removed.")
+        page.apply(form, edit_settings, partial(_new_settings, given, page.analysis))
     except BadInput as refusal:
         return _show(page.refusing(refusal, form), scale_up.CHAPTER)
-    is_of_costs = "hours" in given or "remove-cost" in given
-    return page.redirect("scale-up#costs" if is_of_costs else "scale-up")
+    return page.redirect("scale-up")
 
 
-def _new_settings(
-    given: dict[str, str], measures: Mapping[str, Measure], settings: Settings
-) -> dict[str, Any]:
+def _new_settings(given: dict[str, str], analysis: Analysis, settings: Settings) -> dict[str, Any]:
     if removed := given.get("remove-criterion"):
         # By its content: its place in the list may have changed since the page was drawn.
         return {"criteria": [kept for kept in settings.criteria if kept.model_dump_json() != removed]}
     if given.get("action") == "add-criterion":
-        return {"criteria": list(dict.fromkeys([*settings.criteria, _criterion(given, measures)]))}
+        return {"criteria": list(dict.fromkeys([*settings.criteria, _criterion(given, analysis)]))}
     changes: dict[str, Any] = {}
     if "situations" in given:
-        changes["situations"] = [line.strip() for line in given["situations"].splitlines() if line.strip()]
+        changes["situations"] = lines(given["situations"])
     if "budget_hours" in given:
         changes["budget_hours"] = read_value(given["budget_hours"] or "0", unit="number")
     return changes
 
 
-def _criterion(given: dict[str, str], measures: Mapping[str, Measure]) -> Criterion:
-    if (measure := measures.get(given.get("measure", ""))) is None or "side" not in given:
+def _criterion(given: dict[str, str], analysis: Analysis) -> Criterion:
+    if (measure := analysis.measures.get(given.get("measure", ""))) is None or "side" not in given:
         raise BadInput("bad_form", "Choose a measure, and give its target as a number.")
     target = read_value(given.get("target", ""), unit=measure.unit)
+    lowest, highest = measure.limits_for(analysis.settings)
+    if not lowest <= target <= highest:
+        limit = f"below {lowest:g}" if target < lowest else f"above {highest:g}"
+        label = measure.label_for(analysis.settings)
+        raise BadInput("bad_form", f"{label} is never {limit}, so the target can't be {given['target']}.")
     return parsed(Criterion, {"measure": measure.key, given["side"]: target})
 
 
-def _cost(given: dict[str, str], analysis: Analysis) -> NewCost:
+def _add_cost(page: Page, given: dict[str, str]) -> Response:
+    """A condition that the study lacks is taken, since work on a parser comes before its first event."""
     entry: dict[str, Any] = {name: value for name, value in given.items() if value and name != "action"}
-    # Unless a condition really has that name, it means the work that serves them all.
-    sounds_shared = entry.get("condition", "").lower() in ("all", "all of them", "shared", "both")
-    if sounds_shared and entry["condition"] not in analysis.log.values("condition").to_list():
-        del entry["condition"]
     for name in entry.keys() & {"hours", "representations"}:
         entry[name] = read_value(entry[name], unit="number")
-    return parsed(NewCost, entry)
+    design = page.study.settings.design
+    known = [*page.loaded.log.values("condition").drop_nulls(), *(design.conditions if design else ())]
+    meanings = dict.fromkeys(_EVERY_CONDITION) | {name.casefold(): name for name in known}
+    typed = given.get("condition", "")
+    condition = typed if typed in known else meanings.get(typed.casefold(), typed)
+    page.apply(given, costs.add, parsed(NewCost, entry | {"condition": condition}))
+    if condition and condition not in known:
+        return page.redirect("scale-up#costs", f"Saved, but no event has the condition “{condition}” yet.")
+    return page.redirect("scale-up#costs")
 
 
 @router.post("/replay/delete")
 def delete_run(page: StudyPage, form: Form) -> Response:
     """By its number, since a newer run may have taken its name."""
     page.apply(form, partial(runs.delete, id=record_number(form.get("run", ""))))
-    return page.redirect("replay")
+    return page.redirect("replay", "The run is deleted.")
 
 
 @router.get("/export")

@@ -40,8 +40,6 @@ def design_page(page: StudyPage) -> Response:
         "design.html",
         tab="design",
         shown=shown,
-        done=choices.get("done"),
-        unused=choices.get("unused"),
         assigned=len(page.server.read(studies.assigned_plans, page.study)),
         launch=launch_of(page, served) if served else None,
         design={name: written(value) for name, value in _design_or_defaults(settings).items()},
@@ -56,14 +54,14 @@ def design_page(page: StudyPage) -> Response:
     )
 
 
-def _change(page: Page, part: str, form: _Fields, edit: Edit, **said: str) -> Response:
+def _change(page: Page, part: str, form: _Fields, edit: Edit, notice: str = "Saved.") -> Response:
     """Applies a form to the settings as they are now. If it is refused, the page keeps what was typed."""
     try:
         page.apply(form, edit_settings, edit)
     except (BadInput, Conflict) as refusal:
         is_of_a_button = "remove" in form or "file" in form
         return design_page(page.refusing(refusal, {} if is_of_a_button else form, part))
-    return page.redirect(f"design#{part}", done=part, **said)
+    return page.redirect(f"design#{part}", "Removed." if "remove" in form else notice)
 
 
 @router.post("")
@@ -118,12 +116,13 @@ def upload_tasks(page: StudyPage, form: Upload) -> Response:
         with uploaded(form) as (source, *_):
             (tasks, fields, unused), content = read_tasks(source), {"file": source.fingerprint}
     except Refusal as refusal:
-        return design_page(page.refusing(refusal, part="tasks"))
+        return design_page(page.refusing(refusal))
 
     def edit(settings: Settings) -> dict[str, Any]:
         return {"tasks": _with_tasks(settings.tasks, tasks, fields=fields)}
 
-    return _change(page, "tasks", content, edit, unused=", ".join(unused)[:300])
+    left_out = f" These columns were not used: {', '.join(unused)[:200]}." if unused else ""
+    return _change(page, "tasks", content, edit, f"Saved.{left_out}")
 
 
 def _task_fields(task: Task | None) -> dict[str, str]:

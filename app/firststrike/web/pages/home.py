@@ -67,7 +67,6 @@ def _show(request: Request, *, typed: dict[str, str], error: Plain | None = None
         studies=newest_first,
         summaries=_summaries(services(request).cache, newest_first),
         concerns=concerns,
-        said=dict(request.query_params),
         typed=typed,
         error=error,
         token=new_token(),

@@ -98,9 +98,9 @@ def upload(page: StudyPage, form: Upload) -> Response:
         return _show(page.refusing(refusal))
     receipt = page.apply(content, store_labels, plan)
     if receipt is None:
-        return _show(page, message="That upload has been taken already.")
+        return _show(page, notice="That upload has been taken already.")
     undo = [asdict(label) for label in receipt.new] if len(receipt.new) <= _MOST_UNDONE else None
-    return _show(page, message=outcome_of(receipt, log), undo=undo)
+    return _show(page, notice=outcome_of(receipt, log), undo=undo)
 
 
 @router.post("/label/undo")
@@ -108,7 +108,7 @@ def undo_upload(page: StudyPage, form: Form) -> Response:
     """Puts back what an upload changed, except where its labeler has spoken since."""
     items = json_field(form, "labels", list[Any])
     page.apply(form, store_labels, withdrawal_of(plan_labels(page.loaded.log, items)))
-    return page.redirect("label")
+    return page.redirect("label", "The upload is taken back.")
 
 
 @router.post("/label/repertoire/preview")
@@ -134,14 +134,14 @@ def preview_repertoire(page: StudyPage, form: Upload) -> Response:
 @router.post("/label/repertoire")
 def change_repertoire(page: StudyPage, form: Form) -> Response:
     """Stores or removes the rows that were previewed, or removes all that were ever uploaded."""
-    if "described" not in form and "remove" in form:
-        page.apply(form, remove_repertoire)
-        return page.redirect("label#repertoire")
-    described = json_field(form, "described", dict[_Text, _Text])
-    defaults = json_field(form, "defaults", dict[_Text, dict[str, Any]]) if "defaults" in form else {}
-    page.apply(
-        form, remove_repertoire if "remove" in form else store_repertoire, Repertoire(described, defaults)
-    )
+    rows = None
+    if "described" in form or "remove" not in form:
+        defaults = json_field(form, "defaults", dict[_Text, dict[str, Any]]) if "defaults" in form else {}
+        rows = Repertoire(json_field(form, "described", dict[_Text, _Text]), defaults)
+    if rows is None or "remove" in form:
+        page.apply(form, remove_repertoire, rows)
+        return page.redirect("label#repertoire", "Removed.")
+    page.apply(form, store_repertoire, rows)
     return page.redirect("label#repertoire")
 
 

@@ -136,11 +136,14 @@ def side_bar(paths: Collection[str], role: Role) -> list[SideBarEntry]:
 
 
 class Menu(NamedTuple):
-    """A filter's menu: the values listed, chosen ones first, and how many the study has in all."""
+    """A filter's menu: the values listed, chosen ones first, and how many the study has in all.
+
+    None, for no value, is listed last, if any interaction has none.
+    """
 
     field: Field
-    values: list[str]
-    chosen: list[str]
+    values: list[str | None]
+    chosen: list[str | None]
     total: int
 
 
@@ -163,12 +166,12 @@ class FilterBar:
 
     def menu(self, name: str) -> Menu:
         """What one filter offers."""
-        known = self.analysis.log.values(name).drop_nulls().to_frame()
-        listed = (
-            known.lazy().sort(sort_keys(name), nulls_last=True).head(_VALUES_LISTED).collect()[name].cast(str)
-        )
-        chosen = [str(value) for value in self.analysis.query.where.get(name, ()) if value is not None]
-        return Menu(dimension(name), list(dict.fromkeys([*chosen, *listed])), chosen, len(known))
+        values = self.analysis.log.values(name)
+        ordered = values.to_frame().lazy().sort(sort_keys(name), nulls_last=True)
+        listed = ordered.drop_nulls().head(_VALUES_LISTED).collect()[name].cast(str)
+        none = [None] if values.has_nulls() else []
+        chosen = [None if value is None else str(value) for value in self.analysis.query.where.get(name, ())]
+        return Menu(dimension(name), list(dict.fromkeys([*chosen, *listed, *none])), chosen, len(values))
 
     @cached_property
     def menus(self) -> list[Menu]:

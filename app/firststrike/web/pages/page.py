@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 
 import fastapi
 from fastapi import Depends, Request, Response
-from fastapi.responses import RedirectResponse
 
 from firststrike.analysis.analysis import Analysis
 from firststrike.analysis.query.query import Query, is_parameter, read_query
@@ -18,6 +17,7 @@ from firststrike.analysis.query.selection import Selection
 from firststrike.changes.applying import Change, apply
 from firststrike.errors import BadInput, Conflict, NotFound, Refusal
 from firststrike.lazy import cached_property
+from firststrike.model.dimensions import is_dimension
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart
 from firststrike.reports.charts.figure import figure
@@ -28,7 +28,7 @@ from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, caller
 from firststrike.web.http.bodies import TOKEN, form_digest, new_token
 from firststrike.web.http.origins import root
-from firststrike.web.http.responses import render
+from firststrike.web.http.responses import redirect, render
 from firststrike.web.pages.navigation import TABS, FilterBar, SideBarEntry, Tab, paths_to_show, side_bar
 from firststrike.web.plain_errors import Plain, plain
 from firststrike.web.services import NamedStudy, Services, services
@@ -39,6 +39,7 @@ Pairs = list[tuple[str, str]]
 PageNumber = Annotated[int, fastapi.Query(alias="page", ge=1, le=10**9)]
 # Opens one more menu in the filter bar. No link keeps it.
 _PICK = "pick"
+# Every link keeps these, as it does the filters.
 _VIEW = ("split", "baseline")
 
 
@@ -107,6 +108,15 @@ class Page:
         """All of the URL's parameters."""
         return [*self.query.pairs(), *self.choices]
 
+    @cached_property
+    def _view(self) -> Pairs:
+        return [pair for pair in self.choices if pair[0] in _VIEW]
+
+    def as_logged(self, dimension: str, typed: str) -> str:
+        """Without the space around it, unless some interaction has that too."""
+        is_meant = typed == typed.strip() or typed in self.loaded.log.values(dimension).cast(str)
+        return typed if is_meant else typed.strip()
+
     @property
     def may_annotate(self) -> bool:
         """Forms name interactions and people, which an anonymous page can't."""
@@ -146,15 +156,11 @@ class Page:
         return f"{root(self.request)}/api/v1/studies/{self.study.slug}"
 
     def link(self, path: str = "", **changes: Any) -> str:
-        """A page of this study, with the filters kept."""
-        return _url(f"{self.base}/{path}".rstrip("/"), self.query.pairs(), **changes)
+        """A page of this study, with the filters, the split and the baseline kept."""
+        return self._link(path, self.query.pairs(), **changes)
 
-    def tab_link(self, tab: Tab) -> str:
-        """As `link`. Among the pages of results and Export, it keeps the split and the baseline too."""
-        is_kept = tab.can_split or tab.path == "export"
-        return self.link(
-            tab.path, **{name: value for name, value in self.choices if is_kept and name in _VIEW}
-        )
+    def _link(self, path: str, filters: Pairs, /, **changes: Any) -> str:
+        return _url(f"{self.base}/{path}".rstrip("/"), [*filters, *self._view], **changes)
 
     def paper_link(self, name: str, **changes: Any) -> str:
         """One of the paper's files, for the split and the baseline that the reader chose."""
@@ -164,7 +170,7 @@ class Page:
 
     def home(self, path: str = "") -> str:
         """A page of this study with no filter. It stays anonymous if this one is."""
-        return _url(f"{self.base}/{path}".rstrip("/"), Query(anonymous=self._asked.anonymous).pairs())
+        return self._link(path, Query(anonymous=self._asked.anonymous).pairs())
 
     def api_link(self, path: str, **changes: Any) -> str:
         """A route of the API, with the filters kept."""
@@ -172,7 +178,7 @@ class Page:
 
     def behind(self, selection: Selection, **changes: Any) -> str:
         """The page that lists exactly a selection's interactions."""
-        return _url(f"{self.base}/interactions", selection.pairs(), **changes)
+        return self._link("interactions", selection.pairs(), **changes)
 
     def here(self, **changes: Any) -> str:
         """This page, with some parameters changed."""
@@ -197,7 +203,7 @@ class Page:
         return render(self.request, template, **(frame | vars(self.refused) | context))
 
     def refusing(self, refusal: Refusal, typed: Mapping[str, str] | None = None, part: str = "") -> "Page":
-        """This page, to be drawn again with the reason beside a form, and with what was typed in that."""
+        """This page, to be drawn again with the reason, and with what was typed in the form."""
         return replace(self, refused=RefusedForm(plain(refusal), part, dict(typed or {}), refusal.status))
 
     def action(self, path: str) -> str:
@@ -223,9 +229,10 @@ class Page:
         with suppress(NotFound):
             apply(self.server.database, self.study, change, number)
 
-    def redirect(self, path: str, **changes: Any) -> Response:
-        """To a page of this study, with the filters kept, once a form has done its work."""
-        return RedirectResponse(_url(f"{self.base}/{path}", self._asked.pairs(), **changes), 303)
+    def redirect(self, path: str, notice: str = "Saved.", **changes: Any) -> Response:
+        """As `link`, once a form has done its work. The notice says what that was."""
+        url = self._link(path, self._asked.pairs(), **changes)
+        return redirect(self.request, url.removeprefix(root(self.request)), notice)
 
 
 def _url(place: str, pairs: Iterable[tuple[str, str]], /, **changes: Any) -> str:
@@ -243,8 +250,12 @@ def open_page(request: Request, study: NamedStudy) -> Page:
         raise Conflict(
             "old_form", "That page was of an earlier study with this name, so nothing was changed."
         )
-    filters = (pair for pair in request.query_params.multi_items() if is_parameter(pair[0]))
-    query = read_query(filters)
+    page = Page(request, study, Query())
+    query = read_query(
+        (name, page.as_logged(name, value) if is_dimension(name) else value)
+        for name, value in request.query_params.multi_items()
+        if is_parameter(name)
+    )
     try:
         query.span(study.settings.timezone)
     except BadInput as refusal:

@@ -14,6 +14,7 @@ from firststrike.analysis.query.selection import Selection
 from firststrike.changes.applying import excluding
 from firststrike.changes.enrollment import free_the_place
 from firststrike.errors import BadInput
+from firststrike.model.dimensions import dimension
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import exclusions
 from firststrike.store.rows.studies import StoredStudy
@@ -67,14 +68,14 @@ def exclude_a_participant(page: StudyPage, form: Form) -> Response:
     """By the button beside their name."""
     fields = {"participant": json_field(form, "who", str), "reason": form.get("reason", "")}
     page.apply(form, excluding(page.server.cache, page.study, fields))
-    return page.redirect("participants")
+    return page.redirect("participants", "Excluded.")
 
 
 @router.post("/participants/free")
 def free_a_place(page: StudyPage, form: Form) -> Response:
     """By the button beside their name."""
     page.apply(form, free_the_place, json_field(form, "who", str))
-    return page.redirect("participants")
+    return page.redirect("participants", "Their place is free.")
 
 
 @router.get("/exclusions")
@@ -93,16 +94,18 @@ def exclude(page: StudyPage, form: Form) -> Response:
         name, value = given.pop("dimension", None), given.pop("value", None)
         if (name is None) != (value is None):
             raise BadInput("bad_form", "To exclude by something else, choose what and also give its value.")
+        for field in given.keys() & {"participant", "session"}:
+            given[field] = page.as_logged(field, given[field])
         if name:
-            given["where"] = {name: value}
+            given["where"] = {name: page.as_logged(dimension(name).name, value)}
         page.apply(form, excluding(page.server.cache, page.study, given))
     except BadInput as refusal:
         return exclusions_page(page.refusing(refusal, form))
-    return page.redirect("exclusions")
+    return page.redirect("exclusions", "Excluded.")
 
 
 @router.post("/exclusions/{number}/lift")
 def lift(page: StudyPage, number: Number) -> Response:
     """What it matched counts again."""
     page.remove(exclusions.lift, number)
-    return page.redirect("exclusions")
+    return page.redirect("exclusions", "Lifted.")

@@ -12,8 +12,10 @@ from firststrike.changes.applying import edit_settings
 from firststrike.errors import BadInput, NotFound
 from firststrike.model.dimensions import METADATA
 from firststrike.model.settings.study import CustomMeasure, Settings, parsed, timezones
+from firststrike.reports.words.wording import listing, plural
+from firststrike.store.erasure import Erasure
 from firststrike.store.rows import keys, studies
-from firststrike.store.rows.keys import IssuedKey, NewKey
+from firststrike.store.rows.keys import NewKey
 from firststrike.web.http.bodies import Form, edited, new_token, record_number, with_numbers
 from firststrike.web.http.responses import redirect
 from firststrike.web.pages.page import Page, StudyPage, open_page
@@ -22,11 +24,18 @@ from firststrike.web.services import services
 
 router = APIRouter(prefix="/studies/{study}")
 _NUMBERS = [name for name, field in Settings.model_fields.items() if field.annotation in (int, float)]
-_DONE = {
-    "saved": "Saved.",
-    "revoked": "Revoked.",
-    "rotated": "The ingest key is new. Give it to your apps.",
+_ERASED = {
+    "events": "event",
+    "enrollments": "enrollment",
+    "labels": "label",
+    "tags": "tag",
+    "replay_results": "replay result",
+    "exclusions": "exclusion",
+    "rejected": "rejected event",
+    "refused_rows": "saved refused row",
+    "files": "leftover file",
 }
+_LEFTOVERS = "A leftover file is an unfinished export, or the copy of the database from before an upgrade."
 
 
 @router.get("/settings")
@@ -35,7 +44,7 @@ def settings_page(page: StudyPage) -> Response:
     return _show(page)
 
 
-def _show(page: Page, issued: IssuedKey | None = None) -> Response:
+def _show(page: Page, **shown: Any) -> Response:
     return page.respond(
         "settings.html",
         tab="settings",
@@ -43,10 +52,9 @@ def _show(page: Page, issued: IssuedKey | None = None) -> Response:
         values={**page.study.settings.model_dump(), **page.refused.typed},
         help={name: field.description for name, field in Settings.model_fields.items()},
         timezones=timezones(),
-        done=_DONE.get(page.request.query_params.get("done", "")),
         keys=page.server.read(keys.every, page.study, anonymous=page.query.anonymous),
-        issued=issued,
         label_of=label_of,
+        **shown,
     )
 
 
@@ -56,8 +64,8 @@ def save_settings(page: StudyPage, form: Form) -> Response:
     try:
         page.apply(form, studies.change_settings, with_numbers(edited(form), *_NUMBERS))
     except BadInput as refusal:
-        return _show(page.refusing(refusal, form, "settings"))
-    return page.redirect("settings", done="saved")
+        return _show(page.refusing(refusal, form))
+    return page.redirect("settings")
 
 
 @router.post("/close")
@@ -79,7 +87,7 @@ def change_measures(page: StudyPage, form: Form) -> Response:
     try:
         page.apply(form, edit_settings, edit)
     except BadInput as refusal:
-        return _show(page.refusing(refusal, form, "measures"))
+        return _show(page.refusing(refusal, form))
     return page.redirect("settings#measures")
 
 
@@ -98,18 +106,22 @@ def change_keys(page: StudyPage, form: Form) -> Response:
     """Rotates the ingest key, or revokes or issues a person's."""
     if "rotate" in form:
         page.apply(form, studies.rotate_ingest_key)
-        return page.redirect("settings", done="rotated")
+        return page.redirect("settings#ingest", "The ingest key is new. Give it to your apps.")
     if "revoke" in form:
         page.remove(keys.revoke, record_number(form["revoke"]))
-        return page.redirect("settings", done="revoked")
+        return page.redirect("settings#keys", "Revoked.")
     try:
         new = parsed(NewKey, {name: value for name, value in form.items() if name != "seed"})
     except BadInput as refusal:
-        return _show(page.refusing(refusal, part="keys"))
+        return _show(page.refusing(refusal))
     # The seed is random and is stored nowhere. It stays out of the URL, which a proxy may log.
     seed = form.get("seed") or new_token()
     page.apply(form, keys.issue, new, seed=seed)
-    return _show(page, page.server.read(keys.issued_from, page.study, new, seed=seed))
+    if issued := page.server.read(keys.issued_from, page.study, new, seed=seed):
+        return _show(
+            page, notice=f"Copy the {new.role} key for {new.name} now: it is not stored.", issued=issued
+        )
+    return _show(page)
 
 
 @router.post("/erase")
@@ -121,8 +133,21 @@ def erase(page: StudyPage, form: Form) -> Response:
             raise BadInput("bad_form", "Nothing was erased: the two names differ.")
         erasure = removal.erase_participant(page.server.cache, page.study, _unquoted(participant))
     except (BadInput, NotFound) as refusal:
-        return _show(page.refusing(refusal, part="erase"))
-    return page.redirect("settings#erase", done="erased", similar=len(erasure.similar), **erasure.erased)
+        return _show(page.refusing(refusal))
+    return page.redirect("settings#erase", _in_words(erasure))
+
+
+def _in_words(erasure: Erasure) -> str:
+    counts = [plural(count, noun) for kind, noun in _ERASED.items() if (count := erasure.erased.get(kind))]
+    sentences = [
+        f"Erased {listing(counts)}." if counts else "They were erased before, and nothing more was found."
+    ]
+    if erasure.erased.get("files"):
+        sentences.append(_LEFTOVERS)
+    if erasure.similar:
+        others = plural(len(erasure.similar), "other participant has", "other participants have")
+        sentences.append(f"{others} the same name but for letter case or spaces. They were not erased.")
+    return " ".join(sentences)
 
 
 def _unquoted(typed: str) -> str:
@@ -136,11 +161,16 @@ def _unquoted(typed: str) -> str:
 @router.post("/delete")
 def delete(request: Request, study: str, form: Form) -> Response:
     """The slug must be typed to confirm. A study that has gone already is no error."""
-    if stored := services(request).read(studies.find, study):
-        page = open_page(request, stored)
-        if form.get("confirm", "").strip() != stored.slug:
-            message = f"Nothing was deleted. To delete this study, type its short name, {stored.slug}."
-            return _show(page.refusing(BadInput("bad_form", message), part="delete"))
-        files = removal.delete_study(page.server.cache, stored)
-        return redirect(request, f"/?deleted={stored.events}&files={files}")
-    return redirect(request, "/")
+    stored = services(request).read(studies.find, study)
+    if stored is None:
+        return redirect(request, "/", "The study is deleted.")
+    page = open_page(request, stored)
+    if form.get("confirm", "").strip() != stored.slug:
+        message = f"Nothing was deleted. To delete this study, type its short name, {stored.slug}."
+        return _show(page.refusing(BadInput("bad_form", message)))
+    notice = f"The study is deleted, with its {plural(stored.events, 'event')}"
+    if files := removal.delete_study(page.server.cache, stored):
+        notice += (
+            f" and {plural(files, 'file')} of refused rows, unfinished exports or copies of the database"
+        )
+    return redirect(request, "/", f"{notice}.")

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -18,7 +19,8 @@ from firststrike.importing.refused import RefusedRows
 from firststrike.importing.run import Watcher, run_import
 from firststrike.importing.sources.opening import Source
 from firststrike.model.events.tidy import storable
-from firststrike.store.rows import imports
+from firststrike.reports.words.wording import plural
+from firststrike.store.rows import imports, studies
 from firststrike.web.http.downloads import Download
 from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
@@ -81,13 +83,16 @@ def upload(page: StudyPage, form: Upload) -> Response:
             return watcher.download()
     except Refusal as refusal:
         preview = Preview(page.study.settings, error=refusal)
+    if preview.stored:
+        # The side bar goes by what the study holds now.
+        page = replace(page, study=page.server.read(studies.get, page.study.slug))
     # Until they may be skipped, refused rows are listed, and need no message.
     error = preview.obstacle(skip_bad=True) if action == "store" and preview.stored is None else preview.error
     return _show(
         page,
         said,
         preview=preview,
-        error=_as_remark(error) if error else None,
+        obstacle=_as_remark(error) if error else None,
         skip_bad=skip_bad,
         file_names=[source.name for source in sources],
         # One choice holds for every column of that name.
@@ -114,4 +119,7 @@ def undo(page: StudyPage, number: Number) -> Response:
     removed = 0
     with suppress(NotFound):
         removed = removal.undo_import(page.server.cache, page.study, number)
-    return page.redirect("import", undone=number, removed=removed)
+    notice = f"The import was undone, and {plural(removed, 'event')} removed."
+    return page.redirect(
+        "import", f"{notice} Any that another import has too, or that were posted too, stay."
+    )
