@@ -1,6 +1,9 @@
 """Starts uvicorn."""
 
+import ctypes
 import gc
+import os
+import platform
 import socket
 import sys
 import threading
@@ -10,10 +13,28 @@ from importlib import import_module
 from firststrike.config import Config, load_config, read_or_make_key
 from firststrike.errors import BadInput, Unavailable
 from firststrike.web.http.origins import is_loopback
-from firststrike.web.memory import return_memory_promptly
 
 # By then the server answers, and has taken whatever events were waiting for it.
 _WARM_UP_AFTER_S = 2
+# The names of glibc's options, from malloc.h.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
+_MEGABYTE = 1024**2
+
+
+def return_memory_promptly() -> None:
+    """With a million events and a few readers at once, the server's peak is then 700 MiB instead of 920.
+
+    Call it before Polars is imported, which is when that reads its allocator's options.
+    """
+    # Not setdefault: a program that uses Polars passes Polars' slower options on to the processes it starts.
+    os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:250,muzzy_decay_ms:0"
+    if platform.libc_ver()[0] == "glibc":
+        # NumPy's large arrays then get pages of their own, which go when they do.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 3 * _MEGABYTE)
+        mallopt(_TRIM_THRESHOLD, 12 * _MEGABYTE)
+        # Otherwise each thread gets a heap, whose free space no other thread can use.
+        mallopt(_ARENA_MAX, 2)
 
 
 def _listen(config: Config, host: str, port: int) -> socket.socket:

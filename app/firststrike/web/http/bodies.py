@@ -1,4 +1,4 @@
-"""Reads JSON and forms within a limit, and only after access is settled.
+"""Reads JSON, forms and uploads within a limit, and only after access is settled.
 
 Forms are safe to send twice, to reload, and to send from an old tab. A form's address holds a token that is new each
 time its page is drawn. The same token with the same content is the same submission, and only its first arrival
@@ -10,17 +10,22 @@ import hashlib
 import io
 import json
 import secrets
+import shutil
 import zlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
-from starlette.datastructures import MultiDict
+from starlette.datastructures import FormData, MultiDict, UploadFile
 
 from firststrike.errors import BadInput, TooLarge, Undecodable, quoted
-from firststrike.importing.sources.opening import GZIP_MAGIC
+from firststrike.importing.sources.opening import GZIP_MAGIC, Source
 from firststrike.model.events.schema import MAX_BODY_BYTES
+from firststrike.model.events.tidy import storable
 from firststrike.model.numbers import read_number
 from firststrike.model.settings.study import parsed
 from firststrike.web.http.limits import ahead_of_pages
@@ -28,6 +33,7 @@ from firststrike.web.http.limits import ahead_of_pages
 Value = TypeVar("Value")
 TOKEN = "once"
 _AS_SHOWN = "was:"
+_MAX_UPLOAD_BYTES = 512 * 1024**2
 
 
 def _too_large() -> TooLarge:
@@ -82,6 +88,29 @@ async def _read_form(request: Request) -> MultiDict:
         raise TooLarge("too_many_fields", "A form has at most 10,000 fields.") from None
 
 
+async def _read_upload(request: Request) -> AsyncIterator[FormData]:
+    if not 0 < int(request.headers.get("content-length") or 0) <= _MAX_UPLOAD_BYTES:
+        raise TooLarge("body_too_large", "An upload is at most 512 MB. Gzip it, or use firststrike import.")
+    async with request.form(max_files=20, max_fields=5000) as form:
+        yield form
+
+
+@contextmanager
+def uploaded(form: FormData) -> Iterator[list[Source]]:
+    """The files, on disk until the block ends. The browser sends them again to confirm, so none is kept here."""
+    files = [file for file in form.getlist("file") if isinstance(file, UploadFile) and file.filename]
+    if not files:
+        raise BadInput("no_file", "Choose a file first.")
+    with TemporaryDirectory() as folder:
+        yield [_saved(file, Path(folder, str(number))) for number, file in enumerate(files)]
+
+
+def _saved(file: UploadFile, path: Path) -> Source:
+    with path.open("wb") as copy:
+        shutil.copyfileobj(file.file, copy)
+    return Source(path, storable(str(file.filename))[-200:])
+
+
 def record_number(text: str) -> int:
     """The number of a record, as one of our forms' buttons sends it."""
     if not (text.isdecimal() and len(text) < 10):
@@ -128,3 +157,4 @@ def with_numbers(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
 
 JsonObject = Annotated[dict[str, Any], Depends(json_object)]
 Form = Annotated[MultiDict, Depends(_read_form)]
+Upload = Annotated[FormData, Depends(_read_upload)]

@@ -1,8 +1,10 @@
 """The Design page, and its forms: conditions, primary measures, tasks and questionnaires."""
 
 import json
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Response
 
@@ -15,10 +17,9 @@ from firststrike.model.settings.design import TEMPLATES, Design, Task
 from firststrike.model.settings.study import Settings, parsed
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import studies
-from firststrike.web.http.bodies import Form, edited, with_numbers
-from firststrike.web.http.uploads import Upload, uploaded
+from firststrike.web.http.bodies import Form, Upload, edited, uploaded, with_numbers
+from firststrike.web.http.origins import as_reached, is_loopback
 from firststrike.web.pages import questionnaire_form
-from firststrike.web.pages.launch import launch_of
 from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.pages.questionnaire_form import lines, typed, written
 
@@ -31,7 +32,6 @@ def design_page(page: StudyPage) -> Response:
     """Every form below is on this page."""
     settings, choices, refused = page.study.settings, dict(page.choices), page.refused
     sets = task_sets(settings.design, settings.tasks) if settings.design else []
-    served = page.server.parsers.of(page.study)
 
     def shown(part: str, name: str, value: Any) -> str:
         return refused.typed.get(name, "") if refused.part == part and refused.typed else written(value)
@@ -41,7 +41,7 @@ def design_page(page: StudyPage) -> Response:
         tab="design",
         shown=shown,
         assigned=len(page.server.read(studies.assigned_plans, page.study)),
-        launch=launch_of(page, served) if served else None,
+        launch=_launch(page),
         design={name: written(value) for name, value in _design_or_defaults(settings).items()},
         arms=arms_of(settings.design) if settings.design else [],
         doubts=[*design_doubts.of_the_design(settings), *design_doubts.of_the_events(page.analysis.log)],
@@ -52,6 +52,23 @@ def design_page(page: StudyPage) -> Response:
         version_of=questionnaire_form.version_of,
         row_of=questionnaire_form.row_of,
     )
+
+
+def _launch(page: Page) -> dict[str, Any] | None:
+    """The link for participants, and what to see to before it is shared. None if no parser is served."""
+    study, address = page.study, as_reached(page.request)
+    if not (served := page.server.parsers.of(study)):
+        return None
+    conditions = study.settings.design.conditions if study.settings.design else []
+    options = (f"--parser {shlex.quote(f'{name}=parsers.py:function')}" for name in conditions)
+    link = f"{address}/take/{study.slug}?key={study.ingest_key}"
+    return {
+        "link": link if page.server.parsers.can_host(study) else None,
+        "is_loopback": is_loopback(urlsplit(address).hostname or ""),
+        "unserved": [name for name in conditions if name not in served],
+        "command": f"firststrike serve {' '.join(options)}",
+        "gaps": list(design_doubts.before_launch(study.settings)),
+    }
 
 
 def _change(page: Page, part: str, form: _Fields, edit: Edit, notice: str = "Saved.") -> Response:

@@ -5,7 +5,7 @@ import random
 import re
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
@@ -49,12 +49,12 @@ def studies_page(request: Request) -> Response:
     if who.role == Role.guest and not services(request).parsers.are_the_demos:
         raise Unauthorized("no_key", NO_KEY)
     if who.study is None:
-        return _show(request, typed={})
+        return _show(request, {})
     home = "/label" if who.role == Role.labeler else ""
     return redirect(request, f"/studies/{who.study.slug}{home}")
 
 
-def _show(request: Request, *, typed: dict[str, str], error: Plain | None = None) -> Response:
+def _show(request: Request, typed: Mapping[str, str], error: Plain | None = None) -> Response:
     is_owner = caller(request).role == Role.owner
     with services(request).database.read() as connection:
         every = [study for study in studies.every(connection) if is_owner or is_the_demos(study)]
@@ -115,7 +115,7 @@ def create(request: Request, form: Form) -> Response:
     database, digest = services(request).database, form_digest(request, form)
     slug = form.get("slug", "").strip() or (title and _slug_from(title, digest=digest))
     if not slug:
-        return _show(request, typed=dict(form), error=Plain("Give the study a title."))
+        return _show(request, form, Plain("Give the study a title."))
     try:
         with database.write() as connection:
             submissions.record(connection, studies.create(connection, slug, {"title": title or None}), digest)
@@ -125,7 +125,7 @@ def create(request: Request, form: Form) -> Response:
             is_a_repeat = existing and submissions.is_known(connection, existing, digest)
         if not is_a_repeat:
             taken = Plain(f"Another study has the short name {quoted(slug)}. Give this one another.")
-            return _show(request, typed=dict(form), error=taken if existing else plain(refusal))
+            return _show(request, form, taken if existing else plain(refusal))
     return redirect(request, f"/studies/{slug}")
 
 

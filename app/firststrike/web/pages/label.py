@@ -25,8 +25,7 @@ from firststrike.model.annotations import Repertoire
 from firststrike.model.settings.texts import Storable
 from firststrike.reports.words.advice import labeling_outlook
 from firststrike.web.http.access import Role, caller, open_to
-from firststrike.web.http.bodies import Form, json_field
-from firststrike.web.http.uploads import Upload, uploaded
+from firststrike.web.http.bodies import Form, Upload, json_field, uploaded
 from firststrike.web.pages.page import Page, StudyPage
 
 router = APIRouter(prefix="/studies/{study}")
@@ -134,15 +133,13 @@ def preview_repertoire(page: StudyPage, form: Upload) -> Response:
 @router.post("/label/repertoire")
 def change_repertoire(page: StudyPage, form: Form) -> Response:
     """Stores or removes the rows that were previewed, or removes all that were ever uploaded."""
-    rows = None
-    if "described" in form or "remove" not in form:
+    if "described" not in form and "remove" in form:
+        page.apply(form, remove_repertoire)
+    else:
         defaults = json_field(form, "defaults", dict[_Text, dict[str, Any]]) if "defaults" in form else {}
         rows = Repertoire(json_field(form, "described", dict[_Text, _Text]), defaults)
-    if rows is None or "remove" in form:
-        page.apply(form, remove_repertoire, rows)
-        return page.redirect("label#repertoire", "Removed.")
-    page.apply(form, store_repertoire, rows)
-    return page.redirect("label#repertoire")
+        page.apply(form, remove_repertoire if "remove" in form else store_repertoire, rows)
+    return page.redirect("label#repertoire", "Removed." if "remove" in form else "Saved.")
 
 
 @router.get("/agreement")

@@ -108,10 +108,6 @@ class Page:
         """All of the URL's parameters."""
         return [*self.query.pairs(), *self.choices]
 
-    @cached_property
-    def _view(self) -> Pairs:
-        return [pair for pair in self.choices if pair[0] in _VIEW]
-
     def as_logged(self, dimension: str, typed: str) -> str:
         """Without the space around it, unless some interaction has that too."""
         is_meant = typed == typed.strip() or typed in self.loaded.log.values(dimension).cast(str)
@@ -160,7 +156,8 @@ class Page:
         return self._link(path, self.query.pairs(), **changes)
 
     def _link(self, path: str, filters: Pairs, /, **changes: Any) -> str:
-        return _url(f"{self.base}/{path}".rstrip("/"), [*filters, *self._view], **changes)
+        view = [pair for pair in self.choices if pair[0] in _VIEW]
+        return _url(f"{self.base}/{path}".rstrip("/"), filters + view, **changes)
 
     def paper_link(self, name: str, **changes: Any) -> str:
         """One of the paper's files, for the split and the baseline that the reader chose."""
@@ -199,8 +196,8 @@ class Page:
 
     def respond(self, template: str | list[str], *, tab: str, **context: Any) -> Response:
         """The template in the study's frame. `tab` is the path of the side bar's entry to mark."""
-        frame: dict[str, Any] = {"page": self, "study": self.study, "tab": TABS[tab]}
-        return render(self.request, template, **(frame | vars(self.refused) | context))
+        context |= vars(self.refused)
+        return render(self.request, template, page=self, study=self.study, tab=TABS[tab], **context)
 
     def refusing(self, refusal: Refusal, typed: Mapping[str, str] | None = None, part: str = "") -> "Page":
         """This page, to be drawn again with the reason, and with what was typed in the form."""

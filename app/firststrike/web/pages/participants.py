@@ -19,8 +19,8 @@ from firststrike.reports.words import design_doubts
 from firststrike.store.rows import exclusions
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, open_to
-from firststrike.web.http.bodies import Form, json_field, record_number
-from firststrike.web.pages.page import StudyPage
+from firststrike.web.http.bodies import Form, json_field
+from firststrike.web.pages.page import PageNumber, StudyPage
 from firststrike.web.services import NamedStudy, Number
 
 router = APIRouter(prefix="/studies/{study}")
@@ -34,11 +34,11 @@ def _stamp(study: StoredStudy) -> str:
 
 @router.get("/participants")
 @open_to(Role.viewer)
-def participants_page(page: StudyPage) -> Response:
+def participants_page(page: StudyPage, number: PageNumber = 1) -> Response:
     """The flagged come first."""
     everyone = roster(page.analysis.log, now=datetime.now(UTC))
     pages = max(math.ceil(len(everyone.participants) / _PEOPLE_ON_A_PAGE), 1)
-    number = min(max(record_number(page.request.query_params.get("page", "1")), 1), pages)
+    number = min(number, pages)
     return page.respond(
         "participants.html",
         tab="participants",

@@ -21,8 +21,8 @@ from firststrike.importing.sources.opening import Source
 from firststrike.model.events.tidy import storable
 from firststrike.reports.words.wording import plural
 from firststrike.store.rows import imports, studies
+from firststrike.web.http.bodies import Upload, uploaded
 from firststrike.web.http.downloads import Download
-from firststrike.web.http.uploads import Upload, uploaded
 from firststrike.web.pages import upload_form
 from firststrike.web.pages.page import Page, StudyPage
 from firststrike.web.plain_errors import plain
