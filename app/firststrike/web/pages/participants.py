@@ -14,12 +14,13 @@ from firststrike.analysis.query.selection import Selection
 from firststrike.changes.applying import excluding
 from firststrike.changes.enrollment import free_the_place
 from firststrike.errors import BadInput
+from firststrike.model.dimensions import dimension
 from firststrike.reports.words import design_doubts
 from firststrike.store.rows import exclusions
 from firststrike.store.rows.studies import StoredStudy
 from firststrike.web.http.access import Role, open_to
-from firststrike.web.http.bodies import Form, json_field, record_number
-from firststrike.web.pages.page import StudyPage
+from firststrike.web.http.bodies import Form, json_field
+from firststrike.web.pages.page import PageNumber, StudyPage
 from firststrike.web.services import NamedStudy, Number
 
 router = APIRouter(prefix="/studies/{study}")
@@ -33,11 +34,11 @@ def _stamp(study: StoredStudy) -> str:
 
 @router.get("/participants")
 @open_to(Role.viewer)
-def participants_page(page: StudyPage) -> Response:
+def participants_page(page: StudyPage, number: PageNumber = 1) -> Response:
     """The flagged come first."""
     everyone = roster(page.analysis.log, now=datetime.now(UTC))
     pages = max(math.ceil(len(everyone.participants) / _PEOPLE_ON_A_PAGE), 1)
-    number = min(max(record_number(page.request.query_params.get("page", "1")), 1), pages)
+    number = min(number, pages)
     return page.respond(
         "participants.html",
         tab="participants",
@@ -67,14 +68,14 @@ def exclude_a_participant(page: StudyPage, form: Form) -> Response:
     """By the button beside their name."""
     fields = {"participant": json_field(form, "who", str), "reason": form.get("reason", "")}
     page.apply(form, excluding(page.server.cache, page.study, fields))
-    return page.redirect("participants")
+    return page.redirect("participants", "Excluded.")
 
 
 @router.post("/participants/free")
 def free_a_place(page: StudyPage, form: Form) -> Response:
     """By the button beside their name."""
     page.apply(form, free_the_place, json_field(form, "who", str))
-    return page.redirect("participants")
+    return page.redirect("participants", "Their place is free.")
 
 
 @router.get("/exclusions")
@@ -93,16 +94,18 @@ def exclude(page: StudyPage, form: Form) -> Response:
         name, value = given.pop("dimension", None), given.pop("value", None)
         if (name is None) != (value is None):
             raise BadInput("bad_form", "To exclude by something else, choose what and also give its value.")
+        for field in given.keys() & {"participant", "session"}:
+            given[field] = page.as_logged(field, given[field])
         if name:
-            given["where"] = {name: value}
+            given["where"] = {name: page.as_logged(dimension(name).name, value)}
         page.apply(form, excluding(page.server.cache, page.study, given))
     except BadInput as refusal:
         return exclusions_page(page.refusing(refusal, form))
-    return page.redirect("exclusions")
+    return page.redirect("exclusions", "Excluded.")
 
 
 @router.post("/exclusions/{number}/lift")
 def lift(page: StudyPage, number: Number) -> Response:
     """What it matched counts again."""
     page.remove(exclusions.lift, number)
-    return page.redirect("exclusions")
+    return page.redirect("exclusions", "Lifted.")
