@@ -144,7 +144,8 @@ def test_each_reason_for_exclusion_has_its_own_count(study):
     ):
         study.send("exclusions", exclusion, 201)
     assert (
-        "2 were excluded (2 for “pilot”). Those counts hold for each condition too. We analyzed 8 inputs from 4 participants. "
+        "2 were excluded (2 for “pilot”). Those counts hold for each condition too. "
+        "We analyzed 8 inputs from 4 participants. "
         "Exclusions left out 4 inputs for “pilot”; 1 input for “crash”."
     ) in methods_served(study)
 

@@ -112,6 +112,7 @@ def used(install):
         tasks=[{"id": "old"}],
     )
     study.post([said("pq"[n == 3], id=f"i{n}", candidates=["a", "b"], accepted="a") for n in range(4)])
+    study.post(said(latency_ms=-1), 422)
     labels = [{"interaction": f"i{n}", "labeler": name, "oracle": [name]} for n in range(2) for name in "ab"]
     study.send(
         "labels", [*labels, {"interaction": "i1", "labeler": "j", "oracle": ["a"], "role": "adjudicator"}]

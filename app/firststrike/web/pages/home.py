@@ -175,7 +175,7 @@ def sign_out(request: Request) -> Response:
 def playground_page(request: Request) -> Response:
     """Free typing, with the goals in a new order each time."""
     goals = [
-        {"goal": item.label, "customer": item.customer, "situation": item.situation, "oracle": [item.id]}
+        {"goal": item.goal, "customer": item.customer, "situation": item.situation, "oracle": [item.id]}
         for item in repertoire()
     ]
     random.shuffle(goals)
