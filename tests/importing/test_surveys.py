@@ -241,3 +241,33 @@ def test_a_column_of_the_studys_conditions_is_asked_about(survey):
 def test_an_item_that_no_column_matches_is_named(survey):
     survey("participant,easy,quik\np1,4,5\n")
     assert "No column matches these items: quick." in [remark.text for remark in survey.reading.remarks]
+
+
+@pytest.mark.parametrize(
+    ("known", "names"),
+    [
+        ({}, ["P1", "P1"]),
+        ({"participant": ["p1"]}, ["p1", "p1"]),
+        ({"respondent": ["p1"]}, ["p1", "p1"]),
+        ({"participant": ["P1", "p1"]}, ["P1", "p1"]),
+    ],
+)
+def test_a_code_in_either_case_is_one_person_unless_the_log_has_both(survey, known, names):
+    assert each("participant", survey("pid,easy\nP1,4\np1,2\n", known=known)) == names
+
+
+def test_a_later_survey_is_said_to_take_an_earlier_ones_spelling(install):
+    install.run("import", "s", install.write("a.csv", "pid,easy\np1,4\n"), "--questionnaire", "before")
+    later = install.run(
+        "import", "s", install.write("b.csv", "pid,quick\nP1,4\n"), "--questionnaire", "after"
+    )
+    assert "'P1' as 'p1'" in later.stderr
+
+
+def test_the_file_of_refused_rows_keeps_nothing_that_the_study_leaves_out(install):
+    rows = [
+        f"{name},{time},Ann Lee,192.0.2.1,ask ann@example.org,4" for name, time in (("p1", ""), ("p2", "x"))
+    ]
+    sheet = install.write("a.csv", "\n".join(["pid,time,Name,IPAddress,comment,easy", *rows]))
+    install.run("import", "s", sheet, "--questionnaire", "feel", "--skip-bad")
+    assert "p2,x,,,ask [email],4," in (install.folder / "a.refused.csv").read_text()

@@ -38,11 +38,16 @@ class Destination:
         return []
 
     def names(self) -> dict[str, list[str]]:
-        """By field, the participants and the conditions of the design and of the interactions."""
+        """By field, the participants and the conditions of the design and of the interactions, and who answered."""
         design, met = self.settings.design, self.distinct(("participant", "condition"), "interaction")
         people = {*self.enrolled, *(participant for participant, _ in met if participant)}
         conditions = design.conditions if design else {condition for _, condition in met if condition}
-        return {"participant": sorted(people), "condition": sorted(conditions)}
+        respondents = {name for (name,) in self.distinct(("participant",), "answers")}
+        return {
+            "participant": sorted(people),
+            "condition": sorted(conditions),
+            "respondent": sorted(respondents),
+        }
 
     def posted(self, ids: Collection[str]) -> dict[str, Event]:
         """The stored events among these ids that no import holds."""

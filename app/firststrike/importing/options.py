@@ -25,7 +25,7 @@ class Options:
         qrels: TREC judgments, which make every file a run.
         gold: Gold trees, which make every file one parser's trees.
         defined: Not the user's. They are the study's questionnaires, by which a survey's columns are known.
-        known: Nor is this. By field, the participants and the conditions that the study has.
+        known: Nor is this. The study's names for each participant, condition and respondent.
     """
 
     mapping: Mapping[str, str] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice, zip_longest
 from typing import Any
 
 from firststrike.errors import quoted, unknown
@@ -21,7 +22,7 @@ from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import IGNORE, METADATA, Evidence, recognize
 from firststrike.importing.tables.reading import read_table
 from firststrike.importing.tables.rows import FOOTERS
-from firststrike.importing.tables.table import Table, as_text
+from firststrike.importing.tables.table import Record, Table, as_text
 from firststrike.model.dimensions import ANSWERS
 from firststrike.model.events.problems import Problem, Unreadable
 from firststrike.model.questionnaires import AnswerRules
@@ -62,7 +63,8 @@ def _read(source: Source, _: Sequence[Source], given: Options) -> Reading:
     def events() -> Iterator[Sent]:
         if question:
             raise question
-        yield from _settled(reading, table, list(rows()), items.names)
+        for sent in _settled(reading, table, list(rows()), items.names):
+            yield sent._replace(records=[_with_nothing_personal(sent.records[0], reading)])
 
     reading.events = events
     return reading
@@ -153,6 +155,7 @@ def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[st
     if good and "participant" not in {*options.fill, *fields}:
         _name_each_row(reading, good)
     _respell_conditions(reading, responses)
+    _respell_participants(reading, responses)
     zone = own_columns.zone_of(table, fields.get("time", ""))
     for response in responses:
         if zone and "time" in response:
@@ -203,6 +206,35 @@ def _respell_conditions(reading: Reading, responses: Sequence[dict[str, Any]]) -
         if len(fitting) == 1 and fitting[0] != typed:
             response["condition"] = fitting[0]
             reading.say(Remark(f"The condition {quoted(typed)} is read as {quoted(fitting[0])}."))
+
+
+def _respell_participants(reading: Reading, responses: Sequence[dict[str, Any]]) -> None:
+    """People type their code in either case. It gets the log's spelling, or else the first that a survey had."""
+    known = [*reading.options.known.get("respondent", ()), *reading.options.known.get("participant", ())]
+    spellings, respelled = {name.casefold(): name for name in known}, {}
+    as_logged = set(reading.options.known.get("participant") or known)
+    for response in responses:
+        if isinstance(typed := response.get("participant"), str) and typed not in as_logged:
+            response["participant"] = name = spellings.setdefault(typed.casefold(), typed)
+            if name != typed:
+                respelled[typed] = name
+    if respelled:
+        pairs = ", ".join(
+            f"{quoted(typed)} as {quoted(name)}" for typed, name in islice(respelled.items(), 5)
+        )
+        reading.say(warning(f"Codes that differ only in case are read as one person's, such as {pairs}."))
+
+
+def _with_nothing_personal(record: Record, reading: Reading) -> Record:
+    """A refused row is saved in a file, which must not keep what the study leaves out."""
+    fields = {column.heading: column.field for column in reading.columns}
+    cells = list(record.cells)
+    for at, (heading, cell) in enumerate(zip_longest(record.headings, record.cells)):
+        if at < len(cells) and fields.get(heading) == IGNORE:
+            cells[at] = ""
+        elif isinstance(cell, str) and fields.get(heading) != "participant":
+            cells[at] = people.EMAIL.sub("[email]", cell)
+    return record._replace(cells=cells)
 
 
 def _answer(cell: Any) -> Any:
