@@ -26,3 +26,16 @@ def test_an_object_of_the_apps_own_stays_in_the_metadata(read, value):
 
 def test_the_fence_around_a_table_is_no_input(read):
     assert [event["text"] for event in read("```csv\ntext,tool_calls\ngo,[]\n```\n")] == ["go"]
+
+
+@pytest.mark.parametrize("earlier", [{}, {"trace": "none"}])
+@pytest.mark.parametrize("rows", [250, 2100])
+def test_a_chat_that_comes_late_in_the_file_is_not_kept_either(read, earlier, rows):
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "go"}]
+    records = [{"text": "go"} | earlier] * rows + [{"text": "go", "trace": chat}]
+    assert read("\n".join(map(json.dumps, records)))[-1] == {"text": "go"}
+
+
+def test_a_late_chat_in_a_sheets_cell_is_not_kept(read):
+    chat = str([{"role": "system", "content": "Be brief."}, {"role": "user", "content": "go"}])
+    assert read("text,trace\n" + "go,none\n" * 250 + f'go,"{chat}"\n')[-1] == {"text": "go"}

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Question, read_as
+from firststrike.importing.advice import Question, Remark, read_as
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import CALLS, LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
 from firststrike.importing.tables.id_style import refuse_joined_ids
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import as_object, as_written, structured
 from firststrike.importing.tables.lookahead import Lookahead
+from firststrike.importing.tables.roles import is_talk_with_a_model
 from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
 from firststrike.model.calls.answers import are_of_one_reply, is_a_list_of_calls
 from firststrike.model.calls.replies import is_a_chat, last_words
@@ -32,8 +33,6 @@ class CellRules:
     def __init__(self, column: Column, layout: Layout, ahead: Lookahead) -> None:
         self._column, self._layout, self._ahead = column, layout, ahead
         self._is_typed = ahead.table.is_typed
-        # The texts of the cells at hand that Polars could cast, with their numbers.
-        self._cast: dict[str, float | int] = {}
 
     def read(self, cells: Sequence[Any], faults: Faults) -> list[Any]:
         """Each cell's value, or `ABSENT`. Those that can't be read are added to `faults`.
@@ -63,8 +62,6 @@ class CellRules:
             return [
                 ABSENT if isinstance(cell, str) and cell in blanks else self._extra(cell) for cell in cells
             ]
-        if field in NUMBERS or field == "scores":
-            self._cast_the_numbers(cells)
         rule, is_never_a_name = self._rule(), field in _NEVER_NAMES
         errors = () if field == "text" or self._layout.is_exact else _FORMULA_ERRORS
         read = [ABSENT] * len(cells)
@@ -94,13 +91,6 @@ class CellRules:
         is_an_accept = field == "accepted" and not self._layout.is_exact
         is_no_value = not self._is_typed or is_an_accept or field in LISTS or field in _NEVER_NAMES
         return {*words, ""} if is_no_value else {*words} - {""}
-
-    def _cast_the_numbers(self, cells: Sequence[Any]) -> None:
-        """Only what Polars can't cast goes through the rules for numbers, which are many times as slow."""
-        texts = [cell for cell in cells if type(cell) is str]
-        if self._column.field == "scores":
-            texts = "|".join(texts).split("|")
-        self._cast = values.cast(texts, self._column.scale) if any(texts) else {}
 
     def _rule(self) -> Callable[[Any], Any]:
         rules: dict[str, Callable[[Any], Any]] = {
@@ -135,7 +125,10 @@ class CellRules:
         return text if self._column.field == "text" else text.strip() or ABSENT
 
     def _extra(self, cell: Any) -> Any:
-        """A cell that is kept in the metadata."""
+        """A cell that is kept in the metadata. The first cells, by which its column was judged, may have held no chat."""
+        if is_talk_with_a_model(cell) and not (self._column.is_told or self._layout.is_exact):
+            self._ahead.say(Remark(f"{quoted(self._column.heading)} holds chats, which are not stored."))
+            return ABSENT
         if self._is_typed:
             return cell
         if cell is None:
@@ -152,8 +145,6 @@ class CellRules:
     def _number(self, cell: Any) -> Any:
         scale = self._column.scale
         if isinstance(cell, str):
-            if cell in self._cast:
-                return self._cast[cell]
             span = values.duration(cell) if self._column.field in TIME_SPANS else None
             return values.number(cell, self._ahead.decimal_of, scale) if span is None else span
         if isinstance(cell, float) and not self._is_typed:
@@ -218,8 +209,6 @@ class CellRules:
         return cell if slots is None else slots
 
     def _score(self, item: Any) -> Any:
-        if type(item) is str and item in self._cast:
-            return self._cast[item]
         if item is None or isinstance(item, str):
             return item and self._number(item)
         if type(item) not in (int, float) or abs(item) > 1e308:

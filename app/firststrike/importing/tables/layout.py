@@ -53,6 +53,14 @@ class Layout:
         """Those that some column is read as."""
         return frozenset(column.field for column in self.columns)
 
+    @cached_property
+    def by_heading(self) -> dict[str, list[Column]]:
+        """Several columns may have one heading."""
+        columns: dict[str, list[Column]] = {}
+        for column in self.columns:
+            columns.setdefault(column.heading, []).append(column)
+        return columns
+
     def of(self, *fields: str) -> list[Column]:
         """The columns that are read as these fields."""
         return [column for column in self.columns if column.field in fields]

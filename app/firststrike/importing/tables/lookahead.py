@@ -1,8 +1,8 @@
 """Looks ahead in a table, to settle what one record alone leaves open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -44,11 +44,9 @@ class Lookahead:
         self.style = ListStyle(separator=options.list_separator)
         # The ids that `id_style` saw, each with whether it is both offered and right somewhere.
         self.known_ids: dict[str, bool] = {}
-        self.blanks = set(options.blank)
-        if table.missing:
-            self.blanks.add(table.missing)
+        self.blanks = {*options.blank, *filter(None, [table.missing])}
         self.layout = lru_cache(maxsize=1024)(self.new_layout)
-        self._samples: dict[str, list[Sampled]] = {}
+        self.glance, self._sample = cache(self._glance), cache(self._first_filled)
 
     def new_layout(self, headings: Sequence[str]) -> Layout:
         """Going by the headings alone. `layout` gives the same, but shared."""
@@ -59,44 +57,38 @@ class Lookahead:
         if remark not in self.table.remarks:
             self.table.remarks.append(remark)
 
-    def _data(self) -> Iterator[Record]:
-        return (record for record in self.table.records() if record.kind == "data" and not record.fault)
-
     @cached_property
     def head(self) -> list[Record]:
         """The first records."""
-        return list(islice(self._data(), SAMPLE_SIZE))
+        return list(islice(self.table.data(), SAMPLE_SIZE))
 
     def sample(self, column: Column) -> list[Sampled]:
         """The column's first cells that hold something. A nearly empty column is followed to the end of the file."""
-        if column.heading not in self._samples:
-            sample = list(self._filled(column.heading, iter(self.head)))
-            if len(sample) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
-                sample = list(islice(self._filled(column.heading, self._data()), _ENOUGH))
-            self._samples[column.heading] = sample
-        return self._samples[column.heading]
+        return self._sample(column.heading)
 
-    def glance(self, column: Column) -> list[Any]:
-        """What the column holds in the very first records, with any JSON read."""
-        filled = self._filled(column.heading, iter(self.head[:_ENOUGH]))
-        return [as_written(sampled.cell) for sampled in islice(filled, _GLANCE)]
+    def _first_filled(self, heading: str) -> list[Sampled]:
+        sample = list(self._filled(heading, self.head))
+        if len(sample) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
+            return list(islice(self._filled(heading, self.table.data()), _ENOUGH))
+        return sample
 
-    def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
+    def _glance(self, heading: str) -> list[Any]:
+        """The column's very first cells that hold something, with any JSON read."""
+        return [as_written(sampled.cell) for sampled in islice(self._filled(heading, self.head), _GLANCE)]
+
+    def _filled(self, heading: str, records: Iterable[Record]) -> Iterator[Sampled]:
         for record in records:
-            for column in self.layout(record.headings).columns:
-                if column.heading == heading and self.holds_something(cell := cell_of(column, record.cells)):
+            for column in self.layout(record.headings).by_heading.get(heading, ()):
+                if self._holds_something(cell := cell_of(column, record.cells)):
                     yield Sampled(cell, record)
 
-    def holds_something(self, cell: Any) -> bool:
-        """Whether it is neither empty nor a word for empty."""
-        return cell is not None and (
-            not isinstance(cell, str) or (cell.strip() != "" and cell not in self.blanks)
-        )
+    def _holds_something(self, cell: Any) -> bool:
+        return cell.strip() != "" and cell not in self.blanks if isinstance(cell, str) else cell is not None
 
     def cells(self, record: Record, *fields: str) -> list[Any]:
         """Those that the record has for these fields, going by the headings."""
         cells = (cell_of(column, record.cells) for column in self.layout(record.headings).of(*fields))
-        return list(filter(self.holds_something, cells))
+        return list(filter(self._holds_something, cells))
 
     def ids(self, record: Record, *fields: str, style: ListStyle | None = None) -> list[str]:
         """The ids in those cells. One that can't be read has none."""
@@ -109,7 +101,10 @@ class Lookahead:
 
     def _texts(self, *fields: str) -> Iterator[str]:
         return (
-            cell for record in self._data() for cell in self.cells(record, *fields) if isinstance(cell, str)
+            cell
+            for record in self.table.data()
+            for cell in self.cells(record, *fields)
+            if isinstance(cell, str)
         )
 
     def instant(self, text: str) -> str | float:

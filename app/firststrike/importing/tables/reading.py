@@ -173,7 +173,7 @@ def _ranked(sent: Sent, *, by_score: bool) -> Sent:
 
 def _misfit_feedback(event: Any, record: Record) -> dict[str, Any] | None:
     """Only feedback can carry a rank that fits no candidate, so that is how our export of one comes back."""
-    rank = as_text(dict(zip(record.headings, record.cells, strict=False)).get("misfit_rank"))
+    rank = as_text(record.by_heading().get("misfit_rank"))
     if not isinstance(event, dict) or not rank.isdecimal():
         return None
     return {

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as, warning
 from firststrike.importing.tables import dates, values
 from firststrike.importing.tables.headings import CALLS, IGNORE, METADATA, SLOTS, Column, heading_key
 from firststrike.importing.tables.layout import Layout
-from firststrike.importing.tables.lists import ListStyle, as_object, as_objects
+from firststrike.importing.tables.lists import ListStyle, as_object, as_objects, as_written
 from firststrike.importing.tables.lookahead import Lookahead, Sampled
 from firststrike.importing.tables.table import BadValue, as_text
 from firststrike.model.calls.answers import is_a_list_of_calls, offered_by
@@ -23,10 +23,10 @@ _RANK_HEADINGS = ("rank", "position", "candidaterank", "resultrank")
 # Whether a layout has these bears on what its other columns are.
 _DECIDING = ("text", "candidates", "outcome", "accepted", "candidate_rank", "oracle", "oracle_slots", *CALLS)
 _REPLY_HEADINGS = ("output", "response", "reply", "content", "parts", "calls")
+_MODELS_WORDS = "assistant|model|ai|tool[_-]?(use|calls?)|function_?call|finish_?reason"
 # Under any other heading, an object with a text may be anything, unless it has one of these.
-_OF_A_MODEL = re.compile(
-    r"'(assistant|model|ai|tool[_-]?(use|calls?)|function_?call|finish_?reason)'", re.IGNORECASE
-)
+_OF_A_MODEL = re.compile(f"'({_MODELS_WORDS})'", re.IGNORECASE)
+_NAMES_A_SPEAKER = re.compile(f"""['"](user|human|{_MODELS_WORDS})['"]""", re.IGNORECASE)
 # Beside the calls, these hold what the model said or was told.
 _PROSE_HEADINGS = ("actualoutput", "response", "reasoning", "systemprompt")
 # The fields that the rows of one interaction's candidates have in common.
@@ -39,7 +39,6 @@ class Roles:
     def __init__(self, ahead: Lookahead) -> None:
         self._ahead = ahead
         self._decided: dict[Hashable, Column] = {}
-        self._has_calls: dict[str, bool] = {}
 
     def layout(self, headings: tuple[str, ...]) -> Layout:
         """Raises `Question` where the cells could mean several things."""
@@ -55,18 +54,17 @@ class Roles:
             decided = self._decided[key]
             column.field, column.how, column.evidence = decided.field, decided.how, decided.evidence
         if not layout.of("candidates", "tool_calls"):
-            chats = filter(self._ends_with_calls, layout.of("text"))
+            chats = [text for text in layout.of("text") if _ends_with_calls(ahead.glance(text.heading))]
             how = "its chats end with the model's calls"
             layout.columns += [replace(chat, field="tool_calls", how=how, is_an_echo=True) for chat in chats]
         return layout
 
-    def _ends_with_calls(self, column: Column) -> bool:
-        if column.heading not in self._has_calls:
-            self._has_calls[column.heading] = False
-            with suppress(Rejected):
-                chats = filter(is_a_chat, self._ahead.glance(column))
-                self._has_calls[column.heading] = any(map(offered_by, chats))
-        return self._has_calls[column.heading]
+
+def _ends_with_calls(cells: Sequence[Any]) -> bool:
+    try:
+        return any(map(offered_by, filter(is_a_chat, cells)))
+    except Rejected:
+        return False
 
 
 def _is_doubtful(column: Column) -> bool:
@@ -107,7 +105,7 @@ def _reconsider(ahead: Lookahead, column: Column, layout: Layout) -> None:
 
 def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """A chat gives the text, and a reply the calls, whatever their headings. Nothing else of them is kept."""
-    cells = ahead.glance(column)
+    cells = ahead.glance(column.heading)
     has_answers = any(other is not column for other in layout.of("candidates", "tool_calls"))
     is_for_answers = column.field != METADATA or heading_key(column.heading) in _REPLY_HEADINGS
     if column.field in CALLS:
@@ -131,6 +129,14 @@ def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
         column.field, column.how = "tool_calls", "it holds calls"
     elif heading_key(column.heading) in _PROSE_HEADINGS and layout.of("tool_calls"):
         column.field, column.how = IGNORE, "a model's prose is not stored"
+
+
+def is_talk_with_a_model(cell: Any) -> bool:
+    """Whether it is a chat, or plainly a model's reply."""
+    if not (_NAMES_A_SPEAKER.search(cell) if isinstance(cell, str) else isinstance(cell, list | dict)):
+        return False
+    held = as_written(cell)
+    return is_a_chat(held) or (is_a_reply(held) and _OF_A_MODEL.search(str(held)) is not None)
 
 
 def _started(ahead: Lookahead, column: Column, layout: Layout) -> None:
@@ -177,7 +183,8 @@ def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
 def _accepted(ahead: Lookahead, column: Column, layout: Layout) -> None:
     """It may hold the id that was accepted, whether one was, or its place in the list."""
     sample = [sampled for sampled in ahead.sample(column) if sampled.text.lower() not in values.MISSING]
-    offered = [ahead.ids(sampled.record, "candidates", style=_numbers_alike(ahead)) for sampled in sample]
+    numbers_alike = ListStyle(separator=ahead.options.list_separator, drops_decimals=True)
+    offered = [ahead.ids(sampled.record, "candidates", style=numbers_alike) for sampled in sample]
     strangers = [
         sampled
         for sampled, ids in zip(sample, offered, strict=True)
@@ -207,10 +214,6 @@ def _accepted(ahead: Lookahead, column: Column, layout: Layout) -> None:
         )
     if is_yes_or_no:
         column.field, column.how = "outcome", "its values are yes and no"
-
-
-def _numbers_alike(ahead: Lookahead) -> ListStyle:
-    return ListStyle(separator=ahead.options.list_separator, drops_decimals=True)
 
 
 def _is_a_place(sampled: Sampled, offered: Sequence[str]) -> bool:

@@ -98,7 +98,6 @@ class RowRules:
 
     def _columns(self, layout: Layout, records: Sequence[Record], faults: Faults) -> _Columns:
         by_place = list(zip_longest(*(record.cells for record in records)))
-        numbered = {column.field for column in layout.columns if column.number}
         columns = _Columns({}, {}, {}, {})
         for column in layout.columns:
             if column.field == IGNORE or column.at >= len(by_place):
@@ -110,7 +109,7 @@ class RowRules:
             if column.field == METADATA:
                 is_unknown = self._is_typed and not column.is_told and column.heading not in EVENT_KEYS
                 (columns.unknown if is_unknown else columns.extra)[column.heading] = read
-            elif column.field in numbered:
+            elif column.number:
                 columns.parts[column.field, column.number] = read
             else:
                 name = "accepted_rank" if column.field == "accepted_index" else column.field
@@ -189,35 +188,25 @@ def _by_row(columns: Mapping[Any, Sequence[Any]], count: int) -> list[dict[Any, 
 
 def _join_lists(event: Event, parts: Mapping[tuple[str, int], list[Any]]) -> None:
     """Puts each list's parts in the event, and the scores on their candidates."""
+    are_scores_numbered = "scores" not in event
     for field, number in sorted(parts):
         event[field] = [*event.get(field, ()), *parts[field, number]]
     scores = event.pop("scores", None)
     candidates = event.get("candidates")
     if not (candidates and scores):
         return
-    if parts:
-        scores = _scores_by_number(parts) or scores
+    if are_scores_numbered:
+        # Where both have a column for each place, a candidate's score is the one with its number.
+        filled = [number for field, number in sorted(parts) if field == "candidates" and parts[field, number]]
+        scores = [next(iter(parts.get(("scores", number), ())), None) for number in filled] or scores
     if len(scores) > len(candidates):
         raise BadRow(f"It has {len(scores)} scores for {len(candidates)} candidates.")
-    event["candidates"] = [
-        item
-        if score is None
-        else item | {"score": score}
-        if type(item) is dict
-        else {"id": item, "score": score}
-        for item, score in zip_longest(candidates, scores)
-    ]
+    pairs = zip_longest(candidates, scores)
+    event["candidates"] = [item if score is None else _with(item, "score", score) for item, score in pairs]
 
 
-def _scores_by_number(parts: Mapping[tuple[str, int], list[Any]]) -> list[Any]:
-    """Where both have a column for each place, a candidate's score is the one with its number."""
-    numbers = [number for field, number in parts if field == "scores"]
-    if not numbers or 0 in numbers:
-        return []
-    filled = [
-        number for field, number in sorted(parts) if field == "candidates" and number and parts[field, number]
-    ]
-    return [next(iter(parts.get(("scores", number), ())), None) for number in filled]
+def _with(candidate: Any, key: str, value: Any) -> dict[str, Any]:
+    return candidate | {key: value} if type(candidate) is dict else {"id": candidate, key: value}
 
 
 def _filled(slots: dict[str, Any]) -> dict[str, Any]:
@@ -236,4 +225,4 @@ def _put_slots_on_candidates(event: Event) -> None:
             event["oracle_slots"] = _filled(event["oracle_slots"])
     candidates = event["candidates"] = list(event["candidates"])
     for place, (item, slots) in enumerate(zip(candidates, as_objects(cell) or [cell], strict=False)):
-        candidates[place] = (item if isinstance(item, dict) else {"id": item}) | {"slots": slots}
+        candidates[place] = _with(item, "slots", slots)

@@ -21,6 +21,10 @@ class Record(NamedTuple):
     kind: str = "data"
     fault: Unreadable | None = None
 
+    def by_heading(self) -> dict[str, Any]:
+        """Its cells."""
+        return dict(zip(self.headings, self.cells, strict=False))
+
 
 @dataclass(kw_only=True)
 class Table:
@@ -45,6 +49,10 @@ class Table:
     missing: str | None = None
     epoch: datetime = EXCEL_EPOCH
     remarks: list[Remark] = field(default_factory=list)
+
+    def data(self) -> Iterator[Record]:
+        """The records of data that are not damaged."""
+        return (record for record in self.records() if record.kind == "data" and not record.fault)
 
 
 class Faulty(str):

@@ -1,13 +1,9 @@
 """Reads the numbers, time spans and outcomes in cells."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any
-
-import polars as pl
 
 from firststrike.errors import quoted
 from firststrike.importing.tables.table import BadValue, as_text
@@ -20,35 +16,22 @@ _OUTCOME_WORDS = {
     "give_up": "giveup gaveup givenup abandon abandoned quit",
 }
 OUTCOMES = {word: outcome for outcome, words in _OUTCOME_WORDS.items() for word in words.split()}
-_LONGEST_WORD = 1000
-_MAY_HAVE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+# Most numbers are like this, and need none of the slower rules. 1.234 may have thousands.
+_PLAIN = re.compile(r"(?![1-9]\d{0,2}\.\d{3}$)\d+(\.\d+)?", re.ASCII)
 _DURATION = re.compile(r"(?:(\d{1,6}) days?,? )?(?:(\d{1,4}):|(?=\d+:\d\d[.,]))(\d\d?):(\d\d(?:[.,]\d+)?)")
 
 
 def outcome(cell: Any) -> str:
     """accept, reject or give_up, from any of the words that people use for them."""
-    word = _plain_word(as_text(cell)[:_LONGEST_WORD])
+    word = re.sub(r"[\s_]|-(?!\d)|[.!]$", "", unicodedata.normalize("NFKC", as_text(cell)).lower())
     if word not in OUTCOMES:
         raise BadValue(f"{quoted(cell)} is not an outcome, such as accept, reject, give up, yes or no")
     return OUTCOMES[word]
 
 
-@lru_cache(maxsize=256)
-def _plain_word(text: str) -> str:
-    return re.sub(r"[\s_]|-(?!\d)|[.!]$", "", unicodedata.normalize("NFKC", text).lower())
-
-
-def cast(texts: Iterable[str], scale: float = 1) -> dict[str, float | int]:
-    """What `number` gives, for each text that Polars can cast."""
-    distinct = [text for text in set(texts) if text.isascii() and not _MAY_HAVE_THOUSANDS.fullmatch(text)]
-    numbers = pl.Series(distinct, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
-    pairs = zip(distinct, numbers, strict=True)
-    return {text: scaled(value, scale) for text, value in pairs if value is not None and math.isfinite(value)}
-
-
 def number(text: str, decimal_of: Callable[[str], Decimal], scale: float = 1) -> float | int:
     """The number times `scale`, unless the text names a unit of its own."""
-    read = read_number(text, decimal_of)
+    read = (float(text), "") if _PLAIN.fullmatch(text) else read_number(text, decimal_of)
     if read is None:
         raise BadValue(f"{quoted(text)} is not a number")
     value, unit = read
