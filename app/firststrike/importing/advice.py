@@ -5,12 +5,14 @@ The wording names no flag, so that the command line, the page and Python can eac
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from firststrike.errors import BadInput
 
 _REPEATABLE = ("blank", "none")
+# With the names that users know them by.
+_OF_PAIRS = {"mapping": "map", "fill": "fill"}
 
 
 class Answer(NamedTuple):
@@ -24,26 +26,23 @@ class Answer(NamedTuple):
 
     def as_flag(self) -> str:
         """Such as --dates day-first."""
-        if self.option == "mapping":
-            return f"--map {shlex.quote('='.join(self.value))}"
-        if self.option == "fill":
-            return f"--fill {shlex.quote('='.join(self.value))}"
-        flag = f"--{self.option.replace('_', '-')}"
+        name = _OF_PAIRS.get(self.option, self.option)
+        flag = f"--{name.replace('_', '-')}"
+        if self.option in _OF_PAIRS:
+            return f"{flag} {shlex.quote('='.join(self.value))}"
         values = self.value if isinstance(self.value, list) else [self.value]
         return flag if self.value is True else " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)
 
     def as_keyword(self) -> str:
         """Such as dates='day-first'."""
-        if self.option == "mapping":
-            return f"map={dict([self.value])!r}"
-        if self.option == "fill":
-            return f"fill={dict([self.value])!r}"
+        if self.option in _OF_PAIRS:
+            return f"{_OF_PAIRS[self.option]}={dict([self.value])!r}"
         return f"{self.option}={[self.value] if self.option in _REPEATABLE else self.value!r}"
 
 
-def read_as(case: str, heading: str, field: str) -> Answer:
-    """The answer that a column is some field."""
-    return Answer(case, "mapping", (heading, field))
+def read_as(case: str, heading: str | None, target: str) -> Answer:
+    """The answer that a column is some field. With no heading, the user must choose the column."""
+    return Answer(case, "mapping", ("COLUMN" if heading is None else heading, target), heading is None)
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,24 @@ class Remark:
         return ("\n" if self.details else " ").join(lines)
 
 
-def warning(text: str, *answers: Answer) -> Remark:
-    """Something odd, which doesn't stop the import."""
-    return Remark(text, answers, is_warning=True)
+@dataclass(kw_only=True, eq=False)
+class OpenedFile:
+    """What the user is told of a file. It is made of `size` times its `unit`, if that number is known."""
+
+    name: str
+    description: str
+    unit: str = "line"
+    size: int = 0
+    remarks: list[Remark] = field(default_factory=list)
+
+    def say(self, text: str, *answers: Answer, is_warning: bool = False, details: Sequence[str] = ()) -> None:
+        """Tells the user, once."""
+        if (remark := Remark(text, answers, is_warning, details)) not in self.remarks:
+            self.remarks.append(remark)
+
+    def warn(self, text: str, *answers: Answer) -> None:
+        """Of something odd, which doesn't stop the import."""
+        self.say(text, *answers, is_warning=True)
 
 
 class Question(BadInput):

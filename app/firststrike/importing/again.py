@@ -10,7 +10,6 @@ from pyroaring import BitMap
 
 from firststrike.errors import BadInput
 from firststrike.importing import marks
-from firststrike.importing.advice import Remark, warning
 from firststrike.importing.corrections import FOR_GOOD, POSTED, Comparer, Correction
 from firststrike.importing.destination import Destination
 from firststrike.importing.marks import among, places_in
@@ -104,7 +103,7 @@ class Recognizer:
         file.reordered &= places_in(moved)
         for each in swapped:
             self._plan.given_up.setdefault(each.earlier.id, BitMap()).update(each.replaced)
-            file.reading.say(Remark(f"It replaces {each.summary}. {FOR_GOOD}", details=each.examples))
+            file.reading.say(f"It replaces {each.summary}. {FOR_GOOD}", details=each.examples)
         further = BitMap.union(BitMap(), *(each.further for each in doubtful))
         same = pairs.filter(~among("place", further | places_in(moved)))
         file.places -= places_in(same)
@@ -169,7 +168,7 @@ class Recognizer:
             )
         size = plural(len(file.events), "event")
         text = f"It shares no row with {file.name} of import {file.number}, which has {size}."
-        reading.say(warning(f"{text} Those are all removed, unless another import has them."))
+        reading.warn(f"{text} Those are all removed, unless another import has them.")
 
 
 def _has_rows_put_in(rows: pl.DataFrame, pairs: pl.DataFrame) -> bool:

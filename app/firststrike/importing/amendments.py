@@ -1,13 +1,12 @@
 """The options that change finished events, and so mean the same in every format."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 from itertools import takewhile
 from typing import Any
 
 from firststrike.errors import BadInput, quoted, unknown
-from firststrike.importing.advice import Answer, warning
+from firststrike.importing.advice import read_as
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.tables.lookahead import Lookahead
@@ -31,18 +30,15 @@ def amended(reading: Reading) -> Reading:
     filling = _filling(options)
 
     def events() -> Iterator[Sent]:
-        used: Counter[str] = Counter()
+        unused = set(filling)
         for sent in read():
             if isinstance(sent.event, dict):
-                _fill(sent.event, filling, used)
+                _fill(sent.event, filling, unused)
                 _drop_words_for_none(sent.event, options.none)
             yield sent
-        for field in filling.keys() - used.keys():
+        for field in sorted(unused):
             text = f"Every event already has its own {field}, so none was filled in."
-            answer = Answer(
-                "the file's own should give way", "mapping", ("COLUMN", "metadata"), is_an_example=True
-            )
-            reading.remarks.append(warning(text, answer))
+            reading.warn(text, read_as("the file's own should give way", None, "metadata"))
 
     if filling or options.none:
         reading.events = events
@@ -70,7 +66,7 @@ def _filling(options: Options) -> dict[str, Any]:
     return filling | {name: value for name, value in options.fill.items() if name not in of_fields}
 
 
-def _fill(event: dict[str, Any], filling: Mapping[str, Any], used: Counter[str]) -> None:
+def _fill(event: dict[str, Any], filling: Mapping[str, Any], unused: set[str]) -> None:
     allowed = KEYS.get(str(event.get("type") or "interaction"), ())
     for name, value in filling.items():
         holder = event
@@ -81,7 +77,7 @@ def _fill(event: dict[str, Any], filling: Mapping[str, Any], used: Counter[str])
         key = name.removeprefix(_METADATA)
         if isinstance(holder, dict) and holder.get(key) in (None, ""):
             holder[key] = value
-            used[name] += 1
+            unused.discard(name)
 
 
 def _drop_words_for_none(event: dict[str, Any], words: Collection[str]) -> None:

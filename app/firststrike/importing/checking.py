@@ -9,7 +9,7 @@ from typing import Any
 from pyroaring import BitMap
 
 from firststrike.errors import quoted, unknown
-from firststrike.importing.advice import read_as, warning
+from firststrike.importing.advice import read_as
 from firststrike.importing.destination import Destination
 from firststrike.importing.marks import content_digest
 from firststrike.importing.preview import EXAMPLES_KEPT, CheckedFile, Preview, Refused
@@ -83,7 +83,7 @@ class FileChecker:
             self._count_as_new(chunk)
         if self._has_time[False] and ".refused." in self.file.reading.name:
             text = "These rows have no time, so they count as their people's last. To give them their turns,"
-            self.file.reading.say(warning(f"{text} undo this, mend the first file and import that again."))
+            self.file.reading.warn(f"{text} undo this, mend the first file and import that again.")
         if self._has_time[True] and self._has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
             self._preview.warn(message, "no_time", self._has_time[False])
@@ -163,7 +163,7 @@ def _advise(reading: Reading, sent: Sent, problem: Problem) -> None:
         answer = read_as(
             "it is no id of single events, and should be plain metadata", column.heading, "metadata"
         )
-        reading.say(warning(f"Some rows that differ have the same {quoted(column.heading)}.", answer))
+        reading.warn(f"Some rows that differ have the same {quoted(column.heading)}.", answer)
     elif problem.field == "accepted_rank" and sent.event.get("accepted_rank") == 0:
         from_zero = read_as("it counts from 0", column.heading, "accepted_index")
-        reading.say(warning(f"{quoted(column.heading)} holds 0, but ranks count from 1.", from_zero))
+        reading.warn(f"{quoted(column.heading)} holds 0, but ranks count from 1.", from_zero)

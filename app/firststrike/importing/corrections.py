@@ -11,7 +11,7 @@ from pyroaring import BitMap
 
 from firststrike.errors import quoted
 from firststrike.importing import marks
-from firststrike.importing.advice import Answer, Question, Remark
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.marks import EventsAt, among, places_in
 from firststrike.importing.preview import CheckedFile
 from firststrike.model.annotations import ImportedFile
@@ -152,7 +152,7 @@ class Comparer:
                 edited.add(place)
             elif fields and earlier.number not in reading.options.replace:
                 text = f"Some rows were read otherwise in import {earlier.number}, and stay as they are."
-                reading.say(Remark(text, [Answer("they should be read anew", "replace", [earlier.number])]))
+                reading.say(text, Answer("they should be read anew", "replace", [earlier.number]))
         return edited
 
     def _differences(self, old: Event, new: Event) -> dict[str, tuple[Any, Any]]:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from firststrike.errors import BadInput, quoted
-from firststrike.importing.advice import Answer, Remark, warning
+from firststrike.importing.advice import Answer, Remark
 from firststrike.importing.tables.headings import heading_key
 from firststrike.importing.tables.table import Record, as_text
 from firststrike.model.events.problems import Problem, Unreadable
@@ -113,7 +113,7 @@ class HeaderFinder(NamedTuple):
         if at and above.width >= row.width > 1:
             text = f"Row {above.number} is as wide as the table, but is left out as a title: {quoted(above.headings)}."
             answer = Answer(f"row {above.number} is the header", "header_row", above.number)
-            remarks.append(warning(text, answer))
+            remarks.append(Remark(text, [answer], is_warning=True))
         return Header((len(self._named(row)), row.width), row, seen[at + 1 :], remarks)
 
     def _named(self, row: _Row) -> set[str]:

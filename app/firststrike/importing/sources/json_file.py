@@ -1,16 +1,14 @@
 """Reads a JSON or JSON Lines file as records, which then go by the rules of any table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.options import Options
-from firststrike.importing.reader import Head, Reader, Reading
 from firststrike.importing.sources.json_stream import BLANK_LINE, read_stream
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tables.headings import EVENT_KEYS, recognize
-from firststrike.importing.tables.reading import read_table
 from firststrike.importing.tables.table import Record, Table
 from firststrike.model.calls.replies import is_a_chat
 from firststrike.model.events.batch import as_sent
@@ -20,7 +18,7 @@ from firststrike.model.events.problems import Problem, Unreadable
 _NEVER_WRAP = EVENT_KEYS - {"answers"}
 
 
-def open_table(source: Source, options: Options) -> Table:
+def json_table(source: Source, options: Options) -> Table:
     """A record for each object."""
     paths = [path.split(".") for path in options.mapping if "." in path]
     lead_to_the_text = {path.partition(".")[0] for path, field in options.mapping.items() if field == "text"}
@@ -113,16 +111,9 @@ def _under(headings: list[Any], row: Any) -> Any:
     return Unreadable(as_sent(row), Problem("invalid_value", None, message))
 
 
-def _recognizes(head: Head) -> bool:
-    # A log may begin with a stray line of its own.
-    has_objects = any(line.startswith('{"') for line in head.lines)
-    return bool(head.lines) and (
-        head.lines[0][0] in "[{" or has_objects or ".json" in head.name.lower()[-10:]
+def is_json(source: Source) -> bool:
+    """A log may begin with a stray line of its own."""
+    lines, is_so_named = source.first_lines, ".json" in source.name.lower()[-10:]
+    return bool(lines) and (
+        lines[0][0] in "[{" or is_so_named or any(line.startswith('{"') for line in lines)
     )
-
-
-def _read(source: Source, _: Sequence[Source], options: Options) -> Reading:
-    return read_table(open_table(source, options), options)
-
-
-READER = Reader(name="json", recognizes=_recognizes, read=_read)

@@ -1,4 +1,4 @@
-"""Opens a user's file: gzip unpacked, the encoding found, the size bounded."""
+"""Opens a user's file: gzip unpacked, the encoding found, the size bounded. How it begins tells its format."""
 
 import gzip
 import hashlib
@@ -23,6 +23,10 @@ MAX_PACKING_RATIO = 400
 _RATIO_APPLIES_FROM = 100 * 1024**2
 # chardet looks at no more than 200,000 bytes, so a sample of two of these fits.
 _BLOCK = 1 << 16
+_ZIP_MAGIC, _OLD_EXCEL_MAGIC = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_TABLE_NAMES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
+# A string, with its colon if it is a key; a brace that begins a line; any other brace.
+_JSON_TOKEN = re.compile(r'"((?:[^"\\\n]|\\.)*+)"?(\s*:)?|^(\{)|[{}]', re.M)
 
 
 def refuse_oversize(name: str, unpacked: int, packed: int, limit: int = MAX_FILE_BYTES) -> None:
@@ -140,3 +144,40 @@ class Source:
                 yield io.TextIOWrapper(stream, self.encoding, errors, newline)
         except UnicodeError as error:
             raise BadInput("bad_encoding", f"{self.name} is not valid {self.encoding}: {error}.") from None
+
+    @cached_property
+    def is_zip(self) -> bool:
+        """As a workbook is. Refuses an old Excel file, which no reader takes."""
+        with self.open_bytes() as stream:
+            magic = stream.read(4)
+        if magic == _OLD_EXCEL_MAGIC:
+            message = f"{self.name} is an old or encrypted Excel file. Save it as xlsx or CSV."
+            raise BadInput("old_workbook", message)
+        return magic == _ZIP_MAGIC
+
+    @cached_property
+    def start(self) -> str:
+        """The beginning of its text. A folder or a zip file has none."""
+        if self.path.is_dir() or self.is_zip:
+            return ""
+        with self.open_text() as text:
+            return text.read(_BLOCK).lstrip("\ufeff")
+
+    @cached_property
+    def first_lines(self) -> list[str]:
+        """Three that are neither blank nor comments. None of a table by name, whose first cell might be anything."""
+        lines = [line for line in map(str.strip, self.start.splitlines()) if line and line[0] != "#"]
+        return [] if self.name.lower().endswith(_TABLE_NAMES) else lines[:3]
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """Those of its first JSON objects, but not of the objects inside them. The last may be cut off."""
+        keys, depth = set(), 0
+        is_json = any(line.startswith(("[", "{")) for line in self.first_lines)
+        for token in _JSON_TOKEN.finditer(self.start if is_json else ""):
+            key, colon, begins_a_line = token.groups()
+            if key is None:
+                depth = 1 if begins_a_line else depth + (1 if token[0] == "{" else -1)
+            elif colon and depth == 1:
+                keys.add(key)
+        return keys

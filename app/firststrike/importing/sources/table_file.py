@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from firststrike.errors import BadInput
 from firststrike.importing.options import Options
-from firststrike.importing.reader import Reader, Reading, head_of
-from firststrike.importing.sources import json_file
+from firststrike.importing.reader import Reading
 from firststrike.importing.sources.grid import HeaderFinder
+from firststrike.importing.sources.json_file import is_json, json_table
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.sources.text_rows import text_table
 from firststrike.importing.sources.workbook import workbook_table
@@ -24,17 +24,16 @@ def open_table(source: Source, options: Options, *, fields: Sequence[str] = EVEN
             return f"{column.field} {column.number}" if column.number else column.field
         return heading if column.is_told else None
 
-    if json_file.READER.recognizes(head_of(source)):
-        return json_file.open_table(source, options)
+    if is_json(source):
+        return json_table(source, options)
     return open_sheet(source, HeaderFinder(field_of, "text", options.header_row), options.sheet)
 
 
 def open_sheet(source: Source, finder: HeaderFinder, sheet: str | None = None) -> Table:
     """A workbook or a text table. All its records have the same headings."""
-    head = head_of(source)
-    if json_file.READER.recognizes(head):
+    if is_json(source):
         raise BadInput("bad_rows", f"{source.name} is JSON. Save it as a CSV or xlsx table.")
-    return workbook_table(source, finder, sheet) if head.is_zip else text_table(source, finder)
+    return workbook_table(source, finder, sheet) if source.is_zip else text_table(source, finder)
 
 
 def take_every_row(
@@ -56,8 +55,6 @@ def take_every_row(
             raise BadInput("bad_rows", f"Nothing was stored. {name}, {row.place}: {error}") from None
 
 
-def _read(source: Source, _: Sequence[Source], options: Options) -> Reading:
+def read(source: Source, _: Sequence[Source], options: Options) -> Reading:
+    """As a `Reader` does."""
     return read_table(open_table(source, options), options)
-
-
-READER = Reader(name="table", recognizes=lambda _: True, read=_read)

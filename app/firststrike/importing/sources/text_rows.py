@@ -14,15 +14,14 @@ from firststrike.importing.tables.table import Table
 from firststrike.model.events.schema import MAX_BODY_BYTES
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_START_CHARACTERS = 1 << 16
+# R quotes every text, and leaves a missing value bare.
+_OF_R = re.compile(r'("[^"\n]*"[,;\t ]?)+\n.*"')
 csv.field_size_limit(MAX_BODY_BYTES)
 
 
 def text_table(source: Source, finder: HeaderFinder) -> Table:
     """Under whichever separator gives the best header."""
-    with source.open_text() as stream:
-        start = stream.read(_START_CHARACTERS).lstrip("\ufeff")
-    marks = _possible_separators(start)
+    marks = _possible_separators(source.start)
     headers = {mark: header for mark in marks if (header := finder.find(_rows(source, mark)))}
     if not headers:
         why = f"its row {finder.told_row} is empty or damaged" if finder.told_row else "it is empty"
@@ -43,8 +42,7 @@ def text_table(source: Source, finder: HeaderFinder) -> Table:
         records=header.records_of(rows, has_row_names=has_row_names),
         separator=separator,
         size=source.scan.lines,
-        # R quotes every text, and leaves a missing value bare.
-        missing="NA" if re.match(r'("[^"\n]*"[,;\t ]?)+\n.*"', start) and '"NA"' not in start else None,
+        missing="NA" if _OF_R.match(source.start) and '"NA"' not in source.start else None,
         remarks=header.remarks,
     )
 

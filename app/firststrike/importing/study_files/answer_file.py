@@ -10,7 +10,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from firststrike.errors import quoted, unknown
-from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.advice import Question, read_as
 from firststrike.importing.marks import content_digest
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reader, Reading, Sent
@@ -176,7 +176,7 @@ def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[st
 def _name_each_row(reading: Reading, rows: Sequence[Sent]) -> None:
     """A name comes from its row's cells, so that a longer export of the survey gives the same names."""
     text = "No column names the participant, so each row counts as a new person, whom no log knows."
-    reading.say(warning(text, Answer("one does", "mapping", ("COLUMN", "participant"), is_an_example=True)))
+    reading.warn(text, read_as("one does", None, "participant"))
     ignored = {column.heading for column in reading.columns if column.field == IGNORE}
     # Rows that are said to be more data are other people, however like the earlier ones.
     batch, seen = reading.fingerprint if reading.options.add else "", Counter[str]()
@@ -202,10 +202,10 @@ def _respell_conditions(reading: Reading, responses: Sequence[dict[str, Any]]) -
         if not fitting:
             fitting.append(typed)
             if known:
-                reading.say(warning(unknown(typed, "a condition of the study", known)))
+                reading.warn(unknown(typed, "a condition of the study", known))
         if len(fitting) == 1 and fitting[0] != typed:
             response["condition"] = fitting[0]
-            reading.say(Remark(f"The condition {quoted(typed)} is read as {quoted(fitting[0])}."))
+            reading.say(f"The condition {quoted(typed)} is read as {quoted(fitting[0])}.")
 
 
 def _respell_participants(reading: Reading, responses: Sequence[dict[str, Any]]) -> None:
@@ -222,7 +222,7 @@ def _respell_participants(reading: Reading, responses: Sequence[dict[str, Any]])
         pairs = ", ".join(
             f"{quoted(typed)} as {quoted(name)}" for typed, name in islice(respelled.items(), 5)
         )
-        reading.say(warning(f"Codes that differ only in case are read as one person's, such as {pairs}."))
+        reading.warn(f"Codes that differ only in case are read as one person's, such as {pairs}.")
 
 
 def _with_nothing_personal(record: Record, reading: Reading) -> Record:
@@ -249,4 +249,4 @@ def _answer(cell: Any) -> Any:
 
 
 # Only the option `questionnaire` chooses it.
-READER = Reader(name="answers", recognizes=lambda _: False, read=_read)
+READER = Reader(recognizes=lambda _: False, read=_read)

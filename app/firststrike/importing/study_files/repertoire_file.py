@@ -6,7 +6,6 @@ from itertools import takewhile
 from typing import Any
 
 from firststrike.errors import BadInput, quoted
-from firststrike.importing.reader import head_of
 from firststrike.importing.sources.grid import HeaderFinder
 from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source
@@ -33,7 +32,7 @@ _SCHEMAS = ("parameters", "input_schema", "inputSchema")
 
 def read_repertoire(source: Source) -> Repertoire:
     """Raises `BadInput` at the first row or tool that can't be read."""
-    if not any(re.match(r'\{\s*("|$)|\[\s*(\{|$)', line) for line in head_of(source).lines):
+    if not any(re.match(r'\{\s*("|$)|\[\s*(\{|$)', line) for line in source.first_lines):
         return Repertoire(_described(source), {})
     descriptions: dict[str, str] = {}
     defaults: dict[str, Slots] = {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reading
 from firststrike.importing.surveys import own_columns
@@ -60,7 +60,7 @@ class ItemColumns:
         marked = [heading for heading in no_items if name and mark.search(own_columns.bare(heading))]
         if not marked:
             return {heading: own_columns.bare(heading) for heading in headings}
-        self._reading.say(Remark("Only the columns that are named after the condition are taken."))
+        self._reading.say("Only the columns that are named after the condition are taken.")
         for heading in set(headings) - set(marked):
             self.names[heading], self.why[heading] = None, "not of this condition"
         return {heading: mark.sub("", own_columns.bare(heading), 1) for heading in marked}
@@ -105,9 +105,9 @@ class ItemColumns:
                 self._take(heading, items[number - 1], "by its number")
         elif not has_items and items:
             text = f"No column is headed by an item of {self._key}, such as {items[0]}, or by its wording."
-            self._reading.say(warning(text, _FILL_IT, _MAP_IT))
+            self._reading.warn(text, _FILL_IT, _MAP_IT)
         elif lacking := [item for item in items if item not in self.names.values()]:
-            self._reading.say(warning(f"No column matches these items: {', '.join(lacking)}.", _MAP_IT))
+            self._reading.warn(f"No column matches these items: {', '.join(lacking)}.", _MAP_IT)
         for run in runs.values():
             matched = [number for number, heading in run.items() if "by its heading" in self.why[heading]]
             if matched and (after := run.get(max(matched) + 1)) and self.names[after] not in items:
@@ -115,4 +115,4 @@ class ItemColumns:
                     f"{quoted(run[min(matched)])} to {quoted(run[max(matched)])} are taken for the items, and "
                     f"{quoted(after)} for none. If another question came first, every item is off by one."
                 )
-                self._reading.say(warning(text, _MAP_IT))
+                self._reading.warn(text, _MAP_IT)

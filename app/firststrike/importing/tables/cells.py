@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Question, Remark, read_as
+from firststrike.importing.advice import Question, read_as
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import CALLS, LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
 from firststrike.importing.tables.id_style import refuse_joined_ids
@@ -127,7 +127,7 @@ class CellRules:
     def _extra(self, cell: Any) -> Any:
         """A cell that is kept in the metadata. The first cells, by which its column was judged, may have held no chat."""
         if is_talk_with_a_model(cell) and not (self._column.is_told or self._layout.is_exact):
-            self._ahead.say(Remark(f"{quoted(self._column.heading)} holds chats, which are not stored."))
+            self._ahead.say(f"{quoted(self._column.heading)} holds chats, which are not stored.")
             return ABSENT
         if self._is_typed:
             return cell

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, Question, Remark, warning
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.tables.headings import Column
 from firststrike.importing.tables.lists import OR_BAR, ListStyle
 from firststrike.importing.tables.lookahead import Lookahead
@@ -50,11 +50,7 @@ def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
     if decimals and not decimals & _hits(rows):
         whole = _judged(ahead, replace(style, drops_decimals=True), records)
         if _hits(whole) - _hits(rows):
-            ahead.say(
-                Remark(
-                    f"Ids such as {min(decimals)} are read as whole numbers, as they are in other columns."
-                )
-            )
+            ahead.say(f"Ids such as {min(decimals)} are read as whole numbers, as they are in other columns.")
             style, rows = replace(style, drops_decimals=True), whole
 
     offered = {name for row in rows for name in row.offered}
@@ -65,12 +61,10 @@ def list_style(ahead: Lookahead, columns: Sequence[Column]) -> ListStyle:
         for separator in _SEPARATORS:
             _refuse_unsplit(ahead, rows, ListStyle(separator=separator, ids_look_like_lists=True))
     if len(rows) > 1 and not _hits(rows):
-        ahead.say(
-            warning(
-                f"No right answer is among its candidates, so every one is a miss. In {rows[0].record.place}, "
-                f"{quoted(sorted(rows[0].right))} is not in {quoted(sorted(rows[0].offered))}. "
-                "Are the two columns spelled alike?"
-            )
+        ahead.warn(
+            f"No right answer is among its candidates, so every one is a miss. In {rows[0].record.place}, "
+            f"{quoted(sorted(rows[0].right))} is not in {quoted(sorted(rows[0].offered))}. "
+            "Are the two columns spelled alike?"
         )
     else:
         _warn_of_a_stranger(ahead, rows)
@@ -86,7 +80,7 @@ def _warn_of_a_stranger(ahead: Lookahead, rows: Sequence[_Judged]) -> None:
             text = (
                 f"{quoted(name)} is often the right answer but never a candidate, so each of those is a miss."
             )
-            ahead.say(warning(text, Answer(f"{name} means that there is none", "none", name)))
+            ahead.warn(text, Answer(f"{name} means that there is none", "none", name))
 
 
 def _ids_look_like_lists(ahead: Lookahead, columns: Sequence[Column], judged: Sequence[Record]) -> bool:
@@ -116,9 +110,7 @@ def _ids_look_like_lists(ahead: Lookahead, columns: Sequence[Column], judged: Se
             after.offered & before.right or before.offered & after.right
         ):
             return False
-    ahead.say(
-        warning(f"{quoted(tuples[0])} is read as one id.", Answer("it is a list", "list_separator", ","))
-    )
+    ahead.warn(f"{quoted(tuples[0])} is read as one id.", Answer("it is a list", "list_separator", ","))
     return True
 
 

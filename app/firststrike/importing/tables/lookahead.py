@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, Question, Remark
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import DateOrder, Options
 from firststrike.importing.tables import dates
 from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
@@ -40,6 +40,7 @@ class Lookahead:
 
     def __init__(self, table: Table, options: Options, fields: Sequence[str] = EVENT_FIELDS) -> None:
         self.table, self.options, self.fields = table, options, fields
+        self.say, self.warn = table.say, table.warn
         # By the options alone, until `id_style` has looked at the ids.
         self.style = ListStyle(separator=options.list_separator)
         # The ids that `id_style` saw, each with whether it is both offered and right somewhere.
@@ -51,11 +52,6 @@ class Lookahead:
     def new_layout(self, headings: Sequence[str]) -> Layout:
         """Going by the headings alone. `layout` gives the same, but shared."""
         return lay_out(headings, self.options, self.fields, is_typed=self.table.is_typed)
-
-    def say(self, remark: Remark) -> None:
-        """Tells the user, once."""
-        if remark not in self.table.remarks:
-            self.table.remarks.append(remark)
 
     @cached_property
     def head(self) -> list[Record]:
@@ -129,9 +125,9 @@ class Lookahead:
             shown = " and ".join(map(quoted, examples.values()))
             raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *dates.ORDERS)
         for order, example in examples.items():
-            self.say(Remark(f"Dates are read {order}, as {quoted(example)} shows."))
+            self.say(f"Dates are read {order}, as {quoted(example)} shows.")
         if has_dots and not examples:
-            self.say(Remark("Dates with dots are read day-first.", dates.ORDERS[1:]))
+            self.say("Dates with dots are read day-first.", dates.ORDERS[1])
         return next(iter(examples), None)
 
     def decimal_of(self, cell: str) -> Decimal:
@@ -155,5 +151,5 @@ class Lookahead:
         )
         marks = set(filter(None, map(decimal_shown, parts)))
         if marks == {"comma"}:
-            self.say(Remark("Numbers have decimal commas."))
+            self.say("Numbers have decimal commas.")
         return marks.pop() if len(marks) == 1 else None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, read_as, warning
+from firststrike.importing.advice import Answer, read_as
 from firststrike.importing.tables.headings import TIME_SPANS, Column, heading_key, unit_named_by
 from firststrike.importing.tables.lists import NO_SEPARATOR
 from firststrike.importing.tables.lookahead import Lookahead
@@ -35,7 +35,7 @@ def warn_of_odd_columns(ahead: Lookahead, columns: Sequence[Column]) -> None:
         elif column.field in TIME_SPANS and unit_named_by(column.heading) is None:
             _warn_of_the_unit(ahead, column)
         elif column.field == "text" and ahead.head and not ahead.sample(column):
-            ahead.say(warning(f"{quoted(column.heading)} is read as the text, but it is empty in every row."))
+            ahead.warn(f"{quoted(column.heading)} is read as the text, but it is empty in every row.")
     fields = {column.field for column in columns}
     if "candidates" in fields and "candidate_rank" not in fields and not ahead.options.row_per_candidate:
         _warn_of_repeated_texts(ahead)
@@ -48,17 +48,17 @@ def _warn_of_odd_ids(ahead: Lookahead, column: Column) -> None:
         if text in ahead.options.none:
             continue
         if text in _LOOK_EMPTY:
-            ahead.say(warning(f"{text} is read as an id.", Answer(f"{text} means empty", "blank", text)))
+            ahead.warn(f"{text} is read as an id.", Answer(f"{text} means empty", "blank", text))
         elif heading_key(text[:30]) in _MEAN_NONE:
             answer = Answer(f"{text} means that there is none", "none", text)
-            ahead.say(warning(f"{text} is read as an id like any other.", answer))
+            ahead.warn(f"{text} is read as an id like any other.", answer)
         elif (
             ahead.options.list_separator is None
             and re.search(r"\S \S[^|]* \| ", text[:1000])
             and text[0] != "["
         ):
             answer = Answer("a bar is part of an id", "list_separator", NO_SEPARATOR)
-            ahead.say(warning(f"Bars split {quoted(text)} into several ids.", answer))
+            ahead.warn(f"Bars split {quoted(text)} into several ids.", answer)
             return
 
 
@@ -69,10 +69,10 @@ def _warn_of_the_unit(ahead: Lookahead, column: Column) -> None:
     heading = column.heading
     if middle is not None and column.scale == 1 and middle < 10:
         text = f"{quoted(heading)} is read as milliseconds, so the median wait is only {middle:g} ms."
-        ahead.say(warning(text, read_as("it is in seconds", heading, column.field.replace("_ms", "_s"))))
+        ahead.warn(text, read_as("it is in seconds", heading, column.field.replace("_ms", "_s")))
     elif middle is not None and column.scale > 1 and middle > 200:
         text = f"{quoted(heading)} is read as seconds, so the median wait is {middle / 60:.0f} minutes."
-        ahead.say(warning(text, read_as("it is in milliseconds", heading, column.field)))
+        ahead.warn(text, read_as("it is in milliseconds", heading, column.field))
 
 
 def _warn_of_repeated_texts(ahead: Lookahead) -> None:
@@ -85,4 +85,4 @@ def _warn_of_repeated_texts(ahead: Lookahead) -> None:
         text = (
             "Many rows repeat the text above them with another candidate, and each is read as an interaction."
         )
-        ahead.say(warning(text, Answer("the table has a row for each candidate", "row_per_candidate")))
+        ahead.warn(text, Answer("the table has a row for each candidate", "row_per_candidate"))

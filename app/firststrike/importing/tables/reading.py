@@ -8,7 +8,7 @@ from operator import itemgetter, lt
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, Question, Remark, read_as, warning
+from firststrike.importing.advice import Answer, Question, read_as
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reading, Sent
 from firststrike.importing.tables import candidate_rows, id_style, oddities
@@ -54,9 +54,7 @@ class _TableReading:
     def _list(self, layout: Layout) -> None:
         for column in layout.columns:
             if column.is_an_echo:
-                self.ahead.say(
-                    Remark(f"{quoted(column.heading)} gives the {column.field} too, since {column.how}.")
-                )
+                self.ahead.say(f"{quoted(column.heading)} gives the {column.field} too, since {column.how}.")
                 continue
             key = (column.heading, 0 if self.ahead.table.is_typed else column.at)
             if key in self._columns or len(self._columns) < _COLUMNS_LISTED:
@@ -74,18 +72,16 @@ class _TableReading:
         if options.row_per_candidate or any(column.field == "candidate_rank" for column in columns):
             rows = candidate_rows.joined(rows, oracle_is_yes_or_no=self._oracle_is_yes_or_no())
             if not any(column.field == "candidate_rank" for column in columns):
-                ahead.say(
-                    Remark("With no column of ranks, the highest score is first, or else the first row.")
-                )
+                ahead.say("With no column of ranks, the highest score is first, or else the first row.")
         elif options.rank_by != "order" and not is_an_export:
             rows = map(partial(_ranked, by_score=options.rank_by == "score"), rows)
         yield from rows
         for typed in options.mapping:
             if not any(same_heading(typed, column.heading) for column in columns):
-                ahead.say(warning(f"{quoted(typed)} is mapped, but is not a column here."))
+                ahead.warn(f"{quoted(typed)} is mapped, but is not a column here.")
         for column in columns:
             if column.path and not ahead.sample(column):
-                ahead.say(warning(f"The path {quoted(column.heading)} leads to nothing in any record."))
+                ahead.warn(f"The path {quoted(column.heading)} leads to nothing in any record.")
 
     def _check_the_columns(self) -> None:
         name, columns = self.reading.name, self.reading.columns
@@ -104,7 +100,7 @@ class _TableReading:
             raise Question(
                 "no_text_column",
                 f"{name} has no column for the text, only {listed}.",
-                Answer("one of them is the text", "mapping", ("COLUMN", "text"), is_an_example=True),
+                read_as("one of them is the text", None, "text"),
                 Answer("each row answers a questionnaire", "questionnaire", "KEY", is_an_example=True),
             )
         for headings in self._first_headings:
@@ -137,7 +133,7 @@ class _TableReading:
                 yield Sent(place, feedback, 0, [record])
         if unlogged and not options.empty_is_none:
             text = f"{unlogged:,} of the rows have no candidates. That is read as not logged, so they are not misses."
-            self.ahead.say(warning(text, Answer("the parser returned nothing", "empty_is_none")))
+            self.ahead.warn(text, Answer("the parser returned nothing", "empty_is_none"))
 
     def _read(self) -> Iterator[tuple[Record, Any]]:
         """Each record of data with its event. The others are counted, and new columns are listed."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Question, read_as, warning
+from firststrike.importing.advice import Question, read_as
 from firststrike.importing.tables import dates, values
 from firststrike.importing.tables.headings import CALLS, IGNORE, METADATA, SLOTS, Column, heading_key
 from firststrike.importing.tables.layout import Layout
@@ -152,7 +152,7 @@ def _started(ahead: Lookahead, column: Column, layout: Layout) -> None:
             column.keep_in_metadata("its values are not plainly times")
             answers = error.remark.answers if isinstance(error, Question) else ()
             text = f"{quoted(column.heading)} holds {quoted(sampled.text)}, so it gives no time on task."
-            ahead.say(warning(text, *answers))
+            ahead.warn(text, *answers)
 
 
 def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
@@ -165,10 +165,8 @@ def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
         others = [sampled for sampled in others if as_objects(sampled.cell) is None]
     if 2 * len(others) > len(sample):
         column.keep_in_metadata("its values are not objects")
-        ahead.say(
-            warning(
-                f"{quoted(column.heading)} holds {quoted(others[0].text)}, which is no JSON object, so it gives no slots."
-            )
+        ahead.warn(
+            f"{quoted(column.heading)} holds {quoted(others[0].text)}, which is no JSON object, so it gives no slots."
         )
     elif column.field == "slots" and not layout.of("candidates"):
         column.keep_in_metadata("there are no candidates")
@@ -177,7 +175,7 @@ def _slots(ahead: Lookahead, column: Column, layout: Layout) -> None:
         if sample:
             answers = (("they are the parser's", "slots"), ("they are the right ones", "oracle_slots"))
             text = f"{quoted(column.heading)} is kept in the metadata, and is not scored."
-            ahead.say(warning(text, *(read_as(meaning, column.heading, field) for meaning, field in answers)))
+            ahead.warn(text, *(read_as(meaning, column.heading, field) for meaning, field in answers))
 
 
 def _accepted(ahead: Lookahead, column: Column, layout: Layout) -> None:
@@ -197,7 +195,7 @@ def _accepted(ahead: Lookahead, column: Column, layout: Layout) -> None:
             text = (
                 f"{quoted(column.heading)} holds words like {quoted(yes_or_no[0].text)}, but is read as ids."
             )
-            ahead.say(warning(text, read_as("they say yes or no", column.heading, "outcome")))
+            ahead.warn(text, read_as("they say yes or no", column.heading, "outcome"))
         return
     could_be_places = sample and len(strangers) == len(sample) and all(map(_is_a_place, sample, offered))
     says_whether = is_yes_or_no and (

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
-from firststrike.importing.advice import Remark
+from firststrike.importing.advice import OpenedFile
 from firststrike.model.events.problems import Unreadable
 
 EXCEL_EPOCH = datetime.fromisoformat("1899-12-30")
@@ -27,7 +27,7 @@ class Record(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Table:
+class Table(OpenedFile):
     """Records that can be gone through any number of times.
 
     Attributes:
@@ -37,18 +37,14 @@ class Table:
         epoch: Day 0 of the dates that it gives as numbers.
     """
 
-    name: str
-    description: str
     records: Callable[[], Iterator[Record]]
     unit: str = "row"
     sheet: str | None = None
-    size: int = 0
     is_typed: bool = False
     is_sparse: bool = False
     separator: str = ","
     missing: str | None = None
     epoch: datetime = EXCEL_EPOCH
-    remarks: list[Remark] = field(default_factory=list)
 
     def data(self) -> Iterator[Record]:
         """The records of data that are not damaged."""

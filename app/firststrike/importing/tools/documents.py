@@ -4,6 +4,7 @@ import heapq
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar
@@ -11,9 +12,8 @@ from typing import IO, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Remark
 from firststrike.importing.options import Options
-from firststrike.importing.reader import Head, Reader, Reading, Sent
+from firststrike.importing.reader import Reader, Reading, Sent
 from firststrike.importing.sources.json_stream import read_stream
 from firststrike.importing.sources.opening import Source
 from firststrike.model.events.batch import as_sent
@@ -68,12 +68,12 @@ def documents(*sources: Source) -> Iterator[tuple[str, Any]]:
                 yield f"{source.name}, line {line}", value
 
 
-class ToolLog:
-    """One pass over the files of a log. It holds the damaged records, which are reported after the events."""
+@dataclass(kw_only=True, eq=False)
+class ToolLog(Reading):
+    """The files of one log. It holds the damaged records, which are reported after the events."""
 
-    def __init__(self, sources: Sequence[Source], reading: Reading) -> None:
-        self.sources, self.say, self.passed_over = sources, reading.say, reading.passed_over
-        self.damaged: list[Sent] = []
+    sources: Sequence[Source]
+    damaged: list[Sent] = field(default_factory=list)
 
     def parsed(self, shape: type[Shape], record: Any, place: str, *, what: str) -> Shape | None:
         """None if the record is damaged."""
@@ -87,7 +87,7 @@ class ToolLog:
 def tool_reader(
     events: Callable[[ToolLog], Iterator[Sent]],
     *,
-    recognizes: Callable[[Head], bool],
+    recognizes: Callable[[Source], bool],
     description: str,
     unit: str,
     limits: str,
@@ -105,24 +105,24 @@ def tool_reader(
             return None
 
         def all_events() -> Iterator[Sent]:
-            reading.say(Remark(limits))
-            log = ToolLog([source, *others], reading)
+            log.say(limits)
             for sent in events(log):
                 is_silent = no_outcome and not (sent.event.get("type") or sent.event.get("outcome"))
                 yield sent._replace(event=sent.event | {"no_outcome": no_outcome}) if is_silent else sent
             yield from log.damaged
 
         company = f", read together with {', '.join(other.name for other in others)}" if others else ""
-        reading = Reading(
+        log = ToolLog(
+            sources=[source, *others],
             name=source.name,
             description=description + company,
             events=all_events,
             unit=unit,
             from_context=from_context,
         )
-        return reading
+        return log
 
-    return Reader(name=description, recognizes=recognizes, read=read)
+    return Reader(recognizes, read)
 
 
 def grouped(

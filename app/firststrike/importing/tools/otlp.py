@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from firststrike.importing.advice import Remark
 from firststrike.importing.reader import Sent
 from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
 from firststrike.importing.tools.otlp_spans import Span, request_spans, spend
@@ -13,9 +12,6 @@ from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.span_notes import SpanNote
 
 _SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
-_TWO_KINDS = Remark(
-    "It has both model calls and retrievals. A retrieval that only serves a model call is kept, but is in no figure."
-)
 
 
 def _spans(log: ToolLog, shares: dict[str, float]) -> Iterator[tuple[str, Span]]:
@@ -45,15 +41,15 @@ def _events(log: ToolLog) -> Iterator[Sent]:
         yield from events_of(trace, dropped, shares)
     for note, count in dropped.items():
         log.passed_over["left out"] += count
-        text = f"{note.what}: {count:,} left out. {note.advice}"
-        log.say(Remark(text.strip(), is_warning=bool(note.advice)))
+        log.say(f"{note.what}: {count:,} left out. {note.advice}".strip(), is_warning=bool(note.advice))
     if len(operations - {None}) > 1:
-        log.say(_TWO_KINDS)
+        text = "It has both model calls and retrievals."
+        log.say(f"{text} A retrieval that only serves a model call is kept, but is in no figure.")
 
 
 READER = tool_reader(
     _events,
-    recognizes=lambda head: bool(head.keys & _SIGNALS),
+    recognizes=lambda source: bool(source.keys & _SIGNALS),
     description="OpenTelemetry traces",
     unit="span",
     limits="Traces don't say whether an answer was accepted, or right. So there is no first strike until your app "

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, SkipValidation, model_validator
 
-from firststrike.importing.advice import warning
-from firststrike.importing.reader import Head, Sent, head_of
+from firststrike.importing.reader import Sent
 from firststrike.importing.sources.grid import HeaderFinder
 from firststrike.importing.sources.json_stream import parse_value
 from firststrike.importing.sources.opening import Source
@@ -27,11 +26,11 @@ _FALLS_BACK, _ASKS_FIRST = "action_default_fallback", "action_two_stage_fallback
 _STRAY_BUTTONS = "buttons without their question"
 # Stands where a damaged message stood, so that what followed it is not laid on the message before.
 _GAP = "damaged message"
-_NO_FALLBACK = warning(
+_NO_FALLBACK = (
     "It has no fallback, so every message counts as understood. Export trackers with include_events=ALL, since "
     "APPLIED hides fallbacks."
 )
-_NO_SENDER = warning(
+_NO_SENDER = (
     "Some events have no sender_id, so they have no participant, and are read as one conversation. Export the "
     "table's sender_id column beside its data."
 )
@@ -74,20 +73,20 @@ class _Turn(NamedTuple):
     followed_by: set[str]
 
 
-def _is_a_table(head: Head) -> bool:
-    headings = set(re.findall(r"\w+", head.start[:2000].lower().partition("{")[0]))
-    return not head.keys and {"sender_id", "data"} <= headings
+def _is_a_table(source: Source) -> bool:
+    headings = set(re.findall(r"\w+", source.start[:2000].lower().partition("{")[0]))
+    return not source.keys and {"sender_id", "data"} <= headings
 
 
-def _recognizes(head: Head) -> bool:
-    if not _RASAS_WORDS.search(head.start):
+def _recognizes(source: Source) -> bool:
+    if not _RASAS_WORDS.search(source.start):
         return False
-    is_a_row = {"sender_id", "data"} <= head.keys
-    return bool(head.keys & {"event", "events", "latest_message"}) or is_a_row or _is_a_table(head)
+    is_a_row = {"sender_id", "data"} <= source.keys
+    return bool(source.keys & {"event", "events", "latest_message"}) or is_a_row or _is_a_table(source)
 
 
 def _records(source: Source) -> Iterator[tuple[str, Any]]:
-    if not _is_a_table(head_of(source)):
+    if not _is_a_table(source):
         yield from documents(source)
         return
     for row in open_sheet(source, HeaderFinder(_SQL_COLUMNS.field_of, essential="data")).records():
@@ -133,15 +132,15 @@ def _events(log: ToolLog) -> Iterator[Sent]:
     outcomes = set()
     for sender, steps in grouped(_steps(log), lambda step: step.sender_id, lambda step: step.timestamp):
         if not sender:
-            log.say(_NO_SENDER)
+            log.warn(_NO_SENDER)
         for sent in _attempts(_turns(steps, log.passed_over), log.passed_over):
             outcomes.add(sent.event.get("outcome"))
             yield sent
     if strays := log.passed_over[_STRAY_BUTTONS]:
         text = f"{strays:,} of the conversations begin with a button, which may answer a question in an earlier dump."
-        log.say(warning(f"{text} If so, import the dumps together."))
+        log.warn(f"{text} If so, import the dumps together.")
     if outcomes == {None}:
-        log.say(_NO_FALLBACK)
+        log.warn(_NO_FALLBACK)
 
 
 def _turns(steps: Iterable[_RasaEvent], passed_over: Counter[str]) -> Iterator[_Turn]:

@@ -6,20 +6,12 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from firststrike.errors import BadInput
-from firststrike.importing.advice import Remark, warning
-from firststrike.importing.reader import Head, Sent, head_of
+from firststrike.importing.reader import Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tools.documents import Foreign, ToolLog, documents, tool_reader
 from firststrike.importing.tools.rasa_parse import Intent, Parse
 
 _FILES = ("intent_errors.json", "intent_successes.json")
-_ONE_SIDED = {
-    False: warning(
-        "It holds only errors, so accuracy is 0% unless you import the successes too. "
-        "Run rasa test nlu with --successes, which writes intent_successes.json."
-    ),
-    True: warning("It holds only successes, so accuracy is 100% unless you import intent_errors.json too."),
-}
 
 
 class _TestResult(Foreign):
@@ -28,24 +20,24 @@ class _TestResult(Foreign):
     intent_prediction: Intent
 
 
-def _has_results(head: Head) -> bool:
-    is_an_object = re.search(r'"intent_prediction"\s*:\s*\{', head.start) is not None
-    return ("intent_prediction" in head.keys and is_an_object) or PurePath(head.name).name in _FILES
-
-
-def _recognizes(head: Head) -> bool:
+def _recognizes(source: Source) -> bool:
     # The folder's other files are known too, so that it can be given as results/*.json.
-    has_totals = PurePath(head.name).name.endswith("_report.json") and '"f1-score"' in head.start
-    is_another_part = has_totals or head.keys & {"predicted_entities", "intent_response_key_prediction"}
-    return _has_results(head) or bool(is_another_part or head.holds & set(_FILES))
+    has_totals = source.name.endswith("_report.json") and '"f1-score"' in source.start
+    is_another_part = has_totals or source.keys & {"predicted_entities", "intent_response_key_prediction"}
+    return bool(is_another_part or _with_results(source))
 
 
 def _with_results(source: Source) -> list[Source]:
-    head = head_of(source)
-    if _has_results(head) and not head.is_folder:
-        return [source]
-    names = (name for name in _FILES if name in head.holds)
-    return [replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names]
+    """The file itself, or those in the folder."""
+    if source.path.is_dir():
+        names = (name for name in _FILES if (source.path / name).exists())
+        return [
+            replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names
+        ]
+    has_results = "intent_prediction" in source.keys and re.search(
+        r'"intent_prediction"\s*:\s*\{', source.start
+    )
+    return [source] if has_results or PurePath(source.name).name in _FILES else []
 
 
 def _events(log: ToolLog) -> Iterator[Sent]:
@@ -57,14 +49,17 @@ def _events(log: ToolLog) -> Iterator[Sent]:
     verdicts = set()
     for source in log.sources:
         if not (files := _with_results(source)):
-            log.say(Remark(f"{source.name} has no intents of single texts, so it is left out."))
+            log.say(f"{source.name} has no intents of single texts, so it is left out.")
         for place, given in documents(*files):
             if result := log.parsed(_TestResult, given, place, what="The result"):
                 verdicts.add(result.intent == result.intent_prediction.name)
                 candidates = Parse(intent=result.intent_prediction).candidates()
                 yield Sent(place, {"text": result.text, "candidates": candidates, "oracle": [result.intent]})
-    if len(verdicts) == 1:
-        log.say(_ONE_SIDED[verdicts.pop()])
+    if verdicts == {True}:
+        log.warn("It holds only successes, so accuracy is 100% unless you import intent_errors.json too.")
+    elif verdicts == {False}:
+        text = "It holds only errors, so accuracy is 0% unless you import the successes too."
+        log.warn(f"{text} Run rasa test nlu with --successes, which writes intent_successes.json.")
 
 
 READER = tool_reader(

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firststrike.errors import BadInput, quoted
-from firststrike.importing.advice import Remark, warning
 from firststrike.importing.options import Options
-from firststrike.importing.reader import Head, Reader, Reading, Sent, head_of
+from firststrike.importing.reader import Reader, Reading, Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tools.documents import grouped
 from firststrike.model.events.problems import Problem, Unreadable
@@ -36,16 +35,16 @@ class _Line(NamedTuple):
     place: str
 
 
-def _holds_judgments(head: Head) -> bool:
-    return bool(head.lines and _QRELS_LINE.fullmatch(head.lines[0]))
+def _holds_judgments(source: Source) -> bool:
+    return bool(source.first_lines and _QRELS_LINE.fullmatch(source.first_lines[0]))
 
 
-def _recognizes(head: Head) -> bool:
-    return _holds_judgments(head) or bool(head.lines and _RUN_LINE.fullmatch(head.lines[0]))
+def _recognizes(source: Source) -> bool:
+    return _holds_judgments(source) or bool(source.first_lines and _RUN_LINE.fullmatch(source.first_lines[0]))
 
 
 def _judgments_among(sources: Sequence[Source]) -> Source | None:
-    judgments = [source for source in sources if _holds_judgments(head_of(source))]
+    judgments = [source for source in sources if _holds_judgments(source)]
     if len(judgments) > 1 or len(judgments) == len(sources):
         message = f"{judgments[0].name} holds TREC judgments. Give one such file, with its runs."
         raise BadInput("bad_trec", message)
@@ -130,9 +129,9 @@ def _tags_owing_every_topic(run: Source, qrels: Source, reading: Reading) -> set
             f"judgments have {quoted(examples['qrels'])}.",
         )
     if empty := counts["with nothing relevant"]:
-        reading.say(warning(f"{empty:,} of the topics have no relevant document. {_OUT_OF_SCOPE}"))
+        reading.warn(f"{empty:,} of the topics have no relevant document. {_OUT_OF_SCOPE}")
     if len(tags) > 1 and not counts["under several tags"]:
-        reading.say(Remark("Its tags share no topic, so each is judged on its own topics alone."))
+        reading.say("Its tags share no topic, so each is judged on its own topics alone.")
         return set()
     return tags
 
@@ -174,4 +173,4 @@ def _decoded(document: str) -> str:
     return "" if document == EMPTY_ID else document
 
 
-READER = Reader(name="trec", recognizes=_recognizes, read=_read)
+READER = Reader(_recognizes, _read)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from firststrike.errors import BadInput
-from firststrike.importing.advice import Answer, Question, warning
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import Options
-from firststrike.importing.reader import Head, Reader, Reading, Sent
+from firststrike.importing.reader import Reader, Reading, Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tools.treebank import Entry, Treebank, pair, sentence_words
 from firststrike.log.derived.tree_columns import study_reader
@@ -20,8 +20,8 @@ _GOLD_NAME = re.compile(r"(gold(\.\w+)?|.*\.go?ld)(\.gz)?", re.I)
 _BAD_TREES_NAMED = 5
 
 
-def _recognizes(head: Head) -> bool:
-    return head.is_folder or bool(head.lines and _TREE_START.match(head.lines[0]))
+def _recognizes(source: Source) -> bool:
+    return source.path.is_dir() or bool(source.first_lines and _TREE_START.match(source.first_lines[0]))
 
 
 def _gold_among(sources: Sequence[Source]) -> Source:
@@ -68,10 +68,10 @@ def _events(gold: Treebank, parses: Treebank, condition: str, reading: Reading) 
         if fault := _fault(reader, expected, parsed._replace(trees=trees[:1])):
             bad += 1
             if bad <= _BAD_TREES_NAMED:
-                reading.say(warning(fault))
+                reading.warn(fault)
         yield Sent(expected.place, event)
     if bad > _BAD_TREES_NAMED:
-        reading.say(warning(f"{bad - _BAD_TREES_NAMED:,} more trees can't be scored."))
+        reading.warn(f"{bad - _BAD_TREES_NAMED:,} more trees can't be scored.")
 
 
 def _fault(reader: TreeReader, expected: Entry, parsed: Entry) -> str | None:
@@ -86,4 +86,4 @@ def _one_line(tree: bytes) -> str:
     return b" ".join(tree.split()).decode()
 
 
-READER = Reader(name="trees", recognizes=_recognizes, read=_read)
+READER = Reader(_recognizes, _read)

@@ -12,8 +12,7 @@ from typing import Annotated, Any, Self
 from pydantic import AliasChoices, AliasPath, BeforeValidator, Field, SkipValidation, model_validator
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import warning
-from firststrike.importing.reader import Head, Sent
+from firststrike.importing.reader import Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.tools.documents import Foreign, ToolLog, documents, grouped, tool_reader
 from firststrike.model.calls.replies import as_object
@@ -23,9 +22,6 @@ from firststrike.model.times import read_time
 _UBIS_WORDS = re.compile(r'"(user_query|action_name)"\s*:')
 _WITHOUT_A_QUERY = "clicks without a query"
 _ACTIONS_NAMED = 5
-_PARTIAL = warning(
-    "A search's reply holds fewer records than it found. Export the rest too, or clicks will be missing."
-)
 
 
 class _UbiRecord(Foreign):
@@ -74,11 +70,11 @@ class _UbiRecord(Foreign):
             return math.inf
 
 
-def _recognizes(head: Head) -> bool:
-    if "text" in head.keys or not _UBIS_WORDS.search(head.start):
+def _recognizes(source: Source) -> bool:
+    if "text" in source.keys or not _UBIS_WORDS.search(source.start):
         return False
-    is_wrapped = bool(head.keys & {"_source", "hits"}) and '"query_id"' in head.start
-    is_bare = head.keys & {"user_query", "action_name"} and head.keys & {"query_id", "client_id"}
+    is_wrapped = bool(source.keys & {"_source", "hits"}) and '"query_id"' in source.start
+    is_bare = source.keys & {"user_query", "action_name"} and source.keys & {"query_id", "client_id"}
     return is_wrapped or bool(is_bare)
 
 
@@ -106,7 +102,9 @@ def _records(source: Source, log: ToolLog) -> Iterator[_UbiRecord]:
                 record.place = place
                 yield record
     if count < most_found:
-        log.say(_PARTIAL)
+        log.warn(
+            "A search's reply holds fewer records than it found. Export the rest too, or clicks will be missing."
+        )
 
 
 def _events(log: ToolLog) -> Iterator[Sent]:
@@ -122,13 +120,13 @@ def _events(log: ToolLog) -> Iterator[Sent]:
                 yield sent
     if strays := log.passed_over[_WITHOUT_A_QUERY]:
         text = f"{strays:,} of the clicks belong to no query here, and are left out."
-        log.say(warning(f"{text} If the queries are in another file, import both together."))
+        log.warn(f"{text} If the queries are in another file, import both together.")
     if kinds == {None}:
         others = (
             f"Only the action click counts, and this has {quoted(sorted(actions)[:_ACTIONS_NAMED], 200)}."
         )
         advice = others if actions and not strays else "Import the events with the queries."
-        log.say(warning(f"It has no click on any query, so there is no first strike. {advice}"))
+        log.warn(f"It has no click on any query, so there is no first strike. {advice}")
 
 
 def _interactions(search: Sequence[_UbiRecord], passed_over: Counter[str]) -> Iterator[Sent]:
