@@ -247,9 +247,8 @@ def test_an_item_that_no_column_matches_is_named(survey):
     ("known", "names"),
     [
         ({}, ["P1", "P1"]),
-        ({"participant": ["p1"]}, ["p1", "p1"]),
         ({"respondent": ["p1"]}, ["p1", "p1"]),
-        ({"participant": ["P1", "p1"]}, ["P1", "p1"]),
+        ({"respondent": ["P1", "p1"]}, ["P1", "p1"]),
     ],
 )
 def test_a_code_in_either_case_is_one_person_unless_the_log_has_both(survey, known, names):
@@ -261,7 +260,7 @@ def test_a_later_survey_is_said_to_take_an_earlier_ones_spelling(install):
     later = install.run(
         "import", "s", install.write("b.csv", "pid,quick\nP1,4\n"), "--questionnaire", "after"
     )
-    assert "'P1' as 'p1'" in later.stderr
+    assert "'P1' is read as 'p1'" in later.stderr
 
 
 def test_the_file_of_refused_rows_keeps_nothing_that_the_study_leaves_out(install):

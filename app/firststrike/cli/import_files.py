@@ -35,6 +35,7 @@ def _flag(name: str, meaning: str, metavar: str | None = None) -> Any:
 
 
 def import_files(
+    context: typer.Context,
     study: StudyName,
     files: Files,
     *,
@@ -84,28 +85,14 @@ def import_files(
     from firststrike.importing.run import run_import
 
     with ExitStack() as stack:
-        options = Options(
-            mapping=assignments(mappings, "--map"),
-            fill=assignments(fill, "--fill"),
-            condition_per_file=condition_per_file,
-            encoding=encoding,
-            sheet=sheet,
-            header_row=header_row,
-            dates=dates,
-            decimal=decimal,
-            list_separator=list_separator or None,
-            blank=blank or (),
-            none=none or (),
-            empty_is_none=empty_is_none,
-            rank_by=rank_by,
-            row_per_candidate=row_per_candidate,
-            questionnaire=questionnaire,
-            replace=replace or (),
-            add=add,
-            qrels=opening.source(qrels, stack, encoding) if qrels else None,
-            gold=opening.source(gold, stack) if gold else None,
-            n_best=n_best,
-        )
+        # Each of the other options is given by the flag of its name.
+        given = {name: value for name, value in context.params.items() if name in vars(Options())} | {
+            "mapping": assignments(mappings, "--map"),
+            "fill": assignments(fill, "--fill"),
+            "qrels": opening.source(qrels, stack, encoding) if qrels else None,
+            "gold": opening.source(gold, stack) if gold else None,
+        }
+        options = Options(**{name: value for name, value in given.items() if value not in (None, "")})
         database = stack.enter_context(opening.database())
         sources = [opening.source(path, stack) for path in files]
         into = IntoStudy(database, study, _changes(settings))

@@ -12,12 +12,12 @@ from firststrike.importing.reader import Reader, Reading
 from firststrike.importing.refused import carried_options
 from firststrike.importing.sources import json_file, table_file
 from firststrike.importing.sources.opening import Source
-from firststrike.importing.study_files import answer_file
+from firststrike.importing.surveys import responses
 from firststrike.importing.tables.headings import recognize
-from firststrike.importing.tools import otlp, rasa, rasa_tests, trec, trees, ubi
+from firststrike.importing.tools import otlp, rasa, trec, trees, ubi
 
 # The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
-_OF_OTHER_TOOLS = (otlp.READER, rasa.READER, rasa_tests.READER, ubi.READER)
+_OF_OTHER_TOOLS = (otlp.READER, rasa.CONVERSATIONS, rasa.TESTS, ubi.READER)
 _JSON = Reader(json_file.is_json, table_file.read)
 READERS = (*_OF_OTHER_TOOLS, _JSON, trees.READER, trec.READER, Reader(lambda _: True, table_file.read))
 _ONLY_OURS = ("candidates", "oracle", "outcome", "accepted", "tool_calls", "oracle_calls")
@@ -31,7 +31,7 @@ _OTHER_ENCODINGS = (
 def _reader_of(source: Source, options: Options) -> Reader:
     """By the file's content, unless the options say what it is."""
     if options.questionnaire:
-        return answer_file.READER
+        return responses.READER
     if options.gold:
         return trees.READER
     if options.qrels:

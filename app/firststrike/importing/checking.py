@@ -3,10 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
-
-from pyroaring import BitMap
 
 from firststrike.errors import quoted, unknown
 from firststrike.importing.advice import read_as
@@ -18,23 +16,20 @@ from firststrike.model.events.batch import check_batch, sort_out
 from firststrike.model.events.fields import WHO
 from firststrike.model.events.problems import Problem
 from firststrike.model.questionnaires import AnswerRules
-from firststrike.store.staging import Staged, Staging
+from firststrike.store.staging import Staging
 
 _EVENTS_AT_ONCE = 1_000
+_Asked = tuple[str | None, ...]
 
 
 class FileChecker:
     """It fills in `file`, and the counts of the preview."""
 
-    def __init__(
-        self, reading: Reading, into: Destination, preview: Preview, staging: Staging, *, all_are_new: bool
-    ) -> None:
+    def __init__(self, reading: Reading, into: Destination, preview: Preview, staging: Staging) -> None:
         self.file = CheckedFile(reading, is_a_bundle=preview.bundle is not None)
         self._into, self._preview, self._staging = into, preview, staging
         self._settings = preview.bundle.settings_to_check_by if preview.bundle else preview.settings
         self._answer_rules = AnswerRules(self._settings.questionnaires)
-        self._all_are_new = all_are_new
-        self._has_time: Counter[bool] = Counter()
 
     def refusals(self, advance: Callable[[int], None]) -> Iterator[Refused]:
         """Goes through the file. Raises `Question` if it can't be read without one."""
@@ -49,13 +44,10 @@ class FileChecker:
             receipt = sort_out(batch, self._staging.find(ids) | posted)
             staged = [(batch.events[at], batch.warnings.get(at), chunk[at].size) for at in receipt.stored]
             file.places |= self._staging.add(staged)
-            # Until they are found to be new.
-            file.account["already there"] += sum(
-                chunk[at].size for at in (*receipt.stored, *receipt.duplicates)
-            )
-            self._preview.duplicates += len(receipt.stored) + len(receipt.duplicates)
-            if self._all_are_new and staged:
-                self._count_as_new(staged)
+            # Until `count` finds them to be new.
+            good = [*receipt.stored, *receipt.duplicates]
+            file.account["already there"] += sum(chunk[at].size for at in good)
+            self._preview.duplicates += len(good)
             for index, problem in sorted(receipt.rejected.items()):
                 if not (index in batch.events and batch.events[index].id in posted):
                     _advise(reading, chunk[index], problem)
@@ -76,39 +68,28 @@ class FileChecker:
 
     def count(self) -> None:
         """Once it is settled which of its events are to be stored, counts and warns of those."""
-        remaining = self._staging.read(
-            BitMap() if self._all_are_new else self.file.places - self.file.reordered
-        )
+        file, preview, has_time = self.file, self._preview, Counter[bool]()
+        remaining = self._staging.read(file.places - file.reordered)
         while chunk := [staged for _, staged in islice(remaining, _EVENTS_AT_ONCE)]:
-            self._count_as_new(chunk)
-        if self._has_time[False] and ".refused." in self.file.reading.name:
+            erased = self._into.erased_among([event for event, _, _ in chunk])
+            preview.new += len(chunk) - len(erased)
+            preview.erased += len(erased)
+            preview.duplicates -= len(chunk)
+            for event, warnings, size in chunk:
+                file.account["already there"] -= size
+                file.account["erased" if event.id in erased else "stored"] += size
+                if event.type == "interaction":
+                    has_time[event.sent_time is not None] += 1
+                elif event.type == "answers":
+                    self._check_the_response(json.loads(event.body))
+                for problem in warnings or ():
+                    preview.warn(problem.message, problem.code)
+        if has_time[False] and ".refused." in file.reading.name:
             text = "These rows have no time, so they count as their people's last. To give them their turns,"
-            self.file.reading.warn(f"{text} undo this, mend the first file and import that again.")
-        if self._has_time[True] and self._has_time[False]:
+            file.reading.warn(f"{text} undo this, mend the first file and import that again.")
+        if has_time[True] and has_time[False]:
             message = "Unlike its neighbors this has no time, so it is dated now, after them."
-            self._preview.warn(message, "no_time", self._has_time[False])
-
-    def _count_as_new(self, chunk: list[Staged]) -> None:
-        preview = self._preview
-        events, warnings, sizes = zip(*chunk, strict=True)
-        erased = self._into.erased_among(events)
-        of_the_erased = sum(size for event, _, size in chunk if event.id in erased)
-        fates = {
-            "stored": sum(sizes) - of_the_erased,
-            "erased": of_the_erased,
-            "already there": -sum(sizes),
-        }
-        self.file.account.update(fates)
-        preview.new += len(chunk) - len(erased)
-        preview.erased += len(erased)
-        preview.duplicates -= len(chunk)
-        self._has_time.update(
-            [event.sent_time is not None for event in events if event.type == "interaction"]
-        )
-        for response in (event for event in events if event.type == "answers"):
-            self._check_the_response(json.loads(response.body))
-        for problem in chain.from_iterable(filter(None, warnings)):
-            preview.warn(problem.message, problem.code)
+            preview.warn(message, "no_time", has_time[False])
 
     def _check_the_response(self, response: dict[str, Any]) -> None:
         warn, design, condition = self._preview.warn, self._settings.design, response.get("condition")
@@ -125,18 +106,15 @@ class FileChecker:
     def _warn_of_a_second(self, response: dict[str, Any]) -> None:
         preview, name = self._preview, response["participant"]
 
-        def asked(
-            participant: str, session: str | None, condition: str | None, key: str
-        ) -> tuple[str | None, ...]:
+        def asked(participant: str, session: str | None, condition: str | None, key: str) -> _Asked:
             sitting = None if participant in self._into.enrolled else session
             return participant, sitting, condition, self._answer_rules.key_of(key)
 
         if preview.answered is None:
             stored = self._into.distinct(("seq", *WHO, "questionnaire"), "answers")
             preview.answered = {asked(*row) for seq, *row in stored if seq not in preview.replacement.removed}
-        if (
-            own := asked(name, response.get("session"), response.get("condition"), response["questionnaire"])
-        ) in preview.answered:
+        own = asked(name, response.get("session"), response.get("condition"), response["questionnaire"])
+        if own in preview.answered:
             counts = "first whole one" if name in self._into.enrolled else "latest"
             where = f" in {quoted(response['condition'])}" if "condition" in response else ""
             message = (

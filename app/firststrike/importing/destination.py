@@ -38,16 +38,15 @@ class Destination:
         return []
 
     def names(self) -> dict[str, list[str]]:
-        """By field, the participants and the conditions of the design and of the interactions, and who answered."""
+        """The study's participants and conditions. Its respondents add those whom only a survey knows."""
         design, met = self.settings.design, self.distinct(("participant", "condition"), "interaction")
-        people = {*self.enrolled, *(participant for participant, _ in met if participant)}
+        people = sorted({*self.enrolled, *(participant for participant, _ in met if participant)})
         conditions = design.conditions if design else {condition for _, condition in met if condition}
-        respondents = {name for (name,) in self.distinct(("participant",), "answers")}
-        return {
-            "participant": sorted(people),
-            "condition": sorted(conditions),
-            "respondent": sorted(respondents),
+        logged = set(map(str.casefold, people))
+        others = {
+            name for (name,) in self.distinct(("participant",), "answers") if name.casefold() not in logged
         }
+        return {"participant": people, "condition": sorted(conditions), "respondent": [*people, *others]}
 
     def posted(self, ids: Collection[str]) -> dict[str, Event]:
         """The stored events among these ids that no import holds."""

@@ -41,9 +41,7 @@ class RefusedRows:
             if self._csv:
                 self._csv.writerows(self._rows(record, refused.explanation))
             else:
-                self._write_line(
-                    record.fault or dict(zip(record.headings, record.cells, strict=True)) | self._carried
-                )
+                self._write_line(record.fault or record.by_heading() | self._carried)
         if not refused.sent.records:
             self._write_line(refused.sent.event)
 
@@ -70,7 +68,7 @@ class RefusedRows:
 def carried_options(reading: Reading, given: Options) -> Options | None:
     """The options that a file of refused rows carries, under any that are given now. None for another file."""
     for record in islice(reading.table.records(), 10) if reading.table else ():
-        cell = as_text(dict(zip(record.headings, record.cells, strict=False)).get(_READ_WITH))
+        cell = as_text(record.by_heading().get(_READ_WITH))
         if record.kind == "data" and cell.startswith("{"):
             with suppress(ValueError):
                 carried = parsed(Options, json.loads(cell))

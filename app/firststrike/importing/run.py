@@ -88,16 +88,14 @@ def _readings(
 def _check(options: Options, into: Destination, preview: Preview, staging: Staging, watcher: Watcher) -> None:
     if unknown := set(options.replace) - {file.number for file in into.earlier}:
         raise NotFound("no_such_import", f"This study has no import number {min(unknown)}.")
-    # A study's first file has nothing to be recognized among.
-    all_are_new = not into.revision and len(preview.readings) == 1
-    checkers = [
-        FileChecker(reading, into, preview, staging, all_are_new=all_are_new) for reading in preview.readings
-    ]
+    checkers = [FileChecker(reading, into, preview, staging) for reading in preview.readings]
     for checker in checkers:
         with watcher.progress("Checking", checker.file.reading.size) as advance:
             for refused in checker.refusals(advance):
                 watcher.refused(checker.file.reading, refused)
     preview.files += (checker.file for checker in checkers)
+    # A study's first file has nothing to be recognized among.
+    all_are_new = not into.revision and len(checkers) == 1
     doubts = [] if all_are_new else Recognizer(preview, into, staging, options.replace).run()
     for checker in checkers:
         checker.count()

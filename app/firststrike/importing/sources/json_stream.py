@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice, tee
 from typing import Any, TextIO
@@ -29,9 +30,12 @@ BLANK_LINE = object()
 
 def read_body(body: bytes) -> list[Any]:
     """The events of one request, with an `Unreadable` in the place of each broken one."""
-    try:
-        events = _parse_whole(body)
-    except ValueError:
+    events = None
+    with suppress(ValueError):
+        if len(body) <= _PARSE_WHOLE_UP_TO:
+            value = from_json(body)
+            events = value if isinstance(value, list) else [value]
+    if events is None:
         # Invalid UTF-8 becomes lone surrogates, which validation replaces with a warning.
         encoding = json.detect_encoding(body)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
@@ -40,13 +44,6 @@ def read_body(body: bytes) -> list[Any]:
     if len(events) > MAX_EVENTS_PER_REQUEST:
         raise TooLarge("too_many_events", f"A request holds at most {MAX_EVENTS_PER_REQUEST:,} events.")
     return events
-
-
-def _parse_whole(body: bytes) -> list[Any]:
-    if len(body) > _PARSE_WHOLE_UP_TO:
-        raise ValueError
-    value = from_json(body)
-    return value if isinstance(value, list) else [value]
 
 
 def read_stream(
@@ -58,11 +55,9 @@ def read_stream(
     """
     ahead, pieces = tee(iter(partial(stream.readline, _PIECE), ""))
     first_lines = list(islice(filter(None, map(str.strip, islice(ahead, _PIECE))), 2))
-    return (
-        _read_lines(pieces, with_blank_lines)
-        if _is_json_lines(*first_lines)
-        else _read_document(pieces, ends_at_a_huge_one)
-    )
+    if _is_json_lines(*first_lines):
+        return _read_lines(pieces, with_blank_lines)
+    return _read_document(pieces, ends_at_a_huge_one)
 
 
 def _is_json_lines(first: str = "", second: str = "") -> bool:

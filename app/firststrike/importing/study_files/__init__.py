@@ -1,1 +1,1 @@
-"""Reads what goes beside the interactions: answers, tasks, labels, a repertoire, or a whole bundle."""
+"""Reads what goes beside the interactions: tasks, labels, a repertoire, or a whole bundle."""

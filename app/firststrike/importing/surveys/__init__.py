@@ -1,1 +1,1 @@
-"""The steps by which `study_files.answer_file` reads what a survey tool exports."""
+"""Reads what a survey tool exports. `responses.py` is the way in."""

@@ -9,7 +9,7 @@ from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reading
-from firststrike.importing.surveys import own_columns
+from firststrike.importing.surveys import survey_tools
 from firststrike.importing.tables.headings import METADATA, same_heading
 from firststrike.model.questionnaires import AnswerRules
 
@@ -57,13 +57,13 @@ class ItemColumns:
         ending = "" if name.isdecimal() else f"|{_BETWEEN_WORDS}{name}$"
         mark = re.compile(f"^{name}{_BETWEEN_WORDS}{ending}", re.IGNORECASE)
         no_items = (heading for heading in headings if not self._rules.item_of(self._key, heading))
-        marked = [heading for heading in no_items if name and mark.search(own_columns.bare(heading))]
+        marked = [heading for heading in no_items if name and mark.search(survey_tools.bare(heading))]
         if not marked:
-            return {heading: own_columns.bare(heading) for heading in headings}
+            return {heading: survey_tools.bare(heading) for heading in headings}
         self._reading.say("Only the columns that are named after the condition are taken.")
         for heading in set(headings) - set(marked):
             self.names[heading], self.why[heading] = None, "not of this condition"
-        return {heading: mark.sub("", own_columns.bare(heading), 1) for heading in marked}
+        return {heading: mark.sub("", survey_tools.bare(heading), 1) for heading in marked}
 
     def _match(self, bare: Mapping[str, str], wordings: Mapping[str, str]) -> None:
         taken = set(self.names.values())

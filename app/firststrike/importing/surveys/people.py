@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as
-from firststrike.importing.surveys.own_columns import bare
+from firststrike.importing.surveys.survey_tools import bare
 from firststrike.importing.tables.headings import IGNORE, Vocabulary, heading_key, recognize
 
 EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]+(\.[\w-]+)*\.[^\W\d_]{2,}")

@@ -75,7 +75,9 @@ def _ranked(rows: list[Event], place: str) -> list[Event]:
 
 def _merged(first: Event, rows: list[Event], oracle_is_yes_or_no: bool) -> Event:
     """`first` is the first in the file, and `rows` are in order of rank."""
-    event = _shared([first, *rows]) | _lists(rows, oracle_is_yes_or_no)
+    # Each field has its first value.
+    event = {field: value for row in (*rows[::-1], first) for field, value in row.items() if field != _RANK}
+    event |= _lists(rows, oracle_is_yes_or_no)
     chosen = [rank for rank, row in enumerate(rows, 1) if row.get("outcome") == "accept"]
     # An accept on some rows only says which candidate it was.
     if chosen and (len(chosen) < len(rows) or len(rows) == 1):
@@ -91,23 +93,15 @@ def _score(row: Event) -> Any:
     return score if type(score) in (int, float) else None
 
 
-def _shared(rows: Sequence[Event]) -> Event:
-    """Each field's first value."""
-    return {field: value for row in reversed(rows) for field, value in row.items() if field != _RANK}
-
-
 def _lists(rows: Sequence[Event], oracle_is_yes_or_no: bool) -> Event:
     lists = {"candidates": [item for row in rows for item in row.get("candidates", ())]}
     judged = [row for row in rows if "oracle" in row]
     if judged and oracle_is_yes_or_no:
-        right = (
-            row
-            for row in judged
-            if any(OUTCOMES.get(id_of(word).lower()) == "accept" for word in row["oracle"])
-        )
-        lists["oracle"] = [id_of(item) for row in right for item in row.get("candidates", ())] or [
-            NOT_OFFERED
+        right = [
+            row for row in judged if "accept" in (OUTCOMES.get(id_of(word).lower()) for word in row["oracle"])
         ]
+        ids = [id_of(item) for row in right for item in row.get("candidates", ())]
+        lists["oracle"] = ids or [NOT_OFFERED]
     elif judged:
         lists["oracle"] = list(dict.fromkeys(id_of(item) for row in judged for item in row["oracle"]))
     return lists

@@ -7,11 +7,11 @@ from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import CALLS, LISTS, METADATA, NUMBERS, SLOTS, TIME_SPANS, Column
-from firststrike.importing.tables.id_style import refuse_joined_ids
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import as_object, as_written, structured
 from firststrike.importing.tables.lookahead import Lookahead
 from firststrike.importing.tables.roles import is_talk_with_a_model
+from firststrike.importing.tables.sense import refuse_joined_ids
 from firststrike.importing.tables.table import BadValue, Faulty, Milliseconds, as_text
 from firststrike.model.calls.answers import are_of_one_reply, is_a_list_of_calls
 from firststrike.model.calls.replies import is_a_chat, last_words

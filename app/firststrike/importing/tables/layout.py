@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from firststrike.importing.options import Options
@@ -49,11 +50,6 @@ class Layout:
     is_exact: bool
 
     @cached_property
-    def fields(self) -> frozenset[str]:
-        """Those that some column is read as."""
-        return frozenset(column.field for column in self.columns)
-
-    @cached_property
     def by_heading(self) -> dict[str, list[Column]]:
         """Several columns may have one heading."""
         columns: dict[str, list[Column]] = {}
@@ -73,17 +69,18 @@ def is_our_own(headings: Sequence[str]) -> bool:
 
 def lay_out(headings: Sequence[str], options: Options, fields: Sequence[str], *, is_typed: bool) -> Layout:
     """One field goes to one column: the one told, else the one named for it, else the only synonym."""
-    first_places = {heading: at for at, heading in reversed(list(enumerate(headings)))}
+    is_an_export, seen = "oracle_used" in headings, set()
     columns = [recognize(heading, options.mapping, fields) for heading in headings]
     for at, column in enumerate(columns):
         heading, column.at = column.heading, at
         if not column.is_told:
-            _ignore_if_derived(column, is_an_export="oracle_used" in first_places, is_typed=is_typed)
-        if not is_typed and (not heading or (first_places[heading] < at and column.field == METADATA)):
+            _ignore_if_derived(column, is_an_export=is_an_export, is_typed=is_typed)
+        if not is_typed and (not heading or (heading in seen and column.field == METADATA)):
             # It gets a name of its own, by which it can also be mapped.
             column.heading = f"{heading or 'column'} {at + 1}"
             if column.heading in options.mapping:
                 columns[at] = replace(recognize(column.heading, options.mapping, fields), at=at)
+        seen.add(heading)
     columns += _columns_within(headings, options, fields)
     is_as_stored = is_typed and {"id", "type", "time"} <= set(headings) <= EVENT_KEYS
     if not is_as_stored:
@@ -92,11 +89,7 @@ def lay_out(headings: Sequence[str], options: Options, fields: Sequence[str], *,
         rivals = [column for column in columns if column.field == field]
         _number_the_first(rivals)
         _settle(rivals, is_typed=is_typed)
-    return Layout(
-        columns,
-        is_guarded=is_our_own(headings),
-        is_exact=is_as_stored or "oracle_used" in headings,
-    )
+    return Layout(columns, is_guarded=is_our_own(headings), is_exact=is_as_stored or is_an_export)
 
 
 def _settle_task_and_answers(columns: list[Column], options: Options) -> None:
@@ -125,14 +118,10 @@ def _columns_within(headings: Sequence[str], options: Options, fields: Sequence[
         if "." not in typed or any(same_heading(typed, heading) for heading in headings):
             continue
         steps = typed.split(".")
-        for length in range(len(steps) - 1, 0, -1):
-            start = ".".join(steps[:length])
-            if (
-                at := next((at for at, name in enumerate(headings) if same_heading(start, name)), None)
-            ) is not None:
-                column = recognize(typed, options.mapping, fields)
-                column.at, column.path = at, steps[length:]
-                columns.append(column)
+        longest_first = product(range(len(steps) - 1, 0, -1), enumerate(headings))
+        for length, (at, heading) in longest_first:
+            if same_heading(".".join(steps[:length]), heading):
+                columns.append(replace(recognize(typed, options.mapping, fields), at=at, path=steps[length:]))
                 break
     return columns
 
@@ -140,13 +129,12 @@ def _columns_within(headings: Sequence[str], options: Options, fields: Sequence[
 def _number_the_first(rivals: list[Column]) -> None:
     """The first place may have no number: guess, guess_2, or as pandas renames repeats, guess, guess.1."""
     bare = [column for column in rivals if not column.number]
-    second = min(
-        (column for column in rivals if column.number), key=lambda column: column.number, default=None
-    )
-    if len(bare) != 1 or second is None or bare[0].is_told != second.is_told:
+    numbered = [column for column in rivals if column.number]
+    if len(bare) != 1 or not numbered:
         return
+    second = min(numbered, key=lambda column: column.number)
     # A column's `number` is one more than the number in its heading.
-    if second.number == 3 or second.heading == f"{bare[0].heading}.1":
+    if bare[0].is_told == second.is_told and (second.number == 3 or second.heading == f"{bare[0].heading}.1"):
         bare[0].number, bare[0].evidence, bare[0].how = 1, second.evidence, "the first place"
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import DateOrder, Options
-from firststrike.importing.tables import dates
+from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
 from firststrike.importing.tables.layout import Layout, cell_of, lay_out
 from firststrike.importing.tables.lists import ListStyle, as_written, id_of
@@ -41,9 +41,9 @@ class Lookahead:
     def __init__(self, table: Table, options: Options, fields: Sequence[str] = EVENT_FIELDS) -> None:
         self.table, self.options, self.fields = table, options, fields
         self.say, self.warn = table.say, table.warn
-        # By the options alone, until `id_style` has looked at the ids.
+        # By the options alone, until `sense` has looked at the ids.
         self.style = ListStyle(separator=options.list_separator)
-        # The ids that `id_style` saw, each with whether it is both offered and right somewhere.
+        # The ids that `sense` saw, each with whether it is both offered and right somewhere.
         self.known_ids: dict[str, bool] = {}
         self.blanks = {*options.blank, *filter(None, [table.missing])}
         self.layout = lru_cache(maxsize=1024)(self.new_layout)
@@ -105,7 +105,7 @@ class Lookahead:
 
     def instant(self, text: str) -> str | float:
         """The time in a cell. Raises `BadValue`, or `Question` if the file doesn't settle it."""
-        return dates.instant(text, self._date_order, self.table.epoch)
+        return values.instant(text, self._date_order, self.table.epoch)
 
     def _date_order(self) -> DateOrder | None:
         """Whether the day or the month comes first, if the user or any date in the file says."""
@@ -119,15 +119,15 @@ class Lookahead:
         has_starts = not has_times and any(self.cells(record, "started") for record in self.head)
         for text in self._texts("started") if has_starts else self._texts("time", "date"):
             has_dots = has_dots or "." in text[1:3]
-            if order := dates.order_shown(text):
+            if order := values.order_shown(text):
                 examples.setdefault(order, text)
         if len(examples) > 1:
             shown = " and ".join(map(quoted, examples.values()))
-            raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *dates.ORDERS)
+            raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *values.DATE_ORDERS)
         for order, example in examples.items():
             self.say(f"Dates are read {order}, as {quoted(example)} shows.")
         if has_dots and not examples:
-            self.say("Dates with dots are read day-first.", dates.ORDERS[1])
+            self.say("Dates with dots are read day-first.", values.DATE_ORDERS[1])
         return next(iter(examples), None)
 
     def decimal_of(self, cell: str) -> Decimal:

@@ -11,7 +11,7 @@ from firststrike.errors import quoted
 from firststrike.importing.advice import Answer, Question, read_as
 from firststrike.importing.options import Options
 from firststrike.importing.reader import Reading, Sent
-from firststrike.importing.tables import candidate_rows, id_style, oddities
+from firststrike.importing.tables import candidate_rows, sense
 from firststrike.importing.tables.headings import EVENT_FIELDS, Column, same_heading
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lookahead import Lookahead
@@ -66,12 +66,13 @@ class _TableReading:
         self._check_the_columns()
         is_an_export = all(ahead.layout(h).is_exact for h in self._first_headings)
         if not is_an_export:
-            ahead.style = id_style.list_style(ahead, columns)
-            oddities.warn_of_odd_columns(ahead, columns)
+            ahead.style = sense.list_style(ahead, columns)
+            sense.warn_of_odd_columns(ahead, columns)
         rows = self._rows()
-        if options.row_per_candidate or any(column.field == "candidate_rank" for column in columns):
+        has_ranks = any(column.field == "candidate_rank" for column in columns)
+        if options.row_per_candidate or has_ranks:
             rows = candidate_rows.joined(rows, oracle_is_yes_or_no=self._oracle_is_yes_or_no())
-            if not any(column.field == "candidate_rank" for column in columns):
+            if not has_ranks:
                 ahead.say("With no column of ranks, the highest score is first, or else the first row.")
         elif options.rank_by != "order" and not is_an_export:
             rows = map(partial(_ranked, by_score=options.rank_by == "score"), rows)

@@ -8,7 +8,7 @@ from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question, read_as
-from firststrike.importing.tables import dates, values
+from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import CALLS, IGNORE, METADATA, SLOTS, Column, heading_key
 from firststrike.importing.tables.layout import Layout
 from firststrike.importing.tables.lists import ListStyle, as_object, as_objects, as_written
@@ -271,7 +271,7 @@ def _fits(ahead: Lookahead, column: Column, layout: Layout) -> bool:
     try:
         for sampled in ahead.sample(column):
             if column.field == "date":
-                dates.instant(sampled.text, lambda: dates.order_shown(sampled.text))  # noqa: B023
+                values.instant(sampled.text, lambda: values.order_shown(sampled.text))  # noqa: B023
                 if not all(":" in as_text(time)[:3] for time in ahead.cells(sampled.record, "time")):
                     return False
                 continue

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question
-from firststrike.importing.tables import dates
+from firststrike.importing.tables import values
 from firststrike.importing.tables.cells import ABSENT, CellRules, Faults
 from firststrike.importing.tables.headings import EVENT_KEYS, IGNORE, METADATA, Column
 from firststrike.importing.tables.layout import Layout, cell_of
@@ -91,7 +91,7 @@ class RowRules:
                 _put_slots_on_candidates(event)
             if extra and isinstance(metadata := event.get("metadata", {}), dict):
                 event["metadata"] = extra | metadata
-            if "text" not in event and "text" in layout.fields and is_an_interaction(event):
+            if "text" not in event and is_an_interaction(event) and layout.of("text"):
                 event["text"] = ""
             events.append(unknown | event if unknown else event)
         return events
@@ -115,10 +115,8 @@ class RowRules:
                 name = "accepted_rank" if column.field == "accepted_index" else column.field
                 if earlier := columns.fields.get(name):
                     # A rank and an index give one field. The column that the user named comes first.
-                    pairs = (
-                        zip(read, earlier, strict=True) if column.is_told else zip(earlier, read, strict=True)
-                    )
-                    read = [second if first is ABSENT else first for first, second in pairs]
+                    both = (read, earlier) if column.is_told else (earlier, read)
+                    read = [second if first is ABSENT else first for first, second in zip(*both, strict=True)]
                 columns.fields[name] = read
         return columns
 
@@ -159,7 +157,7 @@ class RowRules:
     def _time(self, day: Any, clock: Any) -> Any:
         if day is not None and clock is not None:
             if isinstance(clock, float) and clock < 1:
-                clock = dates.clock_of_fraction(clock)
+                clock = values.clock_of_fraction(clock)
             if ":" in as_text(clock)[:3]:
                 return self._ahead.instant(f"{str(self._ahead.instant(as_text(day)))[:10]} {clock}")
         cell = day if clock is None else clock

@@ -1,13 +1,16 @@
-"""Reads Rasa's conversations: trackers, an event broker's messages, or rows of its SQL table."""
+"""Reads Rasa's logs: conversations, as trackers, a broker's messages or SQL rows, and the results of `rasa test nlu`."""
 
 import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePath
 from typing import Any, NamedTuple, Self
 
 from pydantic import Field, SkipValidation, model_validator
 
+from firststrike.errors import BadInput
 from firststrike.importing.reader import Sent
 from firststrike.importing.sources.grid import HeaderFinder
 from firststrike.importing.sources.json_stream import parse_value
@@ -15,7 +18,7 @@ from firststrike.importing.sources.opening import Source
 from firststrike.importing.sources.table_file import open_sheet
 from firststrike.importing.tables.headings import Vocabulary
 from firststrike.importing.tools.documents import Foreign, ToolLog, documents, grouped, parsed_as, tool_reader
-from firststrike.importing.tools.rasa_parse import Parse
+from firststrike.importing.tools.rasa_parse import Intent, Parse
 from firststrike.model.events.problems import Rejected
 
 _RASAS_WORDS = re.compile(r'"(parse_data|action_listen|action_session_start|latest_action_name)\\?"')
@@ -26,6 +29,7 @@ _FALLS_BACK, _ASKS_FIRST = "action_default_fallback", "action_two_stage_fallback
 _STRAY_BUTTONS = "buttons without their question"
 # Stands where a damaged message stood, so that what followed it is not laid on the message before.
 _GAP = "damaged message"
+_RESULT_FILES = ("intent_errors.json", "intent_successes.json")
 _NO_FALLBACK = (
     "It has no fallback, so every message counts as understood. Export trackers with include_events=ALL, since "
     "APPLIED hides fallbacks."
@@ -217,7 +221,7 @@ def _attempt(turn: _Turn) -> dict[str, Any]:
     }
 
 
-READER = tool_reader(
+CONVERSATIONS = tool_reader(
     _events,
     recognizes=_recognizes,
     description="Rasa conversations",
@@ -227,4 +231,61 @@ READER = tool_reader(
     "It logs no waits, so there is no wall time.",
     no_outcome="accept",
     from_context=["session"],
+)
+
+
+class _TestResult(Foreign):
+    text: str
+    intent: str
+    intent_prediction: Intent
+
+
+def _is_of_a_test(source: Source) -> bool:
+    # The folder's other files are known too, so that it can be given as results/*.json.
+    has_totals = source.name.endswith("_report.json") and '"f1-score"' in source.start
+    is_another_part = has_totals or source.keys & {"predicted_entities", "intent_response_key_prediction"}
+    return bool(is_another_part or _with_results(source))
+
+
+def _with_results(source: Source) -> list[Source]:
+    """The file itself, or those in the folder."""
+    if source.path.is_dir():
+        names = (name for name in _RESULT_FILES if (source.path / name).exists())
+        return [
+            replace(source, path=source.path / name, name=str(PurePath(source.name, name))) for name in names
+        ]
+    has_results = "intent_prediction" in source.keys and re.search(
+        r'"intent_prediction"\s*:\s*\{', source.start
+    )
+    return [source] if has_results or PurePath(source.name).name in _RESULT_FILES else []
+
+
+def _results(log: ToolLog) -> Iterator[Sent]:
+    if not any(map(_with_results, log.sources)):
+        message = f"{log.sources[0].name} has no intents of single texts. Import {' and '.join(_RESULT_FILES)} instead."
+        raise BadInput("no_events", message)
+    verdicts = set()
+    for source in log.sources:
+        if not (files := _with_results(source)):
+            log.say(f"{source.name} has no intents of single texts, so it is left out.")
+        for place, given in documents(*files):
+            if result := log.parsed(_TestResult, given, place, what="The result"):
+                verdicts.add(result.intent == result.intent_prediction.name)
+                candidates = Parse(intent=result.intent_prediction).candidates()
+                yield Sent(place, {"text": result.text, "candidates": candidates, "oracle": [result.intent]})
+    if verdicts == {True}:
+        log.warn("It holds only successes, so accuracy is 100% unless you import intent_errors.json too.")
+    elif verdicts == {False}:
+        text = "It holds only errors, so accuracy is 0% unless you import the successes too."
+        log.warn(f"{text} Run rasa test nlu with --successes, which writes intent_successes.json.")
+
+
+TESTS = tool_reader(
+    _results,
+    recognizes=_is_of_a_test,
+    description="results of rasa test nlu",
+    unit="result",
+    limits="Test results have only the first intent, so recall is the same at every n. Nobody took part, so there is "
+    "no first strike or wall time. To compare runs, give each a condition of its own.",
+    no_outcome="reject",
 )

@@ -5,8 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import islice, zip_longest
+from itertools import chain, islice, repeat
 from typing import Any
 
 from firststrike.errors import quoted, unknown
@@ -16,7 +15,7 @@ from firststrike.importing.options import Options
 from firststrike.importing.reader import Reader, Reading, Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.sources.table_file import open_table
-from firststrike.importing.surveys import doubts, jspsych, own_columns, people
+from firststrike.importing.surveys import doubts, people, survey_tools
 from firststrike.importing.surveys.item_columns import ItemColumns
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import IGNORE, METADATA, Evidence, recognize
@@ -30,6 +29,7 @@ from firststrike.model.questionnaires import AnswerRules
 _FIELDS = ("participant", "session", "condition", "time", "date")
 # A code such as 007, or a number that is too long to be a rating, stays text.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(,\d{1,2}|\.\d+)?(E[-+]0\d)?")
+_RESPELLINGS_NAMED = 20
 _WHY = {IGNORE: "personal, or the survey tool's own", "participant": "it says who answered"}
 
 
@@ -38,16 +38,16 @@ def _read(source: Source, _: Sequence[Source], given: Options) -> Reading:
     # The rules of tables know no items, so these pass through them as metadata.
     options = replace(given, mapping={**given.mapping, **dict.fromkeys(told, "metadata")})
     rules, key = AnswerRules(given.defined), given.questionnaire or ""
-    table = jspsych.as_responses(
+    table = survey_tools.as_responses(
         replace(open_table(source, options, fields=_FIELDS), is_sparse=True), rules, key
     )
-    wordings = own_columns.wordings(table)
+    wordings = survey_tools.wordings(table)
     headings = list(_texts(table))
     worded = {each: item for each in headings if (item := rules.item_worded(key, wordings.get(each, "")))}
-    keyed = {each: item for each in headings if (item := rules.item_of(key, own_columns.bare(each)))}
+    keyed = {each: item for each in headings if (item := rules.item_of(key, survey_tools.bare(each)))}
     # Qualtrics' Q1 is not the item q1 if another column has that item's wording.
     declared = [*worded, *(each for each, item in keyed.items() if item not in worded.values())]
-    table = own_columns.with_rows_left_out(table, [*declared, *told])
+    table = survey_tools.with_rows_left_out(table, [*declared, *told])
     known, question = _mapping(table, options, declared, wordings)
     reading = read_table(table, replace(options, mapping={**known, **options.mapping}), fields=_FIELDS)
     items = ItemColumns(reading, given, told=told, wordings=wordings)
@@ -58,13 +58,15 @@ def _read(source: Source, _: Sequence[Source], given: Options) -> Reading:
         elif column.heading in items.names:
             field = "answers" if items.names[column.heading] else IGNORE
             reading.columns[place] = replace(column, field=field, how=items.why[column.heading])
-    rows = partial(_responses, reading, reading.events, items.names, is_typed=table.is_typed)
+    rows = reading.events
 
     def events() -> Iterator[Sent]:
         if question:
             raise question
-        for sent in _settled(reading, table, list(rows()), items.names):
-            yield sent._replace(records=[_with_nothing_personal(sent.records[0], reading)])
+        responses = list(_responses(reading, rows(), items.names, is_typed=table.is_typed))
+        _settle(reading, table, [sent for sent in responses if isinstance(sent.event, dict)], items.names)
+        for sent in responses:
+            yield sent._replace(records=[_with_nothing_personal(sent.records[0], reading, declared)])
 
     reading.events = events
     return reading
@@ -74,7 +76,7 @@ def _texts(table: Table) -> dict[str, list[str]]:
     """By heading, what the column holds."""
     columns = defaultdict[str, list[str]](list)
     for record in (record for record in table.records() if record.kind == "data"):
-        cells = dict(zip(record.headings, record.cells, strict=False))
+        cells = record.by_heading()
         for heading in filter(None, record.headings):
             columns[heading] += filter(None, [as_text(cells.get(heading)).strip()])
     return columns
@@ -89,14 +91,14 @@ def _mapping(
     fields = {column.heading: column.field for column in columns if column.is_a_field}
     untold = [column.heading for column in columns if not column.is_told]
     free = {heading: texts[heading] for heading in untold if heading not in declared or heading in fields}
-    own = own_columns.own_columns(list(texts))
+    own = survey_tools.own_columns(list(texts))
     mapping = {heading: own[heading] for heading in free if heading in own and heading not in fields}
     for heading in free:
-        field = recognize(own_columns.bare(heading), {}, _FIELDS).field
+        field = recognize(survey_tools.bare(heading), {}, _FIELDS).field
         if field in ("condition", "session") and field not in fields.values():
             mapping[heading] = field
-    if "time" not in fields.values() and (time := own_columns.time_column(list(free))):
-        mapping[time] = "time"
+    if "time" not in fields.values():
+        mapping |= {list(free)[at]: "time" for at in survey_tools.TIMES.places(list(free)).values()}
     others = {
         name: cells
         for name, cells in free.items()
@@ -113,12 +115,12 @@ def _mapping(
 
 
 def _responses(
-    reading: Reading, rows: Callable[[], Iterator[Sent]], names: Mapping[str, str | None], *, is_typed: bool
+    reading: Reading, rows: Iterator[Sent], names: Mapping[str, str | None], *, is_typed: bool
 ) -> Iterator[Sent]:
     """Turns each row's event into a response."""
     columns, options = reading.columns, reading.options
     kept = {column.heading for column in columns if column.field == METADATA and column.heading not in names}
-    for sent in rows():
+    for sent in rows:
         if not isinstance(row := sent.event, dict):
             yield sent
             continue
@@ -146,20 +148,19 @@ def _responses(
             yield sent._replace(event=response)
 
 
-def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[str, str | None]) -> list[Sent]:
+def _settle(reading: Reading, table: Table, good: list[Sent], names: Mapping[str, str | None]) -> None:
     """What only the whole file can tell."""
     options, fields = reading.options, {column.field: column.heading for column in reading.columns}
     rules, key = AnswerRules(options.defined), options.questionnaire or ""
-    good = [sent for sent in rows if isinstance(sent.event, dict)]
     responses = [sent.event for sent in good]
     if good and "participant" not in {*options.fill, *fields}:
         _name_each_row(reading, good)
-    _respell_conditions(reading, responses)
-    _respell_participants(reading, responses)
-    zone = own_columns.zone_of(table, fields.get("time", ""))
+    _respell(reading, responses, "condition", options.known.get("condition", ()), _plain_condition)
+    _respell(reading, responses, "participant", options.known.get("respondent", ()), str.casefold)
+    zone = survey_tools.zone_of(table, fields.get("time", ""))
     for response in responses:
         if zone and "time" in response:
-            response["time"] = own_columns.in_zone(response["time"], zone)
+            response["time"] = survey_tools.in_zone(response["time"], zone)
         for name, answer in response["answers"].items():
             if isinstance(answer, str) and not rules.item_of(key, name):
                 response["answers"][name] = people.EMAIL.sub("[email]", answer)
@@ -170,7 +171,6 @@ def _settled(reading: Reading, table: Table, rows: list[Sent], names: Mapping[st
     doubts.check_for_a_condition(
         reading, responses, {name: each for name, each in untold.items() if not rules.item_of(key, name)}
     )
-    return rows
 
 
 def _name_each_row(reading: Reading, rows: Sequence[Sent]) -> None:
@@ -188,52 +188,41 @@ def _name_each_row(reading: Reading, rows: Sequence[Sent]) -> None:
         sent.event["participant"] = f"anonymous-{digest}-{seen[digest]}"
 
 
-def _respell_conditions(reading: Reading, responses: Sequence[dict[str, Any]]) -> None:
-    """People type one in any case, and with a full stop. It gets the study's spelling, or else the file's first."""
-
-    def plain(name: str) -> str:
-        return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)|[\s.,;:]+$", "", name.casefold())
-
-    known, spellings = list(reading.options.known.get("condition", ())), defaultdict[str, list[str]](list)
+def _respell(
+    reading: Reading,
+    responses: Sequence[dict[str, Any]],
+    field: str,
+    known: Sequence[str],
+    plain: Callable[[str], str],
+) -> None:
+    """A name that people type gets the `known` spelling that is the same when `plain`, or else the file's first."""
+    spellings, respelled = defaultdict[str, list[str]](list), {}
     for name in known:
         spellings[plain(name)].append(name)
-    for response in (response for response in responses if isinstance(response.get("condition"), str)):
-        fitting = spellings[plain(typed := response["condition"])]
+    for response in (response for response in responses if isinstance(response.get(field), str)):
+        fitting = spellings[plain(typed := response[field])]
         if not fitting:
             fitting.append(typed)
-            if known:
+            if known and field == "condition":
                 reading.warn(unknown(typed, "a condition of the study", known))
         if len(fitting) == 1 and fitting[0] != typed:
-            response["condition"] = fitting[0]
-            reading.say(f"The condition {quoted(typed)} is read as {quoted(fitting[0])}.")
+            response[field] = respelled[typed] = fitting[0]
+    for typed, name in islice(respelled.items(), _RESPELLINGS_NAMED):
+        reading.say(f"The {field} {quoted(typed)} is read as {quoted(name)}.")
 
 
-def _respell_participants(reading: Reading, responses: Sequence[dict[str, Any]]) -> None:
-    """People type their code in either case. It gets the log's spelling, or else the first that a survey had."""
-    known = [*reading.options.known.get("respondent", ()), *reading.options.known.get("participant", ())]
-    spellings, respelled = {name.casefold(): name for name in known}, {}
-    as_logged = set(reading.options.known.get("participant") or known)
-    for response in responses:
-        if isinstance(typed := response.get("participant"), str) and typed not in as_logged:
-            response["participant"] = name = spellings.setdefault(typed.casefold(), typed)
-            if name != typed:
-                respelled[typed] = name
-    if respelled:
-        pairs = ", ".join(
-            f"{quoted(typed)} as {quoted(name)}" for typed, name in islice(respelled.items(), 5)
-        )
-        reading.warn(f"Codes that differ only in case are read as one person's, such as {pairs}.")
+def _plain_condition(name: str) -> str:
+    """People type one in any case, and with a full stop."""
+    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)|[\s.,;:]+$", "", name.casefold())
 
 
-def _with_nothing_personal(record: Record, reading: Reading) -> Record:
+def _with_nothing_personal(record: Record, reading: Reading, declared: Sequence[str]) -> Record:
     """A refused row is saved in a file, which must not keep what the study leaves out."""
-    fields = {column.heading: column.field for column in reading.columns}
-    cells = list(record.cells)
-    for at, (heading, cell) in enumerate(zip_longest(record.headings, record.cells)):
-        if at < len(cells) and fields.get(heading) == IGNORE:
-            cells[at] = ""
-        elif isinstance(cell, str) and fields.get(heading) != "participant":
-            cells[at] = people.EMAIL.sub("[email]", cell)
+    fields, cells = {column.heading: column.field for column in reading.columns}, []
+    for cell, heading in zip(record.cells, chain(record.headings, repeat("")), strict=False):
+        if isinstance(cell, str) and fields.get(heading) != "participant" and heading not in declared:
+            cell = people.EMAIL.sub("[email]", cell)
+        cells.append("" if heading and fields.get(heading) == IGNORE else cell)
     return record._replace(cells=cells)
 
 
