@@ -85,13 +85,11 @@ def import_files(
     from firststrike.importing.run import run_import
 
     with ExitStack() as stack:
-        # Each of the other options is given by the flag of its name.
-        given = {name: value for name, value in context.params.items() if name in vars(Options())} | {
-            "mapping": assignments(mappings, "--map"),
-            "fill": assignments(fill, "--fill"),
-            "qrels": opening.source(qrels, stack, encoding) if qrels else None,
-            "gold": opening.source(gold, stack) if gold else None,
-        }
+        # Most options are given as they are, by the flag of their name.
+        given: dict[str, Any] = {name: context.params.get(name) for name in vars(Options())}
+        given["mapping"], given["fill"] = assignments(mappings, "--map"), assignments(fill, "--fill")
+        given["qrels"] = opening.source(qrels, stack, encoding) if qrels else None
+        given["gold"] = opening.source(gold, stack) if gold else None
         options = Options(**{name: value for name, value in given.items() if value not in (None, "")})
         database = stack.enter_context(opening.database())
         sources = [opening.source(path, stack) for path in files]

@@ -14,10 +14,10 @@ from firststrike.importing.sources import json_file, table_file
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.surveys import responses
 from firststrike.importing.tables.headings import recognize
-from firststrike.importing.tools import otlp, rasa, trec, trees, ubi
+from firststrike.importing.tools import otlp_traces, rasa, trec, trees, ubi
 
 # The first that recognizes a file reads it. Anything at all may be a table, so that comes last.
-_OF_OTHER_TOOLS = (otlp.READER, rasa.CONVERSATIONS, rasa.TESTS, ubi.READER)
+_OF_OTHER_TOOLS = (otlp_traces.READER, rasa.CONVERSATIONS, rasa.TESTS, ubi.READER)
 _JSON = Reader(json_file.is_json, table_file.read)
 READERS = (*_OF_OTHER_TOOLS, _JSON, trees.READER, trec.READER, Reader(lambda _: True, table_file.read))
 _ONLY_OURS = ("candidates", "oracle", "outcome", "accepted", "tool_calls", "oracle_calls")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice, tee
+from itertools import islice
 from typing import Any, TextIO
 
 import msgspec
@@ -17,6 +17,7 @@ from firststrike.model.events.problems import Problem, Unreadable
 from firststrike.model.events.schema import MAX_BODY_BYTES, MAX_EVENTS_PER_REQUEST
 
 _PIECE = 1 << 16
+_LONGEST = MAX_BODY_BYTES + _PIECE
 _STRUCTURE = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?|[\[\]{},]')
 MOST_VALUES = 1_000_000
 # One of these comes before each value. The escapes may stand for one, in JSON that a string holds.
@@ -46,18 +47,12 @@ def read_body(body: bytes) -> list[Any]:
     return events
 
 
-def read_stream(
-    stream: TextIO, *, with_blank_lines: bool = False, ends_at_a_huge_one: bool = False
-) -> Iterator[Located]:
-    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`.
-
-    Finding where an object with too many values ends takes seconds, so another tool's log `ends_at_a_huge_one`.
-    """
-    ahead, pieces = tee(iter(partial(stream.readline, _PIECE), ""))
-    first_lines = list(islice(filter(None, map(str.strip, islice(ahead, _PIECE))), 2))
-    if _is_json_lines(*first_lines):
-        return _read_lines(pieces, with_blank_lines)
-    return _read_document(pieces, ends_at_a_huge_one)
+def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[Located]:
+    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`."""
+    pieces = islice(iter(partial(stream.readline, _PIECE), ""), _PIECE)
+    first_lines = list(islice(filter(None, map(str.strip, pieces)), 2))
+    stream.seek(0)
+    return _read_lines(stream, with_blank_lines) if _is_json_lines(*first_lines) else _read_document(stream)
 
 
 def _is_json_lines(first: str = "", second: str = "") -> bool:
@@ -70,11 +65,9 @@ def _is_json_lines(first: str = "", second: str = "") -> bool:
     return not second.startswith(('"', "}", ",")) and not first.endswith("[")
 
 
-def _read_lines(pieces: Iterator[str], with_blank_lines: bool) -> Iterator[Located]:
-    for number, line in enumerate(pieces, 1):
-        while line[-1] != "\n" and (rest := next(pieces, "")):
-            line += rest
-            _refuse_endless(len(line), number)
+def _read_lines(stream: TextIO, with_blank_lines: bool) -> Iterator[Located]:
+    for number, line in enumerate(iter(partial(stream.readline, _LONGEST + 1), ""), 1):
+        _refuse_endless(len(line), number)
         # Joined files carry a byte-order mark at each seam.
         if text := line.strip().lstrip("\ufeff"):
             event = parse_value(text)
@@ -85,14 +78,14 @@ def _read_lines(pieces: Iterator[str], with_blank_lines: bool) -> Iterator[Locat
             yield number, BLANK_LINE
 
 
-def _read_document(pieces: Iterator[str], ends_at_a_huge_one: bool) -> Iterator[Located]:
+def _read_document(stream: TextIO) -> Iterator[Located]:
     """Cuts arrays, and objects that span lines, into their events by counting brackets."""
     buffer, line = "", 1
     start = scanned = depth = 0
     in_array = False
     while True:
         # Reading as much again as is held keeps the rescan of one long string linear.
-        more = _take(pieces, max(_PIECE, len(buffer) - start))
+        more = stream.read(max(_PIECE, len(buffer) - start))
         buffer, scanned, start = buffer[start:] + more, scanned - start, 0
         for token in _STRUCTURE.finditer(buffer, scanned):
             mark = token[0][0]
@@ -119,20 +112,11 @@ def _read_document(pieces: Iterator[str], ends_at_a_huge_one: bool) -> Iterator[
         if not more:
             break
         _refuse_endless(len(buffer) - start, line)
-        if ends_at_a_huge_one and not in_array and count_values(buffer[start:]) > MOST_VALUES:
-            raise TooLarge("too_large", f"The JSON on line {line:,} holds over {MOST_VALUES:,} values.")
     if buffer[start:].strip():
         yield from _located(buffer[start:], line)
     elif in_array:
         message = "The array has no closing bracket, so the JSON may have been cut short."
         yield line, Unreadable("", Problem("invalid_json", None, message))
-
-
-def _take(pieces: Iterator[str], size: int) -> str:
-    taken = io.StringIO()
-    while taken.tell() < size and (piece := next(pieces, "")):
-        taken.write(piece)
-    return taken.getvalue()
 
 
 def _located(source: str, line: int) -> Iterator[Located]:
@@ -141,7 +125,7 @@ def _located(source: str, line: int) -> Iterator[Located]:
 
 
 def _refuse_endless(held: int, line: int) -> None:
-    if held > MAX_BODY_BYTES + _PIECE:
+    if held > _LONGEST:
         raise TooLarge("too_large", f"The event on line {line:,} is over 20 MB, or is never closed.")
 
 

@@ -10,21 +10,11 @@ from firststrike.importing.options import Options
 from firststrike.importing.reader import Sent
 from firststrike.importing.sources.opening import Source
 from firststrike.importing.sources.table_file import open_table
+from firststrike.importing.tables.headings import OF_LABELS
 from firststrike.importing.tables.reading import read_table
 
 _WHAT_IS_LABELED = ("id", "interaction", "text", "situation")
-_FIELDS = (
-    *_WHAT_IS_LABELED,
-    "oracle",
-    "oracle_slots",
-    "oracle_calls",
-    "labeler",
-    "status",
-    "role",
-    "time",
-    "sampled",
-    "drawn_from",
-)
+_FIELDS = (*_WHAT_IS_LABELED, "oracle", "oracle_slots", "oracle_calls", "time", *OF_LABELS)
 # People type these where they mean that no id fits, or that they can't tell.
 _NO_IDS = {
     "none",

@@ -218,11 +218,13 @@ def _plain_condition(name: str) -> str:
 
 def _with_nothing_personal(record: Record, reading: Reading, declared: Sequence[str]) -> Record:
     """A refused row is saved in a file, which must not keep what the study leaves out."""
-    fields, cells = {column.heading: column.field for column in reading.columns}, []
+    ignored = {column.heading for column in reading.columns if column.field == IGNORE} - {""}
+    wanted = {column.heading for column in reading.columns if column.is_told}.union(declared)
+    cells = []
     for cell, heading in zip(record.cells, chain(record.headings, repeat("")), strict=False):
-        if isinstance(cell, str) and fields.get(heading) != "participant" and heading not in declared:
+        if isinstance(cell, str) and heading not in wanted:
             cell = people.EMAIL.sub("[email]", cell)
-        cells.append("" if heading and fields.get(heading) == IGNORE else cell)
+        cells.append("" if heading in ignored else cell)
     return record._replace(cells=cells)
 
 

@@ -30,14 +30,14 @@ _EVENT_SYNONYMS = {
     ),
     "oracle_calls": ("(expected|reference|gold|groundtruth|right)(tools|(tool|function)?calls?)",),
 }
-_LABEL_SYNONYMS = {
+OF_LABELS = {
     "labeler": ("annotator", "coder", "rater", "judge"),
     "status": (),
     "role": (),
     "sampled": (),
     "drawn_from": (),
 }
-_SYNONYMS = _EVENT_SYNONYMS | _LABEL_SYNONYMS
+_SYNONYMS = _EVENT_SYNONYMS | OF_LABELS
 # No heading is taken for these: a rank that counts from 0, and a candidate's rank in a table with a row for each.
 _ONLY_IF_TOLD = ("accepted_index", "candidate_rank")
 EVENT_FIELDS = (*_EVENT_SYNONYMS, *_ONLY_IF_TOLD)
@@ -46,6 +46,7 @@ CALLS = ("tool_calls", "oracle_calls")
 SLOTS = ("slots", *SLOT_FIELDS)
 TIME_SPANS = names_of(Kind.MILLISECONDS)
 NUMBERS = names_of(Kind.MILLISECONDS, Kind.FROM_ONE, Kind.COUNT) | set(_ONLY_IF_TOLD)
+_UNKNOWN = "not a known field"
 _NUMBERED = {"candidate": "candidates", "prediction": "candidates", "score": "scores", "confidence": "scores"}
 _NUMBERED |= {"oracle": "oracle", "gold": "oracle"}
 _SUFFIXES = dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1.0)
@@ -152,10 +153,6 @@ class Column:
         self.field, self.how, self.evidence = METADATA, why, Evidence.GUESS
 
 
-def _unknown(heading: str) -> Column:
-    return Column(heading, METADATA, "not a known field")
-
-
 @lru_cache(maxsize=1024)
 def _guess(heading: str) -> Column:
     """The result is shared between calls, so copy it before changing it."""
@@ -173,7 +170,7 @@ def _guess(heading: str) -> Column:
     if synonym := _BY_SYNONYM.field_of(key):
         how = "a synonym, taken as milliseconds" if synonym in TIME_SPANS else "a synonym"
         return Column(heading, synonym, how)
-    return _unknown(heading)
+    return Column(heading, METADATA, _UNKNOWN)
 
 
 def unit_named_by(heading: str) -> float | None:
@@ -195,7 +192,7 @@ def recognize(heading: str, mapping: Mapping[str, str], fields: Sequence[str] = 
         if typed in mapping and same_heading(typed, heading):
             return _as_told(heading, mapping[typed], fields)
     guess = _guess(heading)
-    return copy(guess) if guess.field in fields else _unknown(heading)
+    return copy(guess) if guess.field in fields else Column(heading, METADATA, _UNKNOWN)
 
 
 def _as_told(heading: str, target: str, fields: Sequence[str]) -> Column:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import DateOrder, Options
 from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
-from firststrike.importing.tables.layout import Layout, cell_of, lay_out
+from firststrike.importing.tables.layout import cell_of, lay_out
 from firststrike.importing.tables.lists import ListStyle, as_written, id_of
 from firststrike.importing.tables.table import BadValue, Record, Table, as_text
 from firststrike.lazy import cached_property
@@ -46,12 +46,10 @@ class Lookahead:
         # The ids that `sense` saw, each with whether it is both offered and right somewhere.
         self.known_ids: dict[str, bool] = {}
         self.blanks = {*options.blank, *filter(None, [table.missing])}
+        # These go by the headings alone. What `layout` gives is shared.
+        self.new_layout = partial(lay_out, options=options, fields=fields, is_typed=table.is_typed)
         self.layout = lru_cache(maxsize=1024)(self.new_layout)
         self.glance, self._sample = cache(self._glance), cache(self._first_filled)
-
-    def new_layout(self, headings: Sequence[str]) -> Layout:
-        """Going by the headings alone. `layout` gives the same, but shared."""
-        return lay_out(headings, self.options, self.fields, is_typed=self.table.is_typed)
 
     @cached_property
     def head(self) -> list[Record]:
@@ -105,11 +103,7 @@ class Lookahead:
 
     def instant(self, text: str) -> str | float:
         """The time in a cell. Raises `BadValue`, or `Question` if the file doesn't settle it."""
-        return values.instant(text, self._date_order, self.table.epoch)
-
-    def _date_order(self) -> DateOrder | None:
-        """Whether the day or the month comes first, if the user or any date in the file says."""
-        return self.options.dates or self._date_order_shown
+        return values.instant(text, lambda: self.options.dates or self._date_order_shown, self.table.epoch)
 
     @cached_property
     def _date_order_shown(self) -> DateOrder | None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question
@@ -27,6 +27,8 @@ from firststrike.model.events.problems import Problem, Unreadable
 FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 _ISO_TIME = re.compile(r"\d{4}-.{5}T")
 Event = dict[str, Any]
+# By where they go in an event, the values of some columns.
+_Columns = dict[Any, list[Any]]
 
 
 class BadRow(Exception):
@@ -34,21 +36,6 @@ class BadRow(Exception):
 
     def __init__(self, message: str, heading: str | None = None) -> None:
         self.unreadable = Unreadable("", Problem("invalid_value", heading, message))
-
-
-class _Columns(NamedTuple):
-    """The values that were read, by where they go in an event.
-
-    Attributes:
-        parts: Of a list that has a column for each place, by its field and number.
-        extra: Goes into the metadata.
-        unknown: Keys of JSON that the check moves to the metadata with a warning, as when such an event is posted.
-    """
-
-    fields: dict[str, list[Any]]
-    parts: dict[tuple[str, int], list[Any]]
-    extra: dict[str, list[Any]]
-    unknown: dict[str, list[Any]]
 
 
 class RowRules:
@@ -96,9 +83,10 @@ class RowRules:
             events.append(unknown | event if unknown else event)
         return events
 
-    def _columns(self, layout: Layout, records: Sequence[Record], faults: Faults) -> _Columns:
+    def _columns(self, layout: Layout, records: Sequence[Record], faults: Faults) -> list[_Columns]:
+        """The fields, the lists' parts by field and number, the metadata, and JSON's unknown keys."""
         by_place = list(zip_longest(*(record.cells for record in records)))
-        columns = _Columns({}, {}, {}, {})
+        fields, parts, extra, unknown = columns = [_Columns() for _ in range(4)]
         for column in layout.columns:
             if column.field == IGNORE or column.at >= len(by_place):
                 continue
@@ -107,17 +95,18 @@ class RowRules:
             )
             read = CellRules(column, layout, self._ahead).read(cells, faults)
             if column.field == METADATA:
+                # The check moves such a key to the metadata with a warning, as when the event is posted.
                 is_unknown = self._is_typed and not column.is_told and column.heading not in EVENT_KEYS
-                (columns.unknown if is_unknown else columns.extra)[column.heading] = read
+                (unknown if is_unknown else extra)[column.heading] = read
             elif column.number:
-                columns.parts[column.field, column.number] = read
+                parts[column.field, column.number] = read
             else:
                 name = "accepted_rank" if column.field == "accepted_index" else column.field
-                if earlier := columns.fields.get(name):
+                if earlier := fields.get(name):
                     # A rank and an index give one field. The column that the user named comes first.
                     both = (read, earlier) if column.is_told else (earlier, read)
                     read = [second if first is ABSENT else first for first, second in zip(*both, strict=True)]
-                columns.fields[name] = read
+                fields[name] = read
         return columns
 
     def _located(self, record: Record, column: Column, error: BadValue | Question) -> Exception:
@@ -171,7 +160,7 @@ def is_an_interaction(event: Event) -> bool:
     return bool(event.get("type", "interaction") == "interaction")
 
 
-def _by_row(columns: Mapping[Any, Sequence[Any]], count: int) -> list[dict[Any, Any]]:
+def _by_row(columns: _Columns, count: int) -> list[dict[Any, Any]]:
     """Less the empty cells."""
     if not columns:
         return [{} for _ in range(count)]

@@ -1,4 +1,4 @@
-"""Turns the spans of a trace into events, with what their ancestors say of them."""
+"""Turns OpenTelemetry's traces into events, each with what its span's ancestors say of it."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -9,10 +9,13 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from firststrike.importing.reader import Sent
+from firststrike.importing.tools.documents import ToolLog, documents, grouped, tool_reader
 from firststrike.importing.tools.otlp_conventions import Json, read_span, structured
-from firststrike.importing.tools.otlp_spans import Attributes, Span, spend
+from firststrike.importing.tools.otlp_spans import Attributes, Span, request_spans, spend
 from firststrike.model.events import span_notes
+from firststrike.model.events.batch import as_sent
 from firststrike.model.events.fields import FIELDS_BY_NAME, OUTCOME_FIELDS, WHO, Kind
+from firststrike.model.events.problems import Rejected, Unreadable
 from firststrike.model.events.schema import KEYS
 from firststrike.model.events.span_notes import LateSpan, SpanNote
 from firststrike.model.times import write_time
@@ -35,6 +38,7 @@ _NUMBERS = (Kind.COUNT, Kind.FROM_ONE, Kind.MILLISECONDS)
 _STRUCTURES = (Kind.CANDIDATES, Kind.REPRESENTATIONS, Kind.SLOTS, Kind.ANSWERS, Kind.OBJECT)
 # A resend that brings a parent along may gain these.
 FROM_CONTEXT = ("participant", "session")
+_SIGNALS = {"resourceSpans", "resource_spans", "resourceLogs", "resourceMetrics"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -253,3 +257,48 @@ def _event(
     if keys and isinstance(event.setdefault("metadata", {}), dict):
         event["metadata"] = event["metadata"] | keys
     return event
+
+
+def _spans_in_files(log: ToolLog, shares: dict[str, float]) -> Iterator[tuple[str, Span]]:
+    for place, document in documents(*log.sources):
+        try:
+            for number, span in enumerate(request_spans(document, place), 1):
+                if isinstance(span, Unreadable):
+                    spend(shares, f"{place}, span {number}", span)
+                    log.damaged.append(Sent(f"{place}, span {number}", span))
+                else:
+                    yield f"{place}, span {number}", span
+            if not document.keys() & _SIGNALS:
+                raise Rejected("invalid_value", None, "It has no resourceSpans, so it is no OTLP request.")
+            if not (document.get("resourceSpans") or document.get("resource_spans")):
+                log.passed_over["of logs or metrics"] += 1
+        except Rejected as rejection:
+            log.damaged.append(Sent(place, Unreadable(as_sent(document), rejection.problem)))
+
+
+def _events_in_files(log: ToolLog) -> Iterator[Sent]:
+    dropped: Counter[SpanNote] = Counter()
+    shares: dict[str, float] = {}
+    operations = set()
+    for _, spans in grouped(drafts(_spans_in_files(log, shares), shares), lambda span: span.trace):
+        trace = list(spans)
+        operations |= {span.operation for span in trace}
+        yield from events_of(trace, dropped, shares)
+    for note, count in dropped.items():
+        log.passed_over["left out"] += count
+        log.say(f"{note.what}: {count:,} left out. {note.advice}".strip(), is_warning=bool(note.advice))
+    if len(operations - {None}) > 1:
+        text = "It has both model calls and retrievals."
+        log.say(f"{text} A retrieval that only serves a model call is kept, but is in no figure.")
+
+
+READER = tool_reader(
+    _events_in_files,
+    recognizes=lambda source: bool(source.keys & _SIGNALS),
+    description="OpenTelemetry traces",
+    unit="span",
+    limits="Traces don't say whether an answer was accepted, or right. So there is no first strike until your app "
+    "sends outcomes, and no recall until it does or you label the inputs. Wall time is the span's alone, so people "
+    "waited at least that long.",
+    from_context=FROM_CONTEXT,
+)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, starmap, zip_longest
+from itertools import chain, groupby, starmap, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,13 +116,10 @@ def _from_first_bracket(line: bytes) -> bytes:
 
 
 def _ranked(entries: Iterator[Entry]) -> Iterator[Entry]:
-    parses: list[Entry] = []
-    for entry in chain(entries, [Entry("", 0, ())]):
-        if entry.trees:
-            parses.append(entry)
-        elif parses:
+    for has_trees, group in groupby(entries, lambda entry: bool(entry.trees)):
+        if has_trees:
+            parses = list(group)
             yield parses[0]._replace(trees=[parse.trees[0] for parse in parses])
-            parses = []
 
 
 class Treebank:
@@ -134,19 +131,16 @@ class Treebank:
         self.name = name or str(path)
         sources = [Source(path, self.name, encoding)]
         if path.is_dir():
-            sources = [Source(file, str(file), encoding) for file in sorted(_visible_files(path))]
+            visible = (
+                file for file in path.rglob("*") if "/." not in f"/{file.relative_to(path).as_posix()}"
+            )
+            sources = [Source(file, str(file), encoding) for file in sorted(visible) if file.is_file()]
         self._files = [_TreeFile(source, n_best=n_best) for source in sources]
         self.sentences = sum(file.sentences for file in self._files)
 
     def entries(self, *, blanks: bool) -> Iterator[Entry]:
         """Those of each file in turn."""
         return chain.from_iterable(file.entries(blanks=blanks) for file in self._files)
-
-
-def _visible_files(folder: Path) -> Iterator[Path]:
-    for path in folder.rglob("*"):
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts):
-            yield path
 
 
 def pair(gold: Treebank, test: Treebank) -> Iterator[tuple[Entry, Entry]]:
