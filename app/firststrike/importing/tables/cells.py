@@ -210,7 +210,7 @@ class CellRules:
 
     def _score(self, item: Any) -> Any:
         if item is None or isinstance(item, str):
-            return item and self._number(item)
+            return item and values.number(item, self._ahead.decimal_of)
         if type(item) not in (int, float) or abs(item) > 1e308:
             raise BadValue(f"{quoted(as_text(item))} is not a number")
         return self._number(float(item))

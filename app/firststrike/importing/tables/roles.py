@@ -133,7 +133,8 @@ def _of_a_model(ahead: Lookahead, column: Column, layout: Layout) -> None:
 
 def is_talk_with_a_model(cell: Any) -> bool:
     """Whether it is a chat, or plainly a model's reply."""
-    if not (_NAMES_A_SPEAKER.search(cell) if isinstance(cell, str) else isinstance(cell, list | dict)):
+    is_written_out = isinstance(cell, str) and "{" in cell and _NAMES_A_SPEAKER.search(cell)
+    if not is_written_out and type(cell) not in (list, dict):
         return False
     held = as_written(cell)
     return is_a_chat(held) or (is_a_reply(held) and _OF_A_MODEL.search(str(held)) is not None)

@@ -50,7 +50,9 @@ def outcome(cell: Any) -> str:
 
 def number(text: str, decimal_of: Callable[[str], Decimal], scale: float = 1) -> float | int:
     """The number times `scale`, unless the text names a unit of its own."""
-    read = (float(text), "") if _PLAIN.fullmatch(text) else read_number(text, decimal_of)
+    if _PLAIN.fullmatch(text):
+        return scaled(float(text), scale)
+    read = read_number(text, decimal_of)
     if read is None:
         raise BadValue(f"{quoted(text)} is not a number")
     value, unit = read
