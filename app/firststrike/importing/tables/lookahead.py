@@ -1,17 +1,17 @@
 """Looks ahead in a table, to settle what one record alone leaves open."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from firststrike.errors import quoted
-from firststrike.importing.advice import Answer, Question, Remark
+from firststrike.importing.advice import Answer, Question
 from firststrike.importing.options import DateOrder, Options
-from firststrike.importing.tables import dates
+from firststrike.importing.tables import values
 from firststrike.importing.tables.headings import EVENT_FIELDS, NUMBERS, Column
-from firststrike.importing.tables.layout import Layout, cell_of, lay_out
+from firststrike.importing.tables.layout import cell_of, lay_out
 from firststrike.importing.tables.lists import ListStyle, as_written, id_of
 from firststrike.importing.tables.table import BadValue, Record, Table, as_text
 from firststrike.lazy import cached_property
@@ -40,63 +40,49 @@ class Lookahead:
 
     def __init__(self, table: Table, options: Options, fields: Sequence[str] = EVENT_FIELDS) -> None:
         self.table, self.options, self.fields = table, options, fields
-        # By the options alone, until `id_style` has looked at the ids.
+        self.say, self.warn = table.say, table.warn
+        # By the options alone, until `sense` has looked at the ids.
         self.style = ListStyle(separator=options.list_separator)
-        # The ids that `id_style` saw, each with whether it is both offered and right somewhere.
+        # The ids that `sense` saw, each with whether it is both offered and right somewhere.
         self.known_ids: dict[str, bool] = {}
-        self.blanks = set(options.blank)
-        if table.missing:
-            self.blanks.add(table.missing)
+        self.blanks = {*options.blank, *filter(None, [table.missing])}
+        # These go by the headings alone. What `layout` gives is shared.
+        self.new_layout = partial(lay_out, options=options, fields=fields, is_typed=table.is_typed)
         self.layout = lru_cache(maxsize=1024)(self.new_layout)
-        self._samples: dict[str, list[Sampled]] = {}
-
-    def new_layout(self, headings: Sequence[str]) -> Layout:
-        """Going by the headings alone. `layout` gives the same, but shared."""
-        return lay_out(headings, self.options, self.fields, is_typed=self.table.is_typed)
-
-    def say(self, remark: Remark) -> None:
-        """Tells the user, once."""
-        if remark not in self.table.remarks:
-            self.table.remarks.append(remark)
-
-    def _data(self) -> Iterator[Record]:
-        return (record for record in self.table.records() if record.kind == "data" and not record.fault)
+        self.glance, self._sample = cache(self._glance), cache(self._first_filled)
 
     @cached_property
     def head(self) -> list[Record]:
         """The first records."""
-        return list(islice(self._data(), SAMPLE_SIZE))
+        return list(islice(self.table.data(), SAMPLE_SIZE))
 
     def sample(self, column: Column) -> list[Sampled]:
         """The column's first cells that hold something. A nearly empty column is followed to the end of the file."""
-        if column.heading not in self._samples:
-            sample = list(self._filled(column.heading, iter(self.head)))
-            if len(sample) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
-                sample = list(islice(self._filled(column.heading, self._data()), _ENOUGH))
-            self._samples[column.heading] = sample
-        return self._samples[column.heading]
+        return self._sample(column.heading)
 
-    def glance(self, column: Column) -> list[Any]:
-        """What the column holds in the very first records, with any JSON read."""
-        filled = self._filled(column.heading, iter(self.head[:_ENOUGH]))
-        return [as_written(sampled.cell) for sampled in islice(filled, _GLANCE)]
+    def _first_filled(self, heading: str) -> list[Sampled]:
+        sample = list(self._filled(heading, self.head))
+        if len(sample) < _ENOUGH and len(self.head) == SAMPLE_SIZE:
+            return list(islice(self._filled(heading, self.table.data()), _ENOUGH))
+        return sample
 
-    def _filled(self, heading: str, records: Iterator[Record]) -> Iterator[Sampled]:
+    def _glance(self, heading: str) -> list[Any]:
+        """The column's very first cells that hold something, with any JSON read."""
+        return [as_written(sampled.cell) for sampled in islice(self._filled(heading, self.head), _GLANCE)]
+
+    def _filled(self, heading: str, records: Iterable[Record]) -> Iterator[Sampled]:
         for record in records:
-            for column in self.layout(record.headings).columns:
-                if column.heading == heading and self.holds_something(cell := cell_of(column, record.cells)):
+            for column in self.layout(record.headings).by_heading.get(heading, ()):
+                if self._holds_something(cell := cell_of(column, record.cells)):
                     yield Sampled(cell, record)
 
-    def holds_something(self, cell: Any) -> bool:
-        """Whether it is neither empty nor a word for empty."""
-        return cell is not None and (
-            not isinstance(cell, str) or (cell.strip() != "" and cell not in self.blanks)
-        )
+    def _holds_something(self, cell: Any) -> bool:
+        return cell.strip() != "" and cell not in self.blanks if isinstance(cell, str) else cell is not None
 
     def cells(self, record: Record, *fields: str) -> list[Any]:
         """Those that the record has for these fields, going by the headings."""
         cells = (cell_of(column, record.cells) for column in self.layout(record.headings).of(*fields))
-        return list(filter(self.holds_something, cells))
+        return list(filter(self._holds_something, cells))
 
     def ids(self, record: Record, *fields: str, style: ListStyle | None = None) -> list[str]:
         """The ids in those cells. One that can't be read has none."""
@@ -109,16 +95,15 @@ class Lookahead:
 
     def _texts(self, *fields: str) -> Iterator[str]:
         return (
-            cell for record in self._data() for cell in self.cells(record, *fields) if isinstance(cell, str)
+            cell
+            for record in self.table.data()
+            for cell in self.cells(record, *fields)
+            if isinstance(cell, str)
         )
 
     def instant(self, text: str) -> str | float:
         """The time in a cell. Raises `BadValue`, or `Question` if the file doesn't settle it."""
-        return dates.instant(text, self._date_order, self.table.epoch)
-
-    def _date_order(self) -> DateOrder | None:
-        """Whether the day or the month comes first, if the user or any date in the file says."""
-        return self.options.dates or self._date_order_shown
+        return values.instant(text, lambda: self.options.dates or self._date_order_shown, self.table.epoch)
 
     @cached_property
     def _date_order_shown(self) -> DateOrder | None:
@@ -128,15 +113,15 @@ class Lookahead:
         has_starts = not has_times and any(self.cells(record, "started") for record in self.head)
         for text in self._texts("started") if has_starts else self._texts("time", "date"):
             has_dots = has_dots or "." in text[1:3]
-            if order := dates.order_shown(text):
+            if order := values.order_shown(text):
                 examples.setdefault(order, text)
         if len(examples) > 1:
             shown = " and ".join(map(quoted, examples.values()))
-            raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *dates.ORDERS)
+            raise Question("ambiguous_dates", f"The dates are in both orders: {shown}.", *values.DATE_ORDERS)
         for order, example in examples.items():
-            self.say(Remark(f"Dates are read {order}, as {quoted(example)} shows."))
+            self.say(f"Dates are read {order}, as {quoted(example)} shows.")
         if has_dots and not examples:
-            self.say(Remark("Dates with dots are read day-first.", dates.ORDERS[1:]))
+            self.say("Dates with dots are read day-first.", values.DATE_ORDERS[1])
         return next(iter(examples), None)
 
     def decimal_of(self, cell: str) -> Decimal:
@@ -160,5 +145,5 @@ class Lookahead:
         )
         marks = set(filter(None, map(decimal_shown, parts)))
         if marks == {"comma"}:
-            self.say(Remark("Numbers have decimal commas."))
+            self.say("Numbers have decimal commas.")
         return marks.pop() if len(marks) == 1 else None

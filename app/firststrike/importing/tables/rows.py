@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import repeat, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from firststrike.errors import quoted
 from firststrike.importing.advice import Question
-from firststrike.importing.tables import dates
+from firststrike.importing.tables import values
 from firststrike.importing.tables.cells import ABSENT, CellRules, Faults
 from firststrike.importing.tables.headings import EVENT_KEYS, IGNORE, METADATA, Column
 from firststrike.importing.tables.layout import Layout, cell_of
@@ -27,6 +27,8 @@ from firststrike.model.events.problems import Problem, Unreadable
 FOOTERS = ("total", "totals", "sum", "mean", "average", "grand total")
 _ISO_TIME = re.compile(r"\d{4}-.{5}T")
 Event = dict[str, Any]
+# By where they go in an event, the values of some columns.
+_Columns = dict[Any, list[Any]]
 
 
 class BadRow(Exception):
@@ -34,21 +36,6 @@ class BadRow(Exception):
 
     def __init__(self, message: str, heading: str | None = None) -> None:
         self.unreadable = Unreadable("", Problem("invalid_value", heading, message))
-
-
-class _Columns(NamedTuple):
-    """The values that were read, by where they go in an event.
-
-    Attributes:
-        parts: Of a list that has a column for each place, by its field and number.
-        extra: Goes into the metadata.
-        unknown: Keys of JSON that the check moves to the metadata with a warning, as when such an event is posted.
-    """
-
-    fields: dict[str, list[Any]]
-    parts: dict[tuple[str, int], list[Any]]
-    extra: dict[str, list[Any]]
-    unknown: dict[str, list[Any]]
 
 
 class RowRules:
@@ -91,15 +78,15 @@ class RowRules:
                 _put_slots_on_candidates(event)
             if extra and isinstance(metadata := event.get("metadata", {}), dict):
                 event["metadata"] = extra | metadata
-            if "text" not in event and "text" in layout.fields and is_an_interaction(event):
+            if "text" not in event and is_an_interaction(event) and layout.of("text"):
                 event["text"] = ""
             events.append(unknown | event if unknown else event)
         return events
 
-    def _columns(self, layout: Layout, records: Sequence[Record], faults: Faults) -> _Columns:
+    def _columns(self, layout: Layout, records: Sequence[Record], faults: Faults) -> list[_Columns]:
+        """The fields, the lists' parts by field and number, the metadata, and JSON's unknown keys."""
         by_place = list(zip_longest(*(record.cells for record in records)))
-        numbered = {column.field for column in layout.columns if column.number}
-        columns = _Columns({}, {}, {}, {})
+        fields, parts, extra, unknown = columns = [_Columns() for _ in range(4)]
         for column in layout.columns:
             if column.field == IGNORE or column.at >= len(by_place):
                 continue
@@ -108,19 +95,18 @@ class RowRules:
             )
             read = CellRules(column, layout, self._ahead).read(cells, faults)
             if column.field == METADATA:
+                # The check moves such a key to the metadata with a warning, as when the event is posted.
                 is_unknown = self._is_typed and not column.is_told and column.heading not in EVENT_KEYS
-                (columns.unknown if is_unknown else columns.extra)[column.heading] = read
-            elif column.field in numbered:
-                columns.parts[column.field, column.number] = read
+                (unknown if is_unknown else extra)[column.heading] = read
+            elif column.number:
+                parts[column.field, column.number] = read
             else:
                 name = "accepted_rank" if column.field == "accepted_index" else column.field
-                if earlier := columns.fields.get(name):
+                if earlier := fields.get(name):
                     # A rank and an index give one field. The column that the user named comes first.
-                    pairs = (
-                        zip(read, earlier, strict=True) if column.is_told else zip(earlier, read, strict=True)
-                    )
-                    read = [second if first is ABSENT else first for first, second in pairs]
-                columns.fields[name] = read
+                    both = (read, earlier) if column.is_told else (earlier, read)
+                    read = [second if first is ABSENT else first for first, second in zip(*both, strict=True)]
+                fields[name] = read
         return columns
 
     def _located(self, record: Record, column: Column, error: BadValue | Question) -> Exception:
@@ -160,7 +146,7 @@ class RowRules:
     def _time(self, day: Any, clock: Any) -> Any:
         if day is not None and clock is not None:
             if isinstance(clock, float) and clock < 1:
-                clock = dates.clock_of_fraction(clock)
+                clock = values.clock_of_fraction(clock)
             if ":" in as_text(clock)[:3]:
                 return self._ahead.instant(f"{str(self._ahead.instant(as_text(day)))[:10]} {clock}")
         cell = day if clock is None else clock
@@ -174,7 +160,7 @@ def is_an_interaction(event: Event) -> bool:
     return bool(event.get("type", "interaction") == "interaction")
 
 
-def _by_row(columns: Mapping[Any, Sequence[Any]], count: int) -> list[dict[Any, Any]]:
+def _by_row(columns: _Columns, count: int) -> list[dict[Any, Any]]:
     """Less the empty cells."""
     if not columns:
         return [{} for _ in range(count)]
@@ -189,35 +175,25 @@ def _by_row(columns: Mapping[Any, Sequence[Any]], count: int) -> list[dict[Any, 
 
 def _join_lists(event: Event, parts: Mapping[tuple[str, int], list[Any]]) -> None:
     """Puts each list's parts in the event, and the scores on their candidates."""
+    are_scores_numbered = "scores" not in event
     for field, number in sorted(parts):
         event[field] = [*event.get(field, ()), *parts[field, number]]
     scores = event.pop("scores", None)
     candidates = event.get("candidates")
     if not (candidates and scores):
         return
-    if parts:
-        scores = _scores_by_number(parts) or scores
+    if are_scores_numbered:
+        # Where both have a column for each place, a candidate's score is the one with its number.
+        filled = [number for field, number in sorted(parts) if field == "candidates" and parts[field, number]]
+        scores = [next(iter(parts.get(("scores", number), ())), None) for number in filled] or scores
     if len(scores) > len(candidates):
         raise BadRow(f"It has {len(scores)} scores for {len(candidates)} candidates.")
-    event["candidates"] = [
-        item
-        if score is None
-        else item | {"score": score}
-        if type(item) is dict
-        else {"id": item, "score": score}
-        for item, score in zip_longest(candidates, scores)
-    ]
+    pairs = zip_longest(candidates, scores)
+    event["candidates"] = [item if score is None else _with(item, "score", score) for item, score in pairs]
 
 
-def _scores_by_number(parts: Mapping[tuple[str, int], list[Any]]) -> list[Any]:
-    """Where both have a column for each place, a candidate's score is the one with its number."""
-    numbers = [number for field, number in parts if field == "scores"]
-    if not numbers or 0 in numbers:
-        return []
-    filled = [
-        number for field, number in sorted(parts) if field == "candidates" and number and parts[field, number]
-    ]
-    return [next(iter(parts.get(("scores", number), ())), None) for number in filled]
+def _with(candidate: Any, key: str, value: Any) -> dict[str, Any]:
+    return candidate | {key: value} if type(candidate) is dict else {"id": candidate, key: value}
 
 
 def _filled(slots: dict[str, Any]) -> dict[str, Any]:
@@ -236,4 +212,4 @@ def _put_slots_on_candidates(event: Event) -> None:
             event["oracle_slots"] = _filled(event["oracle_slots"])
     candidates = event["candidates"] = list(event["candidates"])
     for place, (item, slots) in enumerate(zip(candidates, as_objects(cell) or [cell], strict=False)):
-        candidates[place] = (item if isinstance(item, dict) else {"id": item}) | {"slots": slots}
+        candidates[place] = _with(item, "slots", slots)

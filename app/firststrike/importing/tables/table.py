@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
-from firststrike.importing.advice import Remark
+from firststrike.importing.advice import OpenedFile
 from firststrike.model.events.problems import Unreadable
 
 EXCEL_EPOCH = datetime.fromisoformat("1899-12-30")
@@ -21,9 +21,13 @@ class Record(NamedTuple):
     kind: str = "data"
     fault: Unreadable | None = None
 
+    def by_heading(self) -> dict[str, Any]:
+        """Its cells."""
+        return dict(zip(self.headings, self.cells, strict=False))
+
 
 @dataclass(kw_only=True)
-class Table:
+class Table(OpenedFile):
     """Records that can be gone through any number of times.
 
     Attributes:
@@ -33,18 +37,18 @@ class Table:
         epoch: Day 0 of the dates that it gives as numbers.
     """
 
-    name: str
-    description: str
     records: Callable[[], Iterator[Record]]
     unit: str = "row"
     sheet: str | None = None
-    size: int = 0
     is_typed: bool = False
     is_sparse: bool = False
     separator: str = ","
     missing: str | None = None
     epoch: datetime = EXCEL_EPOCH
-    remarks: list[Remark] = field(default_factory=list)
+
+    def data(self) -> Iterator[Record]:
+        """The records of data that are not damaged."""
+        return (record for record in self.records() if record.kind == "data" and not record.fault)
 
 
 class Faulty(str):
