@@ -118,7 +118,7 @@ class Client:
     def enroll(self, participant: str | int, *, timeout: float = 30.0, **fields: Any) -> Enrollment:
         """The participant's conditions and tasks, in order. `fields` go on all that they log. Raises `StudyError`."""
         # What was logged before must arrive first, or its tasks would be given again.
-        self._wait(min(timeout, _EXIT_WAIT_S))
+        self._wait(min(timeout, _EXIT_WAIT_S), lambda _: True)
         return Enrollment(self, self._ask("enrollments", participant, timeout), fields)
 
     def flush(self, timeout: float = 10.0) -> bool:
@@ -126,7 +126,7 @@ class Client:
 
         False means that some is still in the spool, or that an event was dropped since the last flush.
         """
-        delivered = self._wait(timeout, is_patient=True)
+        delivered = self._wait(timeout, lambda failure: failure.is_lasting)
         dropped, self._dropped = self._dropped, 0
         if dropped:
             _logger.error("firststrike dropped %d events since the last flush.", dropped)
@@ -140,7 +140,7 @@ class Client:
 
     def close(self) -> None:
         """Tries briefly to deliver, and stops the sender. Called at exit."""
-        if self._sender is not None and not self._wait(_EXIT_WAIT_S):
+        if self._sender is not None and not self._wait(_EXIT_WAIT_S, lambda _: True):
             _logger.warning("firststrike has undelivered events. %s", self._spool.fate())
         self._sender = None
         self._wake.set()
@@ -159,7 +159,7 @@ class Client:
         self._wake, self._hurry, self._progress = threading.Event(), threading.Event(), threading.Condition()
         self._sender = None
         self._asked = self._answered = self._tried = self._dropped = 0
-        self._failure: _Reply | None = None
+        self._failure: _Undelivered | None = None
         self._spool.reset()
 
     def _note_dropped(self, event: object, cause: object) -> None:
@@ -181,19 +181,19 @@ class Client:
         if workers := sys.modules.get("multiprocessing.util"):
             workers.Finalize(self, self.close, exitpriority=0)  # Its children skip atexit.
 
-    def _wait(self, timeout: float, *, is_patient: bool = False) -> bool:
-        """Ends at the first failure or, if `is_patient`, at one that will last."""
+    def _wait(self, timeout: float, gives_up_at: Callable[[_Undelivered], bool]) -> bool:
         self._start()
         with self._progress:
             ticket = self._asked = self._asked + 1
             self._wake.set()
             self._hurry.set()
-
-            def is_over() -> bool:
-                failure = self._failure if self._tried >= ticket else None
-                return self._answered >= ticket or bool(failure and (failure.is_lasting or not is_patient))
-
-            self._progress.wait_for(is_over, timeout)
+            self._progress.wait_for(
+                lambda: (
+                    self._answered >= ticket
+                    or (self._tried >= ticket and self._failure is not None and gives_up_at(self._failure))
+                ),
+                timeout,
+            )
             return self._answered >= ticket
 
     def _send_forever(self) -> None:
@@ -206,7 +206,7 @@ class Client:
             try:
                 emptied = self._spool.drain(self._deliver, is_awaited=ticket > self._tried)
             except Exception as error:
-                failure = error if isinstance(error, _Reply) else _Reply(0, {"message": repr(error)})
+                failure = error if isinstance(error, _Undelivered) else _Undelivered(repr(error))
                 if self._failure is None or failure.args != self._failure.args:
                     level = logging.ERROR if failure.is_lasting else logging.WARNING
                     _logger.log(
@@ -230,7 +230,7 @@ class Client:
                 self._hurry.wait(_LINGER_S)
 
     def _deliver(self, lines: list[bytes]) -> list[bytes]:
-        """Returns the events that fail although the server is there. Raises the reply if it is not."""
+        """Returns the events that fail although the server is there. Raises `_Undelivered` if it is not."""
         waiting, stuck, failures = [lines], [], 0
         while waiting and failures < _MOST_FAILED_POSTS:
             batch = waiting.pop()
@@ -249,10 +249,10 @@ class Client:
         return [line for batch in reversed(waiting) for line in batch] + stuck
 
     def _offer(self, lines: list[bytes]) -> _Reply:
-        """Raises the reply for a failure that has nothing to do with these events."""
+        """Raises `_Undelivered` for a failure that has nothing to do with these events."""
         body = b"\n".join(lines)
         if len(body) > (_LARGEST_EVENT_BYTES if len(lines) == 1 else 2 * _BATCH_BYTES):
-            return _Reply(413, {})
+            return _Reply(413)
         reply = self._post(body)
         if reply.is_ours or reply.status == 413:
             return reply
@@ -261,7 +261,7 @@ class Client:
             return reply
         if reply.is_a_wrong_address:
             self._spool.write_note(is_wrong=True)
-        raise reply
+        raise reply.failure()
 
     def _ask(self, route: str, participant: str | int, timeout: float) -> dict[str, Any]:
         """Keeps trying a server that is down or busy, since these requests are safe to send again."""
@@ -272,7 +272,7 @@ class Client:
                 return reply.content
             wait = max(wait, reply.retry_after)
             if not (reply.status in (0, 429) or reply.status >= 500) or time.monotonic() + wait > deadline:
-                raise StudyError(reply.content.get("code", "unreachable"), str(reply))
+                raise StudyError(reply.content.get("code", "unreachable"), str(reply.failure()))
             time.sleep(wait)
             wait *= 2
 
@@ -289,7 +289,10 @@ class Client:
                 content = response.read()
         except (OSError, http.client.HTTPException) as error:
             return _Reply(0, {"message": str(getattr(error, "reason", error))})
-        parsed = _json_object(content)
+        try:
+            parsed = dict(json.loads(content))
+        except (ValueError, TypeError):
+            parsed = {}
         if 300 <= response.status < 400:
             target = urllib.parse.urljoin(self._endpoint, response.headers.get("Location", ""))
             parsed = {
@@ -462,25 +465,32 @@ class Attempt:
         self._client.log(type="feedback", interaction=self.id, **fields)
 
 
-class _Reply(Exception):
-    """What came of a post, raised if that was a failure. The status is 0 if no answer came."""
-
-    def __init__(self, status: int, content: dict[str, Any], retry_after: float = 0) -> None:
-        cause = str(content.get("message", "and not a firststrike reply")).rstrip(".")
-        super().__init__(f"status {status}, {cause}" if status else cause)
-        self.status, self.content, self.retry_after = status, content, retry_after
-        self.is_ours = status in (200, 422) and "stored" in content
-        self.may_be_about_the_body = status in (0, 400, 403, 422, 500, 502, 504)
-        self.is_a_wrong_address = 300 <= status < 400 or (status in (404, 405) and "code" not in content)
-        self.is_lasting = status in (401, 403, 404) or 300 <= status < 400
+class _Undelivered(Exception):
+    def __init__(self, cause: str, retry_after: float = 0, *, is_lasting: bool = False) -> None:
+        super().__init__(cause)
+        self.retry_after, self.is_lasting = retry_after, is_lasting
 
 
-class _Stuck(_Reply):
+class _Stuck(_Undelivered):
     """The server is there, and fails on some events only."""
 
-    def __init__(self, count: int) -> None:
-        super().__init__(0, {"message": f"the server or a proxy fails on {count} of the events"})
-        self.is_lasting = True
+
+class _Reply:
+    """What came of a post. The status is 0 if no answer did."""
+
+    def __init__(self, status: int, content: dict[str, Any] | None = None, retry_after: float = 0) -> None:
+        self.status, self.content, self.retry_after = status, content or {}, retry_after
+        self.is_ours = status in (200, 422) and "stored" in self.content
+        self.may_be_about_the_body = status in (0, 400, 403, 422, 500, 502, 504)
+        self.is_a_wrong_address = 300 <= status < 400 or (status in (404, 405) and "code" not in self.content)
+
+    def failure(self) -> _Undelivered:
+        cause = str(self.content.get("message", "and not a firststrike reply")).rstrip(".")
+        return _Undelivered(
+            f"status {self.status}, {cause}" if self.status else cause,
+            self.retry_after,
+            is_lasting=self.status in (401, 403, 404) or 300 <= self.status < 400,
+        )
 
 
 def _log_problems(reply: dict[str, Any], lines: list[bytes]) -> None:
@@ -541,9 +551,7 @@ class _Spool:
             for folder in {path.parent for path in self._folder.parent.glob("*/*.jsonl")} - set(
                 self._folders
             ):
-                owner = {}
-                with contextlib.suppress(OSError):
-                    owner = _json_object(folder.with_suffix(".json").read_bytes())
+                owner = _owner_of(folder)
                 same_study = owner.get("study", self._owner["study"]) == self._owner["study"]
                 same_key = self._owner["key"] and owner.get("key") == self._owner["key"]
                 if not (same_study or same_key):
@@ -633,7 +641,7 @@ class _Spool:
         with self._lock:
             self._written -= written - left
         if stuck := sum(self._stuck.values()):
-            raise _Stuck(stuck)
+            raise _Stuck(f"the server or a proxy fails on {stuck} of the events", is_lasting=True)
         return not left
 
     def _drain_file(self, path: Path, deliver: Callable[[list[bytes]], list[bytes]]) -> int:
@@ -662,11 +670,11 @@ class _Spool:
                         yield path, path.stat().st_size
 
 
-def _json_object(content: bytes) -> dict[str, Any]:
-    """Empty if it is anything else."""
+def _owner_of(folder: Path) -> dict[str, Any]:
+    """Empty if the folder has no note."""
     try:
-        return dict(json.loads(content))
-    except (ValueError, TypeError):
+        return dict(json.loads(folder.with_suffix(".json").read_bytes()))
+    except (OSError, ValueError, TypeError):
         return {}
 
 

@@ -270,3 +270,18 @@ def test_the_file_of_refused_rows_keeps_nothing_that_the_study_leaves_out(instal
     sheet = install.write("a.csv", "\n".join(["pid,time,Name,IPAddress,comment,easy", *rows]))
     install.run("import", "s", sheet, "--questionnaire", "feel", "--skip-bad")
     assert "p2,x,,,ask [email],4," in (install.folder / "a.refused.csv").read_text()
+
+
+def test_an_erased_persons_survey_stays_out_though_it_spells_their_code_otherwise(study):
+    study.post({"participant": "p07", "text": "hello"})
+    install = study.server.install
+    arguments = (
+        "import",
+        study.slug,
+        install.write("s.csv", "pid,easy\nP07,4\n"),
+        "--questionnaire",
+        "after",
+    )
+    install.run(*arguments)
+    study.send("participants/p07", None, method="DELETE")
+    assert "0 stored" in install.run(*arguments).stdout

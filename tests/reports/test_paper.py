@@ -49,7 +49,9 @@ def test_a_result_is_an_apa_sentence_with_scipys_figures(paired):
     gaps = np.subtract(WAITS["b"], WAITS["a"])
     test = stats.ttest_ind(gaps[::2] / 2, -gaps[1::2] / 2, equal_var=False)
     low, high = test.confidence_interval()
-    sides = [f"(M = {np.mean(WAITS[name]):.0f} ms, SD = {np.std(WAITS[name], ddof=1):.1f})" for name in "ba"]
+    sides = [
+        f"(M = {np.mean(WAITS[name]):.0f} ms, SD = {np.std(WAITS[name], ddof=1):.1f}, n = 6)" for name in "ba"
+    ]
     assert (
         f"Mean wall time was higher with b {sides[0]} than with a {sides[1]}. "
         f"The period-adjusted difference was 31.7 ms, 95% CI [{low:.2f}, {high:.1f}], "
@@ -144,7 +146,7 @@ def test_each_reason_for_exclusion_has_its_own_count(study):
     ):
         study.send("exclusions", exclusion, 201)
     assert (
-        "2 were excluded (2 for “pilot”). Those counts hold for each condition too. "
+        "2 were excluded (for “pilot”). Those counts hold for each condition too. "
         "We analyzed 8 inputs from 4 participants. "
         "Exclusions left out 4 inputs for “pilot”; 1 input for “crash”."
     ) in methods_served(study)

@@ -154,8 +154,8 @@ def test_in_an_open_study_the_effect_sizes_interval_is_as_wide_as_the_verdicts(s
 def test_a_subscale_has_its_own_means_and_test(within):
     b, a = sides(WITHIN[2].assign(ease=WITHIN[2][["q1", "q2"]].mean(axis=1)), "ease")
     paragraph = next(text for text in within["results.txt"].split("\n") if text.startswith("Feel: ease"))
-    assert re.findall(r"M = ([\d.]+), SD = ([\d.]+)\)", paragraph) == [
-        (f"{side.mean():#.3g}", f"{side.std(ddof=1):#.3g}") for side in (b, a)
+    assert re.findall(r"M = ([\d.]+), SD = ([\d.]+), n = 14\)", paragraph) == [
+        (f"{side.mean():.2f}", f"{side.std(ddof=1):.2f}") for side in (b, a)
     ]
     assert f"t(13) = {stats.ttest_rel(b, a).statistic:.2f}".replace("-", "−") in paragraph
 
@@ -202,6 +202,18 @@ def test_between_people_the_correlations_are_pingouins_spearman_and_its_partial(
         assert re.search(figures, between["results.txt"])
 
 
+def test_no_power_is_claimed_for_a_difference_that_cannot_be():
+    outcomes = ["accept", "give_up", "give_up", "accept", "accept", "give_up"]
+    events = [said(f"p{n // 2}", condition="ab"[n % 2], outcome=each) for n, each in enumerate(outcomes)]
+    assert "that power for no possible difference in first strike." in texts(events)["methods.txt"]
+
+
+def test_only_the_tests_that_were_corrected_have_a_holm_p():
+    tables = texts(WITHIN[0], questionnaires=FORMS, primary=["latency_mean", "speed_rating"])["tables.md"]
+    rows = [row.split(" | ") for row in tables.split("\n\n")[3].splitlines()[2:]]
+    assert [row[0] for row in rows if row[5] != "–"] == ["| Mean wall time", "| Perceived speed"]
+
+
 def test_the_sample_is_justified_by_statsmodels_smallest_effect(within, between):
     paired = TTestPower().solve_power(nobs=14, alpha=0.05, power=0.8)
     apart = TTestIndPower().solve_power(nobs1=9, ratio=13 / 9, alpha=0.05, power=0.8)
@@ -231,16 +243,21 @@ def test_among_three_conditions_each_is_tested_against_a_third_with_holms_correc
     ]
 
 
-AGES = [19, 23, 31, 58]
+AGES = [19, 23, 31, 58, 29]
 OPENING = [answered(f"p{n}", "about", age=age, hand="left" if n else "Right") for n, age in enumerate(AGES)]
 
 
 @pytest.mark.parametrize("query", [{}, {"condition": "a"}])
 def test_the_opening_answers_are_summed_up(query):
-    strays = [answered("p4", "about", age="rather not say"), answered("never-began", "about", age=99)]
+    strays = [
+        answered("p6", "about", age=-99),
+        answered("p7", "about", age=1998),
+        answered("p5", "about", age="rather not say"),
+        answered("never-began", "about", age=99),
+    ]
     assert (
-        f"Their ages ran from 19 to 58 (M = 32.75, SD = {np.std(AGES, ddof=1):.2f}, n = 4); 1 gave no number. "
-        "Asked “hand”, 3 answered “Left” and 1 answered “Right”."
+        f"Their ages ran from 19 to 58 (M = 32.00, SD = {np.std(AGES, ddof=1):.2f}, n = 5); 3 gave no usable number. "
+        "Asked “hand”, 4 answered “Left” and 1 answered “Right”."
     ) in texts([*WITHIN[0], *OPENING, *strays], query=query, **SETTINGS)["methods.txt"]
 
 
@@ -250,7 +267,19 @@ def test_an_age_is_summed_up_even_if_its_survey_was_never_defined():
 
 def test_an_anonymous_paper_gives_no_age():
     paper = texts([*WITHIN[0], *OPENING], query={"anonymous": "true"}, **SETTINGS)["methods.txt"]
-    assert ("ages" in paper, "3 answered “Left”" in paper) == (False, True)
+    assert ("ages" in paper, "4 answered “Left”" in paper) == (False, True)
+
+
+def test_a_few_peoples_numbers_and_anyones_own_words_stay_out_of_the_paper():
+    answers = [answered(f"p{n}", "about", hand="Ask Jane Roe" if n % 2 else "Left") for n in range(10)]
+    methods = texts([*WITHIN[0], *answers, answered("p11", "about", age=58)], **SETTINGS)["methods.txt"]
+    assert ("Jane" in methods, "58" in methods) == (False, False)
+    assert "5 answered “Left” and 5 gave other answers." in methods
+
+
+def test_an_anonymous_paper_has_the_same_preference():
+    events = [*WITHIN[0], *(answered(f"p{n}", "end", best=vote) for n, vote in enumerate("bbBa"))]
+    assert "3 chose b and 1 chose a." in texts(events, query={"anonymous": "true"}, **SETTINGS)["results.txt"]
 
 
 def files_served(study):
@@ -264,10 +293,20 @@ def test_each_condition_says_how_many_began_finished_and_were_excluded_and_why(s
     study.send("exclusions", {"participant": "p0", "reason": "pilot"}, 201)
     study.send("exclusions", {"participant": "p1", "where": {"condition": "b"}, "reason": "crash"}, 201)
     assert (
-        "In all, 5 people began, 4 finished and 1 was excluded (1 for “pilot”). "
-        "With “a”, 5 people began, 4 finished and 1 was excluded (1 for “pilot”). "
-        "With “b”, 4 people began, 4 finished and 2 were excluded (1 for “pilot” and 1 for “crash”)."
+        "In all, 5 people began, 4 finished and 1 was excluded (for “pilot”). "
+        "With “a”, 5 people began, 4 finished and 1 was excluded (for “pilot”). "
+        "With “b”, 4 people began, 4 finished and 2 were excluded (1 for “pilot” and 1 for “crash”). "
+        "We kept the data of 1 who did not finish."
     ) in files_served(study)["methods.txt"]
+
+
+def test_a_reason_does_not_name_someone_who_enrolled_and_gave_no_input(server):
+    study = server.new_study(design={"kind": "between", "conditions": ["a", "b"]})
+    study.send("enrollments", {"participant": "Jane Roe"})
+    study.post(said("p", condition="a", latency_ms=5))
+    study.send("exclusions", {"where": {"participant": ["Jane Roe"]}, "reason": "Jane Roe never came"}, 201)
+    methods = files_served(study)["methods.txt"]
+    assert ("Jane Roe" in methods, "never came" in methods) == (False, True)
 
 
 def test_nobody_is_said_to_have_finished_where_nothing_tells(between):

@@ -12,6 +12,9 @@ from firststrike.log.derived.exclusions import keys_of, matches_exclusion
 from firststrike.log.metadata import with_metadata
 from firststrike.model.annotations import Exclusion
 
+# In the place of a condition, this stands for the whole study.
+_ALL: str | None = None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
@@ -66,6 +69,7 @@ class Turnout:
         began: Those who gave an input there, or who enrolled to begin there.
         finished: Those of them who finished the study. None if nothing tells who did.
         excluded: For each reason, those who gave inputs there or were named, and of whom none is analyzed there.
+        unfinished: Those who are analyzed, but are known not to have finished.
     """
 
     condition: str | None
@@ -73,6 +77,7 @@ class Turnout:
     finished: int | None
     excluded: dict[str, int]
     analyzed: int
+    unfinished: int
 
 
 def count(sample: Sample) -> Counts:
@@ -127,52 +132,61 @@ def reasons(analysis: Analysis) -> list[Reason]:
 
 def turnout(analysis: Analysis) -> list[Turnout]:
     """That of the whole study and then, if it has several conditions, of each. All are within the filters."""
-    log, made = analysis.log, analysis.log.annotations.exclusions
-    names = list(dict.fromkeys(exclusion.reason for exclusion in made))
-    people = completeness(log)
-    began, analyzed = _met(analysis.filtered(log.interactions)), _met(analysis.sample.interactions)
-    why: dict[tuple[str, str | None], str] = {
-        (name, None): exclusion.reason for exclusion in reversed(made) for name in exclusion.people
-    }
-    if made:
-        left_out = _with_reason(analysis, log.interactions, names).unique().sort("reason", descending=True)
-        for name, condition, place in left_out.iter_rows():
-            why[name, condition] = why[name, None] = names[place]
+    people, why = completeness(analysis.log), _why_excluded(analysis)
+    began, analyzed = _met(analysis.filtered(analysis.log.interactions)), _met(analysis.sample.interactions)
+    # Those who enrolled and gave no input match no filter.
     if not analysis.query.filter_pairs():
-        for name, reached in people.filter(~pl.col("participant").is_in(began[None]))[
+        for name, reached in people.remove(pl.col("participant").is_in(began[_ALL]))[
             "participant", "reached"
         ].rows():
-            for condition in (None, *reached):
+            for condition in (_ALL, *reached):
                 began[condition].add(name)
-    complete = set(people.filter("is_complete")["participant"])
-    # Where everyone meets one condition and no app tells who finished, a dropout looks like anyone else.
-    tells = len(complete) < len(people) or (people["reached"].list.len() > 1).any()
-    tells = tells or any(enrollment.finished for enrollment in log.annotations.enrollments)
-    conditions = sorted(filter(None, began))
-    turnouts = []
-    for condition in (None, *(conditions if len(conditions) > 1 else ())):
+    finishers = _finishers(analysis, people)
+
+    def of(condition: str | None) -> Turnout:
         gone = sorted(began[condition] - analyzed[condition])
-        causes = (why.get((name, condition)) or why.get((name, None)) for name in gone)
-        turnouts.append(
-            Turnout(
-                condition=condition,
-                began=len(began[condition]),
-                finished=len(began[condition] & complete) if tells else None,
-                excluded=dict(Counter(filter(None, causes)).most_common()),
-                analyzed=len(analyzed[condition]),
-            )
+        causes = (why.get((name, condition)) or why.get((name, _ALL)) for name in gone)
+        return Turnout(
+            condition=condition,
+            began=len(began[condition]),
+            finished=None if finishers is None else len(began[condition] & finishers),
+            excluded=dict(Counter(filter(None, causes)).most_common()),
+            analyzed=len(analyzed[condition]),
+            unfinished=0 if finishers is None else len(analyzed[condition] - finishers),
         )
-    return turnouts
+
+    conditions = sorted(filter(None, began))
+    return [of(_ALL), *map(of, conditions if len(conditions) > 1 else ())]
+
+
+def _why_excluded(analysis: Analysis) -> dict[tuple[str, str | None], str]:
+    """The first reason for each person, in each condition and in all."""
+    made = analysis.log.annotations.exclusions
+    names = list(dict.fromkeys(exclusion.reason for exclusion in made))
+    why = {(name, _ALL): exclusion.reason for exclusion in reversed(made) for name in exclusion.people}
+    if made:
+        left_out = _with_reason(analysis, analysis.log.interactions, names).unique()
+        for name, condition, place in left_out.sort("reason", descending=True).iter_rows():
+            why[name, condition] = why[name, _ALL] = names[place]
+    return why
+
+
+def _finishers(analysis: Analysis, people: pl.DataFrame) -> set[str] | None:
+    """None if all met one condition and no app said who finished, since a dropout then looks like anyone else."""
+    complete = set(people.filter("is_complete")["participant"])
+    is_within = (people["reached"].list.len() > 1).any()
+    was_told = any(enrollment.finished for enrollment in analysis.log.annotations.enrollments)
+    return complete if is_within or was_told or len(complete) < len(people) else None
 
 
 def _met(interactions: pl.DataFrame) -> defaultdict[str | None, set[str]]:
-    """The people of each condition. All of them are under None."""
+    """The people of each condition, and of all."""
     people = defaultdict[str | None, set[str]](set)
     for name, condition in (
         interactions.select("participant", "condition").unique().drop_nulls("participant").rows()
     ):
         people[condition].add(name)
-        people[None].add(name)
+        people[_ALL].add(name)
     return people
 
 

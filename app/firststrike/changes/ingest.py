@@ -121,6 +121,8 @@ def _mentions(event: Event) -> set[Mention]:
     found: set[Mention] = {("event", event.id)}
     if event.participant is not None:
         found.add(("participant", event.participant))
+        if event.type == "answers":
+            found.add(("respondent", event.participant.casefold()))
     elif session := json.loads(event.body).get("session"):
         found.add(("session", session))
     if event.interaction is not None:

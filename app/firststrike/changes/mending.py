@@ -65,25 +65,25 @@ def _marks(sent: Any, fault: str | None, timezone: str) -> dict[str, str]:
 def settle_rejected(
     connection: Connection, locked: StoredStudy, new: Sequence[Event], repeated: Sequence[Event]
 ) -> None:
-    """A rejected event is deleted only if its id and all its other marks have come. A likely one is set aside."""
+    """Sets aside the rejected events that have come again. None is deleted, since a match may be mistaken."""
     if not (signs := problems.signs(connection, locked)):
         return
-    arrivals = _by_sign(signs, new, repeated)
-    mended, likely = list[Any](), list[Any]()
+    arrivals, mended = _by_sign(signs, new, repeated), []
     for case in problems.with_signs(connection, locked, arrivals) if arrivals else ():
-        marks = _marks(_readable(case.payload), case.field, locked.settings.timezone)
-        alike = [event for event in arrivals[case.sign] if marks.items() <= event.items()]
         if case.sign.startswith("id:"):
-            (mended if alike else likely).append(case)
+            mended.append(case)
             continue
+        marks = _marks(_readable(case.payload), case.field, locked.settings.timezone)
+        alike = (event for event in arrivals[case.sign] if marks.items() <= event.items())
         # Other feedback on the same interaction is no copy of this.
-        copy = next((event for event in alike if event["type"] != "feedback" or case.field in event), None)
-        if copy and not case.is_set_aside:
+        if copy := next(
+            (event for event in alike if event["type"] != "feedback" or case.field in event), None
+        ):
             # Without ids, two events that are alike are still two, so each stands for one.
             arrivals[case.sign].remove(copy)
-            likely.append(case)
-    if mended or likely:
-        problems.settle(connection, locked, mended=mended, set_aside=likely)
+            mended.append(case)
+    if mended:
+        problems.set_aside(connection, locked, mended)
 
 
 def _by_sign(signs: set[str], new: Sequence[Event], repeated: Sequence[Event]) -> dict[str, list[Json]]:

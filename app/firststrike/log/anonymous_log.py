@@ -47,8 +47,6 @@ from firststrike.model.settings.study import Settings
 from firststrike.model.slots import as_list
 from firststrike.model.times import read_time, write_time
 
-_WORD = re.compile(r"\w+(?:[-.@]\w+)*")
-
 
 def anonymous(log: Log) -> Log:
     """The log with only what is known to be safe. Its figures are the same, but for those by date."""
@@ -60,15 +58,28 @@ def for_a_paper(log: Log) -> Log:
     shown = anonymous(log)
     assert shown.hider
     hider, people = shown.hider, set(log.interactions["participant"].unique())
-    people.update(exclusion.participant for exclusion in log.annotations.exclusions)
+    people.update(
+        log.answers["participant"].unique(), (one.participant for one in log.annotations.enrollments)
+    )
+    people.update(name for exclusion in log.annotations.exclusions for name in exclusion.people)
 
-    def without_names(word: re.Match[str]) -> str:
-        # A number in a reason is seldom a name.
-        is_a_name = word[0] in people and not word[0].isdecimal()
-        return str(hider.value("participant", word[0])) if is_a_name else word[0]
+    # A number in a reason is seldom a name.
+    names = sorted((name for name in people if name and not name.isdecimal()), key=len, reverse=True)
 
+    def without_names(reason: str) -> str:
+        present = "|".join(re.escape(name) for name in names if name in reason)
+        pattern = rf"(?<!\w)(?:{present})(?!\w)"
+        return (
+            re.sub(pattern, lambda name: str(hider.value("participant", name[0])), reason)
+            if present
+            else reason
+        )
+
+    reasons = {
+        reason: without_names(reason) for reason in {made.reason for made in log.annotations.exclusions}
+    }
     exclusions = [
-        replace(_renamed(exclusion, hider), reason=_WORD.sub(without_names, exclusion.reason))
+        replace(_renamed(exclusion, hider), reason=reasons[exclusion.reason])
         for exclusion in log.annotations.exclusions
     ]
     return replace(

@@ -12,11 +12,11 @@ from firststrike.log.study_log import Log
 from firststrike.model.slots import BETWEEN_PAIRS, pairs_of
 from firststrike.trees.masking import SCORED_BY
 
-_FEWEST_WHO_SHARE = 5
+FEWEST_WHO_SHARE = 5
 _NAMES = ("candidates", "accepted", "oracle", "logged_oracle", "task", "situation")
 _BRACKETS = ("tree_found", "tree_missing", "tree_extra")
 _SLOTS = (*(column.name for column in FRAMES), "logged_slots")
-_IS_SHARED = col("who").drop_nulls().n_unique() >= _FEWEST_WHO_SHARE
+_IS_SHARED = col("who").drop_nulls().n_unique() >= FEWEST_WHO_SHARE
 
 
 def safe_names(log: Log) -> set[str]:
@@ -35,7 +35,9 @@ def safe_answers(log: Log) -> set[tuple[str, str]]:
     declared = [item.key for item in items if item.expected is not None or isinstance(item.choices, list)]
     is_declared = col("points").is_not_null() | col("item").is_in(declared)
     is_a_preference = col("item").is_in([item.key for item in items if item.choices == "conditions"])
-    names_a_condition = col("value").is_in(log.settings.design.conditions if log.settings.design else [])
+    conditions = log.interactions["condition"].unique().drop_nulls().to_list()
+    conditions += log.settings.design.conditions if log.settings.design else []
+    names_a_condition = col("value").str.to_lowercase().is_in([name.lower() for name in conditions])
     says_little = col("value").str.contains(r"^(true|false|\d)$")
     is_safe = ~col("is_free_text") & (is_declared | says_little | _IS_SHARED.over("item", "value"))
     is_safe |= is_a_preference & names_a_condition

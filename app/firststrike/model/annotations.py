@@ -148,8 +148,16 @@ class NewExclusion(BaseModel):
             raise BadInput("bad_input", rejection.problem.message) from None
         if start and end and start >= end:
             raise BadInput("bad_input", f"The start ({self.start}) is not before the end ({self.end}).")
-        read: dict[str, Any] = {"start": start, "end": end, "where": self.where or {}}
-        return Exclusion(**dict(self) | read, id=0, created=created)
+        return Exclusion(
+            id=0,
+            participant=self.participant,
+            session=self.session,
+            start=start,
+            end=end,
+            reason=self.reason,
+            created=created,
+            where=self.where or {},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

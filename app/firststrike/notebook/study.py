@@ -12,6 +12,7 @@ from firststrike.analysis.compare.pilot import Kind
 from firststrike.analysis.compare.verdict import ALPHA
 from firststrike.analysis.dimension_list import dimension_list
 from firststrike.analysis.query.query import Query, read_dimensions
+from firststrike.analysis.stats.effect_sizes import POWER
 from firststrike.errors import BadInput, quoted, unknown
 from firststrike.lazy import cached_property
 from firststrike.log.study_log import Log
@@ -28,7 +29,7 @@ from firststrike.reports.exports.people import ANSWERS, PARTICIPANTS
 from firststrike.reports.exports.result_files import comparison_frame, report_frame
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import compare
-from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.planning import SizePlan, plan
 from firststrike.reports.words.summary import Summary
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +47,12 @@ class Database:
         """Where the data is, without any password."""
         return str(self.file or f"the PostgreSQL database {self.url.database}")
 
-    @contextmanager
-    def read(self, *, adds_events: bool = False) -> Iterator[sa.Connection]:
+    def read(self) -> AbstractContextManager[sa.Connection]:
         """A connection. A failure that a retry might mend is raised as `Unavailable`."""
-        engine = self._for_events if adds_events else self.engine
+        return self._connection(self.engine)
+
+    @contextmanager
+    def _connection(self, engine: sa.Engine) -> Iterator[sa.Connection]:
         try:
             with engine.connect() as connection:
                 yield connection
@@ -59,19 +61,24 @@ class Database:
                 raise self._no_rights(error) from None
             raise  # Our own fault, which no retry would mend.
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            cause = str(getattr(error, "orig", error)).strip().splitlines()[0].rstrip(".")
-            message = f"The database is unavailable: {cause} ({self.url.database})."
-            raise Unavailable("database_unavailable", message) from None
+            raise self._unavailable(error) from None
 
     @contextmanager
     def write(self, *, adds_events: bool = False) -> Iterator[sa.Connection]:
         """One transaction, on disk when the block ends."""
-        with self.read(adds_events=adds_events) as connection:
+        with self._connection(self._for_events if adds_events else self.engine) as connection:
             if self.is_sqlite:
                 # A transaction that took the lock later could fail at once instead of waiting for it.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def _unavailable(self, error: Exception) -> Unavailable:
+        """The driver's error as one line."""
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
+        return Unavailable(
+            "database_unavailable", f"The database is unavailable: {cause.rstrip('.')} ({self.url.database})."
+        )
 
     def _no_rights(self, error: sa.exc.DBAPIError) -> Unavailable:
         role = self.url.username or "ROLE"

@@ -22,7 +22,7 @@ from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
 from firststrike.store.rows.studies import StoredStudy, event_field
 from firststrike.store.tables import events, owned_by, problems, tombstones
 
-Mention = tuple[Literal["participant", "session", "event"], str]
+Mention = tuple[Literal["participant", "respondent", "session", "event"], str]
 _NAMED = re.compile(r'"(participant|session|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
 # Each kind of annotation that is about one interaction, and the column that names it.
 _ABOUT = {
@@ -133,6 +133,9 @@ def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> E
     counts["exclusions"] += redaction.clear_exclusions(connection, locked, name)
     imports.release(connection, locked, ids)
     redaction.redact(connection, locked, name)
+    # A survey's P07 was read as their p07, and must not come back once no p07 is left to read it as.
+    if not similar and name != TRIAL_PARTICIPANT:
+        dead.add(("respondent", name.casefold()))
     # The next trial must still work.
     bury(connection, locked, dead - {("participant", TRIAL_PARTICIPANT)})
     return Erasure(counts, similar)

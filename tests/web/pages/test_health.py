@@ -118,11 +118,10 @@ def test_without_ids_one_event_stands_for_one_that_was_rejected(study):
     assert (rejected(study), len(to_mend(study, set_aside="true"))) == (2, 1)
 
 
-@pytest.mark.parametrize(("text", "kept"), [("a", 0), ("an id that was used again", 1)])
-def test_a_rejected_event_is_deleted_only_if_the_one_with_its_id_agrees(study, text, kept):
-    study.post({"id": "i", "text": "a", "latency_ms": -1}, 422)
-    study.post({"id": "i", "text": text})
-    assert (rejected(study), len(to_mend(study, set_aside="true"))) == (0, kept)
+def test_a_rejected_event_stays_downloadable_since_another_may_have_used_its_id(study):
+    study.post({"id": "i", "input": "the only copy"}, 422)
+    study.post({"id": "i", "text": "another"})
+    assert (rejected(study), len(to_mend(study, set_aside="true"))) == (0, 1)
 
 
 @pytest.mark.parametrize(

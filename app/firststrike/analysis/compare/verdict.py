@@ -25,12 +25,14 @@ class Verdict:
 
     Attributes:
         p, p_alone: The first allows for the other tests that were made. Both are None if there was no test.
-        is_interim: The study is open, so they and the interval hold however often it is read.
+        rivals: How many other tests those are.
+        is_interim: The study is open, so the p values and the interval hold however often it is read.
     """
 
     difference: float = 0
     p: float | None = None
     p_alone: float | None = None
+    rivals: int = 0
     low: float | None = None
     high: float | None = None
     is_interim: bool = False
@@ -116,7 +118,8 @@ def verdict_of(contrast: Contrast, watch: Watch, *, clusters: int) -> Verdict:
 def holm_verdicts(verdicts: Sequence[Verdict], *, ties: int = 0) -> list[Verdict]:
     """Each, allowing for the others. `ties` are further tests that found no difference at all."""
     corrected = holm([*(verdict.p_alone for verdict in verdicts), *[1.0] * ties])
-    return [replace(verdict, p=p) for verdict, p in zip(verdicts, corrected, strict=False)]
+    rivals = max(sum(p is not None for p in corrected) - 1, 0)
+    return [replace(verdict, p=p, rivals=rivals) for verdict, p in zip(verdicts, corrected, strict=False)]
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

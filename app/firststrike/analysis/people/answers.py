@@ -8,14 +8,17 @@ import polars as pl
 from polars import col
 
 from firststrike.analysis.query.sample import Sample
+from firststrike.log.known_safe import FEWEST_WHO_SHARE
 from firststrike.model.numbers import read_number
 from firststrike.model.settings.design import Item, Score
 
 # These describe people, even in a survey that the study never defined.
-_PERSONAL = {"age": Item(key="age", type="number"), "gender": Item(key="gender")}
-# An answer that is not a declared choice, and that fewer people gave, could tell who gave it.
-_FEWEST_WHO_SHARE = 5
+_PERSONAL = {
+    "age": Item(key="age", type="number"),
+    "gender": Item(key="gender", choices=["woman", "female", "man", "male", "non-binary"]),
+}
 _FEWEST_RESPONSES = 3
+_OLDEST = 120
 
 
 class Tally(NamedTuple):
@@ -23,7 +26,7 @@ class Tally(NamedTuple):
 
     Attributes:
         is_opening: It describes the people, and is no result.
-        counts: Of each answer that may be shown. `others` is how many more there were.
+        counts: Of each choice. The `others` are participants' own words, and so are only counted.
     """
 
     item: Item
@@ -35,7 +38,7 @@ class Tally(NamedTuple):
 
 
 def tallies(sample: Sample) -> Iterator[Tally]:
-    """Among the people who are analyzed. Texts are left out."""
+    """Among the people who are analyzed. It leaves out texts, and answers so few that they could tell who gave them."""
     log = sample.log
     # An opening answer has no condition or situation, so the filters would leave none.
     people = (sample.interactions if len(sample.interactions) else sample.answers)["participant"].unique()
@@ -49,9 +52,12 @@ def tallies(sample: Sample) -> Iterator[Tally]:
             answers = answers.with_columns(condition=None)
         answers = answers.unique(["participant", "condition"], keep="last").sort("condition")
         for (condition,), its in answers.group_by("condition", maintain_order=True):
-            yield _tally(
+            tally = _tally(
                 item, its["value"].to_list(), offered, condition=condition, is_opening=when == "start"
             )
+            fewest = FEWEST_WHO_SHARE if tally.is_opening or tally.numbers else 1
+            if len(tally.numbers) + sum(tally.counts.values()) >= fewest:
+                yield tally
 
 
 def _unscored(sample: Sample, given: pl.DataFrame) -> Iterator[tuple[Item, str, pl.DataFrame]]:
@@ -69,22 +75,14 @@ def _unscored(sample: Sample, given: pl.DataFrame) -> Iterator[tuple[Item, str, 
 def _tally(
     item: Item, values: Sequence[str], offered: Sequence[str], *, condition: str | None, is_opening: bool
 ) -> Tally:
-    numbers: list[float] = []
-    counts = dict.fromkeys(offered, 0)
-    if item.type == "number":
-        read = (read_number(value, lambda digits: "comma" if "," in digits else "point") for value in values)
-        numbers = [number[0] for number in read if number]
-    else:
-        spellings = {value.casefold(): value for value in (*values, *offered)}
-        alike = Counter(spellings[value.casefold()] for value in values)
-        counts |= {
-            value: count
-            for value, count in alike.most_common()
-            if value in offered or count >= _FEWEST_WHO_SHARE
-        }
-    return Tally(
-        item, condition, is_opening, numbers, counts, len(values) - len(numbers) - sum(counts.values())
-    )
+    given = Counter(value.casefold() for value in values)
+    counts = {choice: given[choice.casefold()] for choice in offered}
+    numbers = [read[0] for read in map(read_number, values) if read and item.type == "number"]
+    if item.key.lower() == "age":
+        # People give their year of birth too, and survey tools write -99 for no answer.
+        numbers = [age for age in numbers if 0 < age < _OLDEST]
+    others = len(values) - len(numbers) - sum(counts.values())
+    return Tally(item, condition, is_opening, numbers, counts, others)
 
 
 def cronbachs_alpha(sample: Sample, score: Score, among: pl.Expr) -> float | None:

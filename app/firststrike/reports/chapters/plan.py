@@ -6,12 +6,13 @@ from typing import Any
 
 from firststrike.analysis.compare.pilot import Kind
 from firststrike.analysis.measures.estimate import estimate
+from firststrike.analysis.stats.effect_sizes import POWER
 from firststrike.errors import BadInput, quoted
 from firststrike.model.numbers import read_number
 from firststrike.reports.chapters.chapter import Chapter, Content, MeasureChoice, Section
 from firststrike.reports.charts.canvas import Canvas
 from firststrike.reports.charts.chart import Chart, Mark, Plot, Point
-from firststrike.reports.words.planning import LARGEST_EFFECT, POWER, SizePlan, plan
+from firststrike.reports.words.planning import LARGEST_EFFECT, SizePlan, plan
 from firststrike.reports.words.summary import leading_measures
 from firststrike.reports.words.typed_numbers import TYPED_IN
 

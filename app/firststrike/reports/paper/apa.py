@@ -16,6 +16,7 @@ from firststrike.reports.paper.sections import Prose, Symbol, joined
 from firststrike.reports.words import wording
 from firststrike.reports.words.comparisons import Columns, Comparison
 
+MOST_CONDITIONS_IN_WORDS = 4
 # People's own values of one measure, by the name of each level.
 Own = Mapping[Value, Described]
 
@@ -30,8 +31,15 @@ def _with_a_minus(written: str) -> str:
     return written.replace("-", "−" if wording.without_unit(written).strip("-0.") else "")
 
 
+def _alike(unit: str, *values: float | None) -> str:
+    """The unit in which to write them together. By itself, an amount under 1 would get more decimals than the rest."""
+    is_any_large = any(abs(value or 0) >= 1 for value in values)
+    return "" if unit in ("amount", "number") and is_any_large else unit
+
+
 def _brackets(low: float | None, high: float | None, unit: str, *, lead: str = "") -> str:
     """Such as " [76.0, 87.0]", or nothing."""
+    unit = _alike(unit, low, high)
     return "" if low is None or high is None else f"{lead} [{_bare(low, unit)}, {_bare(high, unit)}]"
 
 
@@ -41,7 +49,7 @@ def _interval(low: float | None, high: float | None, unit: str) -> str:
 
 def estimate(value: float | None, low: float | None, high: float | None, unit: str) -> str:
     """Such as "82.4%, 95% CI [76.0, 87.0]"."""
-    return _with_a_minus(wording.number(value, unit)) + _interval(low, high, unit)
+    return _with_a_minus(wording.number(value, _alike(unit, value, low, high))) + _interval(low, high, unit)
 
 
 def below_one(value: float) -> str:
@@ -69,7 +77,7 @@ COLUMNS: Columns = {
     "t": lambda row: _bare(row.t),
     "df": lambda row: wording.NOT_MEASURED if row.df is None else wording.degrees(row.df),
     "p": lambda row: _p_value(row.verdict.p_alone),
-    "Holm p": lambda row: _p_value(row.verdict.p),
+    "Holm p": lambda row: _p_value(row.verdict.p if row.verdict.rivals else None),
     "Effect size": wording.effect,
 }
 
@@ -100,15 +108,26 @@ def _amount(effect: Effect) -> str:
 
 
 def _mean_and_sd(own: Described, unit: str) -> Prose:
-    spread: Prose = [] if own.sd is None else [", ", Symbol("SD"), f" = {_bare(own.sd, unit)}"]
-    return [Symbol("M"), f" = {estimate(own.mean, None, None, unit)}", *spread]
+    spread: Prose = (
+        [] if own.sd is None else [", ", Symbol("SD"), f" = {_bare(own.sd, _alike(unit, own.mean))}"]
+    )
+    return [
+        Symbol("M"),
+        f" = {estimate(own.mean, None, None, unit)}",
+        *spread,
+        ", ",
+        Symbol("n"),
+        f" = {own.people:,}",
+    ]
 
 
 def own_cell(own: Described | None, unit: str) -> str:
     """Such as "82.4% (9.1)"."""
     if own is None:
         return wording.NOT_MEASURED
-    return estimate(own.mean, None, None, unit) + ("" if own.sd is None else f" ({_bare(own.sd, unit)})")
+    return estimate(own.mean, None, None, unit) + (
+        "" if own.sd is None else f" ({_bare(own.sd, _alike(unit, own.mean))})"
+    )
 
 
 def _figures(row: Row, own: Described | None, unit: str) -> Prose:
@@ -171,7 +190,7 @@ def of_difference(line: Line, row: LevelDifference, own: Own, comparison: Compar
         yield [f"{gap}, which was not tested: {cause.removeprefix('No test: ') or 'nothing varied.'}"]
         return
     figures: list[Prose] = [[gap], _t(row)]
-    if verdict.is_corrected:
+    if verdict.rivals:
         figures.append(["Holm-adjusted ", *p_is(verdict.p)])
     if row.effect_size is not None:
         ends = _interval(row.effect_size_low, row.effect_size_high, "")
@@ -181,6 +200,14 @@ def of_difference(line: Line, row: LevelDifference, own: Own, comparison: Compar
         fixed, level = row.on_these_tasks, wording.level(comparison.factor, row.condition)
         claim = f"With the tasks held fixed it was {fixed.direction} with {level}, "
         yield [claim, *_verdicts_p(fixed), ", but they were too few or too varied to generalize from."]
+
+
+def in_each_slice(rows: Sequence[LevelDifference]) -> str:
+    """One measure's differences. Nothing if they are too many for a sentence."""
+    each = [f"{_amount(row)} for {wording.in_a_slice(row.group)}" for row in rows]
+    if not 0 < len(each) <= MOST_CONDITIONS_IN_WORDS or len({row.condition for row in rows}) > 1:
+        return ""
+    return f"Slice by slice, the difference was {'; '.join(each)}."
 
 
 def of_slices(test: SliceTest, comparison: Comparison) -> Prose:
@@ -215,20 +242,16 @@ def of_tally(tally: Tally) -> Prose:
     """The answers to one item that has no score."""
     item, numbers = tally.item, tally.numbers
     asked = f"Asked “{item.text or item.key}”" + (f" after {tally.condition}" if tally.condition else "")
-    others = f"{tally.others:,} gave {'no number' if item.type == 'number' else 'other answers'}"
+    others = f"{tally.others:,} gave {'no usable number' if item.type == 'number' else 'other answers'}"
     if not numbers:
         given = [f"{count:,} answered “{value}”" for value, count in tally.counts.items() if count]
         return [f"{asked}, {wording.listing([*given, others] if tally.others else given)}."]
-    own = Described(
-        len(numbers), statistics.mean(numbers), statistics.stdev(numbers) if numbers[1:] else None
-    )
-    what = "Their ages" if item.key.lower() == "age" else f"{asked}, their answers"
-    figures: Prose = [*_mean_and_sd(own, "number"), ", ", Symbol("n"), f" = {own.people:,}"]
-    return [
-        f"{what} ran from {min(numbers):,g} to {max(numbers):,g} (",
-        *figures,
-        f"); {others}." if tally.others else ").",
-    ]
+    own = Described(len(numbers), statistics.mean(numbers), statistics.stdev(numbers))
+    claim = f"{asked}, they answered with numbers"
+    # The ends of a range are two people's own answers, so only that of ages is given, as is usual.
+    if item.key.lower() == "age":
+        claim = f"Their ages ran from {min(numbers):,g} to {max(numbers):,g}"
+    return [f"{claim} (", *_mean_and_sd(own, "number"), f"); {others}." if tally.others else ")."]
 
 
 def _r(result: Correlation, lead: str = "") -> str:

@@ -75,7 +75,7 @@ class Paper:
                 "bad_parameter", "A report compares its factor within the slices of one other dimension."
             )
         # Pseudonyms stand for rare numbers, such as ages. So they are summed up first, or not at all.
-        answers = [each for each in tallies(analysis.sample) if not (analysis.log.hider and each.item.type)]
+        answers = [each for each in tallies(analysis.sample) if not (analysis.log.hider and each.numbers)]
         self._analysis = analysis = analysis.for_a_paper()
         self._canvas = canvas = Canvas(
             analysis, {"split": factor, "baseline": baseline or "", "by": "".join(slices)}

@@ -22,7 +22,7 @@ _SILENCE = {
     "accept": "An input with no logged outcome counted as accepted at rank 1, unless it got no candidates.",
     "unknown": "Negotiations holding an input with no logged outcome were left out.",
 }
-_WHEN = {"start": "at the start", "condition": "after each condition", "end": "at the end"}
+_WHEN = {"start": "at the start", "condition": "after the tasks of a condition", "end": "at the end"}
 _MOST_NAMES = 8
 
 
@@ -90,7 +90,6 @@ def _design(canvas: Canvas) -> Iterator[str]:
         yield f"The design was within-subject{':' if repeaters else ', but'} {facts}."
     elif is_within:
         yield f"The design was within-subject, with {people - complete:,} incomplete: {facts}."
-        yield "The data of those who were incomplete were kept."
     else:
         yield f"The design was between-subject{', but' if repeaters else ':'} {facts}."
 

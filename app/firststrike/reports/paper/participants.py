@@ -17,8 +17,6 @@ from firststrike.reports.paper.sections import Prose, Section, Sentence, Symbol,
 from firststrike.reports.words import wording
 from firststrike.reports.words.wording import listing, plural
 
-_MOST_CONDITIONS_IN_WORDS = 4
-
 
 def participants(analysis: Analysis, *, answers: Sequence[Tally], leading: Sequence[Line]) -> Section:
     """`answers` are the opening ones. The sample is justified by the first of the `leading` measures."""
@@ -38,8 +36,10 @@ def _turnout(analysis: Analysis, everyone: Turnout, conditions: Sequence[Turnout
         yield f"In all, {_stages(everyone)}."
     if conditions and all(_stages(part) == _stages(everyone) for part in conditions):
         yield "Those counts hold for each condition too."
-    elif len(conditions) <= _MOST_CONDITIONS_IN_WORDS:
+    elif len(conditions) <= apa.MOST_CONDITIONS_IN_WORDS:
         yield from (f"With “{part.condition}”, {_stages(part)}." for part in conditions)
+    if everyone.unfinished:
+        yield f"We kept the data of {everyone.unfinished:,} who did not finish."
     if silent := everyone.began - everyone.analyzed - sum(everyone.excluded.values()):
         yield f"Of those who began, {silent:,} gave no input{' beyond practice' if len(analysis.log.practice) else ''}."
 
@@ -55,6 +55,8 @@ def _stages(part: Turnout) -> str:
 def _why(part: Turnout) -> str:
     if WITHHELD in part.excluded:
         return "for reasons that this anonymous report withholds"
+    if len(part.excluded) == 1:
+        return f"for “{next(iter(part.excluded))}”"
     return listing(f"{count:,} for “{reason}”" for reason, count in part.excluded.items())
 
 
@@ -70,7 +72,7 @@ def _table(everyone: Turnout, conditions: Sequence[Turnout]) -> TextTable:
         for part in (*conditions, everyone)
     ]
     caption = "Participants. Those who finished are counted whether or not they were excluded."
-    if len(conditions) > _MOST_CONDITIONS_IN_WORDS:
+    if len(conditions) > apa.MOST_CONDITIONS_IN_WORDS:
         caption += "".join(f" With “{part.condition}”: {_why(part)}." for part in conditions if part.excluded)
     return TextTable(
         "participants", caption, ("Condition", "Began", "Finished", "Excluded", "Analyzed"), rows
@@ -111,10 +113,14 @@ def _justification(analysis: Analysis, leading: Sequence[Line]) -> Iterator[Sent
     row = next((row for line in leading for row in line.differences if row.df), None)
     if row and row.df:
         yield _power(row, cluster_noun(analysis.sample.interactions))
-        least = wording.size(smallest_found(row.df) * row.error, row.unit)
+        least = smallest_found(row.df) * row.error
         test = "a final test on the sample so far would have" if row.verdict.is_interim else "our test had"
-        gap = f"a difference of {least} in {wording.lowered(row.label)}"
-        yield f"Given the variation that we saw, {test} that power for {gap}."
+        gap = (
+            f"a difference of {wording.size(least, row.unit)}"
+            if least < row.span
+            else "no possible difference"
+        )
+        yield f"Given the variation that we saw, {test} that power for {gap} in {wording.lowered(row.label)}."
         return
     for line in leading[:1]:
         ends = [(cell.low, cell.high) for cell in line.cells]
@@ -127,7 +133,7 @@ def _power(row: LevelDifference, noun: str) -> Prose:
     one, other = row.people
     if row.is_paired and row.paired > 1:
         who, smallest = (
-            f"{row.paired:,} {noun} in both conditions",
+            f"{row.paired:,} {noun} in each condition compared",
             smallest_found(row.paired - 1) / math.sqrt(row.paired),
         )
     else:

@@ -17,8 +17,6 @@ from firststrike.reports.paper.sections import Prose, Section, Sentence, paragra
 from firststrike.reports.words import wording
 from firststrike.reports.words.wording import listing, plural
 
-_MOST_CONDITIONS_IN_WORDS = 4
-
 
 def reliability(analysis: Analysis, metric: str) -> Iterator[str]:
     """Nothing, unless the measure is a score of several items. A gap between conditions raises the α of all."""
@@ -30,7 +28,7 @@ def reliability(analysis: Analysis, metric: str) -> Iterator[str]:
     each = {name: cronbachs_alpha(sample, score, pl.col("condition") == name) for name in conditions}
     parts = [f"{apa.below_one(alpha)} with {name}" for name, alpha in each.items() if alpha is not None]
     alphas = apa.below_one(overall)
-    if parts and 1 < len(each) <= _MOST_CONDITIONS_IN_WORDS:
+    if parts and 1 < len(each) <= apa.MOST_CONDITIONS_IN_WORDS:
         alphas = f"{listing(parts)} ({alphas} over all responses)"
     yield f"For its {len(score.items)} items, Cronbach’s α was {alphas}."
 

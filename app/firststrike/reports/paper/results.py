@@ -112,6 +112,8 @@ class Results:
         if any(LISTS_DIFFER in row.notes for row in line.differences):
             yield LISTS_DIFFER.text
         yield from (apa.of_uneven(line.rows[level], where=where) for level, where in places.items())
+        if sliced.by:
+            yield apa.in_each_slice(of_measures(sliced.named, [line.measure.key]))
         yield from (apa.of_slices(test, sliced) for test in of_measures(sliced.tested, [line.measure.key]))
         yield from reliability(self._analysis, line.measure.key)
 
@@ -203,7 +205,7 @@ def _estimate_cell(line: Line, level: Value) -> str:
 
 
 def _columns(rows: Sequence[LevelDifference], *, without: Sequence[str] = ()) -> Columns:
-    if not any(row.verdict.is_corrected for row in rows):
+    if not any(row.verdict.rivals for row in rows):
         without = [*without, "Holm p"]
     return {heading: written for heading, written in apa.COLUMNS.items() if heading not in without}
 

@@ -75,7 +75,7 @@ def as_latex(sections: Iterable[Section]) -> str:
 
 def _part_as_latex(part: str | Symbol) -> str:
     if isinstance(part, str):
-        return latex_text(part).replace(" = ", "~=~")
+        return latex_text(part).replace(" = ", "~= ")
     return f"\\textit{{{part.letter}}}" + (f"\\textsubscript{{{part.subscript}}}" if part.subscript else "")
 
 

@@ -142,7 +142,7 @@ def _tests(analysis: Analysis, comparison: Comparison, tested: Sequence[Finding]
             "Koolen, 2024), and so hold however often the data were looked at."
         )
     if any(isinstance(analysis.measures[row.metric], Quantile) for row in tested):
-        yield "Percentiles were linearized for this by Woodruff’s method."
+        yield "Percentiles were linearized by Woodruff’s method, and their effect sizes rest on the linearized values."
     kinds = {row.is_paired for row in tested if row.effect_size is not None}
     if True in kinds:
         yield [

@@ -13,10 +13,10 @@ from firststrike.analysis.compare.pilot import MOST_PEOPLE, Kind, Pilot, Planned
 from firststrike.analysis.compare.verdict import ALPHA
 from firststrike.analysis.query.slicing import slicing
 from firststrike.analysis.results import Note, Notes
+from firststrike.analysis.stats.effect_sizes import POWER
 from firststrike.errors import BadInput, unknown
 from firststrike.reports.words import wording
 
-POWER = 0.8
 _CURVE_POINTS = 30
 # Where no number of people is enough, the curve is drawn this far.
 _CURVE_END = 200

@@ -17,8 +17,10 @@ from firststrike.store.tables import problem_counts, problems
 CASES_KEPT = 1000
 MAX_PAYLOAD_KEPT = 32_000
 _CASE = problems.c[Case._fields]
-_OF_A_KIND = sa.and_(problems.c.study_id == sa.bindparam("study"), problems.c.kind == sa.bindparam("kind"))
-_SIGNS = sa.select(sa.func.aggregate_strings(problems.c.sign, "\n")).where(_OF_A_KIND)
+_STILL_REJECTED = sa.and_(
+    problems.c.study_id == sa.bindparam("study"), problems.c.kind == "rejected", ~problems.c.is_set_aside
+)
+_SIGNS = sa.select(sa.func.aggregate_strings(problems.c.sign, "\n")).where(_STILL_REJECTED)
 
 
 def record(
@@ -45,26 +47,22 @@ def record(
 
 
 def signs(connection: sa.Connection, study: StoredStudy) -> set[str]:
-    """Those of the rejected events that are kept. Every commit asks, so they come as one row."""
-    joined = connection.scalar(_SIGNS, {"study": study.id, "kind": "rejected"})
+    """Those of the rejected events that still stand. Every commit asks, so they come as one row."""
+    joined = connection.scalar(_SIGNS, {"study": study.id})
     return set(joined.split("\n")) if joined else set()
 
 
 def with_signs(connection: sa.Connection, study: StoredStudy, wanted: Collection[str]) -> Sequence[Any]:
-    """The rows of the rejected events that have one of these signs, oldest first."""
-    rows = problems.select().filter_by(study_id=study.id, kind="rejected").order_by(problems.c.id)
-    return connection.execute(rows.where(problems.c.sign.in_(wanted))).all()
+    """The rows of those that have one of these signs, oldest first."""
+    rows = problems.select().where(_STILL_REJECTED, problems.c.sign.in_(wanted)).order_by(problems.c.id)
+    return connection.execute(rows, {"study": study.id}).all()
 
 
-def settle(
-    connection: sa.Connection, locked: StoredStudy, *, mended: Sequence[Any], set_aside: Sequence[Any]
-) -> None:
-    """Takes rows that `with_signs` gave out of the totals, and deletes the mended ones."""
-    connection.execute(problems.delete().where(problems.c.id.in_(row.id for row in mended)))
-    aside = problems.update().where(problems.c.id.in_(row.id for row in set_aside))
+def set_aside(connection: sa.Connection, locked: StoredStudy, rows: Sequence[Any]) -> None:
+    """Takes rows that `with_signs` gave out of the totals."""
+    aside = problems.update().where(problems.c.id.in_(row.id for row in rows))
     connection.execute(aside.values(is_set_aside=True))
-    counts = Counter(row.code for row in (*mended, *set_aside) if not row.is_set_aside)
-    _lower(connection, locked, "rejected", counts)
+    _lower(connection, locked, "rejected", Counter(row.code for row in rows))
 
 
 def dismiss(

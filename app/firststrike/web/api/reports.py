@@ -12,8 +12,9 @@ from firststrike.analysis.dimension_list import Dimension, dimension_list
 from firststrike.analysis.improve.scorecard import Scorecard, scorecard
 from firststrike.analysis.improve.thresholds import Thresholds, thresholds
 from firststrike.analysis.report import Report, report
+from firststrike.analysis.stats.effect_sizes import POWER
 from firststrike.reports.words.comparisons import Comparison, compare
-from firststrike.reports.words.planning import POWER, SizePlan, plan
+from firststrike.reports.words.planning import SizePlan, plan
 from firststrike.reports.words.replays import Replay, replays
 from firststrike.web.api.openapi import FILTERS, study_router
 from firststrike.web.api.parameters import Baseline, By, Factor, Filtered, LoadedStudy
