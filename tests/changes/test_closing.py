@@ -58,6 +58,7 @@ def test_the_button_closes_the_study_and_gives_the_final_test(study, tab):
     page = tab.open(study.url)
     page.get_by_role("link", name="Close the study").click()
     page.get_by_role("button", name="Close the study").click()
+    page.get_by_role("button", name="Yes, go on").click()
     expect(page.locator("#close h2")).to_have_text("The study is closed")
     row = first_strike(study)
     assert (is_open(study), row["verdict"], row["p_anytime"]) == (False, "higher", None)

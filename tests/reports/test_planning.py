@@ -129,6 +129,16 @@ def test_the_page_keeps_a_difference_that_was_typed_with_a_change_of_measure(stu
     expect(page.locator("#plan")).to_contain_text("a difference of 25.0 ms")
 
 
+def test_the_page_does_not_carry_an_old_difference_into_another_unit(study, tab):
+    study.post(
+        [event | {"outcome": "give_up" if n % 3 else "accept"} for n, event in enumerate(events(within=True))]
+    )
+    page = tab.open(f"{study.url}/plan?measure=latency_mean&size=25")
+    page.get_by_label("Measure").select_option("first_strike")
+    page.get_by_role("button", name="Work it out").click()
+    expect(page.locator("#plan")).to_contain_text("a difference of 10.0 points")
+
+
 def simulated(rng, design, *, studies, people, lift):
     """Each does 10 to 39 negotiations in a condition or, with tasks, one on each of 40."""
     logits = rng.normal(0.5, 0.7, (studies, people, 1, 1)) + rng.normal(0, 0.3, (studies, people, 1, 2))

@@ -17,10 +17,9 @@ from firststrike.model.events.schema import TRIAL_PARTICIPANT
 from firststrike.model.events.tidy import storable
 from firststrike.store import made_files, redaction, tables
 from firststrike.store.database import in_parts
-from firststrike.store.rows import annotations, event_log, imports, studies
-from firststrike.store.rows.problems import MAX_PAYLOAD_KEPT
+from firststrike.store.rows import annotations, event_log, imports, problems, studies
 from firststrike.store.rows.studies import StoredStudy, event_field
-from firststrike.store.tables import events, owned_by, problems, tombstones
+from firststrike.store.tables import events, owned_by, tombstones
 
 Mention = tuple[Literal["participant", "respondent", "session", "event"], str]
 _NAMED = re.compile(r'"(participant|session|id|interaction)"\s*:\s*("(?:[^"\\]|\\.){0,1200}"|-?\d+)')
@@ -105,14 +104,16 @@ def erase(connection: sa.Connection, locked: StoredStudy, participant: str) -> E
     dead: set[Mention] = {("participant", name), *(("event", event_id) for event_id in event_ids)}
     dead.update(("session", session) for session in sessions)
     annotated = event_ids | _undone_ids_naming(connection, locked, name)
-    kept = annotations.rows(connection, locked, problems, ("id", "payload"))
-    rejected = [number for number, payload in kept if _may_be_theirs(payload, name, dead, similar)]
+    kept = annotations.rows(
+        connection, locked, tables.problems, ("id", "kind", "code", "is_set_aside", "payload")
+    )
+    rejected = [case for case in kept if _may_be_theirs(case.payload, name, dead, similar)]
     counts = {
         **delete_annotations(connection, locked, annotated),
         "exclusions": annotations.remove(connection, locked, tables.exclusions, participant=name)
         + annotations.remove_among(connection, locked, tables.exclusions.c.session, sessions),
         "enrollments": annotations.remove(connection, locked, tables.enrollments, participant=name),
-        "rejected": annotations.remove_among(connection, locked, problems.c.id, rejected),
+        "rejected": problems.remove(connection, locked, rejected),
         "events": event_log.delete(connection, locked, BitMap(ids)),
         # A session such as 1 could be any number in a row.
         "refused_rows": made_files.drop_refused_rows(
@@ -224,7 +225,7 @@ def _may_be_theirs(payload: str, name: str, dead: set[Mention], similar: Collect
         return False
     spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
     return (
-        len(payload) >= MAX_PAYLOAD_KEPT
+        len(payload) >= problems.MAX_PAYLOAD_KEPT
         or any(text[:-1] in payload[-len(text) :] or text in payload for text in spellings)
         or redaction.mentioning(name).search(payload) is not None
     )

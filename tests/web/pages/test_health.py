@@ -221,3 +221,16 @@ def test_it_says_why_there_are_more_events_than_interactions(study):
     assert words(page_of(study, "health").select_one("#stored-counts")) == (
         "The figures count 1 interaction. The rest: 1 piece of feedback, 1 overall rating, 1 excluded interaction."
     )
+
+
+def test_an_erased_persons_problems_go_with_them(study):
+    study.post(
+        [
+            said("zed", latency_ms=-1),
+            said("zed", parse_error="crashed"),
+            said("ann", speed_rating=9),
+            said("ann"),
+        ]
+    )
+    study.send("participants/zed", None, method="DELETE")
+    assert (rejected(study), "crashed" in study.html("health") + study.html()) == (1, False)

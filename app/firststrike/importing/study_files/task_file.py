@@ -40,7 +40,9 @@ def read_tasks(source: Source) -> TaskFile:
     headings = list(next(table.records()).headings)
     places = _VOCABULARY.places(headings)
     if missing := " or ".join(field for field in ("id", "goal") if field not in places):
-        message = f"{source.name} has no column headed {missing}, only {quoted(headings, 200)}."
+        message = (
+            f"{source.name} has no column headed {missing}, only {', '.join(map(quoted, headings[:8]))}."
+        )
         raise BadInput("bad_rows", message)
     tasks: dict[str, Task] = {}
 

@@ -56,7 +56,11 @@ class Planning(Content):
         tenth = float(f"{abs(values[measure.key] or 1) / 10 / step:.2g}")
         self.suggested = "10" if measure.unit == "share" else f"{tenth:g}"
         lowest, highest = measure.limits_for(analysis.settings)
-        size = _number(asked.get("size") or self.suggested, "The difference", under=(highest - lowest) / step)
+        # A difference that was typed for a measure in another unit, and then left alone, is not meant for this one.
+        was_in, _, was = asked.get("was", "").partition(" ")
+        typed = asked.get("size", "")
+        self.size = "" if was_in != measure.unit and typed == was else typed
+        size = _number(self.size or self.suggested, "The difference", under=(highest - lowest) / step)
         return {"measure": measure.key, "difference": size * step}
 
 

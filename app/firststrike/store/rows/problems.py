@@ -65,6 +65,14 @@ def set_aside(connection: sa.Connection, locked: StoredStudy, rows: Sequence[Any
     _lower(connection, locked, "rejected", Counter(row.code for row in rows))
 
 
+def remove(connection: sa.Connection, locked: StoredStudy, rows: Sequence[Any]) -> int:
+    """Deletes cases, and takes them out of the totals. Returns how many went."""
+    removed = annotations.remove_among(connection, locked, problems.c.id, [row.id for row in rows])
+    for (kind, code), count in Counter((row.kind, row.code) for row in rows if not row.is_set_aside).items():
+        _lower(connection, locked, kind, {code: count})
+    return removed
+
+
 def dismiss(
     connection: sa.Connection,
     locked: StoredStudy,
