@@ -131,7 +131,10 @@ def test_the_page_keeps_a_difference_that_was_typed_with_a_change_of_measure(stu
 
 def test_the_page_does_not_carry_an_old_difference_into_another_unit(study, tab):
     study.post(
-        [event | {"outcome": "give_up" if n % 3 else "accept"} for n, event in enumerate(events(within=True))]
+        [
+            event | {"outcome": "give_up" if n * n % 7 < 2 else "accept"}
+            for n, event in enumerate(events(within=True))
+        ]
     )
     page = tab.open(f"{study.url}/plan?measure=latency_mean&size=25")
     page.get_by_label("Measure").select_option("first_strike")

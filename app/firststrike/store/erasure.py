@@ -188,7 +188,9 @@ def _their_events(
 
 def _their_rejected_ids(connection: sa.Connection, study: StoredStudy, name: str) -> set[str]:
     """Less any that a stored event has, which is then someone else's."""
-    payloads = connection.scalars(sa.select(problems.c.payload).filter_by(study_id=study.id, kind="rejected"))
+    payloads = connection.scalars(
+        sa.select(tables.problems.c.payload).filter_by(study_id=study.id, kind="rejected")
+    )
     theirs = (named for named in map(mentions, payloads) if ("participant", name) in named)
     ids = {value for named in theirs for kind, value in named if kind == "event"}
     return ids - event_log.seqs_of(connection, study, ids).keys()
