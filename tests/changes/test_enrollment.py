@@ -215,10 +215,10 @@ def test_importing_a_dropouts_answers_does_not_give_them_their_place_back(server
     study = designed(server, hold_minutes=0.01)
     enroll(study, "p")
     before = study.get("participants").json()["participants"][0]["last_activity"]
-    sheet = server.install.write(f"{study.slug}.csv", "participant,q1\np,4\nP,4\n")
+    sheet = server.install.write(f"{study.slug}.csv", "participant,q1\np,4\nq,4\n")
     said = server.install.run("import", study.slug, sheet, "--questionnaire", "feel").stderr
     people = {person["participant"]: person for person in study.get("participants").json()["participants"]}
-    assert (people["p"]["last_activity"], "'P' never enrolled" in said) == (before, True)
+    assert (people["p"]["last_activity"], "'q' never enrolled" in said) == (before, True)
 
 
 def test_a_pilot_has_no_plan_or_place_under_a_later_design(server):

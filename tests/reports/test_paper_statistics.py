@@ -295,7 +295,7 @@ def test_each_condition_says_how_many_began_finished_and_were_excluded_and_why(s
     assert (
         "In all, 5 people began, 4 finished and 1 was excluded (for “pilot”). "
         "With “a”, 5 people began, 4 finished and 1 was excluded (for “pilot”). "
-        "With “b”, 4 people began, 4 finished and 2 were excluded (1 for “pilot” and 1 for “crash”). "
+        "With “b”, 4 people began, 4 finished and 2 were excluded (1 for “crash” and 1 for “pilot”). "
         "We kept the data of 1 who did not finish."
     ) in files_served(study)["methods.txt"]
 

@@ -144,13 +144,13 @@ def turnout(analysis: Analysis) -> list[Turnout]:
     finishers = _finishers(analysis, people)
 
     def of(condition: str | None) -> Turnout:
-        gone = sorted(began[condition] - analyzed[condition])
+        gone = began[condition] - analyzed[condition]
         causes = (why.get((name, condition)) or why.get((name, _ALL)) for name in gone)
         return Turnout(
             condition=condition,
             began=len(began[condition]),
             finished=None if finishers is None else len(began[condition] & finishers),
-            excluded=dict(Counter(filter(None, causes)).most_common()),
+            excluded=dict(Counter(sorted(filter(None, causes))).most_common()),
             analyzed=len(analyzed[condition]),
             unfinished=0 if finishers is None else len(analyzed[condition] - finishers),
         )
