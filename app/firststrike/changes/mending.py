@@ -28,7 +28,10 @@ _MARKS = (*_SIGNS, "type", "session", "condition", "questionnaire")
 
 def sign_of(sent: Any, fault: str | None, timezone: str) -> str | None:
     """None if nothing that can be read of a rejected event tells it from others."""
-    marks = _marks(_readable(sent.source) if isinstance(sent, Unreadable) else sent, fault, timezone)
+    if isinstance(sent, Unreadable):
+        # It may be unread because parsing all of it would take too much memory.
+        sent = _readable(sent.source[: problems.MAX_PAYLOAD_KEPT])
+    marks = _marks(sent, fault, timezone)
     # A participant gives one rating or set of answers, but many inputs.
     fields = _SIGNS if marks.get("type") in ("rating", "answers") else _SIGNS[:-1]
     return next((_sign(field, marks[field]) for field in fields if field in marks), None)

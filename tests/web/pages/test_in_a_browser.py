@@ -32,7 +32,8 @@ def test_every_page_with_real_data(tab, request, name):
 
 @pytest.mark.slow
 def test_every_page_with_no_data(tab, study):
-    assert visit_every_page(tab, study) == 0
+    # Only the plan needs no data.
+    assert visit_every_page(tab, study) == 1
     assert "what else you could log" in tab.open(f"{study.url}/speed").inner_text("main")
     assert study.slug in tab.open(study.server.url).inner_text("main")
     expect(tab.open(f"{study.server.url}/docs").locator("main")).to_contain_text("Post events")

@@ -47,12 +47,19 @@ def read_body(body: bytes) -> list[Any]:
     return events
 
 
-def read_stream(stream: TextIO, *, with_blank_lines: bool = False) -> Iterator[Located]:
-    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`."""
+def read_stream(
+    stream: TextIO, *, with_blank_lines: bool = False, ends_at_a_huge_one: bool = False
+) -> Iterator[Located]:
+    """Each event with the line on which it begins, in flat memory. A blank line of JSON Lines is `BLANK_LINE`.
+
+    Finding where an object with too many values ends takes seconds, so another tool's log `ends_at_a_huge_one`.
+    """
     pieces = islice(iter(partial(stream.readline, _PIECE), ""), _PIECE)
     first_lines = list(islice(filter(None, map(str.strip, pieces)), 2))
     stream.seek(0)
-    return _read_lines(stream, with_blank_lines) if _is_json_lines(*first_lines) else _read_document(stream)
+    if _is_json_lines(*first_lines):
+        return _read_lines(stream, with_blank_lines)
+    return _read_document(stream, ends_at_a_huge_one)
 
 
 def _is_json_lines(first: str = "", second: str = "") -> bool:
@@ -78,7 +85,7 @@ def _read_lines(stream: TextIO, with_blank_lines: bool) -> Iterator[Located]:
             yield number, BLANK_LINE
 
 
-def _read_document(stream: TextIO) -> Iterator[Located]:
+def _read_document(stream: TextIO, ends_at_a_huge_one: bool) -> Iterator[Located]:
     """Cuts arrays, and objects that span lines, into their events by counting brackets."""
     buffer, line = "", 1
     start = scanned = depth = 0
@@ -112,6 +119,8 @@ def _read_document(stream: TextIO) -> Iterator[Located]:
         if not more:
             break
         _refuse_endless(len(buffer) - start, line)
+        if ends_at_a_huge_one and not in_array and count_values(buffer[start:]) > MOST_VALUES:
+            raise TooLarge("too_large", f"The JSON on line {line:,} holds over {MOST_VALUES:,} values.")
     if buffer[start:].strip():
         yield from _located(buffer[start:], line)
     elif in_array:

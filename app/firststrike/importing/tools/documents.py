@@ -64,7 +64,7 @@ def documents(*sources: Source) -> Iterator[tuple[str, Any]]:
     """Each line of JSON Lines, or item of an array, with its place. A broken one is `Unreadable`."""
     for source in sources:
         with source.open_text() as stream:
-            for line, value in read_stream(stream):
+            for line, value in read_stream(stream, ends_at_a_huge_one=True):
                 yield f"{source.name}, line {line}", value
 
 
