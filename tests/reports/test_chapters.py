@@ -1,5 +1,8 @@
 """What the chapters draw, without a server."""
 
+import gc
+import weakref
+
 import pytest
 
 from firststrike.analysis.query.query import is_parameter, read_query
@@ -71,3 +74,16 @@ def test_compare_draws_the_only_comparable_condition_however_small():
     events = [said(condition="base", latency_ms=1), *busy, said(condition="small", latency_ms=2)]
     charts = compare.CHAPTER.build(Canvas(analysis_of(events))).charts
     assert {point.series for point in charts[0].plot.points} == {"small"}
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.slug)
+def test_a_chapters_rows_are_freed_without_waiting_for_a_garbage_collection(chapter):
+    canvas = Canvas(analysis_of(messy_log(1)), {})
+    rows = weakref.ref(canvas.analysis.sample)
+    gc.disable()
+    try:
+        chapter.content(canvas)
+        del canvas
+        assert rows() is None
+    finally:
+        gc.enable()

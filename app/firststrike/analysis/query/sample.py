@@ -74,11 +74,14 @@ class Sample:
             fast_enough_from=self.settings.fast_enough_from,
         )
 
-    @cached_property
+    @property
     def with_skipped(self) -> "Sample":
         """The same, with the skipped tasks among the interactions."""
-        if self.skipped.is_empty():
-            return self
+        # Were it to cache itself, the cycle would keep a million rows in memory until the next garbage collection.
+        return self if self.skipped.is_empty() else self._joined
+
+    @cached_property
+    def _joined(self) -> "Sample":
         return self.of(pl.concat([self.interactions, self.skipped], how="diagonal"))
 
     def of(self, interactions: pl.DataFrame) -> "Sample":
