@@ -35,7 +35,6 @@ def _flag(name: str, meaning: str, metavar: str | None = None) -> Any:
 
 
 def import_files(
-    context: typer.Context,
     study: StudyName,
     files: Files,
     *,
@@ -85,12 +84,28 @@ def import_files(
     from firststrike.importing.run import run_import
 
     with ExitStack() as stack:
-        # Most options are given as they are, by the flag of their name.
-        given: dict[str, Any] = {name: context.params.get(name) for name in vars(Options())}
-        given["mapping"], given["fill"] = assignments(mappings, "--map"), assignments(fill, "--fill")
-        given["qrels"] = opening.source(qrels, stack, encoding) if qrels else None
-        given["gold"] = opening.source(gold, stack) if gold else None
-        options = Options(**{name: value for name, value in given.items() if value not in (None, "")})
+        options = Options(
+            mapping=assignments(mappings, "--map"),
+            fill=assignments(fill, "--fill"),
+            condition_per_file=condition_per_file,
+            encoding=encoding,
+            sheet=sheet,
+            header_row=header_row,
+            dates=dates,
+            decimal=decimal,
+            list_separator=list_separator or None,
+            blank=blank or (),
+            none=none or (),
+            empty_is_none=empty_is_none,
+            rank_by=rank_by,
+            row_per_candidate=row_per_candidate,
+            questionnaire=questionnaire,
+            replace=replace or (),
+            add=add,
+            qrels=opening.source(qrels, stack, encoding) if qrels else None,
+            gold=opening.source(gold, stack) if gold else None,
+            n_best=n_best,
+        )
         database = stack.enter_context(opening.database())
         sources = [opening.source(path, stack) for path in files]
         into = IntoStudy(database, study, _changes(settings))
