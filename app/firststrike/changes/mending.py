@@ -71,30 +71,30 @@ def settle_rejected(
     """Sets aside the rejected events that have come again. None is deleted, since a match may be mistaken."""
     if not (signs := problems.signs(connection, locked)):
         return
-    arrivals, mended = _by_sign(signs, new, repeated), []
-    for case in problems.with_signs(connection, locked, arrivals) if arrivals else ():
-        if case.sign.startswith("id:"):
-            mended.append(case)
-            continue
-        marks = _marks(_readable(case.payload), case.field, locked.settings.timezone)
-        alike = (event for event in arrivals[case.sign] if marks.items() <= event.items())
-        # Other feedback on the same interaction is no copy of this.
-        if copy := next(
-            (event for event in alike if event["type"] != "feedback" or case.field in event), None
-        ):
-            # Without ids, two events that are alike are still two, so each stands for one.
-            arrivals[case.sign].remove(copy)
+    # A repeat of a stored event counts only by its id.
+    ids = signs.intersection(_sign("id", event.id) for event in (*new, *repeated))
+    arrivals, mended = _by_other_signs(signs, new), []
+    for case in problems.with_signs(connection, locked, {*ids, *arrivals}) if ids or arrivals else ():
+        if case.sign in ids or _take_a_copy(case, arrivals[case.sign], locked.settings.timezone):
             mended.append(case)
     if mended:
         problems.set_aside(connection, locked, mended)
 
 
-def _by_sign(signs: set[str], new: Sequence[Event], repeated: Sequence[Event]) -> dict[str, list[Json]]:
-    """The events that have one of the signs. A repeat of a stored event counts only by its id."""
+def _take_a_copy(case: Any, events: list[Json], timezone: str) -> bool:
+    """Without ids, two events that are alike are still two. So the one that stands for this case leaves the list."""
+    marks = _marks(_readable(case.payload), case.field, timezone)
+    for event in events:
+        # Other feedback on the same interaction is no copy of this.
+        if marks.items() <= event.items() and (event["type"] != "feedback" or case.field in event):
+            events.remove(event)
+            return True
+    return False
+
+
+def _by_other_signs(signs: set[str], new: Sequence[Event]) -> dict[str, list[Json]]:
+    """The events that have one of the signs that are no id."""
     arrivals = defaultdict(list)
-    for event in (*new, *repeated):
-        if (sign := _sign("id", event.id)) in signs:
-            arrivals[sign].append(msgspec.json.decode(event.body))
     # Usually there are none, and no body need be read.
     others = {sign.partition(":")[0] for sign in signs} - {"id"}
     for event in new if others else ():
