@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from threading import Condition
 from weakref import WeakKeyDictionary
 
@@ -66,6 +66,8 @@ def for_a_paper(log: Log) -> Log:
     # A number in a reason is seldom a name.
     names = sorted((name for name in people if name and not name.isdecimal()), key=len, reverse=True)
 
+    # Many exclusions share a reason.
+    @cache
     def without_names(reason: str) -> str:
         present = "|".join(re.escape(name) for name in names if name in reason)
         pattern = rf"(?<!\w)(?:{present})(?!\w)"
@@ -75,11 +77,8 @@ def for_a_paper(log: Log) -> Log:
             else reason
         )
 
-    reasons = {
-        reason: without_names(reason) for reason in {made.reason for made in log.annotations.exclusions}
-    }
     exclusions = [
-        replace(_renamed(exclusion, hider), reason=reasons[exclusion.reason])
+        replace(_renamed(exclusion, hider), reason=without_names(exclusion.reason))
         for exclusion in log.annotations.exclusions
     ]
     return replace(

@@ -178,14 +178,7 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
     row.people = len(side.people.clusters), len(base.people.clusters)
     if row.value is None or row.baseline_value is None:
         return
-    lowest, highest = measured.limits
-    tests = pair.adjusted and pair.adjusted.tests(span=highest - lowest, like=pair.plain)
-    is_adjusted = bool(tests and (tests.main.p is not None or tests.main.unanimous))
-    if tests is None:
-        tests = pair.plain.tests(span=highest - lowest, value=row.value - row.baseline_value)
-    elif not is_adjusted:
-        # One person alone in an order weighs half. With no interval to show that, the adjustment would only mislead.
-        tests = Tests(Contrast(difference=row.value - row.baseline_value))
+    tests, is_adjusted = _tests(pair, row.value - row.baseline_value)
     row.take(tests.main, verdict_of(tests.main, watch, clusters=row.clusters))
     row.design, row.on_these_tasks = design_of(*arms), verdict_of(tests.fixed, watch, clusters=row.clusters)
     if measured.grounds and pair.base_place is not None:
@@ -204,6 +197,18 @@ def _compare(row: LevelDifference, pair: Pair, noun: str, watch: Watch) -> None:
         row.notes.append(ADJUSTED)
     elif pair.periods and not pair.adjusted and row.paired and row.condition is not None:
         row.notes.append(ONE_ORDER)
+
+
+def _tests(pair: Pair, gap: float) -> tuple[Tests, bool]:
+    """Also says whether they allow for period. `gap` is the difference that doesn't."""
+    lowest, highest = pair.measured.limits
+    if pair.adjusted is None:
+        return pair.plain.tests(span=highest - lowest, value=gap), False
+    tests = pair.adjusted.tests(span=highest - lowest, like=pair.plain)
+    if tests.main.p is None and not tests.main.unanimous:
+        # One person alone in an order weighs half. With no interval to show that, the adjustment would only mislead.
+        return Tests(Contrast(difference=gap)), False
+    return tests, True
 
 
 def _standardize(row: LevelDifference, error: float | None) -> None:

@@ -107,27 +107,24 @@ def _amount(effect: Effect) -> str:
     return written.replace("%", " percentage points", effect.unit == "share")
 
 
+def _written(own: Described, unit: str) -> tuple[str, str]:
+    """The mean, and the SD or else nothing."""
+    sd = "" if own.sd is None else _bare(own.sd, _alike(unit, own.mean))
+    return estimate(own.mean, None, None, unit), sd
+
+
 def _mean_and_sd(own: Described, unit: str) -> Prose:
-    spread: Prose = (
-        [] if own.sd is None else [", ", Symbol("SD"), f" = {_bare(own.sd, _alike(unit, own.mean))}"]
-    )
-    return [
-        Symbol("M"),
-        f" = {estimate(own.mean, None, None, unit)}",
-        *spread,
-        ", ",
-        Symbol("n"),
-        f" = {own.people:,}",
-    ]
+    mean, sd = _written(own, unit)
+    figures = {"M": mean, "SD": sd, "n": f"{own.people:,}"}
+    return joined(([Symbol(name), f" = {value}"] for name, value in figures.items() if value), ", ")
 
 
 def own_cell(own: Described | None, unit: str) -> str:
     """Such as "82.4% (9.1)"."""
     if own is None:
         return wording.NOT_MEASURED
-    return estimate(own.mean, None, None, unit) + (
-        "" if own.sd is None else f" ({_bare(own.sd, _alike(unit, own.mean))})"
-    )
+    mean, sd = _written(own, unit)
+    return f"{mean} ({sd})" if sd else mean
 
 
 def _figures(row: Row, own: Described | None, unit: str) -> Prose:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from firststrike.analysis.analysis import Analysis
-from firststrike.analysis.attrition import Counts, Reason, Turnout, flow, reasons, turnout
+from firststrike.analysis.attrition import Counts, Exclusions, Reason, Turnout, exclusions, turnout
 from firststrike.analysis.compare.pairs import LevelDifference
 from firststrike.analysis.measures.caveats import cluster_noun
 from firststrike.analysis.people.answers import Tally
@@ -21,8 +21,13 @@ from firststrike.reports.words.wording import listing, plural
 def participants(analysis: Analysis, *, answers: Sequence[Tally], leading: Sequence[Line]) -> Section:
     """`answers` are the opening ones. The sample is justified by the first of the `leading` measures."""
     everyone, *conditions = turnout(analysis)
+    stages = exclusions(analysis)
     said = paragraphs(
-        [*_turnout(analysis, everyone, conditions), *_analyzed(analysis), *_exclusions(analysis, everyone)],
+        [
+            *_turnout(analysis, everyone, conditions),
+            _analyzed(analysis, stages.analyzed),
+            *_exclusions(stages, everyone),
+        ],
         map(apa.of_tally, answers),
         _justification(analysis, leading),
     )
@@ -79,20 +84,19 @@ def _table(everyone: Turnout, conditions: Sequence[Turnout]) -> TextTable:
     )
 
 
-def _analyzed(analysis: Analysis) -> Iterator[str]:
-    counts = flow(analysis).analyzed
+def _analyzed(analysis: Analysis, counts: Counts) -> str:
     analyzed = plural(counts.interactions, "input")
     if counts.participants:
         analyzed += f" from {plural(counts.participants, 'participant')}"
         if nameless := analysis.sample.interactions["participant"].null_count():
             analyzed += f" and from unidentified users, who gave {nameless:,} of them"
-    yield f"We analyzed {analyzed}."
+    return f"We analyzed {analyzed}."
 
 
-def _exclusions(analysis: Analysis, everyone: Turnout) -> Iterator[str]:
-    if not (causes := reasons(analysis)):
+def _exclusions(stages: Exclusions, everyone: Turnout) -> Iterator[str]:
+    if not (causes := stages.reasons):
         return
-    total = _amounts(flow(analysis).excluded, responses=sum(cause.responses for cause in causes))
+    total = _amounts(stages.excluded, responses=sum(cause.responses for cause in causes))
     if [cause.reason for cause in causes] in ([WITHHELD], list(everyone.excluded)):
         yield f"Exclusions left out {total}."
     else:
